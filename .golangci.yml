@@ -1,0 +1,75 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocognit
+    - gocritic
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+  settings:
+    gocognit:
+      min-complexity: 25
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(fmt\.Print.*|print|println|os\.Std(in|out|err))$
+          msg: only cli and tui touch a terminal
+    depguard:
+      rules:
+        terminal:
+          files: ["!**/cli/**", "!**/internal/tui/**", "!$test"]
+          deny:
+            - {pkg: charm.land, desc: only cli and tui touch a terminal}
+            - {pkg: github.com/charmbracelet, desc: only cli and tui touch a terminal}
+            - {pkg: github.com/spf13/cobra, desc: only cli and tui touch a terminal}
+            - {pkg: golang.org/x/term, desc: only cli and tui touch a terminal}
+            - {pkg: github.com/corral/corral/internal/tui, desc: only cli and tui touch a terminal}
+        vendor:
+          files: ["!**/internal/engine/api/**", "!$test"]
+          deny:
+            - {pkg: github.com/anthropics, desc: only the api engine knows the vendor's SDK}
+        inward:
+          files: ["**/internal/**", "!**/internal/tui/**", "!**/internal/doctor/**", "!**/internal/verdicts/**", "!$test"]
+          deny:
+            - {pkg: github.com/corral/corral$, desc: the library imports its parts and not the reverse}
+            - {pkg: github.com/corral/corral/cli, desc: nothing internal imports the commands}
+            - {pkg: github.com/corral/corral/corraltest, desc: use internal/scripted}
+        tools:
+          files: ["**/internal/tool/**", "!$test"]
+          deny:
+            - {pkg: github.com/corral/corral/internal/guard, desc: no tool judges its own call}
+            - {pkg: github.com/corral/corral/internal/dispatch, desc: dispatch calls tools and not the reverse}
+            - {pkg: github.com/corral/corral/internal/runlog, desc: dispatch keeps the record}
+        engines:
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - {pkg: github.com/corral/corral/internal/guard, desc: an engine has no policy}
+            - {pkg: github.com/corral/corral/internal/dispatch, desc: an engine runs no call}
+            - {pkg: github.com/corral/corral/internal/tool, desc: an engine owns no tools}
+            - {pkg: github.com/corral/corral/internal/scope, desc: an engine has no policy}
+        guard:
+          files: ["**/internal/guard/**", "!$test"]
+          deny:
+            - {pkg: os, desc: the guard is a pure function}
+            - {pkg: net/http, desc: the guard is a pure function}
+            - {pkg: time, desc: the guard is a pure function}
+            - {pkg: github.com/corral/corral/internal/dispatch, desc: dispatch calls the guard and not the reverse}
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - path: ^(cli|cmd|examples|bench|internal/tui)/|_test\.go$
+        linters: [forbidigo]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/corral/corral]

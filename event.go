@@ -1,0 +1,74 @@
+package corral
+
+import "encoding/json"
+
+// EventType says which of an Event's fields are set.
+type EventType string
+
+// The types of event, each with its fields. Later versions may add types.
+const (
+	RunStarted        EventType = "run_started"        // Dir
+	Text              EventType = "text"               // Agent, Text: the next piece of what the model says
+	ApprovalRequested EventType = "approval_requested" // ID, Call, Agent, Tool, Input, Rule, Reason, Options
+	ToolDecision      EventType = "tool_decision"      // Call, Agent, Tool, Input, Decision, Rule, Reason
+	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Diff
+	Warning           EventType = "warning"            // Text
+	RunFinished       EventType = "run_finished"       // Status, Usage, Answer, Reason
+)
+
+// Event is one thing that happened in a run. It holds no known secret, but its text
+// comes from models and tools: escape it before writing it to a terminal or a page.
+type Event struct {
+	Type EventType `json:"type"`
+	Run  string    `json:"run"`
+	Dir  string    `json:"dir,omitempty"`
+
+	ID       string          `json:"id,omitempty"`    // of the question
+	Call     string          `json:"call,omitempty"`  // the model's id for the call
+	Agent    string          `json:"agent,omitempty"` // the agent's name, or a subagent's
+	Tool     string          `json:"tool,omitempty"`
+	Input    json.RawMessage `json:"input,omitempty"`
+	Decision Decision        `json:"decision,omitempty"` // Allow or Deny, after any question
+	Rule     string          `json:"rule,omitempty"`
+	Reason   string          `json:"reason,omitempty"`
+	Options  []string        `json:"options,omitempty"`
+
+	IsError bool   `json:"is_error,omitempty"`
+	Text    string `json:"text,omitempty"`
+	Diff    string `json:"diff,omitempty"` // what a call changed, as a unified diff
+
+	Status Status `json:"status,omitempty"`
+	Usage  *Usage `json:"usage,omitempty"`  // since the session started
+	Answer string `json:"answer,omitempty"` // the model's last message
+}
+
+// Decision is the gist of a verdict.
+type Decision string
+
+// The decisions, from the strictest.
+const (
+	Deny  Decision = "deny"
+	Ask   Decision = "ask"
+	Allow Decision = "allow"
+)
+
+// Status says how a run ended.
+type Status string
+
+// The statuses.
+const (
+	Finished    Status = "finished"    // the model ended its turn
+	Failed      Status = "failed"      // an error follows the event
+	Limited     Status = "limit"       // one of the Limits was reached
+	Stopped     Status = "stopped"     // the person answered a question with Stop
+	Interrupted Status = "interrupted" // the context was cancelled
+)
+
+// Usage counts requests to the model and their tokens, subagents included.
+type Usage struct {
+	Turns            int64 `json:"turns"`
+	InputTokens      int64 `json:"input_tokens"`
+	OutputTokens     int64 `json:"output_tokens"`
+	CacheReadTokens  int64 `json:"cache_read_tokens"`
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+}

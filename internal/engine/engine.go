@@ -1,0 +1,103 @@
+// Package engine is the contract between Corral and what thinks for it. An engine
+// turns a conversation into the model's next message. It owns no tools and no policy.
+package engine
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/corral/corral/internal/convo"
+)
+
+// ErrContextFull means that the conversation no longer fits. The caller shortens it and tries again.
+var ErrContextFull = errors.New("the conversation does not fit the model's context")
+
+// Endpoint says where the model is and how to sign in. An engine reads no environment of its own.
+type Endpoint struct {
+	BaseURL    string       // ANTHROPIC_BASE_URL; empty for Anthropic's API
+	APIKey     string       // ANTHROPIC_API_KEY
+	AuthToken  string       // ANTHROPIC_AUTH_TOKEN, sent as a bearer token
+	OAuthToken string       // CLAUDE_CODE_OAUTH_TOKEN, for the claude-code engine
+	Client     *http.Client // nil for the default
+}
+
+// An Engine opens one Thread for each conversation: the agent's, and each subagent's.
+type Engine interface {
+	Open() Thread
+}
+
+// A Thread serves one conversation, one request at a time.
+type Thread interface {
+	// Next makes one request to the model, retrying what is worth it. The request is
+	// whole each time. It usually extends the last by the reply, as recorded, and its
+	// results; it need not, and a thread that keeps state has to notice.
+	// After an error or a cancellation the thread can be used again.
+	Next(ctx context.Context, request Request, progress Progress) (Reply, error)
+	// Close ends whatever the thread started.
+	Close() error
+}
+
+// Request is a whole conversation. Several User messages may follow one another.
+type Request struct {
+	Model    string
+	Prefix   *convo.Prefix
+	Messages []*convo.Message
+	TextOnly bool // no tool may be called in this reply
+}
+
+// Progress hears of a reply while it is being written, from one goroutine at a time
+// and never after Next has returned.
+type Progress interface {
+	// Text is the next piece of what the model says to the person.
+	Text(delta string)
+	// Retry says why the request is being made again. The text so far is void.
+	Retry(cause string)
+}
+
+// Stop is why the model stopped.
+type Stop int
+
+// The reasons to stop. A reply holds calls only with Calling.
+const (
+	Done    Stop = iota // it has finished its turn
+	Calling             // it waits for the results of its calls
+	Paused              // send the conversation again, with this reply last
+	CutOff              // it ran out of room; an unfinished call has been dropped
+	Refused             // it declined; the message is empty, and Detail says why
+)
+
+// Reply is the model's message.
+type Reply struct {
+	Message *convo.Message // may have no blocks, and never has a blank text block
+	Stop    Stop
+	Detail  string
+	Usage   convo.Usage // the tokens of every attempt; the caller counts Turns
+	// Filled is the share of the model's context, 0 to 1, that the conversation now takes.
+	Filled float64
+	// StaleThinking means that the request went through only without its thinking
+	// blocks, so the caller must drop them for good.
+	StaleThinking bool
+}
+
+// A Searcher is an Engine that can use the model's own web search.
+type Searcher interface {
+	Search(ctx context.Context, query Query) (Found, error)
+}
+
+// Query is one web search. At most one of the two lists is set.
+type Query struct {
+	Model            string
+	Text             string
+	Allowed, Blocked []string // domains
+}
+
+// Found is the outcome of a search.
+type Found struct {
+	Summary string
+	Hits    []Hit
+	Usage   convo.Usage
+}
+
+// Hit is one page that a search found.
+type Hit struct{ Title, URL string }

@@ -1,0 +1,48 @@
+// Package textfile reads the small text files that people write by hand.
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Read returns a regular file of at most limit bytes, as Decode gives it.
+func Read(path string, limit int64) (string, error) {
+	// Without O_NONBLOCK, opening a pipe would wait for a writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	text, err := Decode(file, limit)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// Decode reads at most limit bytes as text, honouring a byte order mark and making CRLF a line feed.
+func Decode(source io.Reader, limit int64) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(source, limit+1))
+	if err != nil {
+		return "", err
+	}
+	if int64(len(data)) > limit {
+		return "", fmt.Errorf("larger than the limit of %d KiB", limit>>10)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), err
+}

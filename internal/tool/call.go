@@ -1,0 +1,54 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+
+	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/scope"
+)
+
+// MaxText is the most bytes of a result that the model gets. Dispatch masks a
+// result first and then cuts it here.
+const MaxText = 80_000
+
+// Call is one allowed call, with the means to carry it out.
+type Call struct {
+	ID    string
+	Agent string
+	Input json.RawMessage
+	// Paths are the claimed paths as they were judged, in order. Open these through Scope, never a name from Input.
+	Paths []scope.Path
+	Scope *scope.Scope
+	// Mask must see text before a tool pages, cuts or matches it.
+	Mask *redact.Redactor
+	// Exposed is set once the session has received untrusted content.
+	Exposed bool
+	// Ask puts a question to the person. It fails if there is nobody to ask or no answer in time.
+	Ask func(context.Context, ask.Question) (ask.Answer, error)
+	// Redirect asks the guard whether a fetch may go on to another address.
+	Redirect func(*url.URL) error
+	// Warn tells the person, not the model.
+	Warn func(text string)
+}
+
+// Result is what a call gave. All of it counts even when Run also returns an error.
+type Result struct {
+	Text  string
+	Media []Media
+	More  string // how to get the rest, should Text be cut
+	Diff  string // what changed, for the person
+
+	// Where the text came from, for the guard to tell whether the session is now exposed.
+	From    []string // real paths of the files that it draws on
+	Outside string   // names a source that is not the owner's, such as a web page
+	Links   []string // absolute URLs that a fetched page links to
+}
+
+// Media is an image or a PDF.
+type Media struct {
+	Type string // image/png, image/jpeg, image/gif, image/webp or application/pdf
+	Data []byte
+}

@@ -1,0 +1,124 @@
+// Package tool is the contract between dispatch and a tool. A tool says what a call
+// would touch and then does it. Whether it may is for the guard alone to say.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/corral/corral/internal/scope"
+)
+
+// Origin says who supplied a tool.
+type Origin int
+
+// The origins.
+const (
+	Builtin   Origin = iota
+	Host             // a Go function of the host program
+	Server           // an MCP server that the owner declared or trusted
+	Extension        // an installed extension's server
+)
+
+// Traits are the facts about a tool that the guard goes by.
+type Traits struct {
+	Origin      Origin
+	ReadOnly    bool // changes nothing: runs in plan mode, and beside other such calls
+	Destructive bool
+	Asks        bool // asks the person by itself, so it does not exist in autonomous mode
+	Remote      bool // its results come from another machine
+}
+
+// Claims are what one call would touch.
+type Claims struct {
+	Paths    []PathClaim
+	Stores   []string // text that it would write to a file
+	URL      string   // an address that it would fetch
+	Domains  []string // domains that it would search
+	Command  string   // a shell command that it would run
+	Subagent string   // a subagent that it would start
+	// Remembers is set when it would add to the agent's memory, on the strength of
+	// Quote being the person's own words.
+	Remembers bool
+	Quote     string
+}
+
+// PathClaim is a path as the model wrote it. A relative one starts at the project.
+type PathClaim struct {
+	Name   string
+	Access scope.Access
+}
+
+// Tool is a tool as dispatch sees it. Its functions get only input that Schema accepts.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      *Schema
+	Traits
+
+	// Claim is pure. An error denies the call as bad input. It may be nil.
+	Claim func(input json.RawMessage) (Claims, error)
+	// Preview returns a unified diff of what the call would change, for a question. It may be nil.
+	Preview func(ctx context.Context, call *Call) (string, error)
+	// Run does the work. An error's text goes to the model, after any text in the result.
+	Run func(ctx context.Context, call *Call) (Result, error)
+}
+
+// Def describes a tool whose input is the struct In. A field is optional if its json
+// tag says omitempty, and its jsonschema tag is its description.
+type Def[In any] struct {
+	Name        string
+	Description string
+	Traits
+	Refine  func(*jsonschema.Schema) // adds what tags cannot say, such as enums and bounds
+	Claim   func(In) (Claims, error)
+	Preview func(context.Context, *Call, In) (string, error)
+	Run     func(context.Context, *Call, In) (Result, error)
+}
+
+// New builds a tool. It panics if In has no schema, which is a bug in the caller.
+func New[In any](def Def[In]) *Tool {
+	built, err := Build(def)
+	if err != nil {
+		panic(err)
+	}
+	return built
+}
+
+// Build is New for an input type that Corral did not write.
+func Build[In any](def Def[In]) (*Tool, error) {
+	if def.Run == nil {
+		return nil, errors.New("tool " + def.Name + " has no function to run")
+	}
+	schema, err := schemaFor[In](def.Name, def.Refine)
+	if err != nil {
+		return nil, fmt.Errorf("tool %s: %w", def.Name, err)
+	}
+	built := &Tool{Name: def.Name, Description: def.Description, Schema: schema, Traits: def.Traits}
+	built.Run = decoding(def.Run)
+	if def.Preview != nil {
+		built.Preview = decoding(def.Preview)
+	}
+	built.Claim = func(input json.RawMessage) (Claims, error) {
+		var in In
+		if err := json.Unmarshal(input, &in); err != nil || def.Claim == nil {
+			return Claims{}, err
+		}
+		return def.Claim(in)
+	}
+	return built, nil
+}
+
+func decoding[In, Out any](typed func(context.Context, *Call, In) (Out, error)) func(context.Context, *Call) (Out, error) {
+	return func(ctx context.Context, call *Call) (out Out, err error) {
+		var in In
+		if err := json.Unmarshal(call.Input, &in); err != nil {
+			return out, err
+		}
+		return typed(ctx, call, in)
+	}
+}
