@@ -1,0 +1,41 @@
+package corral
+
+import (
+	"net/http"
+
+	"github.com/corral/corral/internal/engine"
+)
+
+// Endpoint is a server that speaks the Messages API. If it is zero, the address and the
+// credentials come from ANTHROPIC_BASE_URL, ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN and
+// CLAUDE_CODE_OAUTH_TOKEN. If URL or Key is set, none of those is used.
+type Endpoint struct {
+	// URL is Anthropic's API by default.
+	URL string
+	// Key is masked like any secret.
+	Key string `json:"-" yaml:"-"`
+	// Client makes the api engine's requests. It may be nil.
+	Client *http.Client `json:"-" yaml:"-"`
+}
+
+// The variables that hold the model's credentials.
+const (
+	apiKeyVariable     = "ANTHROPIC_API_KEY"
+	authTokenVariable  = "ANTHROPIC_AUTH_TOKEN"
+	oauthTokenVariable = "CLAUDE_CODE_OAUTH_TOKEN"
+)
+
+var credentialVariables = []string{apiKeyVariable, authTokenVariable, oauthTokenVariable}
+
+func (e Endpoint) resolve(w *workspace) engine.Endpoint {
+	if e.URL != "" || e.Key != "" {
+		return engine.Endpoint{BaseURL: e.URL, APIKey: e.Key, Client: e.Client}
+	}
+	return engine.Endpoint{
+		BaseURL:    w.variable("ANTHROPIC_BASE_URL"),
+		APIKey:     w.variable(apiKeyVariable),
+		AuthToken:  w.variable(authTokenVariable),
+		OAuthToken: w.variable(oauthTokenVariable),
+		Client:     e.Client,
+	}
+}
