@@ -1,0 +1,56 @@
+package frontmatter
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSplit(t *testing.T) {
+	for _, c := range []struct {
+		text, header, body string
+		found              bool
+	}{
+		{"---\na: 1\n---\nbody\n---\nmore", "a: 1\n", "body\n---\nmore", true},
+		{"\ufeff--- \r\na: 1\r\n---\r\nbody", "a: 1\r\n", "body", true},
+		{"\n---\n---", "", "", true},
+		{"---\na: 1\n", "", "---\na: 1\n", false},
+		{"title\n---\na\n---\n", "", "title\n---\na\n---\n", false},
+		{"", "", "", false},
+	} {
+		if header, body, found := Split(c.text); header != c.header || body != c.body || found != c.found {
+			t.Errorf("Split(%q) = %q, %q, %v", c.text, header, body, found)
+		}
+	}
+}
+
+func TestField(t *testing.T) {
+	for header, want := range map[string]string{
+		"description: Use when: tides, C# or #3\n":       "Use when: tides, C# or #3",
+		"hint: [a] [b]\r\nDescription: plain\r\n":        "plain",
+		"description: \"say \\\"hi\\\"\" # why\nb: 1\n":  `say "hi"`,
+		"description: >-\r\n  one\r\n  two\r\nname: x\n": "one two",
+		"description: |\n  one\n\n  two: 2\nname: x\n":   "one\n\ntwo: 2",
+		"description:\n  one\n  two\n":                   "one two",
+		"metadata:\n  description: nested\n":             "",
+	} {
+		if got, err := Field(header, "description"); got != want || err != nil {
+			t.Errorf("Field(%q) = %q, %v; want %q", header, got, err, want)
+		}
+	}
+	if _, err := Field("description: \"open\n", "description"); err == nil {
+		t.Error("an unclosed quote was accepted")
+	}
+}
+
+func FuzzSplit(f *testing.F) {
+	f.Add("---\ndescription: >\n  a: b\n---\nbody")
+	f.Fuzz(func(t *testing.T, text string) {
+		header, body, found := Split(text)
+		if !strings.HasSuffix(text, body) || !strings.Contains(text, header) || !found && body != text {
+			t.Fatalf("Split(%q) = %q, %q, %v", text, header, body, found)
+		}
+		if value, _ := Field(header, "description"); value != strings.TrimSpace(value) {
+			t.Fatalf("Field(%q) = %q", header, value)
+		}
+	})
+}
