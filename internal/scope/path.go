@@ -1,6 +1,19 @@
 // Package scope knows which files an agent may touch, and opens only those.
 package scope
 
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Limits on a name, as most systems set them.
+const (
+	maxPathBytes = 4096
+	maxNameBytes = 255
+)
+
 // Access is what a call wants to do with a path.
 type Access int
 
@@ -22,4 +35,81 @@ type Path struct {
 	Named  string // absolute and clean, links not followed
 	Real   string // every link followed; it need not exist
 	Access Access
+
+	lexical string // where Named leads, if ".." after a link makes that differ from Real
+	git     bool   // git would run Real or take settings from it, as only the disk can tell
+}
+
+// Resolve finds where a name leads. It does all the I/O that judging needs, and
+// fails only for what is wrong with the name itself, so an error tells nothing of the disk.
+func (s *Scope) Resolve(name string, access Access) (Path, error) {
+	if err := checkName(name); err != nil {
+		return Path{}, err
+	}
+	full := s.absolute(name)
+	p := Path{Named: s.rebase(filepath.Clean(full)), Access: access}
+	p.Real = s.respell(follow(full))
+	if strings.Contains(name, "..") {
+		// Some programs drop "link/.." before they look at the disk. Both readings are judged.
+		if lexical := s.respell(follow(p.Named)); lexical != p.Real {
+			p.lexical = lexical
+		}
+	}
+	p.git = access.Changes() && (s.gitUses(p.Real) || p.lexical != "" && s.gitUses(p.lexical))
+	return p, nil
+}
+
+func checkName(name string) error {
+	if len(name) > maxPathBytes {
+		return fmt.Errorf("the path is longer than %d bytes", maxPathBytes)
+	}
+	if strings.ContainsRune(name, 0) {
+		return errors.New("the path holds a NUL character")
+	}
+	for part := range strings.SplitSeq(filepath.ToSlash(name[len(filepath.VolumeName(name)):]), "/") {
+		if len(part) > maxNameBytes {
+			return fmt.Errorf("a name in the path is longer than %d bytes", maxNameBytes)
+		}
+		if !plainName(part) {
+			return fmt.Errorf("%q is not a plain file name on this system", part)
+		}
+	}
+	return nil
+}
+
+// absolute expands ~ and starts a relative name at the project. It does not clean,
+// since ".." means something else after a link.
+func (s *Scope) absolute(name string) string {
+	name = filepath.FromSlash(name)
+	switch {
+	case s.userHome != "" && (name == "~" || strings.HasPrefix(name, "~"+separator)):
+		return s.userHome + name[1:]
+	case filepath.IsAbs(name):
+		return name
+	case strings.HasPrefix(name, separator): // on Windows, the top of the project's drive
+		return filepath.VolumeName(s.project.real) + name
+	}
+	return s.project.real + separator + name
+}
+
+// rebase spells a path in the project from the project's real folder.
+func (s *Scope) rebase(named string) string {
+	if s.project.named != s.project.real && within(named, s.project.named) {
+		return filepath.Join(s.project.real, named[len(s.project.named):])
+	}
+	return named
+}
+
+// Display returns a path as the agent knows it: relative to the project where it is
+// inside, or inside a granted folder that the project links to.
+func (s *Scope) Display(real string) string {
+	for _, name := range s.spellings(real) {
+		if name == s.project.real {
+			return "."
+		}
+		if within(name, s.project.real) {
+			return filepath.ToSlash(strings.TrimPrefix(name[len(s.project.real):], separator))
+		}
+	}
+	return real
 }

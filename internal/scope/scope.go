@@ -1,5 +1,13 @@
 package scope
 
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
 // Config lists an agent's folders. Every path but the patterns is absolute.
 type Config struct {
 	Project   string
@@ -15,4 +23,181 @@ type Config struct {
 }
 
 // Scope is a Config with its links followed. It is safe for concurrent use.
-type Scope struct{}
+type Scope struct {
+	project  folder
+	userHome string
+
+	readable  []folder // every folder that may be read
+	writable  []folder
+	readOnly  []folder // readable and skills folders, which stay so inside a writable one
+	skills    []folder
+	sources   folder // zero if there is none
+	knowledge folder
+	linked    []folder // the granted folders that are reached through a link
+
+	denied, lifted *Patterns
+	private        places
+	control        places
+	reserved       places // where a folder must be able to stand, since something protected is below
+	warnings       []string
+}
+
+// folder is a granted folder.
+type folder struct {
+	named, real string
+	folded      string // of real
+}
+
+// rootControls would change the agent's rights, or another agent's, if written at the project's root.
+func rootControls() []string {
+	return []string{"agent.yaml", ".corral", ".claude", ".mcp.json", "CLAUDE.md", "AGENTS.md"}
+}
+
+// New follows the links in config. It creates nothing, and a folder may be missing.
+func New(config Config) (*Scope, error) {
+	project, err := Real(config.Project)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scope{
+		project:  folder{named: filepath.Clean(config.Project), real: project, folded: fold(project)},
+		userHome: config.UserHome,
+		private:  places{}, control: places{}, reserved: places{},
+	}
+	s.grant(config)
+	s.protect(config)
+	if err := s.deny(config.Denied); err != nil {
+		return nil, fmt.Errorf("deniedPaths: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Scope) grant(config Config) {
+	s.sources, s.knowledge = s.folder(config.Sources), s.folder(config.Knowledge)
+	s.writable, s.skills = s.folders(config.Writable), s.folders(config.Skills)
+	s.readOnly = append(s.folders(config.Readable), s.skills...)
+	for _, f := range slices.Concat([]folder{s.sources}, s.writable, s.readOnly) {
+		if f.real != "" && !slices.ContainsFunc(s.readable, func(seen folder) bool { return seen.real == f.real }) {
+			s.readable = append(s.readable, f)
+		}
+	}
+	for _, f := range slices.Concat([]folder{s.sources, s.knowledge}, s.writable, s.readOnly) {
+		if f.named != f.real {
+			s.linked = append(s.linked, f)
+		}
+	}
+}
+
+func (s *Scope) folder(path string) folder {
+	if path == "" {
+		return folder{}
+	}
+	named := s.rebase(filepath.Clean(s.absolute(path)))
+	real := follow(named)
+	return folder{named: named, real: real, folded: fold(real)}
+}
+
+func (s *Scope) folders(paths []string) (folders []folder) {
+	for _, path := range paths {
+		if path != "" {
+			folders = append(folders, s.folder(path))
+		}
+	}
+	return folders
+}
+
+func (s *Scope) protect(config Config) {
+	controls := slices.Concat(config.Control, s.userGitConfigs())
+	for _, name := range rootControls() {
+		path := filepath.Join(s.project.real, name)
+		controls = append(append(controls, path), linksBelow(path)...)
+	}
+	for _, f := range s.folders(controls) {
+		s.control.add(f.named, f.real)
+		s.reserve(f)
+	}
+	for _, f := range s.folders(config.Private) {
+		s.private.add(f.named, f.real)
+		s.reserve(f)
+	}
+	s.reserve(s.sources)
+	s.reserve(s.knowledge)
+}
+
+func (s *Scope) reserve(f folder) {
+	for dir := range parents(f.real) {
+		s.reserved.add(dir)
+	}
+}
+
+func (s *Scope) deny(entries []string) error {
+	s.denied, s.lifted = s.newPatterns(), s.newPatterns()
+	for _, entry := range entries {
+		if err := CheckPattern(entry, true); err != nil {
+			return err
+		}
+		lift, ok := strings.CutPrefix(entry, "!")
+		if !ok {
+			s.denied.add(entry)
+			continue
+		}
+		s.lifted.addLift(lift)
+		if !hasGlob(lift) && lastDefault(fold(slashed(lift))) < 0 {
+			s.warnings = append(s.warnings, fmt.Sprintf(
+				`deniedPaths: %q has no effect: "!" lifts only the defaults (%s)`, entry, defaultNames))
+		}
+	}
+	return nil
+}
+
+// Warnings names the entries of the Config that have no effect.
+func (s *Scope) Warnings() []string { return s.warnings }
+
+// Readable returns the real paths of the folders that may be read, the writable ones included.
+func (s *Scope) Readable() []string { return reals(s.readable) }
+
+// Writable returns the real paths of the folders that may be written.
+func (s *Scope) Writable() []string {
+	return slices.DeleteFunc(reals(s.writable), func(real string) bool { return s.zone(real, fold(real)) != writableZone })
+}
+
+func reals(folders []folder) []string {
+	paths := make([]string, len(folders))
+	for i, f := range folders {
+		paths[i] = f.real
+	}
+	return paths
+}
+
+// spellings returns a real path and its names through the granted folders that are
+// links, so that a pattern written for such a folder holds under its real name too.
+func (s *Scope) spellings(real string) []string {
+	names := []string{real}
+	for _, f := range s.linked {
+		if within(real, f.real) {
+			names = append(names, filepath.Join(f.named, real[len(f.real):]))
+		}
+	}
+	return names
+}
+
+// respell gives a path the spelling of the granted folder that it is in, where the
+// disk takes two spellings for one folder.
+func (s *Scope) respell(real string) string {
+	folded := fold(real)
+	for _, f := range slices.Concat([]folder{s.project, s.knowledge}, s.readable) {
+		if within(real, f.real) || !within(folded, f.folded) {
+			continue
+		}
+		typed := real
+		for range strings.Count(folded[len(f.folded):], separator) {
+			typed = filepath.Dir(typed)
+		}
+		a, errA := os.Lstat(typed)
+		b, errB := os.Lstat(f.real)
+		if errA == nil && errB == nil && os.SameFile(a, b) {
+			real = f.real + real[len(typed):]
+		}
+	}
+	return real
+}

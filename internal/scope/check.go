@@ -1,0 +1,206 @@
+package scope
+
+import (
+	"slices"
+	"strings"
+)
+
+// Denial says why a path may not be used, and what may be used instead.
+type Denial struct {
+	Reason     string
+	Key, Entry string // the agent file's key and entry behind it, if any
+}
+
+func (d *Denial) Error() string { return d.Reason }
+
+// zone is the kind of granted folder that a path is in.
+type zone int
+
+const (
+	outside zone = iota
+	readOnlyZone
+	writableZone
+	sourcesZone
+	knowledgeZone
+)
+
+// Check returns a *Denial unless the path may be used as it asks. It does no I/O, and
+// its words name only the path as it was written, never where a link leads.
+func (s *Scope) Check(p Path) error {
+	if p.Access == Search && p.Real == s.project.real && p.lexical == "" {
+		return nil
+	}
+	denial := s.judge(p)
+	if denial == nil {
+		return nil
+	}
+	denial.Reason = s.Display(p.Named) + " " + denial.Reason + ". " + s.advice(p.Access)
+	return denial
+}
+
+func (s *Scope) judge(p Path) *Denial {
+	if p.Named != p.Real {
+		named := fold(p.Named)
+		if denial := s.hiddenName(named); denial != nil {
+			return denial
+		}
+		if p.Access.Changes() && s.isControl(named) {
+			return controlDenial()
+		}
+	}
+	denial := s.judgePlace(p.Real, p.Access)
+	if denial == nil && p.lexical != "" {
+		denial = s.judgePlace(p.lexical, p.Access)
+	}
+	if denial == nil && p.git {
+		denial = controlDenial()
+	}
+	if denial != nil && p.Named != p.Real && !s.granted(p.Named) {
+		return outsideDenial(p.Access) // anything more exact would tell where an outside link leads
+	}
+	return denial
+}
+
+func (s *Scope) judgePlace(real string, access Access) *Denial {
+	folded := fold(real)
+	if denial := s.judgeZone(real, s.zone(real, folded), access); denial != nil {
+		return denial
+	}
+	if denial := s.hiddenPlace(real); denial != nil {
+		return denial
+	}
+	if !access.Changes() {
+		return nil
+	}
+	if s.isControl(folded) {
+		return controlDenial()
+	}
+	if _, ok := s.reserved[folded]; ok {
+		return &Denial{Reason: "is the place of a folder, not of a file"}
+	}
+	return nil
+}
+
+func (s *Scope) judgeZone(real string, in zone, access Access) *Denial {
+	switch {
+	case access == ReadKnowledge || access == WriteKnowledge:
+		if in == knowledgeZone && within(real, s.knowledge.real) {
+			return nil
+		}
+	case in == knowledgeZone:
+		return &Denial{Reason: "is in the knowledge folder, which only the knowledge_* tools reach", Key: "knowledge"}
+	case access == KeepSources:
+		if in == sourcesZone && within(real, s.sources.real) {
+			return nil
+		}
+	case access == Write && in == sourcesZone:
+		return &Denial{Reason: "is in the sources folder, whose originals are never changed", Key: "sources"}
+	case access == Write && in == readOnlyZone:
+		return &Denial{Reason: "is in a read-only folder", Key: "extraReadableDirs"}
+	case in != outside:
+		return nil
+	}
+	return outsideDenial(access)
+}
+
+// zone finds the narrowest right over a path. Sources and knowledge hold whatever else
+// is granted inside them; between the two, and among the rest, the deeper folder decides.
+func (s *Scope) zone(real, folded string) zone {
+	inSources := within(folded, s.sources.folded)
+	switch {
+	case within(folded, s.knowledge.folded) && (!inSources || len(s.knowledge.folded) > len(s.sources.folded)):
+		return knowledgeZone
+	case !slices.ContainsFunc(s.readable, func(f folder) bool { return within(real, f.real) }):
+		return outside
+	case inSources:
+		return sourcesZone
+	}
+	depth := 0
+	for _, f := range s.writable {
+		if within(real, f.real) {
+			depth = max(depth, len(f.folded))
+		}
+	}
+	if depth == 0 || slices.ContainsFunc(s.readOnly, func(f folder) bool { return len(f.folded) > depth && within(folded, f.folded) }) {
+		return readOnlyZone
+	}
+	return writableZone
+}
+
+// granted reports whether a name is inside a granted folder, by either of the folder's names.
+func (s *Scope) granted(named string) bool {
+	return s.zone(named, fold(named)) != outside ||
+		slices.ContainsFunc(s.linked, func(f folder) bool { return within(named, f.named) })
+}
+
+func (s *Scope) isControl(folded string) bool {
+	return s.control.covering(folded) != "" || inGitControl(folded)
+}
+
+func controlDenial() *Denial {
+	return &Denial{Reason: "is never writable, since it sets an agent's rights or would run later outside the guard"}
+}
+
+func outsideDenial(access Access) *Denial {
+	return &Denial{Reason: "is outside the folders that this tool may use, or leads outside them", Key: access.key()}
+}
+
+// key names the key of the agent file that grants the access.
+func (a Access) key() string {
+	switch a {
+	case Write:
+		return "extraWritableDirs"
+	case ReadKnowledge, WriteKnowledge:
+		return "knowledge"
+	case KeepSources:
+		return "sources"
+	}
+	return "extraReadableDirs"
+}
+
+// advice names the folders that the access is good for.
+func (s *Scope) advice(access Access) string {
+	verb, folders := "read", s.Readable()
+	switch access {
+	case Write:
+		verb, folders = "write", s.Writable()
+	case ReadKnowledge, WriteKnowledge:
+		verb, folders = "keep pages", []string{s.knowledge.real}
+	case KeepSources:
+		verb, folders = "keep originals", []string{s.sources.real}
+	}
+	if len(folders) == 0 || folders[0] == "" {
+		return "There is no folder to " + verb + " in."
+	}
+	for i, real := range folders {
+		if folders[i] = s.Display(real); real == s.project.real {
+			folders[i] = "the project folder"
+		}
+	}
+	return "You may " + verb + " in: " + strings.Join(folders, ", ") + "."
+}
+
+// Right is what a confined process may do with a path.
+type Right int
+
+// The rights.
+const (
+	NoRight Right = iota // outside every readable folder, or hidden inside one
+	ReadOnly
+	ReadWrite
+)
+
+// Right returns the right over a file or folder, going by its real path alone. It does
+// no I/O: gitControls lists what only the disk can tell.
+func (s *Scope) Right(real string) Right {
+	folded := fold(real)
+	switch in := s.zone(real, folded); {
+	case in == outside || in == knowledgeZone || s.Hidden(real):
+		return NoRight
+	case in != writableZone || s.control.covering(folded) != "":
+		return ReadOnly
+	case inGitControl(folded) && !strings.HasSuffix(folded, separator+".git"):
+		return ReadOnly
+	}
+	return ReadWrite
+}

@@ -1,0 +1,43 @@
+//go:build unix
+
+package scope
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// openNoLinks opens a file or folder for reading, and fails if any name on the way is a link.
+func openNoLinks(real string, folder bool) (*os.File, error) {
+	// O_NONBLOCK: a pipe swapped in at the last moment must not hold the call.
+	flags := unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NOCTTY | unix.O_NONBLOCK
+	if folder {
+		flags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_DIRECTORY
+	}
+	for {
+		fd, err := openDescriptor(real, flags)
+		switch {
+		case err == nil:
+			return os.NewFile(uintptr(fd), real), nil
+		case errors.Is(err, unix.ELOOP):
+			return nil, errLink
+		case !errors.Is(err, unix.EINTR):
+			return nil, err
+		}
+	}
+}
+
+// keepOwner gives a replacement the owner and group of the old file, as far as this user may.
+func keepOwner(file *os.File, old fs.FileInfo) {
+	if stat, ok := old.Sys().(*syscall.Stat_t); ok && file.Chown(int(stat.Uid), int(stat.Gid)) != nil {
+		_ = file.Chown(-1, int(stat.Gid))
+	}
+}
+
+func plainName(string) bool { return true }
+
+func longName(path string) string { return path }

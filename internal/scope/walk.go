@@ -1,0 +1,127 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Entry is a folder or a regular file that a walk came to. Its Path is ready for Open.
+type Entry struct {
+	Path
+	fs.DirEntry
+}
+
+// Walk visits root and what is below it, in order of name, as filepath.WalkDir does.
+// It leaves out whatever root's access may not see, pipes and devices, and the contents
+// of folders that cannot be read. A link counts only if it leads to a file in scope.
+// A search of the project's root visits every readable folder.
+func (s *Scope) Walk(ctx context.Context, root Path, visit func(Entry) error) error {
+	if err := s.Check(root); err != nil {
+		return err
+	}
+	var err error
+	if root.Access == Search && root.Real == s.project.real {
+		err = s.walkReadable(ctx, visit)
+	} else {
+		err = s.walkFrom(ctx, root, visit)
+	}
+	if errors.Is(err, fs.SkipAll) || errors.Is(err, fs.SkipDir) {
+		return nil
+	}
+	return err
+}
+
+func (s *Scope) walkReadable(ctx context.Context, visit func(Entry) error) error {
+	for _, f := range s.readable {
+		root, parent := Path{Named: f.named, Real: f.real, Access: Read}, filepath.Dir(f.real)
+		nested := parent != f.real && s.judgePlace(parent, Read) == nil
+		if _, err := os.Lstat(f.real); err != nil || nested || s.judge(root) != nil {
+			continue
+		}
+		if err := s.walkFrom(ctx, root, visit); err != nil && !errors.Is(err, fs.SkipDir) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Scope) walkFrom(ctx context.Context, root Path, visit func(Entry) error) error {
+	if root.Access == Search {
+		root.Access = Read
+	}
+	info, err := os.Lstat(root.Real)
+	if err := regular(info, err); err != nil && !errors.Is(err, ErrFolder) {
+		return s.failure("list", root, err)
+	}
+	return s.walk(ctx, Entry{root, fs.FileInfoToDirEntry(info)}, visit)
+}
+
+func (s *Scope) walk(ctx context.Context, at Entry, visit func(Entry) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := visit(at); err != nil || !at.IsDir() {
+		return err
+	}
+	for _, found := range list(at.Real) {
+		child, ok := s.child(at.Path, found)
+		if !ok {
+			continue
+		}
+		switch err := s.walk(ctx, child, visit); {
+		case err == nil:
+		case !errors.Is(err, fs.SkipDir):
+			return err
+		case !child.IsDir():
+			return nil
+		}
+	}
+	return nil
+}
+
+func list(real string) []fs.DirEntry {
+	dir, err := openNoLinks(real, true)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	entries, _ := dir.ReadDir(-1) // on an error, as many as could be read
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries
+}
+
+func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
+	p := Path{Named: join(parent.Named, found.Name()), Access: parent.Access}
+	if p.Real = p.Named; parent.Real != parent.Named {
+		p.Real = join(parent.Real, found.Name())
+	}
+	if found.Type()&fs.ModeSymlink != 0 {
+		p.Real = s.respell(follow(p.Real))
+		target, err := os.Lstat(p.Real)
+		if regular(target, err) != nil {
+			return Entry{}, false
+		}
+		found = fs.FileInfoToDirEntry(renamed{target, found.Name()})
+	}
+	if !found.IsDir() && !found.Type().IsRegular() {
+		return Entry{}, false
+	}
+	p.git = p.Access.Changes() && s.gitUses(p.Real)
+	return Entry{p, found}, s.judge(p) == nil
+}
+
+// join is filepath.Join for a clean folder and one name, which need no cleaning.
+func join(dir, name string) string { return strings.TrimSuffix(dir, separator) + separator + name }
+
+// renamed describes a link's target under the link's name.
+type renamed struct {
+	fs.FileInfo
+	name string
+}
+
+func (r renamed) Name() string { return r.name }
