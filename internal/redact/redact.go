@@ -1,8 +1,172 @@
-// Package redact masks secrets in text.
+// Package redact masks secrets in text: known values in their usual spellings, and
+// well-known shapes of token.
+//
+// A value's encodings (hex, base64) are few, so each becomes a pattern of one Aho-Corasick
+// automaton. Its escapings (JSON, URL) are countless, so the text is unescaped instead and
+// searched again. White space counts on neither side, which covers wrapped lines and CRLF.
 package redact
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The limits on a value, in bytes. White space does not count towards MinLength.
+const (
+	MinLength = 8
+	MaxLength = 64 << 10
+)
 
 // Secret is a value to mask, and the name that its mask shows.
 type Secret struct{ Name, Value string }
 
+// Span is a part of a text that is to be masked.
+type Span struct {
+	Start, End int
+	Name       string
+}
+
 // Redactor masks a fixed set of secrets. It is safe for concurrent use.
-type Redactor struct{}
+type Redactor struct {
+	values *values
+	masks  masks
+}
+
+// Maskable reports whether a value is long enough to be told from ordinary text.
+func Maskable(value string) bool {
+	return len(squeeze([]byte(strings.TrimSpace(value)))) >= MinLength
+}
+
+// New returns a Redactor for the secrets that are Maskable, and for token shapes.
+func New(secrets []Secret) (*Redactor, error) {
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s Secret) bool { return !Maskable(s.Value) })
+	masks := newMasks(secrets)
+	for _, secret := range secrets {
+		if len(secret.Value) > MaxLength {
+			return nil, fmt.Errorf("secret %s is longer than %d KiB, the most that can be masked", secret.Name, MaxLength>>10)
+		}
+		if _, mask := masks.next([]byte(secret.Value)); mask != "" {
+			return nil, fmt.Errorf("secret %s holds a mask: set it to the real value", secret.Name)
+		}
+	}
+	return &Redactor{values: newValues(secrets), masks: masks}, nil
+}
+
+// String returns text with each secret replaced by its mask. Masking it again changes nothing.
+func (r *Redactor) String(text string) string {
+	data := []byte(text)
+	if spans := r.Spans(data); len(spans) > 0 {
+		return string(replace(data, spans))
+	}
+	return text
+}
+
+// Bytes is like String. It returns text itself if there is nothing to mask.
+func (r *Redactor) Bytes(text []byte) []byte {
+	if spans := r.Spans(text); len(spans) > 0 {
+		return replace(text, spans)
+	}
+	return text
+}
+
+// Holds reports a known value that text holds in any spelling. Token shapes do not count.
+func (r *Redactor) Holds(text string) (name string, ok bool) {
+	for _, piece := range r.masks.between([]byte(text)) {
+		if spans := r.values.find(piece, false).spans; len(spans) > 0 {
+			return merge(spans)[0].Name, true
+		}
+	}
+	return "", false
+}
+
+// Spans returns what is to be masked in text, in order and without overlaps.
+func (r *Redactor) Spans(text []byte) []Span { return r.find(text, false).spans }
+
+// findings are what a search of a text gives.
+type findings struct {
+	spans []Span
+	open  int // where the first thing starts that more text could turn into a secret
+}
+
+// add takes in what was found in the part of the text that starts at offset.
+func (f *findings) add(part findings, offset int, more bool) {
+	for _, span := range part.spans {
+		f.spans = append(f.spans, Span{span.Start + offset, span.End + offset, span.Name})
+	}
+	if more {
+		f.open = min(f.open, part.open+offset)
+	}
+}
+
+// find searches text, of which there may be more to come. It never looks into a mask.
+func (r *Redactor) find(text []byte, more bool) findings {
+	found := findings{open: len(text)}
+	if more {
+		found.open = r.masks.unfinished(text)
+	}
+	for offset, piece := range r.masks.between(text) {
+		more := more && offset+len(piece) == len(text)
+		found.add(r.findInPiece(piece, more), offset, more)
+	}
+	return found
+}
+
+func (r *Redactor) findInPiece(text []byte, more bool) findings {
+	found := r.values.find(text, more)
+	known := merge(found.spans)
+	found.spans = slices.Clone(known)
+	found.add(findShapes(text, more), 0, more)
+	if len(known) > 0 {
+		// A token that touches a value will stand free once that is masked.
+		from := 0
+		for _, span := range known {
+			found.add(findShapes(text[from:span.Start], false), from, false)
+			from = span.End
+		}
+		found.add(findShapes(text[from:], more), from, more)
+	}
+	found.spans = merge(found.spans)
+	nameAfter(found.spans, known)
+	return found
+}
+
+// merge sorts spans and joins those that overlap, under the name of the first and longest.
+func merge(spans []Span) []Span {
+	slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	merged := spans[:0]
+	for _, span := range spans {
+		if last := len(merged) - 1; last >= 0 && span.Start < merged[last].End {
+			merged[last].End = max(merged[last].End, span.End)
+		} else {
+			merged = append(merged, span)
+		}
+	}
+	return merged
+}
+
+// nameAfter names each span after the first known value in it, which says more than a shape.
+func nameAfter(spans, known []Span) {
+	i := len(spans) - 1
+	for _, value := range slices.Backward(known) {
+		for spans[i].Start > value.Start {
+			i--
+		}
+		spans[i].Name = value.Name
+	}
+}
+
+func replace(text []byte, spans []Span) []byte {
+	var out bytes.Buffer
+	out.Grow(len(text))
+	from := 0
+	for _, span := range spans {
+		out.Write(text[from:span.Start])
+		out.WriteString(Mask(span.Name))
+		from = span.End
+	}
+	out.Write(text[from:])
+	return out.Bytes()
+}

@@ -1,0 +1,152 @@
+package redact
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// automaton finds many patterns at once by Aho and Corasick's method. Ready-made ones take
+// some 500 bytes a state, too much for every session to have its own, and do not tell how
+// much of a pattern a text ends with, which a stream must know.
+type automaton struct {
+	states []state    // a trie; the first is its root
+	first  [256]int32 // the root's children
+	heads  grams      // the grams at the first gramSize offsets of each pattern
+}
+
+type state struct {
+	child, sibling int32
+	fail           int32 // the longest proper suffix that is a state too
+	depth          int32
+	match          int32 // 1 + the index of the longest pattern that ends here, or 0
+	label          byte
+}
+
+// newAutomaton takes patterns of at least MinLength bytes. Of equal ones, the first is reported.
+func newAutomaton(patterns [][]byte) *automaton {
+	size := 1
+	for _, pattern := range patterns {
+		size += len(pattern)
+	}
+	a := &automaton{states: make([]state, 1, size), heads: newGrams(len(patterns) * gramSize)}
+	for i, pattern := range patterns {
+		if end := a.insert(pattern); a.states[end].match == 0 {
+			a.states[end].match = int32(i + 1)
+		}
+		for offset := range gramSize {
+			a.heads.add(pattern[offset:])
+		}
+	}
+	a.link()
+	return a
+}
+
+func (a *automaton) insert(pattern []byte) (at int32) {
+	for _, c := range pattern {
+		next := a.child(at, c)
+		if next == 0 {
+			next = int32(len(a.states))
+			a.states = append(a.states, state{sibling: a.states[at].child, depth: a.states[at].depth + 1, label: c})
+			a.states[at].child = next
+			if at == 0 {
+				a.first[c] = next
+			}
+		}
+		at = next
+	}
+	return at
+}
+
+// link sets the failure links, breadth first.
+func (a *automaton) link() {
+	for queue := make([]int32, 1, len(a.states)); len(queue) > 0; queue = queue[1:] {
+		parent := queue[0]
+		for at := a.states[parent].child; at != 0; at = a.states[at].sibling {
+			s := &a.states[at]
+			if parent != 0 {
+				s.fail = a.step(a.states[parent].fail, s.label)
+			}
+			if s.match == 0 {
+				s.match = a.states[s.fail].match
+			}
+			queue = append(queue, at)
+		}
+	}
+}
+
+func (a *automaton) child(at int32, c byte) int32 {
+	if at == 0 {
+		return a.first[c]
+	}
+	at = a.states[at].child
+	for at != 0 && a.states[at].label != c {
+		at = a.states[at].sibling
+	}
+	return at
+}
+
+func (a *automaton) step(at int32, c byte) int32 {
+	for {
+		if next := a.child(at, c); next != 0 || at == 0 {
+			return next
+		}
+		at = a.states[at].fail
+	}
+}
+
+// scan reports the longest pattern that ends at each place in text. It returns the length
+// of the longest start of a pattern that text ends with.
+func (a *automaton) scan(text []byte, report func(pattern, end int)) (partial int) {
+	for from := 0; ; {
+		// A pattern that starts in the gramSize bytes up to probe has one of its heads there.
+		probe := a.heads.next(text, from+gramSize-1, gramSize)
+		var at int32
+		for i := probe - gramSize + 1; ; {
+			depth := int(a.states[at].depth)
+			if i == len(text) {
+				return depth
+			}
+			if from = i - depth; from > probe && depth < gramSize {
+				break
+			}
+			at = a.step(at, text[i])
+			i++
+			if match := a.states[at].match; match != 0 {
+				report(int(match-1), i)
+			}
+		}
+	}
+}
+
+const gramSize = 4
+
+// grams is a hashed set of strings of gramSize bytes. It lets a search skip most of a text.
+type grams struct {
+	bits  []uint64
+	shift uint
+}
+
+func newGrams(count int) grams {
+	const bitsPerGram = 128
+	width := bits.Len(uint(max(count, 1) * bitsPerGram))
+	return grams{bits: make([]uint64, 1<<width/64), shift: uint(32 - width)}
+}
+
+func (g grams) hash(text []byte) uint32 {
+	return binary.LittleEndian.Uint32(text) * 0x9e3779b1 >> (g.shift & 31)
+}
+
+func (g grams) add(text []byte) {
+	hash := g.hash(text)
+	g.bits[hash/64] |= 1 << (hash % 64)
+}
+
+// next steps from at to the first place that may hold a member, or is too near the end to tell.
+func (g grams) next(text []byte, at, stride int) int {
+	for ; at+gramSize <= len(text); at += stride {
+		if hash := g.hash(text[at : at+gramSize]); g.bits[hash/64]&(1<<(hash%64)) != 0 {
+			break
+		}
+	}
+	return at
+}
