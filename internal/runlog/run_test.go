@@ -1,0 +1,79 @@
+package runlog
+
+import (
+	"encoding/json"
+	"reflect"
+	"testing"
+
+	"github.com/corral/corral/internal/convo"
+)
+
+const project = "/projects/school"
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newStore(t testing.TB) Store { return Store{Home: t.TempDir(), Agent: "tutor"} }
+
+func start(t testing.TB, s Store) *Run {
+	t.Helper()
+	run, err := s.Create(Header{Project: project, Model: "model", Engine: "api"})
+	must(t, err)
+	t.Cleanup(func() { must(t, run.Close()) })
+	return run
+}
+
+func resume(t testing.TB, s Store, id string) *Past {
+	t.Helper()
+	run, past, err := s.Resume(id, project)
+	must(t, err)
+	must(t, run.Close())
+	return past
+}
+
+func calls(ids ...string) *convo.Message {
+	message := &convo.Message{Role: convo.Assistant, Blocks: []convo.Block{{Kind: convo.Thinking, Text: "<hm>", Signature: "c2ln"}}}
+	for _, id := range ids {
+		message.Blocks = append(message.Blocks, convo.Block{Kind: convo.Call, ID: id, Name: "Read", Input: json.RawMessage(`{"z":"<&>","a":1.50}`)})
+	}
+	return message
+}
+
+func result(id string) *convo.Message {
+	return &convo.Message{Role: convo.User, Blocks: []convo.Block{convo.TextResult(id, "text", false)}}
+}
+
+func TestResumeGivesBackTheMainThread(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	prefix := &convo.Prefix{System: "help", Tools: []convo.Tool{{Name: "Read", Schema: json.RawMessage(`{}`)}}}
+	messages := []*convo.Message{convo.Say(convo.User, "hello"), calls("a"), result("a"), calls("a", "b", "c"), result("c")}
+	must(t, run.Append(Line{Prefix: prefix, Message: messages[0], Facts: &Facts{Mode: "plan", Words: []string{"one"}}}))
+	must(t, run.Append(Line{Message: messages[1]}))
+	must(t, run.Record(Entry{Kind: Returned, Agent: "tutor", Call: "a", Text: "an earlier call with this id"}))
+	must(t, run.Append(Line{Message: messages[2]}))
+	must(t, run.Append(Line{Message: messages[3], Facts: &Facts{Mode: "guided", Words: []string{"two"}}}))
+	must(t, run.Record(Entry{Kind: Decided, Agent: "tutor", Call: "a", Decision: "allow"}))
+	must(t, run.Append(Line{Thread: "a", Restart: true, Message: calls("b"), Facts: &Facts{Links: []string{"link"}}}))
+	must(t, run.Record(Entry{Kind: Decided, Agent: "builder", Call: "b", Decision: "allow"}))
+	must(t, run.Record(Entry{Kind: Exposed, Reason: "a page"}))
+	must(t, run.Append(Line{Message: messages[4]}))
+	must(t, run.Sync())
+	must(t, run.Close())
+
+	past := resume(t, s, run.ID)
+	if !reflect.DeepEqual(past.Prefix, prefix) || !reflect.DeepEqual(past.Messages, messages) {
+		t.Errorf("got %+v and %+v", past.Prefix, past.Messages)
+	}
+	want := Facts{Mode: "guided", Exposure: "a page", Words: []string{"one", "two"}, Links: []string{"link"}}
+	if !reflect.DeepEqual(past.Facts, want) {
+		t.Errorf("facts = %+v, want %+v", past.Facts, want)
+	}
+	if a, b := past.Open["a"], past.Open["b"]; len(past.Open) != 2 || len(a) != 1 || a[0].Kind != Decided || len(b) != 0 {
+		t.Errorf("open = %+v", past.Open)
+	}
+}
