@@ -1,0 +1,60 @@
+package claudecode
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine"
+)
+
+// readReply reads the model's next message from the stream, so that it holds even the calls which
+// the CLI would refuse. If waits is false, the CLI is about to ask the model again by itself.
+func (t *thread) readReply(prefix *convo.Prefix, progress engine.Progress) (reply engine.Reply, waits bool, err error) {
+	var stream stream
+	for stream.stop == "" {
+		next, err := t.cli.receive()
+		if err == nil && next.Type == "stream_event" {
+			err = stream.add(next.Event, progress)
+		} else if err == nil {
+			err = t.hear(next, prefix, progress)
+		}
+		if err != nil {
+			return engine.Reply{Usage: stream.usage}, false, err
+		}
+	}
+	reply, waits = stream.reply()
+	reply.Filled = min(1, float64(reply.Usage.Tokens())/float64(cmp.Or(t.window, defaultWindow)))
+	return reply, waits, nil
+}
+
+// hear deals with a line that comes while a reply is awaited.
+func (t *thread) hear(next *line, prefix *convo.Prefix, progress engine.Progress) error {
+	switch {
+	case next.Request.Message.Method == "tools/call", next.Request.Callback == resultsHook, next.Type == "user":
+		t.asked = append(t.asked, next)
+	case next.Subtype == "init":
+		if err := sameTools(next.Tools, prefix); err != nil {
+			return fmt.Errorf("cannot go on with Claude Code (version %s): %w; %s", next.Version, err, installHint)
+		}
+	case next.Subtype == "api_retry":
+		cause := "the model's server could not be reached, or did not answer"
+		if next.ErrorStatus != 0 {
+			cause = fmt.Sprintf("the model's server answered %d (%s)", next.ErrorStatus, next.Error)
+		}
+		if next.ErrorStatus == http.StatusUnauthorized {
+			return errors.New(cause + "; check ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN")
+		}
+		progress.Retry(cause)
+	case next.Type == "result" && (next.Reason == "prompt_too_long" || next.Reason == "blocking_limit"):
+		return engine.ErrContextFull
+	case next.Type == "result":
+		return fmt.Errorf("the model gave Claude Code no reply: %s", cmp.Or(next.Result, strings.Join(next.Errors, "; "), next.Subtype))
+	default:
+		t.cli.decline(next)
+	}
+	return nil
+}

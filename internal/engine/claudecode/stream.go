@@ -1,0 +1,144 @@
+package claudecode
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine"
+)
+
+// event is an event of the Messages API's stream, which the CLI passes on.
+type event struct {
+	Type    string
+	Index   int
+	Message struct{ Usage usage }
+	Usage   usage
+	Block   block `json:"content_block"`
+	Delta   struct {
+		Text, Thinking, Signature string
+		JSON                      string                       `json:"partial_json"`
+		Stop                      string                       `json:"stop_reason"`
+		Details                   struct{ Explanation string } `json:"stop_details"`
+	}
+}
+
+type usage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+}
+
+// stream puts a message together from its events.
+type stream struct {
+	begun, spoken bool
+	parts         []*part
+	usage         convo.Usage
+	stop, detail  string
+}
+
+type part struct {
+	block
+	index int
+	body  strings.Builder // the text, the thinking or the input
+}
+
+func (s *stream) add(e event, progress engine.Progress) error {
+	switch {
+	case e.Type == "message_start" && !s.begun:
+		s.begun = true
+		s.count(e.Message.Usage)
+	case !s.begun: // the end of the last message
+	case e.Type == "message_start", e.Type == "message_stop":
+		return brokenError{errors.New("the model's reply broke off")}
+	case e.Type == "content_block_start":
+		s.parts = append(s.parts, &part{block: e.Block, index: e.Index})
+		s.write(e.Index, e.Block.Text+e.Block.Thinking, "", progress)
+	case e.Type == "content_block_delta":
+		s.write(e.Index, e.Delta.Text+e.Delta.Thinking+e.Delta.JSON, e.Delta.Signature, progress)
+	case e.Type == "message_delta":
+		s.count(e.Usage)
+		s.stop, s.detail = e.Delta.Stop, e.Delta.Details.Explanation
+	}
+	return nil
+}
+
+func (s *stream) write(index int, text, signature string, progress engine.Progress) {
+	for _, p := range slices.Backward(s.parts) {
+		if p.index != index {
+			continue
+		}
+		if p.Type == "text" && text != "" {
+			if s.spoken && p.body.Len() == 0 {
+				progress.Text("\n\n")
+			}
+			s.spoken = true
+			progress.Text(text)
+		}
+		p.body.WriteString(text)
+		p.Signature += signature
+		return
+	}
+}
+
+// count takes the latest figures, each of which is a total.
+func (s *stream) count(u usage) {
+	s.usage = convo.Usage{
+		InputTokens:      cmp.Or(u.Input, s.usage.InputTokens),
+		OutputTokens:     cmp.Or(u.Output, s.usage.OutputTokens),
+		CacheReadTokens:  cmp.Or(u.CacheRead, s.usage.CacheReadTokens),
+		CacheWriteTokens: cmp.Or(u.CacheWrite, s.usage.CacheWriteTokens),
+	}
+}
+
+// reply returns the finished message, and whether the CLI will wait for Corral after it.
+func (s *stream) reply() (reply engine.Reply, waits bool) {
+	message := &convo.Message{Role: convo.Assistant}
+	reply = engine.Reply{Message: message, Usage: s.usage}
+	if s.stop == "refusal" {
+		reply.Stop, reply.Detail = engine.Refused, s.detail
+		return reply, false
+	}
+	dropped := false
+	for _, p := range s.parts {
+		if decoded, ok := p.decode(); ok && (decoded.Kind != convo.Call || s.stop == "tool_use") {
+			message.Blocks = append(message.Blocks, decoded)
+		} else if p.Type != "text" {
+			dropped = true
+		}
+	}
+	switch {
+	case len(message.Calls()) > 0:
+		reply.Stop, waits = engine.Calling, true
+	case s.stop == "pause_turn":
+		reply.Stop = engine.Paused
+	case s.stop == "max_tokens", s.stop == "model_context_window_exceeded":
+		reply.Stop = engine.CutOff
+	default:
+		waits = s.stop == "end_turn" && message.Text() != "" && !dropped
+	}
+	return reply, waits
+}
+
+func (p *part) decode() (convo.Block, bool) {
+	body := p.body.String()
+	switch p.Type {
+	case "text":
+		return convo.Block{Kind: convo.Text, Text: body}, strings.TrimSpace(body) != ""
+	case "thinking":
+		return convo.Block{Kind: convo.Thinking, Text: body, Signature: p.Signature}, p.Signature != ""
+	case "redacted_thinking":
+		return convo.Block{Kind: convo.RedactedThinking, Signature: p.Data}, true
+	case "tool_use":
+		input := json.RawMessage(cmp.Or(body, string(p.Input), "{}"))
+		if !json.Valid(input) {
+			input, _ = json.Marshal(body) // as a string it can be recorded, and fits no tool
+		}
+		return convo.Block{Kind: convo.Call, ID: p.ID, Name: p.Name, Input: input}, true
+	}
+	return convo.Block{}, false // the CLI is given no server tools
+}
