@@ -32,7 +32,7 @@ const (
 	Prompt      Kind = "prompt"   // Text
 	Said        Kind = "said"     // Agent, Text: by the model
 	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question
-	Answered    Kind = "answered" // Call, Question, Reply, By, Text
+	Answered    Kind = "answered" // Call, Question, Reply, By, Text; Reason if nobody answered
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
 	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError
 	ModeChanged Kind = "mode"     // Mode, By
@@ -78,6 +78,7 @@ type Line struct {
 type Facts struct {
 	Mode         string   `json:"mode,omitempty"`
 	DeclaredMode string   `json:"declared_mode,omitempty"`
+	Told         string   `json:"told,omitempty"` // the mode that the model last heard of
 	Instructions string   `json:"instructions,omitempty"`
 	Exposure     string   `json:"exposure,omitempty"`
 	Words        []string `json:"words,omitempty"`
@@ -87,6 +88,7 @@ type Facts struct {
 func (f *Facts) add(later *Facts) {
 	f.Mode = cmp.Or(later.Mode, f.Mode)
 	f.DeclaredMode = cmp.Or(later.DeclaredMode, f.DeclaredMode)
+	f.Told = cmp.Or(later.Told, f.Told)
 	f.Instructions = cmp.Or(later.Instructions, f.Instructions)
 	f.Exposure = cmp.Or(later.Exposure, f.Exposure)
 	f.Words = append(f.Words, later.Words...)

@@ -19,8 +19,11 @@ import (
 type glance struct {
 	id, dir string
 	used    time.Time
-	first   Entry // zero if it cannot be read
-	unborn  bool  // it is being created, or was killed while it was
+	first   struct { // zero if it cannot be read
+		frame
+		Entry
+	}
+	unborn bool // it is being created, or was killed while it was
 }
 
 // glances returns the runs that are not known to be another agent's, the last used first.

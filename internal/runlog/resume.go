@@ -24,9 +24,14 @@ type Past struct {
 
 // Resume goes on with the run that id, or the start of one, names. A run that it refuses is left as it is.
 func (s Store) Resume(id, project string) (*Run, *Past, error) {
-	g, k, err := s.locate(id)
+	id, err := s.Find(id)
 	if err != nil {
 		return nil, nil, err
+	}
+	g := s.glance(id)
+	k, err := s.keyFor(g)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot resume run %s: %w", id, err)
 	}
 	run, err := openRun(g.dir, k)
 	if err != nil {
@@ -34,23 +39,17 @@ func (s Store) Resume(id, project string) (*Run, *Past, error) {
 	}
 	past, err := run.resume(s.Agent, project)
 	if err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("cannot resume run %s: %w", g.id, err), run.Close())
+		return nil, nil, errors.Join(fmt.Errorf("cannot resume run %s: %w", id, err), run.Close())
 	}
 	return run, past, nil
 }
 
-// locate finds a run that has something in it, and the key to check it with.
-func (s Store) locate(prefix string) (glance, key, error) {
-	id, err := s.Find(prefix)
-	if err != nil {
-		return glance{}, nil, err
-	}
-	g := s.glance(id)
+// keyFor returns the key to check a run with, if there is anything to check.
+func (s Store) keyFor(g glance) (key, error) {
 	if g.unborn {
-		return g, nil, &Damage{File: g.dir, Problem: "holds no run: nothing was recorded there"}
+		return nil, &Damage{File: g.dir, Problem: "holds no run: nothing was recorded there"}
 	}
-	k, err := loadKey(s.Home)
-	return g, k, err
+	return loadKey(s.Home)
 }
 
 func (r *Run) resume(agent, project string) (*Past, error) {
@@ -102,11 +101,11 @@ func (p *Past) add(data []byte) error {
 	if err := json.Unmarshal(data, &line); err != nil {
 		return err
 	}
-	if line.Facts != nil {
-		p.Facts.add(line.Facts)
-	}
 	if line.Thread != "" {
 		return nil
+	}
+	if line.Facts != nil {
+		p.Facts.add(line.Facts)
 	}
 	p.Prefix = cmp.Or(line.Prefix, p.Prefix)
 	if line.Restart {
