@@ -51,11 +51,11 @@ func (e entry) String() string {
 	return e.target.String()
 }
 
-// Domain returns the canonical host of a domain as a search takes it, such as Go.dev/doc.
-func Domain(text string) (string, error) {
-	authority, _, _ := strings.Cut(withoutScheme(strings.TrimSpace(text)), "/")
+// Domain splits a domain as a search takes it, such as Go.dev/doc, into its canonical host and its path.
+func Domain(text string) (host, path string, err error) {
+	authority, path, _ := strings.Cut(withoutScheme(strings.TrimSpace(text)), "/")
 	parsed, err := parseEntry(authority)
-	return parsed.host, err
+	return parsed.host, path, err
 }
 
 func parseEntry(text string) (entry, error) {

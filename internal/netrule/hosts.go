@@ -77,7 +77,7 @@ func (h *Hosts) match(t target) Match {
 // Covers reports whether a search may be aimed at a domain, which may be followed by a path.
 // A search takes in subdomains, so *.wikipedia.org covers wikipedia.org.
 func (h *Hosts) Covers(domain string) bool {
-	name, err := Domain(domain)
+	name, _, err := Domain(domain)
 	if err != nil || h == nil {
 		return false
 	}
