@@ -1,0 +1,192 @@
+package office
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	maxFileBytes      = 200 << 20
+	maxDirectoryBytes = 4 << 20   // of the archive's list of files
+	maxExpandedBytes  = 128 << 20 // of all the XML that is read
+	maxRatio          = 200       // by which a part may expand once it is past smallPart
+	smallPart         = 4 << 20
+)
+
+var errNotOffice = errors.New("it is not a DOCX, PPTX or XLSX document")
+
+// archive is an open document: a ZIP file of XML parts.
+type archive struct {
+	ctx      context.Context
+	files    map[string]*zip.File // by lower-case name
+	expanded uint64
+}
+
+func openArchive(ctx context.Context, file io.ReaderAt, size int64) (*archive, error) {
+	if size > maxFileBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileBytes>>20)
+	}
+	if err := checkKind(file, size); err != nil {
+		return nil, err
+	}
+	metered := &meteredFile{ReaderAt: file, room: maxDirectoryBytes}
+	reader, err := zip.NewReader(metered, size)
+	switch {
+	case metered.room < 0:
+		return nil, fmt.Errorf("its list of parts is larger than the limit of %d MiB", maxDirectoryBytes>>20)
+	case err != nil && !errors.Is(err, zip.ErrInsecurePath):
+		return nil, fmt.Errorf("it is damaged or cut short: %w", err)
+	}
+	metered.room = 1 << 62
+	opened := &archive{ctx: ctx, files: map[string]*zip.File{}}
+	for _, entry := range reader.File {
+		opened.files[strings.ToLower(strings.ReplaceAll(entry.Name, `\`, "/"))] = entry
+	}
+	return opened, nil
+}
+
+// checkKind names what a file is, if it is not a ZIP file.
+func checkKind(file io.ReaderAt, size int64) error {
+	const window = 1 << 20
+	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(size, 8)))
+	switch {
+	case err != nil:
+		return err
+	case size == 0:
+		return errors.New("it is empty")
+	case bytes.HasPrefix(head, []byte("PK")):
+		return nil
+	case bytes.HasPrefix(head, []byte("%PDF")):
+		return errors.New("it is a PDF: use Read")
+	case string(head) != "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1":
+		return fmt.Errorf("%w, or it is damaged; for text, images and PDFs use Read", errNotOffice)
+	}
+	// Old and encrypted documents share a container, whose list of streams is near one end.
+	ends, err := io.ReadAll(io.MultiReader(io.NewSectionReader(file, 0, window), io.NewSectionReader(file, max(size-window, 0), window)))
+	if err == nil && bytes.Contains(ends, []byte("E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00a\x00c\x00k")) {
+		return errEncrypted
+	}
+	return errors.New("it is in an old format (DOC, PPT or XLS) or encrypted; ask for a copy saved as DOCX, PPTX or XLSX, with no password")
+}
+
+var errEncrypted = errors.New("it is encrypted; ask for a copy saved with no password")
+
+// meteredFile fails once more than its room has been read.
+type meteredFile struct {
+	io.ReaderAt
+	room int64
+}
+
+func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
+	if m.room -= int64(len(p)); m.room < 0 {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return m.ReaderAt.ReadAt(p, offset)
+}
+
+// open judges a part by its declared size, which the ZIP reader holds it to.
+func (a *archive) open(name string) (io.ReadCloser, error) {
+	file := a.files[strings.ToLower(name)]
+	if file == nil {
+		return nil, fmt.Errorf("it is damaged: its part %.100q is missing", name)
+	}
+	size := file.UncompressedSize64
+	switch {
+	case file.Flags&1 != 0:
+		return nil, errEncrypted
+	case size > smallPart && size/maxRatio > file.CompressedSize64:
+		return nil, fmt.Errorf("it expands to more than the limit of %d times its size", maxRatio)
+	case size > maxExpandedBytes-a.expanded:
+		return nil, fmt.Errorf("it expands to more than the limit of %d MiB", maxExpandedBytes>>20)
+	}
+	a.expanded += size
+	return file.Open()
+}
+
+// part is one XML file of a document, with what it refers to.
+type part struct {
+	*archive
+	name      string
+	root      string // the name of its root element; set only for the main part
+	relations map[string]relation
+}
+
+type relation struct {
+	kind, name string // name is a part's, or an address if external
+	external   bool
+}
+
+func (a *archive) part(name string) (part, error) {
+	found := part{archive: a, name: name, relations: map[string]relation{}}
+	folder, base := path.Split(name)
+	list := folder + "_rels/" + base + ".rels"
+	if a.files[strings.ToLower(list)] == nil {
+		return found, nil
+	}
+	err := a.each(list, func(n *node) error {
+		entry := relation{kind: path.Base(n.attr("Type")), name: n.attr("Target"), external: n.attr("TargetMode") == "External"}
+		if !entry.external {
+			entry.name = a.resolve(folder, entry.name)
+		}
+		found.relations[n.attr("Id")] = entry
+		return nil
+	}, "Relationship")
+	return found, err
+}
+
+func (a *archive) resolve(folder, target string) string {
+	if path.IsAbs(target) {
+		folder = ""
+	}
+	name := path.Join("/", folder, target)[1:]
+	if unescaped, err := url.PathUnescape(name); err == nil && a.files[strings.ToLower(name)] == nil {
+		return unescaped
+	}
+	return name
+}
+
+func (a *archive) mainPart() (part, error) {
+	top, err := a.part("")
+	if err != nil {
+		return part{}, err
+	}
+	names := top.related("officeDocument")
+	if len(names) == 0 || path.Ext(names[0]) == ".bin" {
+		return part{}, fmt.Errorf("%w; ask for a copy saved as one", errNotOffice)
+	}
+	main, err := a.part(names[0])
+	if err == nil {
+		main.root, err = a.rootName(main.name)
+	}
+	return main, err
+}
+
+// related returns the names of the parts of one kind that p refers to, in a fixed order.
+func (p part) related(kind string) []string {
+	var names []string
+	for _, r := range p.relations {
+		if r.kind == kind && !r.external {
+			names = append(names, r.name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// eachRelated is each for all the parts of one kind that p refers to.
+func (p part) eachRelated(kind string, visit func(*node) error, elements ...string) error {
+	for _, name := range p.related(kind) {
+		if err := p.each(name, visit, elements...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
