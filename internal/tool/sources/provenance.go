@@ -1,0 +1,117 @@
+package sources
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/corral/corral/internal/scope"
+)
+
+// provenance is one reading of the manifest, arranged to say quickly where a file came from.
+type provenance struct {
+	folder
+	stamp    fs.FileInfo // of the manifest; nil if there is none
+	err      error
+	origins  map[string]string           // of downloads, by lower-case key, since a disk may ignore case
+	content  map[int64]map[string]string // the same by size and hash
+	replaces map[string]string
+	retired  bool
+}
+
+// Downloaded reports whether a file may hold text that is not the owner's: a download
+// under any name, or a retired file, which has left the path that it was judged by.
+// Whenever it cannot tell, it says yes.
+func (s *Sources) Downloaded(in *scope.Scope, real string) bool {
+	p := s.provenance(in)
+	key, inside := p.key(real)
+	key = strings.ToLower(key)
+	switch {
+	case p.err != nil:
+		return inside
+	case inside && strings.HasPrefix(key, retiredFolder+"/"):
+		return true
+	case inside && key == manifestName:
+		return p.any() // it holds addresses and reasons that a model wrote
+	}
+	return p.origin(real) != fromPerson
+}
+
+// AnyDownloaded reports whether Downloaded may say yes to some file.
+func (s *Sources) AnyDownloaded(in *scope.Scope) bool { return s.provenance(in).any() }
+
+func (p *provenance) any() bool {
+	return p.err != nil || p.retired || len(p.origins)+len(p.content) > 0
+}
+
+// origin returns fromPerson or a download's address, or "" if it cannot tell.
+func (p *provenance) origin(real string) string {
+	key, inside := p.key(real)
+	if origin, found := p.origins[strings.ToLower(key)]; inside && found {
+		return origin
+	}
+	if len(p.content) == 0 {
+		return fromPerson
+	}
+	info, err := os.Lstat(real)
+	if err != nil {
+		return ""
+	}
+	alike := p.content[info.Size()]
+	if alike == nil {
+		return fromPerson
+	}
+	hash, err := p.hash(scope.Path{Named: real, Real: real, Access: scope.Read})
+	if origin, found := alike[hash]; found || err != nil {
+		return origin
+	}
+	return fromPerson
+}
+
+// provenance reads the manifest again only if it has changed, as another process may make it.
+func (s *Sources) provenance(in *scope.Scope) *provenance {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last == nil || s.last.scope != in || !s.last.isCurrent() {
+		s.last = s.readProvenance(in)
+	}
+	return s.last
+}
+
+func (p *provenance) isCurrent() bool {
+	now, err := os.Lstat(filepath.Join(p.root.Real, manifestName))
+	if p.stamp == nil || err != nil {
+		return p.stamp == nil && errors.Is(err, fs.ErrNotExist)
+	}
+	return os.SameFile(now, p.stamp) && now.Size() == p.stamp.Size() && now.ModTime().Equal(p.stamp.ModTime()) && now.Mode() == p.stamp.Mode()
+}
+
+func (s *Sources) readProvenance(in *scope.Scope) *provenance {
+	p := &provenance{origins: map[string]string{}, replaces: map[string]string{}, content: map[int64]map[string]string{}}
+	if p.folder, p.err = s.folder(in); p.err != nil {
+		return p
+	}
+	var err error
+	if p.stamp, err = os.Lstat(filepath.Join(p.root.Real, manifestName)); errors.Is(err, fs.ErrNotExist) {
+		return p
+	}
+	var m *manifest
+	if m, p.err = p.load(); p.err != nil {
+		return p
+	}
+	for key, r := range m.Files {
+		p.retired = p.retired || r.Retired != ""
+		if r.Origin != fromPerson {
+			p.origins[strings.ToLower(key)], p.replaces[key] = r.Origin, r.Replaces
+		}
+	}
+	for _, d := range m.Downloads {
+		if p.content[d.Size] == nil {
+			p.content[d.Size] = map[string]string{}
+		}
+		p.content[d.Size][d.SHA256] = d.URL
+	}
+	return p
+}

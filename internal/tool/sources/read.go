@@ -1,0 +1,135 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/corral/corral/internal/markdown"
+	"github.com/corral/corral/internal/office"
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool"
+)
+
+type listInput struct {
+	Offset int `json:"offset,omitempty" jsonschema:"Where to go on in a long list, from the note at the end of the last part"`
+}
+
+func (s *Sources) listTool() *tool.Tool {
+	return tool.New(tool.Def[listInput]{
+		Name: "list_sources",
+		Description: "Lists the person's original files, with the size, last change and origin of each. " +
+			"Read DOCX, PPTX and XLSX files with extract_text, and any other with Read.",
+		Traits: tool.Traits{ReadOnly: true},
+		Claim: func(listInput) (tool.Claims, error) {
+			return tool.Claims{Paths: []tool.PathClaim{{Name: s.dir, Access: scope.Read}}}, nil
+		},
+		Run: s.list,
+	})
+}
+
+// list changes nothing, so a file that the person dropped in reaches the manifest with the next change.
+func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool.Result, error) {
+	f := folder{call.Scope, call.Paths[0]}
+	files, err := f.files(ctx)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	known := s.provenance(call.Scope)
+	visible := map[string]bool{}
+	for _, file := range files {
+		visible[file.key] = true
+	}
+	var lines []string
+	for _, file := range files {
+		line := fmt.Sprintf("%s (%s, changed %s, %s", f.display(file.key), size(file.info.Size()),
+			file.info.ModTime().Format("2006-01-02 15:04"), known.describe(file.path.Real))
+		if older := known.replaces[file.key]; visible[older] {
+			line += ", replaces " + f.display(older)
+		}
+		lines = append(lines, line+")")
+	}
+	page, err := markdown.Page(call.Mask.String(strings.Join(lines, "\n")), in.Offset)
+	return tool.Result{Text: cmp.Or(page, "There are no sources yet.")}, cmp.Or(err, known.err)
+}
+
+// describe names only a download's host: the rest of an address can carry a message to a later session.
+func (p *provenance) describe(real string) string {
+	origin := p.origin(real)
+	address, err := url.Parse(origin)
+	switch {
+	case p.err == nil && origin == fromPerson:
+		return "from the person"
+	case p.err == nil && err == nil && address.Host != "":
+		return fmt.Sprintf("downloaded from %.100s", address.Host)
+	}
+	return "origin unknown"
+}
+
+func size(bytes int64) string {
+	switch {
+	case bytes >= 1<<20:
+		return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+	case bytes >= 1<<10:
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	}
+	return fmt.Sprintf("%d bytes", bytes)
+}
+
+type extractInput struct {
+	Source string `json:"source" jsonschema:"The file's path, as list_sources gives it"`
+	From   int    `json:"from,omitempty" jsonschema:"The first slide, sheet, or block (paragraph or table) to read, counted from 1"`
+	To     int    `json:"to,omitempty" jsonschema:"The last one to read"`
+	Offset int    `json:"offset,omitempty" jsonschema:"Where to go on in a long text, from the note at the end of the last part"`
+}
+
+func (s *Sources) extractTool() *tool.Tool {
+	return tool.New(tool.Def[extractInput]{
+		Name:        "extract_text",
+		Description: "Reads a DOCX, PPTX or XLSX file as Markdown, with its tables and notes. For PDFs, images and text files use Read.",
+		Traits:      tool.Traits{ReadOnly: true},
+		Claim: func(in extractInput) (tool.Claims, error) {
+			if in.Source == "" {
+				return tool.Claims{}, errors.New("source must name a file")
+			}
+			if min(in.From, in.To, in.Offset) < 0 || in.To > 0 && in.To < in.From {
+				return tool.Claims{}, errors.New("from, to and offset must not be negative, nor to less than from")
+			}
+			return tool.Claims{Paths: []tool.PathClaim{{Name: s.locate(in.Source), Access: scope.Read}}}, nil
+		},
+		Run: extract,
+	})
+}
+
+func extract(ctx context.Context, call *tool.Call, in extractInput) (tool.Result, error) {
+	path := call.Paths[0]
+	file, err := call.Scope.Open(path)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return tool.Result{}, err
+	}
+	name := call.Scope.Display(path.Named)
+	result := tool.Result{From: []string{path.Real}} // even an error may quote the document
+	text, err := office.Extract(ctx, file, info.Size(), office.Options{From: in.From, To: in.To, Mask: call.Mask.String})
+	if err != nil {
+		return result, fmt.Errorf("%s cannot be read: %w", name, err)
+	}
+	page, err := markdown.Page(text.Body, in.Offset)
+	switch {
+	case err != nil:
+		return result, err
+	case page == "":
+		result.Text = name + " holds no text."
+	default:
+		last := min(cmp.Or(in.To, text.Parts), text.Parts)
+		result.Text = fmt.Sprintf("%s: %s %d to %d of %d\n\n%s", name, text.Unit, min(max(in.From, 1), last), last, text.Parts, page)
+	}
+	return result, nil
+}
