@@ -25,7 +25,7 @@ func Load(path string) ([]Turn, error) {
 
 func parse(path, text string) ([]Turn, error) {
 	var document yaml.Node
-	if err := yaml.Load([]byte(text), &document); err != nil {
+	if err := yaml.Load([]byte(text), &document); err != nil && strings.TrimSpace(text) != "" {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if document.Kind == yaml.DocumentNode && len(document.Content) == 1 {

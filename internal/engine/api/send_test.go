@@ -1,0 +1,207 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/scripted"
+)
+
+func TestRetriesDiscardTheBrokenAttempt(t *testing.T) {
+	for name, fault := range map[string]scripted.Turn{
+		"busy": {Status: 529}, "rate": {Status: 429}, "cut": {Cut: true}, "stall": {Stall: true}, "error event": {StreamError: "overloaded_error"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			fault.Text, fault.Calls = "Lost.", read.Calls
+			s, model := play(t, fault, fault, scripted.Say("Kept."))
+			reply := s.next()
+			if reply.Stop != engine.Done || len(reply.Message.Calls()) > 0 || s.shown != "Kept." || len(s.retries) != 2 {
+				t.Errorf("%s: %+v, shown %q, retries %q", name, reply.Message, s.shown, s.retries)
+			}
+			if one := int64(len(last(model).Body) / 4); fault.Status == 0 && reply.Usage.InputTokens != 3*one {
+				t.Errorf("%s: %d tokens for three attempts of %d", name, reply.Usage.InputTokens, one)
+			}
+		})
+	}
+}
+
+func TestFailures(t *testing.T) {
+	for _, test := range []struct {
+		turn     scripted.Turn
+		requests int
+		want     string
+	}{
+		{scripted.Turn{Status: 401, Message: "invalid key " + testKey + "\x1b[2J"}, 1, "check ANTHROPIC_API_KEY"},
+		{scripted.Fail(404), 1, `the model "` + opus},
+		{scripted.Turn{Status: 400, Message: "something else"}, 1, "400: something else"},
+		{scripted.Turn{Status: 400, Message: "You have reached your API usage limits."}, 1, "spend limit"},
+		{scripted.Turn{Status: 429, Code: "enforced_spend_limit_reached"}, 1, "spend limit"},
+		{scripted.Turn{Status: 500, Header: http.Header{"X-Should-Retry": {"false"}}}, 1, "500"},
+		{scripted.Turn{StreamError: "invalid_request_error"}, 1, "400"},
+		{scripted.Turn{Status: 400, Message: "thinking is bound to a different conversation"}, 3, "400"},
+		{scripted.Fail(529), busyAttempts, "tried 6 times"},
+		{scripted.Turn{Cut: true}, busyAttempts, "ended early"},
+		{scripted.Turn{Stall: true}, silentAttempts, "stalled"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var script []scripted.Turn
+			for range test.requests {
+				script = append(script, test.turn)
+			}
+			s, model := play(t, script...)
+			_, err := s.try()
+			wantError(t, err, test.want)
+			if got := len(model.Requests()); got != test.requests || err != nil && (strings.Contains(err.Error(), testKey) || strings.Contains(err.Error(), "\x1b")) {
+				t.Errorf("%q after %d requests", err, got)
+			}
+			s.next() // the thread is still usable
+		})
+	}
+}
+
+func TestRetryAfterIsObeyedUpToACap(t *testing.T) {
+	for _, test := range []struct {
+		name, value string
+		want        time.Duration
+	}{
+		{"Retry-After", "7", 7 * time.Second},
+		{"Retry-After", "1e300", maxWait},
+		{"Retry-After-Ms", "250", 250 * time.Millisecond},
+		{"Retry-After", "Sat, 01 Jan 2000 00:00:30 GMT", 30 * time.Second}, // synctest's clock starts that midnight
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s, _ := play(t, scripted.Turn{Status: 429, Header: http.Header{test.name: {test.value}}})
+			began := time.Now()
+			if s.next(); time.Since(began) != test.want {
+				t.Errorf("%s: waited %v", test.value, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestCancellationEndsAWaitAtOnce(t *testing.T) {
+	for _, turn := range []scripted.Turn{{Stall: true}, {Status: 429, Header: http.Header{"Retry-After": {"50"}}}} {
+		synctest.Test(t, func(t *testing.T) {
+			s, _ := play(t, turn)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			began := time.Now()
+			if _, err := s.thread.Next(ctx, s.Request, s); !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != time.Second {
+				t.Errorf("%v after %v", err, time.Since(began))
+			}
+		})
+	}
+}
+
+func TestNewNamesTheFix(t *testing.T) {
+	for want, endpoint := range map[string]engine.Endpoint{
+		"set ANTHROPIC_API_KEY": {},
+		"--engine claude-code":  {OAuthToken: "hunter2"},
+		"ANTHROPIC_BASE_URL":    {BaseURL: "localhost:11434"},
+		"http or https":         {BaseURL: "http://me:hunter2%zz@host"},
+		"line break":            {APIKey: "hunter2\nmore"},
+	} {
+		_, err := New(endpoint)
+		if wantError(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
+			t.Error(err)
+		}
+	}
+}
+
+func TestOnlyTheEndpointSignsIn(t *testing.T) {
+	t.Setenv("ANTHROPIC_API_KEY", "from-the-environment")
+	t.Setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Api-Key: from-the-environment")
+	model := scripted.New()
+	start(t, engine.Endpoint{BaseURL: scripted.URL + "/gateway", AuthToken: "token\r\n", Client: model.Client()}).next()
+	if header := last(model).Header; header.Get("X-Api-Key") != "" || header.Get("Authorization") != "Bearer token" {
+		t.Error(header)
+	}
+}
+
+func TestAnUnreachableServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		endpoint := inMemory(roundTrip(func(*http.Request) (*http.Response, error) {
+			return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+		}))
+		endpoint.BaseURL = "http://hunter1:hunter2@scripted.invalid/hunter3"
+		_, err := start(t, endpoint).try()
+		if wantError(t, err, "cannot reach http://scripted.invalid:", "refused", "3 times", "ANTHROPIC_BASE_URL"); strings.Contains(err.Error(), "hunter") {
+			t.Error(err)
+		}
+	})
+}
+
+type endless string
+
+func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
+
+func TestAServerOfSomethingElse(t *testing.T) {
+	for want, response := range map[string]*http.Response{
+		"not with a Messages API stream": respond(200, "text/html", endless("<p>")),
+		"too large a reply":              respond(200, "text/event-stream", endless(":"+strings.Repeat("x", 4000)+"\n")),
+		"answered 418":                   respond(418, "text/plain", endless("teapot ")),
+	} {
+		_, err := start(t, inMemory(roundTrip(func(*http.Request) (*http.Response, error) { return response, nil }))).try()
+		wantError(t, err, want)
+	}
+}
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	other := scripted.New()
+	target := httptest.NewServer(other)
+	defer target.Close()
+	server := httptest.NewServer(http.RedirectHandler(target.URL+"/v1/messages", http.StatusTemporaryRedirect))
+	defer server.Close()
+	for _, client := range []*http.Client{nil, server.Client()} {
+		_, err := start(t, engine.Endpoint{BaseURL: server.URL, APIKey: testKey, Client: client}).try()
+		if wantError(t, err, "redirect"); len(other.Requests()) > 0 {
+			t.Error("the key went to the other server")
+		}
+	}
+}
+
+func TestEnginesShareAConnectionUntilTheLastCloses(t *testing.T) {
+	var opened atomic.Int32
+	closed := make(chan struct{}, 100)
+	model := scripted.New(read)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength <= 0 {
+			t.Error("the request has no length")
+		}
+		model.ServeHTTP(w, r)
+	}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		} else if state == http.StateClosed {
+			closed <- struct{}{}
+		}
+	}
+	server.Start()
+	defer server.Close()
+	const sessions = 20
+	t.Run("sessions", func(t *testing.T) {
+		for range sessions {
+			start(t, engine.Endpoint{BaseURL: server.URL}).next()
+		}
+	})
+	if opened.Load() > sessions/2 {
+		t.Errorf("%d connections", opened.Load())
+	}
+	for range opened.Load() {
+		select {
+		case <-closed:
+		case <-time.After(time.Minute):
+			t.Fatal("a connection was left open")
+		}
+	}
+}
