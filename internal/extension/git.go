@@ -1,0 +1,120 @@
+package extension
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+const maxLinkTarget = 4096
+
+// blob is a line of git's listing of a tree.
+type blob struct {
+	name, mode, id string
+	size           int64
+}
+
+// fetchGit adds a commit's files to the tree, and returns the commit. The files are read
+// straight from git's objects: with no checkout, no hook, filter or submodule can run.
+func (t *tree) fetchGit(ctx context.Context, scratch string, source Source, commit string) (string, error) {
+	git := &fetcher{
+		program: "git", dir: scratch,
+		args: []string{"--git-dir=.", "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"},
+		env:  []string{"GIT_ALLOW_PROTOCOL=" + strings.Join(gitProtocols(), ":"), "GIT_TERMINAL_PROMPT=0"},
+	}
+	if _, err := git.run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
+		return "", err
+	}
+	wanted := cmp.Or(commit, source.Ref, "HEAD")
+	if _, err := git.run(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", source.Git, wanted); err != nil {
+		return "", fmt.Errorf("fetching %s of %s (a ref is a branch, a tag or a whole commit hash): %w", wanted, source.Git, err)
+	}
+	commit, err := git.run(ctx, "rev-parse", "--verify", "FETCH_HEAD^{commit}")
+	if err != nil {
+		return "", err
+	}
+	blobs, err := listBlobs(ctx, git, commit+":"+source.Path)
+	if err != nil {
+		return "", err
+	}
+	var ids strings.Builder
+	for _, blob := range blobs {
+		ids.WriteString(blob.id + "\n")
+	}
+	return commit, stream(ctx, git, ids.String(), func(output *bufio.Reader) error {
+		for _, blob := range blobs {
+			if err := t.addBlob(blob, output); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, "cat-file", "--batch")
+}
+
+// listBlobs stops at the limits, since a small repository can hold a vast tree.
+func listBlobs(ctx context.Context, git *fetcher, treeish string) (blobs []blob, err error) {
+	err = stream(ctx, git, "", func(output *bufio.Reader) error {
+		var total int64
+		for count := 0; count <= maxTreeFiles && total <= maxTreeSize; count++ {
+			line, err := output.ReadSlice(0)
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			if err != nil {
+				return fmt.Errorf("a file's name is too long: %w", err)
+			}
+			head, name, _ := strings.Cut(string(line[:len(line)-1]), "\t")
+			entry := blob{name: name}
+			// A submodule is not a blob, and so is left out.
+			if _, err := fmt.Sscanf(head, "%s blob %s %d", &entry.mode, &entry.id, &entry.size); err == nil && !unwanted(name) {
+				blobs, total = append(blobs, entry), total+entry.size
+			}
+		}
+		return errTooLarge
+	}, "ls-tree", "-r", "-z", "--long", treeish)
+	return blobs, err
+}
+
+// addBlob reads one object as cat-file gives it: a line, the bytes, and a line feed.
+func (t *tree) addBlob(blob blob, output *bufio.Reader) error {
+	if _, err := output.ReadSlice('\n'); err != nil {
+		return err
+	}
+	if blob.mode == "120000" {
+		target, err := output.Peek(int(min(blob.size, maxLinkTarget)))
+		if err == nil {
+			err = t.addLink(blob.name, string(target))
+		}
+		_, skipErr := output.Discard(int(blob.size) + 1)
+		return cmp.Or(err, skipErr)
+	}
+	if err := t.addFile(blob.name, blob.mode == "100755", blob.size, output); err != nil {
+		return err
+	}
+	_, err := output.Discard(1)
+	return err
+}
+
+// stream gives read a command's output as it comes.
+func stream(ctx context.Context, git *fetcher, input string, read func(*bufio.Reader) error, args ...string) error {
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	command := git.command(running, args...)
+	command.Stdin = strings.NewReader(input)
+	output, err := command.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	if err = read(bufio.NewReaderSize(output, 2*maxLinkTarget)); err != nil {
+		stop(err)
+	}
+	return git.explain(running, cmp.Or(command.Wait(), err))
+}

@@ -1,0 +1,214 @@
+package extension
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/mcpconfig"
+	"github.com/corral/corral/internal/textfile"
+)
+
+const (
+	manifestName    = ".claude-plugin/plugin.json"
+	maxManifestSize = 1 << 20
+)
+
+// Plugin is what an extension's files say.
+type Plugin struct {
+	Name, Version, Description string
+
+	Dir              string
+	Servers          map[string]mcpconfig.Server
+	Subagents        []Subagent
+	Options          map[string]Option
+	Skills, Commands []string // places besides skills/ and commands/, from Dir
+	Notes            []string // what Corral leaves out, and why
+
+	asks     Grants
+	packages map[string]npx // by server
+}
+
+type manifest struct {
+	Name, Version, Description string
+	UserConfig                 map[string]Option
+	MCPServers                 oneOrMany[json.RawMessage]
+	Skills, Commands, Agents   oneOrMany[json.RawMessage]
+	Hooks, LSPServers          json.RawMessage
+	Metadata                   struct{ Corral json.RawMessage }
+}
+
+// oneOrMany is a list that may be written as its only item.
+type oneOrMany[T any] []T
+
+func (l *oneOrMany[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' && string(data) != "null" {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]T)(l))
+}
+
+// readPlugin reads a folder whose links are known to stay inside it. Without a manifest it gets the given name.
+func readPlugin(dir, name string) (*Plugin, error) {
+	var file manifest
+	text, err := textfile.Read(filepath.Join(dir, manifestName), maxManifestSize)
+	hasManifest := err == nil
+	if hasManifest {
+		err = mcpconfig.Explain([]byte(text), json.Unmarshal([]byte(text), &file))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", manifestName, err)
+	}
+	plugin := &Plugin{
+		Name: cmp.Or(file.Name, name), Version: file.Version, Description: file.Description, Dir: dir,
+		Servers: map[string]mcpconfig.Server{}, Options: file.UserConfig, packages: map[string]npx{},
+	}
+	if !hasManifest && !slices.ContainsFunc([]string{mcpconfig.FileName, "skills", "commands", "agents"}, plugin.has) {
+		return nil, plugin.notAPlugin()
+	}
+	if err := errors.Join(checkName(plugin.Name), plugin.readAsks(file.Metadata.Corral), plugin.readServers(file.MCPServers)); err != nil {
+		return nil, err
+	}
+	plugin.Skills, plugin.Commands = plugin.places("skills", file.Skills), plugin.places("commands", file.Commands)
+	plugin.readSubagents(union([]string{"agents"}, plugin.places("agents", file.Agents)))
+	if file.Hooks != nil || plugin.has("hooks/hooks.json") {
+		plugin.note("its hooks never run")
+	}
+	if file.LSPServers != nil || plugin.has(".lsp.json") {
+		plugin.note("its language servers never run")
+	}
+	return plugin, nil
+}
+
+func (p *Plugin) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+func (p *Plugin) has(name string) bool {
+	_, err := os.Stat(filepath.Join(p.Dir, name))
+	return err == nil
+}
+
+// notAPlugin points to the plugins below a folder, as in a marketplace.
+func (p *Plugin) notAPlugin() error {
+	var found []string
+	for _, pattern := range []string{"*/", "*/*/"} {
+		matches, _ := fs.Glob(os.DirFS(p.Dir), pattern+manifestName) // the pattern is well formed
+		for _, match := range matches[:min(len(matches), 50)] {
+			found = append(found, strings.TrimSuffix(match, "/"+manifestName))
+		}
+	}
+	if len(found) > 0 {
+		return fmt.Errorf("the source holds plugins but is not one: choose with --path among %s", strings.Join(found, ", "))
+	}
+	return fmt.Errorf("the source is not a plugin: it has no %s, %s, skills, commands or agents", manifestName, mcpconfig.FileName)
+}
+
+// places returns the paths that a key of the manifest names, leaving out those that are not in the plugin.
+func (p *Plugin) places(key string, entries []json.RawMessage) []string {
+	var places []string
+	for _, entry := range entries {
+		var place string
+		if json.Unmarshal(entry, &place) != nil {
+			p.note("%s that are written inside the manifest are left out", key)
+			continue
+		}
+		clean := filepath.Clean(strings.TrimPrefix(place, "${"+rootVariable+"}/"))
+		if !filepath.IsLocal(clean) || !p.has(clean) {
+			p.note("%s names %s, which is not in the plugin", key, place)
+			continue
+		}
+		places = append(places, clean)
+	}
+	return union(places)
+}
+
+func (p *Plugin) readAsks(metadata json.RawMessage) error {
+	if metadata == nil {
+		return nil
+	}
+	var asks struct {
+		ReadOnlyTools []string
+		Reach
+	}
+	decoder := json.NewDecoder(strings.NewReader(string(metadata)))
+	decoder.DisallowUnknownFields()
+	if err := cmp.Or(decoder.Decode(&asks), asks.check()); err != nil {
+		return fmt.Errorf("%s: metadata.corral takes the lists readOnlyTools, hosts, readDirs and writeDirs: %w", manifestName, mcpconfig.Explain(metadata, err))
+	}
+	p.asks = Grants{ReadOnlyTools: asks.ReadOnlyTools, Reach: asks.Reach}
+	return nil
+}
+
+// readServers reads .mcp.json, the files that the manifest names, and the servers written in it. The last of a name wins.
+func (p *Plugin) readServers(entries []json.RawMessage) error {
+	isInline := func(entry json.RawMessage) bool { return entry[0] == '{' }
+	files := p.places("mcpServers", slices.DeleteFunc(slices.Clone(entries), isInline))
+	if p.has(mcpconfig.FileName) && !slices.Contains(files, mcpconfig.FileName) {
+		files = slices.Insert(files, 0, mcpconfig.FileName)
+	}
+	for _, name := range files {
+		if !strings.EqualFold(filepath.Ext(name), ".json") {
+			p.note("the servers in %s are left out: it is not a .json file", name)
+			continue
+		}
+		if err := p.addServers(mcpconfig.Read(filepath.Join(p.Dir, name))); err != nil {
+			return errors.New(strings.TrimPrefix(err.Error(), p.Dir+string(filepath.Separator)))
+		}
+	}
+	for _, entry := range entries {
+		if !isInline(entry) {
+			continue
+		}
+		if err := p.addServers(mcpconfig.Parse(entry)); err != nil {
+			return fmt.Errorf("%s: %w", manifestName, err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Servers)) {
+		p.askFor(name, p.Servers[name])
+	}
+	return nil
+}
+
+func (p *Plugin) addServers(config mcpconfig.Config, err error) error {
+	maps.Copy(p.Servers, config.Servers)
+	p.Notes = append(p.Notes, config.Notes...)
+	if len(p.Servers) > mcpconfig.MaxServers {
+		return fmt.Errorf("the plugin has more than the limit of %d servers", mcpconfig.MaxServers)
+	}
+	return err
+}
+
+// askFor adds what a server needs to what the plugin asks for.
+func (p *Plugin) askFor(name string, server mcpconfig.Server) {
+	call, err := parseNPX(server)
+	if err != nil {
+		p.note("the server %q is left out: %v", name, err)
+		delete(p.Servers, name)
+		return
+	}
+	if call != nil {
+		p.packages[name] = *call
+	}
+	p.asks.Servers = append(p.asks.Servers, name)
+	if server.URL != "" {
+		p.asks.URLs = union(p.asks.URLs, []string{server.URL})
+	}
+	var variables []string
+	for _, variable := range server.Variables() {
+		if slices.Contains(engine.CredentialVariables(), variable) {
+			p.note("the server %q asks for %s, and is never given the model's credentials", name, variable)
+		} else if !isPlaceholder(variable) {
+			variables = append(variables, variable)
+		}
+	}
+	p.asks.Variables = union(p.asks.Variables, variables)
+}
