@@ -2,6 +2,7 @@
 package mcp
 
 import (
+	"github.com/corral/corral/internal/sandbox"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -13,6 +14,8 @@ type Server struct {
 	Args    []string
 	Env     map[string]string // already expanded; the server gets these and a few system variables
 	Dir     string
+	// Confinement holds Command. A server that is not to be confined needs the level sandbox.Off.
+	Confinement sandbox.Confinement
 
 	URL     string
 	Headers map[string]string

@@ -1,0 +1,58 @@
+package corral
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/extension"
+	"github.com/corral/corral/internal/netrule"
+	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/scope"
+)
+
+func (w *workspace) serverSandbox() sandbox.Level {
+	return sandbox.Level(cmp.Or(w.spec.Sandbox, SandboxFull))
+}
+
+// confineDeclared gives a server what the shell has, and the files that its command names.
+func (w *workspace) confineDeclared(agent *scope.Scope, named []string) (sandbox.Confinement, error) {
+	readOnly := slices.DeleteFunc(slices.Concat(named, w.paths(w.spec.Shell.ToolchainDirs)), func(path string) bool {
+		target, err := scope.Real(path)
+		_, missing := os.Stat(path)
+		return err != nil || missing != nil || agent.Hidden(target)
+	})
+	hosts, err := netrule.Parse(w.spec.Shell.AllowedHosts)
+	return sandbox.Confinement{Level: w.serverSandbox(), Scope: agent, ReadOnly: readOnly, Hosts: hosts}, err
+}
+
+// confineExtension gives a server its own folders and its grants. Within those, what the
+// agent may not read or write is closed to it too, and no default is lifted for it.
+func (w *workspace) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
+	confinement := sandbox.Confinement{Level: w.serverSandbox(), ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
+	err := os.MkdirAll(installed.DataDir(), 0o700)
+	if err != nil {
+		return confinement, err
+	}
+	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil || len(reach.ReadDirs)+len(reach.WriteDirs) == 0 {
+		return confinement, err
+	}
+	config := scope.Config{
+		Project: agent.Project, UserHome: agent.UserHome, Readable: reach.ReadDirs, Writable: reach.WriteDirs, Private: agent.Private,
+		Denied:  slices.DeleteFunc(slices.Clone(agent.Denied), func(entry string) bool { return strings.HasPrefix(strings.TrimSpace(entry), "!") }),
+		Control: slices.DeleteFunc(append(slices.Clone(agent.Control), agent.Sources, agent.Knowledge), func(path string) bool { return path == "" }),
+	}
+	if confinement.Scope, err = scope.New(config); err != nil {
+		return confinement, err
+	}
+	for _, dir := range reach.WriteDirs {
+		if target, err := scope.Real(dir); err != nil || confinement.Scope.Right(target) != scope.ReadWrite {
+			continue
+		}
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return confinement, err
+		}
+	}
+	return confinement, nil
+}
