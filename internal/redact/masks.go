@@ -27,6 +27,9 @@ func (r *Redactor) MasksIn(text string) []string {
 	}
 }
 
+// Masks returns every mask that this redactor can write.
+func (r *Redactor) Masks() []string { return slices.Clone(r.masks) }
+
 // masks are all those that one Redactor can write.
 type masks []string
 

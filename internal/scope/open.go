@@ -23,6 +23,16 @@ func (s *Scope) Open(p Path) (*os.File, error) {
 	return file, s.failure("open", p, err)
 }
 
+// OpenGitignore opens the .gitignore of a real folder, for a search to go by and never to
+// show. Those of the project count even where the folder itself may not be read.
+func (s *Scope) OpenGitignore(dir string) (*os.File, error) {
+	real := join(dir, ".gitignore")
+	if !within(dir, s.project.real) && s.zone(dir, fold(dir)) == outside || s.Hidden(real) {
+		return nil, fs.ErrPermission
+	}
+	return openRegular(real)
+}
+
 func openRegular(real string) (*os.File, error) {
 	// Merely opening a pipe or a device can have an effect, so look first.
 	if err := regular(os.Lstat(real)); err != nil {

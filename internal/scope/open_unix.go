@@ -38,6 +38,24 @@ func keepOwner(file *os.File, old fs.FileInfo) {
 	}
 }
 
+// tryLockFolder fails only if the lock is held. A folder that is missing, or on a file
+// system without locks, counts as locked.
+func tryLockFolder(real string) (release func(), ok bool) {
+	dir, err := openNoLinks(real, true)
+	if err != nil {
+		return func() {}, true
+	}
+	fd := int(dir.Fd())
+	if errors.Is(unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		dir.Close()
+		return nil, false
+	}
+	return func() {
+		_ = unix.Flock(fd, unix.LOCK_UN) // a child that is just starting may share the descriptor
+		dir.Close()
+	}, true
+}
+
 func plainName(string) bool { return true }
 
 func longName(path string) string { return path }

@@ -67,3 +67,6 @@ func plainName(name string) bool {
 
 // keepOwner does nothing: a new file takes its folder's access list.
 func keepOwner(*os.File, fs.FileInfo) {}
+
+// tryLockFolder does nothing: Windows has no lock on a folder.
+func tryLockFolder(string) (release func(), ok bool) { return func() {}, true }

@@ -1,0 +1,94 @@
+// Package linematch finds the lines that match a regular expression, many times faster than
+// package regexp does: it skips ahead to text that every match must hold, and then runs a
+// deterministic automaton that it builds as it goes.
+package linematch
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"strings"
+)
+
+// Pattern is a compiled expression. It is safe for concurrent use.
+type Pattern struct {
+	// Regexp finds where the matches are. Unlike a Matcher, it takes \b by ASCII letters alone.
+	Regexp *regexp.Regexp
+
+	program  *syntax.Prog
+	literals []literal // every match holds one of them; none if that is not known
+}
+
+// Options change how a pattern is read.
+type Options struct {
+	IgnoreCase bool
+	DotAll     bool // a dot matches a line feed
+}
+
+// Compile reads Go's syntax, in which \w here takes the letters and digits of every script.
+func Compile(expression string, options Options) (*Pattern, error) {
+	if _, err := syntax.Parse(expression, syntax.Perl); err != nil {
+		return nil, err // worded for the expression as it was written
+	}
+	flags := "(?m"
+	if options.IgnoreCase {
+		flags += "i"
+	}
+	if options.DotAll {
+		flags += "s"
+	}
+	expression = flags + ")" + widenWords(expression)
+	compiled, err := regexp.Compile(expression)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	tree = tree.Simplify()
+	program, err := syntax.Compile(tree)
+	return &Pattern{Regexp: compiled, program: program, literals: required(tree)}, err
+}
+
+// widenWords rewrites \w and \W for all scripts.
+func widenWords(expression string) string {
+	const word = `\pL\pM\p{Nd}\p{Pc}`
+	var out strings.Builder
+	inClass := false
+	for rest := expression; rest != ""; {
+		token := nextToken(rest, inClass)
+		rest = rest[len(token):]
+		switch {
+		case token == `\w` && inClass:
+			if token = word; strings.HasPrefix(rest, "-") {
+				token, rest = word+`\-`, rest[1:]
+			}
+		case token == `\w`:
+			token = "[" + word + "]"
+		case token == `\W` && !inClass:
+			token = "[^" + word + "]"
+		case token[0] == '[':
+			inClass = true
+		case token == "]":
+			inClass = false
+		}
+		out.WriteString(token)
+	}
+	return out.String()
+}
+
+// nextToken returns a quotation, an escape, a named class, the opening of a class, or else one byte.
+func nextToken(rest string, inClass bool) string {
+	switch {
+	case strings.HasPrefix(rest, `\Q`):
+		quoted, _, _ := strings.Cut(rest, `\E`)
+		return quoted
+	case rest[0] == '\\':
+		return rest[:min(2, len(rest))]
+	case inClass && strings.HasPrefix(rest, "[:") && strings.Contains(rest, ":]"):
+		return rest[:strings.Index(rest, ":]")+2]
+	case !inClass && rest[0] == '[':
+		return rest[:len(rest)-len(strings.TrimPrefix(strings.TrimPrefix(rest[1:], "^"), "]"))]
+	}
+	return rest[:1]
+}

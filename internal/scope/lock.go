@@ -1,0 +1,43 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+const (
+	maxLockWait = 30 * time.Second
+	lockRetry   = 5 * time.Millisecond
+)
+
+// changing orders the changes of all sessions in this process. Folders share its locks by hash.
+var changing [64]sync.Mutex
+
+// Lock keeps other holders of the lock from changing a file between a read and a write of it:
+// in this process, and on Unix in other processes too. It locks the file's folder, since the
+// file itself gets replaced, and leaves nothing on the disk.
+func (s *Scope) Lock(ctx context.Context, p Path) (unlock func(), err error) {
+	if err := s.Check(p); err != nil {
+		return nil, err
+	}
+	folder := filepath.Dir(p.Real)
+	local := &changing[crc32.ChecksumIEEE([]byte(fold(folder)))%uint32(len(changing))]
+	ctx, cancel := context.WithTimeoutCause(ctx, maxLockWait, errors.New("another process keeps its folder locked"))
+	defer cancel()
+	for {
+		local.Lock()
+		if release, ok := tryLockFolder(folder); ok {
+			return func() { release(); local.Unlock() }, nil
+		}
+		local.Unlock()
+		select {
+		case <-ctx.Done():
+			return nil, s.failure("lock", p, context.Cause(ctx))
+		case <-time.After(lockRetry):
+		}
+	}
+}

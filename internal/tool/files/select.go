@@ -1,0 +1,134 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool"
+)
+
+// selection says which files Grep searches.
+type selection struct {
+	include, exclude, ofType nameGlob
+}
+
+func parseSelection(globs, fileType string) (s selection, err error) {
+	if len(globs) > maxPatternBytes {
+		return s, fmt.Errorf("glob is longer than %d bytes", maxPatternBytes)
+	}
+	for _, pattern := range splitGlobs(globs) {
+		list := &s.include
+		if rest, ok := strings.CutPrefix(pattern, "!"); ok {
+			list, pattern = &s.exclude, rest
+		}
+		parsed, err := parseGlob(pattern, true)
+		if err != nil {
+			return s, err
+		}
+		*list = append(*list, parsed...)
+	}
+	if fileType != "" {
+		s.ofType, err = typeGlob(strings.ToLower(strings.TrimPrefix(fileType, ".")))
+	}
+	return s, err
+}
+
+// splitGlobs parts a list at the spaces and commas outside braces. The whole counts as well,
+// since a name may hold either.
+func splitGlobs(globs string) []string {
+	depth := 0
+	parts := strings.FieldsFunc(globs, func(r rune) bool {
+		switch r {
+		case '{':
+			depth++
+		case '}':
+			depth--
+		}
+		return depth == 0 && (r == ' ' || r == ',')
+	})
+	if len(parts) > 1 {
+		parts = append(parts, globs)
+	}
+	return parts
+}
+
+// typeGlob returns the names of a type of file. A word that it does not know is taken for an extension.
+func typeGlob(name string) (nameGlob, error) {
+	types := map[string]string{
+		"c": "c,h", "cpp c++": "cpp,cc,cxx,hpp,hh,hxx,h,inl", "cs csharp": "cs", "css": "css,scss", "elixir": "ex,exs",
+		"go golang": "go", "haskell": "hs,lhs", "html": "html,htm", "java": "java,jsp", "js javascript": "js,jsx,mjs,cjs,vue",
+		"kotlin": "kt,kts", "md markdown": "md,markdown,mdx", "perl": "pl,pm", "protobuf": "proto", "py python": "py,pyi",
+		"ruby": "rb,gemspec", "rust": "rs", "sh shell bash": "sh,bash,zsh,ksh", "ts typescript": "ts,tsx,mts,cts",
+		"txt text": "txt", "yaml yml": "yaml,yml", "asm": "asm,s,S", "terraform": "tf,tfvars",
+	}
+	switch name {
+	case "make":
+		return parseGlob("{[Mm]akefile,GNUmakefile,*.mk}", true)
+	case "docker":
+		return parseGlob("*Dockerfile*", true)
+	}
+	for words, extensions := range types {
+		if slices.Contains(strings.Fields(words), name) {
+			return parseGlob("*.{"+extensions+"}", true)
+		}
+	}
+	return parseGlob("*."+name, true)
+}
+
+func (s selection) takes(entry scope.Entry, namer namer) bool {
+	if s.include == nil && s.exclude == nil && s.ofType == nil {
+		return true
+	}
+	names := namer.names(entry)
+	if s.exclude.match(names...) {
+		return false
+	}
+	return entry.IsDir() || (s.include == nil || s.include.match(names...)) && (s.ofType == nil || s.ofType.match(names...))
+}
+
+// walk visits the selected files below the call's path, and counts what a .gitignore left out.
+func (s selection) walk(ctx context.Context, call *tool.Call, visit func(scope.Entry) error) (ignored int, err error) {
+	type level struct {
+		named string
+		real  string
+		rules ignoreRules
+	}
+	var above []level // the folders that the walk is in
+	namer, granted := newNamer(call), call.Scope.Readable()
+	err = call.Scope.Walk(ctx, call.Paths[0], func(entry scope.Entry) error {
+		for parent := filepath.Dir(entry.Named); len(above) > 0 && above[len(above)-1].named != parent; {
+			above = above[:len(above)-1]
+		}
+		var rules ignoreRules
+		if len(above) == 0 || entry.IsDir() && slices.Contains(granted, entry.Real) {
+			rules = rulesAbove(call.Scope, entry.Real)
+		} else {
+			parent := above[len(above)-1]
+			if rules = parent.rules; isVersionControl(entry) || !s.takes(entry, namer) {
+				return skip(entry)
+			}
+			if rules.ignore(withSeparator(parent.real)+entry.Name(), entry.IsDir()) {
+				ignored++
+				return skip(entry)
+			}
+		}
+		if !entry.IsDir() {
+			return visit(entry)
+		}
+		above = append(above, level{entry.Named, entry.Real, rules.in(call.Scope, entry.Real)})
+		return nil
+	})
+	return ignored, err
+}
+
+func skip(entry scope.Entry) error {
+	if entry.IsDir() {
+		return fs.SkipDir
+	}
+	return nil
+}

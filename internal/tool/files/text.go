@@ -1,0 +1,54 @@
+package files
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	sniffBytes = 8 << 10 // a file is binary if a NUL is among its first bytes
+	utf8Mark   = "\xef\xbb\xbf"
+)
+
+func isUTF16(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+}
+
+func isBinary(head []byte) bool {
+	return !isUTF16(head) && bytes.IndexByte(head[:min(len(head), sniffBytes)], 0) >= 0
+}
+
+// decoding honours a byte order mark and drops it. Other text passes as it is.
+func decoding(source io.Reader) io.Reader {
+	return transform.NewReader(source, unicode.BOMOverride(transform.Nop))
+}
+
+// decoded is decoding for a whole text.
+func decoded(data []byte) []byte {
+	if isUTF16(data) {
+		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot read
+	}
+	return bytes.TrimPrefix(data, []byte(utf8Mark))
+}
+
+func trimLineEnd(line []byte) []byte {
+	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+}
+
+// runeStart moves a place in text back to the start of its character.
+func runeStart(text []byte, at int) int {
+	if at >= len(text) {
+		return len(text)
+	}
+	for lowest := max(0, at-utf8.UTFMax+1); at > lowest && !utf8.RuneStart(text[at]); {
+		at--
+	}
+	return max(at, 0)
+}
+
+func valid(text []byte) string { return strings.ToValidUTF8(string(text), string(utf8.RuneError)) }
