@@ -56,6 +56,7 @@ type PathClaim struct {
 // Tool is a tool as dispatch sees it. Its functions get only input that Schema accepts.
 type Tool struct {
 	Name        string
+	Alias       string // the name as its server writes it, where that had to be adapted
 	Description string
 	Schema      *Schema
 	Traits
