@@ -1,0 +1,117 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	maxMessage = 32 << 20    // bytes of one message from a server
+	grace      = time.Second // for a server to finish by itself
+	// handshakeVersion is tried first. Later versions open with another request, at which
+	// many older servers exit or fall silent.
+	handshakeVersion = "2025-11-25"
+)
+
+var errTooLarge = fmt.Errorf("it sent a message of more than %d MiB", maxMessage>>20)
+
+// link is one connection to a server.
+type link struct {
+	ctx     context.Context // ends with the connection, and its cause says why
+	end     context.CancelCauseFunc
+	conn    sdk.Connection
+	session *sdk.ClientSession
+	stderr  tail
+	release func() // frees what the transport holds, once ctx has ended
+	closing sync.Once
+}
+
+// Connect hands the open connection to the SDK.
+func (l *link) Connect(context.Context) (sdk.Connection, error) { return l.conn, nil }
+
+func (c *client) connect(ctx context.Context) (*link, error) {
+	l, err := c.open(ctx, handshakeVersion)
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok &&
+		(refusal.Code == sdk.CodeUnsupportedProtocolVersion || refusal.Code == jsonrpc.CodeMethodNotFound) {
+		return c.open(ctx, "") // the newest version
+	}
+	return l, err
+}
+
+func (c *client) open(ctx context.Context, version string) (*link, error) {
+	l := &link{}
+	l.ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	transport := c.launch
+	if c.URL != "" {
+		transport = c.dial
+	}
+	if err := transport(l); err != nil {
+		l.end(err)
+		return nil, err
+	}
+	c.link.Store(l)
+	context.AfterFunc(l.ctx, l.close)
+
+	// Parts of the SDK's handshake heed no context, so ending ours ends the link.
+	stop := context.AfterFunc(ctx, func() { l.end(context.Cause(ctx)) })
+	session, err := c.peer().Connect(ctx, l, &sdk.ClientSessionOptions{ProtocolVersion: version})
+	stop()
+	if err != nil {
+		err = l.cause(ctx, err)
+		l.end(err)
+		l.close()
+		return nil, err
+	}
+	l.session = session
+	go func() {
+		l.end(fmt.Errorf("the connection was lost: %w", cmp.Or(session.Wait(), io.EOF)))
+		session.Close()
+	}()
+	return l, nil
+}
+
+// peer offers a server nothing but questions to the person: no roots and no sampling.
+func (c *client) peer() *sdk.Client {
+	peer := sdk.NewClient(&sdk.Implementation{Name: "corral", Version: "1"}, &sdk.ClientOptions{
+		Capabilities:                &sdk.ClientCapabilities{},
+		ElicitationHandler:          c.elicit,
+		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { c.toolsChanged() },
+		ProgressNotificationHandler: c.progressed,
+	})
+	peer.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
+			// The SDK panics at a question without parameters, on a goroutine of its own.
+			defer func() {
+				if recover() != nil {
+					result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "malformed request"}
+				}
+			}()
+			return next(ctx, method, request)
+		}
+	})
+	return peer
+}
+
+// cause prefers the reason for which the request or the link ended to the SDK's account of it.
+func (l *link) cause(ctx context.Context, err error) error {
+	return cmp.Or(context.Cause(ctx), context.Cause(l.ctx), err)
+}
+
+// close lets the server finish for a moment, and returns once nothing of it is left.
+func (l *link) close() {
+	l.closing.Do(func() {
+		hurry := time.AfterFunc(grace, func() { l.end(errClosed) })
+		defer hurry.Stop()
+		l.conn.Close()
+		l.end(errClosed)
+		l.release()
+	})
+}

@@ -1,0 +1,184 @@
+package mcp
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/tool"
+)
+
+// The limits of one server's list.
+const (
+	maxTools     = 1000
+	maxPages     = 1000
+	maxListBytes = 16 << 20
+)
+
+// definition is a tool as its server lists it.
+type definition struct {
+	*sdk.Tool
+	hash string
+}
+
+// offer is a tool that the model may be offered.
+type offer struct {
+	tool *tool.Tool
+	hash string
+}
+
+func (c *client) offers() map[string]offer {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.offered
+}
+
+// list replaces the server's tools with those that it has now.
+func (c *client) list(ctx context.Context, l *link) error {
+	listed, err := c.definitions(ctx, l.session)
+	if err != nil {
+		return err
+	}
+	c.reportMissing("tools", c.Tools, listed)
+	c.reportMissing("readOnlyTools", c.ReadOnlyTools, listed)
+	c.withhold(listed)
+
+	before, now := c.offers(), map[string]offer{}
+	taken := map[string]string{}
+	for _, name := range c.wanted(listed) {
+		next, err := before[name], error(nil)
+		if next.hash != listed[name].hash {
+			next, err = c.adopt(listed[name])
+		}
+		if err == nil && taken[next.tool.Name] != "" {
+			err = fmt.Errorf("it would have the same name as %q", taken[next.tool.Name])
+		}
+		if err != nil {
+			c.warn("has a tool that is left out, %q: %s", c.brief(name, maxLabel), c.brief(err.Error(), maxErrorText))
+			continue
+		}
+		now[name], taken[next.tool.Name] = next, c.brief(name, maxLabel)
+	}
+	c.mu.Lock()
+	c.offered = now
+	c.mu.Unlock()
+	c.set.gather()
+	return nil
+}
+
+// definitions reads every page of the list.
+func (c *client) definitions(ctx context.Context, session *sdk.ClientSession) (map[string]definition, error) {
+	listed, size, cursor := map[string]definition{}, 0, ""
+	for range maxPages {
+		page, err := session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range page.Tools {
+			text, err := json.Marshal(entry)
+			if err != nil {
+				return nil, err
+			}
+			if size += len(text); size > maxListBytes || len(listed) == maxTools {
+				return nil, fmt.Errorf("the list has more than %d tools or %d MiB", maxTools, maxListBytes>>20)
+			}
+			if _, twice := listed[entry.Name]; twice {
+				c.warn("lists %q twice; the first counts", c.brief(entry.Name, maxLabel))
+				continue
+			}
+			listed[entry.Name] = definition{entry, fmt.Sprintf("%x", sha256.Sum256(text))}
+		}
+		if cursor = page.NextCursor; cursor == "" {
+			return listed, nil
+		}
+	}
+	return nil, fmt.Errorf("the list has more than %d pages", maxPages)
+}
+
+func (c *client) reportMissing(key string, entries []string, listed map[string]definition) {
+	for _, entry := range entries {
+		if _, ok := listed[entry]; !ok {
+			hint := suggest.Hint(entry, slices.Sorted(maps.Keys(listed)))
+			c.warn("has no tool %q, which its %s names; %s", entry, key, c.brief(hint, maxErrorText))
+		}
+	}
+}
+
+// withhold removes the tools that differ from what was pinned.
+func (c *client) withhold(listed map[string]definition) {
+	if c.Pin == nil {
+		return
+	}
+	hashes := make(map[string]string, len(listed))
+	for name, entry := range listed {
+		hashes[name] = entry.hash
+	}
+	withheld, err := c.Pin(hashes)
+	if err != nil {
+		c.warn("has all its tools withheld: %v", err)
+		clear(listed)
+	}
+	for _, name := range slices.Sorted(maps.Keys(withheld)) {
+		c.warn("has a tool that is withheld, %q: %s", c.brief(name, maxLabel), withheld[name])
+		delete(listed, name)
+	}
+}
+
+// wanted returns the names to offer, with those first that need no adapting: they win a collision.
+func (c *client) wanted(listed map[string]definition) []string {
+	var exact, adapted []string
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		switch {
+		case c.Tools != nil && !slices.Contains(c.Tools, name):
+		case plain(name) == name:
+			exact = append(exact, name)
+		default:
+			adapted = append(adapted, name)
+		}
+	}
+	return append(exact, adapted...)
+}
+
+// adopt makes a tool of a definition.
+func (c *client) adopt(entry definition) (offer, error) {
+	written := prefix(c.Name) + entry.Name
+	if entry.Name == "" || c.mask.String(entry.Name) != entry.Name {
+		return offer{}, errors.New("its name is empty or holds a secret")
+	}
+	if other := owner(written, c.set.names); other != c.Name {
+		return offer{}, fmt.Errorf("its name would pass for that of a tool of the server %q", other)
+	}
+	schema, dropped, err := adaptSchema(entry.InputSchema, c.mask)
+	if err != nil {
+		return offer{}, fmt.Errorf("its input schema cannot be used: %w", err)
+	}
+	if len(dropped) > 0 {
+		c.warn("has a tool, %q, that is offered without arguments whose names the model's API refuses: %s",
+			c.brief(entry.Name, maxLabel), c.brief(fmt.Sprint(dropped), maxLabel))
+	}
+	hints := entry.Annotations
+	adopted := &tool.Tool{
+		Name:        AdaptName(written),
+		Description: c.brief(entry.Description, maxDescription),
+		Schema:      schema,
+		Traits: tool.Traits{
+			Origin:      max(c.Origin, tool.Server), // never one of Corral's own
+			ReadOnly:    slices.Contains(c.ReadOnlyTools, entry.Name),
+			Destructive: hints != nil && hints.DestructiveHint != nil && *hints.DestructiveHint,
+			Remote:      c.URL != "",
+		},
+	}
+	if adopted.Name != written {
+		adopted.Alias = written
+	}
+	name, hash := entry.Name, entry.hash
+	adopted.Run = func(ctx context.Context, call *tool.Call) (tool.Result, error) { return c.run(ctx, call, name, hash) }
+	return offer{adopted, hash}, nil
+}

@@ -1,0 +1,47 @@
+package mcp
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxName is the longest name of a tool that the model's API takes.
+const maxName = 64
+
+// AdaptName turns a full name, mcp__<server>__<tool>, into the one that the model is offered.
+// A name that the API takes stays as it is.
+func AdaptName(name string) string {
+	adapted := plain(name)
+	// A hash keeps apart the names that lose their end, or their letters of another script.
+	if len(adapted) <= maxName && utf8.RuneCountInString(name) == len(name) {
+		return adapted
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("_%x", sum[:4])
+	return adapted[:min(len(adapted), maxName-len(suffix))] + suffix
+}
+
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+func prefix(server string) string { return "mcp__" + server + "__" }
+
+// owner returns the server that a full name belongs to: the one whose prefix is the longest that
+// fits. It does not depend on what any server lists, so none can take over another's names.
+func owner(name string, servers []string) string {
+	best, name := "", plain(name)
+	for _, server := range servers {
+		if start := plain(prefix(server)); strings.HasPrefix(name, start) && len(start) > len(plain(prefix(best))) {
+			best = server
+		}
+	}
+	return best
+}

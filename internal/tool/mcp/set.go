@@ -1,0 +1,98 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/tool"
+)
+
+const (
+	startTimeout = 30 * time.Second // to connect and list the tools
+	callTimeout  = 5 * time.Minute  // of a call without a sign of progress
+)
+
+// Options are what all servers share.
+type Options struct {
+	Mask *redact.Redactor
+	// Warn tells the person. It is called from any goroutine, one call at a time, until Close returns.
+	Warn func(text string)
+
+	StartTimeout, CallTimeout time.Duration // zero: the default
+}
+
+// Set is a session's servers. It is safe for concurrent use.
+type Set struct {
+	options Options
+	names   []string
+	clients []*client
+	warning sync.Mutex
+
+	mu    sync.Mutex
+	tools []*tool.Tool
+}
+
+// Start connects to the servers side by side. One that fails is off, with a warning.
+// The context bounds only the start: the servers run until Close.
+func Start(ctx context.Context, servers []Server, options Options) *Set {
+	options.StartTimeout = cmp.Or(options.StartTimeout, startTimeout)
+	options.CallTimeout = cmp.Or(options.CallTimeout, callTimeout)
+	set := &Set{options: options}
+	for _, server := range servers {
+		c := newClient(ctx, set, server)
+		if twin := slices.IndexFunc(set.names, func(name string) bool { return plain(name) == plain(server.Name) }); twin >= 0 {
+			c.warn("is off: its tools would have the names of those of %q; rename one of the two", set.names[twin])
+			c.close()
+			continue
+		}
+		set.names = append(set.names, server.Name)
+		set.clients = append(set.clients, c)
+	}
+	set.each(func(c *client) { c.start(ctx) })
+	return set
+}
+
+// Tools returns what the servers offer now, by name. A tool keeps its pointer
+// until its definition changes. The caller must not change the slice.
+func (s *Set) Tools() []*tool.Tool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tools
+}
+
+// Close ends every server, with all that it started.
+func (s *Set) Close() { s.each((*client).close) }
+
+func (s *Set) each(do func(*client)) {
+	var group sync.WaitGroup
+	for _, c := range s.clients {
+		group.Go(func() { do(c) })
+	}
+	group.Wait()
+}
+
+// gather takes in a change to any server's tools.
+func (s *Set) gather() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var tools []*tool.Tool
+	for _, c := range s.clients {
+		for _, offer := range c.offers() {
+			tools = append(tools, offer.tool)
+		}
+	}
+	slices.SortStableFunc(tools, func(a, b *tool.Tool) int { return strings.Compare(a.Name, b.Name) })
+	// Only a name forged to equal another server's shortened one can come twice.
+	s.tools = slices.Clip(slices.CompactFunc(tools, func(a, b *tool.Tool) bool { return a.Name == b.Name }))
+}
+
+func (s *Set) warn(text string) {
+	s.warning.Lock()
+	defer s.warning.Unlock()
+	s.options.Warn(text)
+}
