@@ -1,10 +1,5 @@
 package redact
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
-
 // automaton finds many patterns at once by Aho and Corasick's method. Ready-made ones take
 // some 500 bytes a state, too much for every session to have its own, and do not tell how
 // much of a pattern a text ends with, which a stream must know.
@@ -99,7 +94,7 @@ func (a *automaton) step(at int32, c byte) int32 {
 func (a *automaton) scan(text []byte, report func(pattern, end int)) (partial int) {
 	for from := 0; ; {
 		// A pattern that starts in the gramSize bytes up to probe has one of its heads there.
-		probe := a.heads.next(text, from+gramSize-1, gramSize)
+		probe := a.heads.next(text, from+gramSize-1)
 		var at int32
 		for i := probe - gramSize + 1; ; {
 			depth := int(a.states[at].depth)
@@ -116,37 +111,4 @@ func (a *automaton) scan(text []byte, report func(pattern, end int)) (partial in
 			}
 		}
 	}
-}
-
-const gramSize = 4
-
-// grams is a hashed set of strings of gramSize bytes. It lets a search skip most of a text.
-type grams struct {
-	bits  []uint64
-	shift uint
-}
-
-func newGrams(count int) grams {
-	const bitsPerGram = 128
-	width := bits.Len(uint(max(count, 1) * bitsPerGram))
-	return grams{bits: make([]uint64, 1<<width/64), shift: uint(32 - width)}
-}
-
-func (g grams) hash(text []byte) uint32 {
-	return binary.LittleEndian.Uint32(text) * 0x9e3779b1 >> (g.shift & 31)
-}
-
-func (g grams) add(text []byte) {
-	hash := g.hash(text)
-	g.bits[hash/64] |= 1 << (hash % 64)
-}
-
-// next steps from at to the first place that may hold a member, or is too near the end to tell.
-func (g grams) next(text []byte, at, stride int) int {
-	for ; at+gramSize <= len(text); at += stride {
-		if hash := g.hash(text[at : at+gramSize]); g.bits[hash/64]&(1<<(hash%64)) != 0 {
-			break
-		}
-	}
-	return at
 }

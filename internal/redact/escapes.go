@@ -2,8 +2,6 @@ package redact
 
 import (
 	"bytes"
-	"encoding/hex"
-	"iter"
 	"sort"
 	"strings"
 	"unicode/utf16"
@@ -13,76 +11,90 @@ import (
 // escaping is a way to write a character as a sequence that starts with lead.
 type escaping struct {
 	lead byte
-	// undo appends what the escape at the start of text stands for, and returns its size
-	// in text: notEscape if it is none, or cutOff if the text ends too early to tell.
-	undo func(out, text []byte) ([]byte, int)
+	read func(text []byte) escape // the escape that text starts with
 }
 
+var escapings = [...]escaping{{'\\', readBackslash}, {'%', readPercent}}
+
+// escape is a sequence in a text, and what it stands for.
+type escape struct {
+	at, size int
+	value    rune
+	wide     bool // value is a character, not a byte
+}
+
+// The sizes of what is no escape.
 const (
 	notEscape = 0
-	cutOff    = -1
+	cutOff    = -1 // the text ends too early to tell
 )
 
-var escapings = [...]escaping{{'\\', undoBackslash}, {'%', undoPercent}}
+func readPercent(text []byte) escape { return readHex(text, 1, 2) }
 
-func undoPercent(out, text []byte) ([]byte, int) { return undoHex(out, text, 1, 1) }
-
-// undoBackslash reads JSON's escapes, and the like ones of shells and programming languages.
-func undoBackslash(out, text []byte) ([]byte, int) {
+// readBackslash reads JSON's escapes, and the like ones of shells and programming languages.
+func readBackslash(text []byte) escape {
 	if len(text) < 2 {
-		return out, cutOff
+		return escape{size: cutOff}
 	}
 	switch c := text[1]; {
 	case c == 'u':
-		return undoUnicode(out, text)
+		return readUnicode(text)
 	case c == 'x':
-		return undoHex(out, text, 2, 1)
+		return readHex(text, 2, 2)
 	case ' ' <= c && c <= '~' && classes[c]&alphanumeric == 0:
-		return append(out, c), 2
+		return escape{size: 2, value: rune(c)}
 	}
 	if i := strings.IndexByte("bfnrt", text[1]); i >= 0 {
-		return append(out, "\b\f\n\r\t"[i]), 2
+		return escape{size: 2, value: rune("\b\f\n\r\t"[i])}
 	}
-	return out, notEscape
+	return escape{}
 }
 
-func undoUnicode(out, text []byte) ([]byte, int) {
-	first, size := codeUnit(text)
-	if size <= 0 {
-		return out, size
+func readUnicode(text []byte) escape {
+	first := readHex(text, 2, 4)
+	first.wide = true
+	if first.size <= 0 || !utf16.IsSurrogate(first.value) {
+		return first
 	}
-	if !utf16.IsSurrogate(first) {
-		return utf8.AppendRune(out, first), size
+	rest := text[first.size:]
+	if !hasPrefix(rest, `\u`) && !cutShort(rest, `\u`) {
+		return escape{}
 	}
-	second, rest := codeUnit(text[size:])
-	if rest <= 0 {
-		return out, rest
+	second := readHex(rest, 2, 4)
+	if second.size <= 0 {
+		return second
 	}
-	return utf8.AppendRune(out, utf16.DecodeRune(first, second)), size + rest
+	return escape{size: first.size + second.size, value: utf16.DecodeRune(first.value, second.value), wide: true}
 }
 
-func codeUnit(text []byte) (rune, int) {
-	if !hasPrefix(text, `\u`) && !cutShort(text, `\u`) {
-		return 0, notEscape
-	}
-	var unit [2]byte
-	_, size := undoHex(unit[:0], text, 2, len(unit))
-	return rune(unit[0])<<8 | rune(unit[1]), size
-}
-
-// undoHex reads count bytes that are written in hex from text[start] on.
-func undoHex(out, text []byte, start, count int) ([]byte, int) {
-	end := start + 2*count
-	for i := start; i < end; i++ {
+// readHex reads an escape that ends with count hex digits, from text[start] on.
+func readHex(text []byte, start, count int) escape {
+	read := escape{size: start + count}
+	for i := start; i < read.size; i++ {
 		if i >= len(text) {
-			return out, cutOff
+			return escape{size: cutOff}
 		}
 		if classes[text[i]]&hexDigit == 0 {
-			return out, notEscape
+			return escape{}
+		}
+		read.value = read.value<<4 | rune(strings.IndexByte("0123456789abcdef", text[i]|0x20))
+	}
+	return read
+}
+
+// next returns the first escape at or after from, or else notEscape at the end.
+func (e escaping) next(source []byte, from int, more bool) escape {
+	for at := from; ; at++ {
+		skip := bytes.IndexByte(source[at:], e.lead)
+		if skip < 0 {
+			return escape{at: len(source)}
+		}
+		at += skip
+		if read := e.read(source[at:]); read.size > 0 || read.size == cutOff && more {
+			read.at = at
+			return read
 		}
 	}
-	out, _ = hex.AppendDecode(out, text[start:end]) // checked above
-	return out, end
 }
 
 // view is a part of a source text with one layer of escapes undone.
@@ -96,45 +108,30 @@ type view struct {
 // undone says that the view's text[start:end] was the source's [from:to].
 type undone struct{ start, end, from, to int }
 
-// views yields a view of each cluster of escapes in source, with margin bytes on either
-// side. A view is valid until the next.
-func (e escaping) views(source []byte, margin int, more bool) iter.Seq[*view] {
-	return func(yield func(*view) bool) {
-		var v view
-		for from, size := e.next(source, 0, more); size != notEscape; {
-			v = view{text: v.text[:0], escapes: v.escapes[:0], start: max(0, from-margin)}
-			copied := v.start
-			for size > 0 && from-copied <= 2*margin {
-				v.text = append(v.text, source[copied:from]...)
-				start := len(v.text)
-				v.text, _ = e.undo(v.text, source[from:])
-				copied = from + size
-				v.escapes = append(v.escapes, undone{start, len(v.text), from, copied})
-				from, size = e.next(source, copied, more)
-			}
-			// From here on, from is the next escape, one that is cut off, or the end.
-			end := min(from, copied+margin)
-			v.text = append(v.text, source[copied:end]...)
-			v.more = more && end == from && size <= 0
-			if !yield(&v) || v.more {
-				return
-			}
+// fill makes v the view of the cluster of escapes that starts with next, with margin bytes
+// on either side. It returns the first escape of the following cluster.
+func (v *view) fill(e escaping, source []byte, next escape, margin int, more bool) escape {
+	*v = view{text: v.text[:0], escapes: v.escapes[:0], start: max(0, next.at-margin)}
+	copied := v.start
+	for next.size > 0 && next.at-copied <= 2*margin {
+		v.text = append(v.text, source[copied:next.at]...)
+		start := len(v.text)
+		if next.wide {
+			v.text = utf8.AppendRune(v.text, next.value)
+		} else {
+			v.text = append(v.text, byte(next.value))
 		}
+		copied = next.at + next.size
+		v.escapes = append(v.escapes, undone{start, len(v.text), next.at, copied})
+		next = e.next(source, copied, more)
 	}
-}
-
-// next returns the place and size of the first escape at or after from, or the end and notEscape.
-func (e escaping) next(source []byte, from int, more bool) (at, size int) {
-	for at = from; ; at++ {
-		skip := bytes.IndexByte(source[at:], e.lead)
-		if skip < 0 {
-			return len(source), notEscape
-		}
-		at += skip
-		if _, size = e.undo(nil, source[at:]); size > 0 || size == cutOff && more {
-			return at, size
-		}
+	end := min(next.at, copied+margin)
+	v.text = append(v.text, source[copied:end]...)
+	if end == next.at && next.size <= 0 {
+		v.more = more
+		return escape{}
 	}
+	return next
 }
 
 // inSource turns findings in the view into findings in its source.

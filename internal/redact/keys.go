@@ -47,7 +47,7 @@ func measureKey(text []byte) (size int, open bool) {
 		return 0, open
 	}
 	for last := at; at < len(text); {
-		if at-last > maxKeyGap {
+		if at-last > maxKeyGap || hasPrefix(text[at:], keyBegin) {
 			return size, false
 		}
 		if hasPrefix(text[at:], keyEnd) {

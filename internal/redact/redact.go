@@ -37,7 +37,7 @@ type Redactor struct {
 
 // Maskable reports whether a value is long enough to be told from ordinary text.
 func Maskable(value string) bool {
-	return len(squeeze([]byte(strings.TrimSpace(value)))) >= MinLength
+	return len(squeeze(nil, []byte(strings.TrimSpace(value)))) >= MinLength
 }
 
 // New returns a Redactor for the secrets that are Maskable, and for token shapes.

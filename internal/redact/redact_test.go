@@ -4,7 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"io"
+	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -104,4 +106,108 @@ func wrap(text string, width int, separator string) string {
 		lines = append(lines, text[:width])
 	}
 	return strings.Join(append(lines, text), separator)
+}
+
+func TestBase64LeavesNoDigitThatDependsOnTheSecret(t *testing.T) {
+	for size := MinLength; size < MinLength+3; size++ {
+		secret := "??>~~~??>~~~"[:size]
+		inverse := strings.Map(func(c rune) rune { return c ^ 0x7f }, secret)
+		for _, before := range []string{"", "u", "u:", "us:"} {
+			for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
+				spell := func(value string) string { return encoding.EncodeToString([]byte(before + value + "@host")) }
+				got, other := redactor(t, secret).String(spell(secret)), redactor(t, inverse).String(spell(inverse))
+				if got != other || !strings.Contains(got, mask) {
+					t.Errorf("%q after %q gives %q, and another value %q", secret, before, got, other)
+				}
+				check(t, redactor(t, secret), spell(secret), got)
+			}
+		}
+	}
+}
+
+func TestValues(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		values     []string
+		text, want string
+	}{
+		{"overlapping", []string{"abcd-1234", "1234-wxyz"}, "<abcd-1234-wxyz>", "<" + mask + ">"},
+		{"one inside another", []string{"xx-abcd-1234-yy", "abcd-1234"}, "xx-abcd-1234-yy xx-abcd-1234", mask + " xx-[redacted:KEY2]"},
+		{"overlapping itself", []string{"abababab"}, "abababababab!", mask + "!"},
+		{"side by side", []string{"abcd-1234"}, "abcd-1234abcd-1234", mask + mask},
+		{"after a false start", []string{"abcd-1234"}, "abcd-abcd-123abcd-1234", "abcd-abcd-123" + mask},
+		{"white space around the value", []string{" abcd-1234\r\n"}, "k=abcd-1234;", "k=" + mask + ";"},
+		{"lines saved with CRLF", []string{"line-one\nline-two"}, "line-one\r\nline-two\r\n", mask + "\r\n"},
+		{"lines indented", []string{"line-one\r\nline-two"}, "k: |\n  line-one\n  line-two\nz", "k: |\n  " + mask + "\nz"},
+		{"lines encoded with CRLF", []string{"line-1\nline-2"}, hex.EncodeToString([]byte("line-1\r\nline-2")), mask},
+		{"UTF-16", []string{"abcd-1234"}, "k\x00" + wrap("abcd-1234", 1, "\x00") + "\x00", "k\x00" + mask + "\x00"},
+		{"UTF-16 beyond ASCII", []string{"пароль-12"}, "\x3f\x04\x30\x04\x40\x04\x3e\x04\x3b\x04\x4c\x04-\x001\x002", mask},
+		{"holding escapes", []string{`a%41\n"b\u0041`}, `a%41\n"b\u0041 a%41\\n\"b\\u0041`, mask + " " + mask},
+		{"part of a mask", []string{"redacted"}, "redacted [redacted:OTHER]", mask + " [" + mask + ":OTHER]"},
+		{"completed by a mask", []string{"KEY]tail"}, "KEY]tailtail", mask + "tail"},
+		{"too short", []string{"hunter2", "a b c d e"}, "hunter2 a b c d e", "hunter2 a b c d e"},
+		{"shaped like a token", []string{"ghp_" + filler(36)}, "ghp_" + filler(36), mask},
+		{"touching a token", []string{"abcd1234"}, "abcd1234ghp_" + filler(36), mask + "[redacted:GITHUB_TOKEN]"},
+		{"long", []string{filler(4096)}, "<" + filler(4096) + ">", "<" + mask + ">"},
+	} {
+		t.Run(c.name, func(t *testing.T) { check(t, redactor(t, c.values...), c.text, c.want) })
+	}
+}
+
+// filler returns letters and digits that look random.
+func filler(size int) string {
+	random := rand.New(rand.NewPCG(1, 2))
+	return pick(random, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", size)
+}
+
+func TestNewRefusesByNameAndQuotesNoValue(t *testing.T) {
+	for _, value := range []string{filler(MaxLength + 1), "user:" + mask} {
+		_, err := New([]Secret{{"KEY", value}})
+		if err == nil || !strings.Contains(err.Error(), "secret KEY") || strings.Contains(err.Error(), value) {
+			t.Errorf("error = %v", err)
+		}
+	}
+}
+
+func TestHoldsAndMasksIn(t *testing.T) {
+	r := redactor(t, "redacted")
+	for _, text := range []string{mask, "ghp_" + filler(36), "redacte"} {
+		if name, ok := r.Holds(text); ok {
+			t.Errorf("%q holds %s", text, name)
+		}
+	}
+	got := r.MasksIn("[redacted:OTHER] [redacted:[redacted:JWT]" + mask + mask + "[redacted:KEY")
+	if want := []string{"[redacted:JWT]", mask}; !slices.Equal(got, want) {
+		t.Errorf("MasksIn = %q, want %q", got, want)
+	}
+}
+
+func TestJSON(t *testing.T) {
+	r := redactor(t, value, "12345678", `{"id": "a", "pin": 1}`)
+	for document, want := range map[string]string{
+		`{ "a" : [1.50, true, "\u003c\/"] }`:           `{ "a" : [1.50, true, "\u003c\/"] }`,
+		`{"a": "<\n` + insideJSON(value) + `", "b":1}`: `{"a": "<\n` + mask + `", "b":1}`,
+		`{"` + insideJSON(value) + `":null}`:           `{"` + mask + `":null}`,
+		`{"pin":-912345678e1}`:                         `{"pin":"-9[redacted:KEY2]e1"}`,
+		`["\u0067hp_` + filler(36) + `"]`:              `["[redacted:GITHUB_TOKEN]"]`,
+		`{"login":{"id":"a","pin":1}}`:                 `{"redacted":"[redacted:KEY22]"}`,
+		`{"cut": "12345678`:                            `{"cut": "[redacted:KEY2]`,
+		``:                                             ``,
+	} {
+		if got := r.JSON([]byte(document)); string(got) != want {
+			t.Errorf("%s\n got %s\nwant %s", document, got, want)
+		}
+	}
+}
+
+func TestAValueAcrossTwoBlocks(t *testing.T) {
+	r := redactor(t, value)
+	for _, spelt := range []string{allUnicodeEscapes(value), wrap(value, 12, strings.Repeat(" ", blockSize))} {
+		for before := blockSize - 160; before <= blockSize; before += 7 {
+			dots := strings.Repeat(".", before)
+			if got := r.String(dots + spelt + "."); got != dots+mask+"." {
+				t.Fatalf("after %d bytes: %.200q", before, strings.TrimLeft(got, "."))
+			}
+		}
+	}
 }

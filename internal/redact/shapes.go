@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"bytes"
-	"sync"
-)
+import "bytes"
 
 // class is a set of kinds of byte.
 type class uint8
@@ -61,21 +58,10 @@ var shapes = []shape{
 	{name: "JWT", prefixes: []string{"eyJhbGciOi", "eyJ0eXAiOi", "eyJraWQiOi"}, body: urlSafe | dot, least: 50},
 }
 
-var shapeHeads = sync.OnceValue(func() grams {
-	heads := newGrams(256)
-	for _, shape := range shapes {
-		for _, prefix := range shape.prefixes {
-			heads.add([]byte(prefix))
-		}
-	}
-	return heads
-})
-
 // findShapes returns the places of tokens and private keys in text, in no order.
 func findShapes(text []byte, more bool) findings {
 	found := findKeys(text, more)
-	heads := shapeHeads()
-	for at := heads.next(text, 0, 1); at < len(text); at = heads.next(text, at+1, 1) {
+	for at := nextPrefix(text, 0); at < len(text); at = nextPrefix(text, at+1) {
 		if !startsWord(text, at) {
 			continue
 		}

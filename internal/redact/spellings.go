@@ -40,7 +40,7 @@ func spell(secret Secret) []spelling {
 		}
 	}
 	for i, text := range plain {
-		plain[i] = string(squeeze([]byte(text)))
+		plain[i] = string(squeeze(nil, []byte(text)))
 	}
 	for _, text := range distinct(plain...) {
 		if len(text) >= MinLength {

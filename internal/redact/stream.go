@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"io"
+	"unicode/utf8"
 )
 
 const (
@@ -47,6 +48,9 @@ func (s *Stream) release(out *bytes.Buffer, more bool) {
 	}
 	found := s.redactor.find(s.text, more)
 	open := max(found.open, len(s.text)-maxHeld)
+	for i := 1; i < utf8.UTFMax && 0 < open && open < len(s.text) && !utf8.RuneStart(s.text[open]); i++ {
+		open-- // half a character would be garbled on its way
+	}
 	for _, span := range found.spans {
 		if span.Start >= open {
 			break
@@ -56,8 +60,8 @@ func (s *Stream) release(out *bytes.Buffer, more bool) {
 	}
 	s.pass(out, open)
 
-	// What came just before decides where escapes, words and masks begin.
-	drop := max(0, open-s.redactor.values.longest-64)
+	// A value just before what is held decides whether a token starts a word.
+	drop := max(0, open-s.redactor.values.longest-lookBehind)
 	s.text = s.text[:copy(s.text, s.text[drop:])]
 	s.done -= drop
 	s.searched = len(s.text)

@@ -1,7 +1,15 @@
 package redact
 
-// maxEscapings is how many layers of escaping are looked through.
-const maxEscapings = 3
+import (
+	"slices"
+	"sync"
+)
+
+const (
+	maxEscapings = 3        // how many layers of escaping are looked through
+	blockSize    = 96 << 10 // a long text is searched in blocks, to bound memory
+	lookBehind   = 64       // how much text before a place tells where its escapes and words begin
+)
 
 // values finds known secrets.
 type values struct {
@@ -26,35 +34,62 @@ func newValues(secrets []Secret) *values {
 	return v
 }
 
+// search has the buffers of one call of find.
+type search struct {
+	*values
+	dense []byte
+	views [maxEscapings]view
+}
+
+var searches = sync.Pool{New: func() any { return new(search) }}
+
 // find returns the places of the values in text, in no order.
 func (v *values) find(text []byte, more bool) findings {
-	if len(v.spellings) == 0 {
-		return findings{open: len(text)}
+	found := findings{open: len(text)}
+	if len(v.spellings) == 0 || len(text) < MinLength && !more {
+		return found
 	}
-	return v.findEscaped(text, more, maxEscapings)
+	s := searches.Get().(*search)
+	defer searches.Put(s)
+	s.values = v
+	for from, size := 0, blockSize; ; {
+		if from+size >= len(text) {
+			found.add(s.findEscaped(text[from:], more, 0), from, more)
+			return found
+		}
+		block := s.findEscaped(text[from:from+size], true, 0)
+		found.add(block, from, false)
+		if block.open > size/2 {
+			from += block.open - lookBehind
+		} else {
+			size *= 2
+		}
+	}
 }
 
 // findEscaped searches text as it is, and then what lies around its escapes once they are undone.
-func (v *values) findEscaped(text []byte, more bool, layers int) findings {
-	found := v.findPlain(text, more)
-	if layers == 0 {
+func (s *search) findEscaped(text []byte, more bool, layer int) findings {
+	found := s.findPlain(text, more)
+	if layer == maxEscapings {
 		return found
 	}
+	view := &s.views[layer]
 	for _, escaping := range escapings {
 		// The margin leaves room for white space, and for escapes of the other kind.
-		for view := range escaping.views(text, 3*v.longest, more) {
-			inner := v.findEscaped(view.text, view.more, layers-1)
-			found.add(view.inSource(inner), 0, view.more)
+		for next := escaping.next(text, 0, more); next.size != notEscape; {
+			next = view.fill(escaping, text, next, 3*s.longest, more)
+			found.add(view.inSource(s.findEscaped(view.text, view.more, layer+1)), 0, view.more)
 		}
 	}
 	return found
 }
 
-func (v *values) findPlain(text []byte, more bool) findings {
-	dense := squeeze(text)
+func (s *search) findPlain(text []byte, more bool) findings {
+	s.dense = squeeze(s.dense, text)
+	dense := s.dense
 	var spans []Span
-	partial := v.automaton.scan(dense, func(pattern, end int) {
-		span := v.spellings[pattern].spanIn(dense, end)
+	partial := s.automaton.scan(dense, func(pattern, end int) {
+		span := s.spellings[pattern].spanIn(dense, end)
 		if last := len(spans) - 1; last >= 0 && spans[last].Start < span.Start && span.Start < spans[last].End {
 			spans[last].End = max(spans[last].End, span.End)
 		} else {
@@ -63,7 +98,7 @@ func (v *values) findPlain(text []byte, more bool) findings {
 	})
 	found := findings{spans: unsqueeze(merge(spans), text), open: len(text)}
 	if more {
-		if start := len(dense) - partial; start > 0 && v.before.has(dense[start-1]) {
+		if start := len(dense) - partial; start > 0 && s.before.has(dense[start-1]) {
 			partial++
 		}
 		for partial > 0 {
@@ -89,9 +124,9 @@ func (s *spelling) spanIn(text []byte, end int) Span {
 // blank is 1 for the bytes that a search passes over. With NUL among them, ASCII is found in UTF-16 too.
 var blank = [256]uint8{0: 1, '\t': 1, '\n': 1, '\r': 1, ' ': 1}
 
-// squeeze returns a copy of text without its blanks.
-func squeeze(text []byte) []byte {
-	dense := make([]byte, len(text))
+// squeeze returns a copy of text without its blanks, in buffer if it fits.
+func squeeze(buffer, text []byte) []byte {
+	dense := slices.Grow(buffer[:0], len(text))[:len(text)]
 	size := 0
 	for _, c := range text {
 		dense[size] = c
@@ -100,7 +135,7 @@ func squeeze(text []byte) []byte {
 	return dense[:size]
 }
 
-// unsqueeze turns sorted spans of squeeze(text) into spans of text.
+// unsqueeze turns sorted spans of the squeezed text into spans of text.
 func unsqueeze(spans []Span, text []byte) []Span {
 	at, seen := 0, 0
 	after := func(count int) int {
