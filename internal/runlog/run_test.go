@@ -2,7 +2,12 @@ package runlog
 
 import (
 	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/corral/corral/internal/convo"
@@ -75,5 +80,113 @@ func TestResumeGivesBackTheMainThread(t *testing.T) {
 	}
 	if a, b := past.Open["a"], past.Open["b"]; len(past.Open) != 2 || len(a) != 1 || a[0].Kind != Decided || len(b) != 0 {
 		t.Errorf("open = %+v", past.Open)
+	}
+}
+
+func TestRestartAndDropThinking(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	summary := convo.Say(convo.User, "summary")
+	for _, line := range []Line{
+		{Message: convo.Say(convo.User, "forgotten")},
+		{Restart: true, Message: summary},
+		{Message: calls("a")},
+		{DropThinking: true, Message: result("a")},
+	} {
+		must(t, run.Append(line))
+	}
+	must(t, run.Close())
+	past := resume(t, s, run.ID)
+	want := convo.WithoutThinking([]*convo.Message{summary, calls("a"), result("a")})
+	if !reflect.DeepEqual(past.Messages, want) || len(past.Open) != 0 {
+		t.Errorf("got %+v, open %v", past.Messages, past.Open)
+	}
+}
+
+func TestConcurrentWritesKeepTheChain(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	var writers sync.WaitGroup
+	for range 8 {
+		writers.Go(func() {
+			for range 20 {
+				if err := errors.Join(run.Record(Entry{Kind: Said}), run.Append(Line{Message: result("a")})); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	if got := s.Verify(run.ID); got.Status != Running || got.Lines != 161 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOddInputIsRecordedAndReadBack(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	deep := strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth)
+	for _, input := range []string{`{"cut`, deep, "{\n\"a\": \"\xff\u2028\"\n}"} {
+		must(t, run.Record(Entry{Kind: Decided, Input: json.RawMessage(input), Text: "\x00\n\xff"}))
+	}
+	message := &convo.Message{Role: convo.Assistant, Blocks: []convo.Block{{Kind: convo.Call, Input: json.RawMessage(deep)}}}
+	wantError(t, run.Append(Line{Message: message}), "nested")
+	must(t, run.Close())
+	resume(t, s, run.ID)
+	if got := s.Verify(run.ID); got.Calls != 3 || got.Damage != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWritesFailOnceTheRunIsClosedOrGone(t *testing.T) {
+	s := newStore(t)
+	closed, gone := start(t, s), start(t, s)
+	must(t, closed.Close())
+	must(t, os.Remove(filepath.Join(gone.Dir, transcriptFile)))
+	for _, run := range []*Run{closed, gone} {
+		wantError(t, run.Record(Entry{Kind: Decided}), run.ID)
+	}
+}
+
+func TestALineIsTakenBackIfTheHeadCannotFollow(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	head := filepath.Join(run.Dir, headFile)
+	must(t, os.Rename(head, head+".away"))
+	wantError(t, run.Record(Entry{Kind: Decided, Decision: "allow"}), headFile)
+	must(t, os.Rename(head+".away", head))
+	if got := s.Verify(run.ID); got.Calls != 0 || got.Damage != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("error = %v, want one with %q", err, part)
+		}
+	}
+}
+
+func BenchmarkCreate(b *testing.B) {
+	s := newStore(b)
+	for b.Loop() {
+		run, err := s.Create(Header{Project: project})
+		must(b, err)
+		must(b, run.Close())
+	}
+}
+
+// BenchmarkCall writes all that one tool call adds to a run.
+func BenchmarkCall(b *testing.B) {
+	run := start(b, newStore(b))
+	for b.Loop() {
+		must(b, errors.Join(
+			run.Append(Line{Message: calls("a")}),
+			run.Record(Entry{Kind: Decided, Call: "a", Tool: "Read", Input: json.RawMessage(`{"file_path":"a"}`)}),
+			run.Record(Entry{Kind: Returned, Call: "a", Text: "text"}),
+			run.Append(Line{Message: result("a")}),
+		))
 	}
 }
