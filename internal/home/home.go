@@ -2,10 +2,13 @@
 package home
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"unicode"
 )
 
 // Find returns Corral's home as an absolute path: given if it is set, else
@@ -26,6 +29,21 @@ func Find(given string) (string, error) {
 
 // Agent returns the folder of one agent's runs, trust, extensions and memory.
 func Agent(home, name string) string { return filepath.Join(home, "agents", name) }
+
+// CheckName returns an error unless the name is fit for an agent, and so for a folder.
+func CheckName(name string) error {
+	const maxName = 64
+	unfit := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_'
+	}
+	switch {
+	case name == "":
+		return errors.New("it is required; add one, such as name: helper")
+	case len(name) > maxName || strings.ContainsFunc(name, unfit):
+		return fmt.Errorf("%.80q is not a name; use up to %d letters (a to z), digits, - and _", name, maxName)
+	}
+	return nil
+}
 
 func stateFolder() (string, error) {
 	switch runtime.GOOS {

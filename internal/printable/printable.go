@@ -2,9 +2,11 @@
 package printable
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -22,6 +24,22 @@ func Short(text string, limit int) string {
 		return string(line)
 	}
 	return string(line[:limit-1]) + "…"
+}
+
+// JSON returns compact JSON with the same meaning, and the characters that Text spells out escaped.
+func JSON(compact []byte) string {
+	var out strings.Builder
+	out.Grow(len(compact))
+	for _, r := range string(compact) {
+		if !hidden(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }
 
 func escape(text string, keepLayout bool) string {
@@ -42,6 +60,9 @@ func escape(text string, keepLayout bool) string {
 }
 
 func hidden(r rune) bool {
+	if r < utf8.RuneSelf {
+		return unicode.IsControl(r)
+	}
 	// Emoji and several scripts cannot be written without the two joiners.
 	if r == '\u200c' || r == '\u200d' {
 		return false
