@@ -1,0 +1,154 @@
+// Package guard decides whether a call may run. Its verdict is a pure function of the
+// policy, the session's state and the resolved call: it reads no file and no clock.
+package guard
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/corral/corral/internal/netrule"
+	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool"
+)
+
+// Policy is what the owner allowed. It does not change during a session.
+type Policy struct {
+	Disallowed, Allowed, Ask Names
+	Subagents                []string
+	Scope                    *scope.Scope
+	PlanFiles                *scope.Patterns
+	Secrets                  *redact.Redactor
+	Web, ShellHosts          *netrule.Hosts
+	FullSandbox              bool
+	UntrustedTools           Names
+	UntrustedPaths           *scope.Patterns // nil if there are none
+	Limits                   Limits
+}
+
+// Call is a call with everything about it already looked up.
+type Call struct {
+	Subagent string // "" for the main agent
+	Name     string
+	Given    []*tool.Tool // the caller's tools
+	Tool     *tool.Tool   // nil if Name is not among them
+
+	Input    json.RawMessage
+	Strings  []string // every string in Input, unescaped
+	BadInput error
+	Hook     Verdict
+
+	Claims  tool.Claims
+	Paths   []scope.Path
+	BadPath error
+
+	Approved []Rule // the rules for which the person has said yes to this very call
+}
+
+// Decision is the gist of a verdict.
+type Decision string
+
+// The decisions.
+const (
+	Allow Decision = "allow"
+	Ask   Decision = "ask"
+	Deny  Decision = "deny"
+)
+
+// Rule names a safeguard.
+type Rule string
+
+// Verdict is a decision and its grounds. From a single rule, the zero value is no objection.
+type Verdict struct {
+	Decision Decision
+	Rule     Rule
+	Reason   string
+	// Key and Entry point into the agent file.
+	Key, Entry string
+	// Asking holds every rule that wants the person's yes. Rule is the first.
+	Asking []Rule
+}
+
+// The rules that callers have to name.
+const (
+	RuleHook   Rule = "hook"
+	RuleLimits Rule = "limits"
+)
+
+// rules are in the order in which they are reported. Those after "input" may rely on Call.Tool.
+var rules = []struct {
+	name  Rule
+	judge func(*Policy, *State, *Call) Verdict
+}{
+	{"disallowed-tools", disallowedTools},
+	{"subagent-bash", subagentBash},
+	{"tool-set", toolSet},
+	{"input", input},
+	{RuleHook, hook},
+	{"subagent-type", subagentType},
+	{"file-scope", fileScope},
+	{"plan", plan},
+	{"secrets", secrets},
+	{"web", web},
+	{RuleLimits, limits},
+	{"step", step},
+	{"approval", approval},
+	{"untrusted-content", untrustedContent},
+}
+
+// Rules lists the names of the safeguards.
+func Rules() []string {
+	names := make([]string, len(rules))
+	for i, rule := range rules {
+		names[i] = string(rule.name)
+	}
+	return names
+}
+
+// Judge returns the strictest verdict of all the rules: deny, then ask, then allow.
+func Judge(policy *Policy, state *State, call *Call) Verdict {
+	final := Verdict{Decision: Allow}
+	for _, rule := range rules {
+		verdict := rule.judge(policy, state, call)
+		verdict.Rule = rule.name
+		switch {
+		case verdict.Decision == Deny:
+			return verdict
+		case verdict.Decision != Ask || slices.Contains(call.Approved, rule.name):
+		case state.granted(rule.name, policy, call):
+			if final.Decision == Allow {
+				final.Rule, final.Reason = rule.name, "The person approved "+Covers(policy, call)+" for this session."
+			}
+		case final.Decision == Ask:
+			final.Reason += " " + verdict.Reason
+			final.Asking = append(final.Asking, rule.name)
+		default:
+			final = verdict
+			final.Asking = []Rule{rule.name}
+		}
+	}
+	if final.Decision == Ask && state.Mode == Autonomous {
+		return final.Denied("Nobody is asked in autonomous mode. Go on without this call, and say what is left to do.")
+	}
+	return final
+}
+
+// Denied turns a question into a denial under the same rule.
+func (v Verdict) Denied(why string) Verdict {
+	v.Decision, v.Reason = Deny, v.Reason+" "+why
+	return v
+}
+
+func deny(format string, args ...any) Verdict {
+	return Verdict{Decision: Deny, Reason: fmt.Sprintf(format, args...)}
+}
+
+func ask(format string, args ...any) Verdict {
+	return Verdict{Decision: Ask, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (v Verdict) at(key, entry string) Verdict {
+	v.Key, v.Entry = key, entry
+	return v
+}

@@ -1,0 +1,22 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool"
+)
+
+func plan(p *Policy, s *State, c *Call) Verdict {
+	if s.Mode != Plan || c.Tool.ReadOnly || c.Name == tool.Agent || writesOnlyPlanFiles(p, c) {
+		return Verdict{}
+	}
+	return deny("Plan mode allows reading, asking and writing the plan files, and %s would do more. "+
+		"Finish the plan and put it to the person with present_plan.", Covers(p, c)).at("mode", "")
+}
+
+func writesOnlyPlanFiles(p *Policy, c *Call) bool {
+	return len(c.Paths) > 0 && !slices.ContainsFunc(c.Paths, func(path scope.Path) bool {
+		return path.Access != scope.Write || !p.PlanFiles.Match(path.Real)
+	})
+}

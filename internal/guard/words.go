@@ -1,0 +1,71 @@
+package guard
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+const minQuoteWords = 3
+
+// Heard notes words that the person typed.
+func (s *State) Heard(words string) {
+	s.words = append(s.words, plainWords(words))
+	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("<>\"`", r) }
+	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(words, "](", " "), separates) {
+		if !strings.Contains(word, ".") && !strings.Contains(word, "://") {
+			continue
+		}
+		// Punctuation after an address may be the sentence's or its own.
+		word = strings.TrimLeft(word, "(['")
+		s.Linked([]string{word, strings.TrimRight(word, ".,;:!?'"), strings.TrimRight(word, ".,;:!?')]")})
+	}
+}
+
+// Linked notes addresses that the model did not make up.
+func (s *State) Linked(addresses []string) {
+	for _, address := range addresses {
+		if plain := plainURL(address); plain != "" {
+			s.urls.add(plain)
+		}
+	}
+}
+
+// plainURL drops what carries no data to the host: the scheme, the fragment and a final slash.
+func plainURL(address string) string {
+	if !strings.Contains(address, "://") {
+		address = "//" + address
+	}
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	parsed.Scheme, parsed.Fragment, parsed.Host = "", "", strings.ToLower(parsed.Host)
+	return strings.TrimSuffix(parsed.String(), "/")
+}
+
+func (s *State) personSaid(quote string) bool {
+	quote = plainWords(quote)
+	return len(strings.Fields(quote)) >= minQuoteWords &&
+		slices.ContainsFunc(s.words, func(words string) bool { return strings.Contains(words, quote) })
+}
+
+// plainWords returns the words in lower case, with a space on each side of every one, so
+// that only whole words match. In scripts without spaces each character is a word.
+func plainWords(text string) string {
+	var spaced strings.Builder
+	for _, r := range norm.NFC.String(strings.ToLower(text)) {
+		switch {
+		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
+			spaced.WriteString(" " + string(r) + " ")
+		case unicode.IsPunct(r):
+			spaced.WriteByte(' ')
+		default:
+			spaced.WriteRune(r)
+		}
+	}
+	return " " + strings.Join(strings.Fields(spaced.String()), " ") + " "
+}
