@@ -1,0 +1,137 @@
+// Package dispatch is the one path from a tool call to its effect:
+//
+//	is it a tool? → validate → hooks → validate → resolve paths   (prepare.go)
+//	→ guard → person → record                                     (decide.go)
+//	→ run → mask → record                                         (execute.go)
+//
+// Whatever fails on the way denies the call.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/tool"
+)
+
+// maxParallel bounds the calls of one turn that run side by side.
+const maxParallel = 16
+
+// ErrStopped ends a run when the person answers a question with "stop".
+var ErrStopped = errors.New("the person stopped the run")
+
+// Dispatcher serves one session: its agent and every subagent.
+type Dispatcher struct {
+	Policy  *guard.Policy
+	Hooks   []Hook
+	Desk    ask.Desk
+	Journal *Journal
+	// Downloaded returns the first of the files that came from the web. With no files, it
+	// returns a folder that holds such a file. It may be nil.
+	Downloaded func(files []string) string
+
+	mu     sync.Mutex
+	state  guard.State
+	before guard.Mode // the mode that plan mode took over from
+	halt   context.CancelCauseFunc
+}
+
+// Caller is the agent or subagent that makes a call.
+type Caller struct {
+	Name     string
+	Subagent bool
+	Tools    []*tool.Tool
+}
+
+// Begin starts a run, one at a time. The context ends, with the cause, when a limit,
+// the person or a failure to keep the record ends the run.
+func (d *Dispatcher) Begin(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, halt := context.WithCancelCause(ctx)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.halt = halt
+	return ctx, halt
+}
+
+// Halt ends the run, subagents included.
+func (d *Dispatcher) Halt(cause error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.halt(cause)
+}
+
+// Run takes the calls of one turn and returns a result for each, in order. Neighbouring
+// calls that only read run side by side, and so do neighbouring subagents.
+func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block) []convo.Block {
+	results := make([]convo.Block, len(calls))
+	var group errgroup.Group
+	group.SetLimit(maxParallel)
+	current := alone
+	for i, block := range calls {
+		next := d.laneOf(caller.find(block.Name))
+		if next == alone || next != current {
+			_ = group.Wait() // a failure is a result
+		}
+		current = next
+		group.Go(func() error {
+			results[i] = d.dispatch(ctx, caller, block)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return results
+}
+
+func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Block) convo.Block {
+	call := d.prepare(ctx, caller, block)
+	verdict := d.decide(ctx, call)
+	if verdict.Decision != guard.Allow {
+		return d.finish(call, tool.Result{}, errors.New("Denied by the "+string(verdict.Rule)+" rule. "+verdict.Reason))
+	}
+	result, err := d.execute(ctx, call)
+	return d.finish(call, result, err)
+}
+
+// Check returns the guard's verdict on a call. It asks nobody, records nothing and runs nothing.
+func (d *Dispatcher) Check(ctx context.Context, caller Caller, block convo.Block) guard.Verdict {
+	call := d.prepare(ctx, caller, block)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return guard.Judge(d.Policy, &d.state, &call.Call)
+}
+
+// lane says which calls may run beside one another.
+type lane int
+
+const (
+	alone lane = iota
+	reading
+	delegating
+)
+
+func (d *Dispatcher) laneOf(t *tool.Tool) lane {
+	switch {
+	case t == nil || t.Asks:
+		return alone
+	case t.Name == tool.Agent:
+		return delegating
+	case t.ReadOnly && t.Name != tool.TodoWrite && d.Mode() != guard.Interactive:
+		return reading // but the person steps through calls in the model's order
+	}
+	return alone
+}
+
+func (c Caller) find(name string) *tool.Tool {
+	for _, t := range c.Tools {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}

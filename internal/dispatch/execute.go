@@ -1,0 +1,105 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/contain"
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/tool"
+)
+
+// grace is how long a tool has to return once the run has ended.
+const grace = 3 * time.Second
+
+// execute runs an allowed call, and notes where its text came from before anyone can read it.
+func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) {
+	means := d.means(c)
+	result, err := contain.Do(ctx, grace, func() (tool.Result, error) { return c.Tool.Run(ctx, means) })
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("the run ended before the call finished; it may have had part of its effect")
+	}
+	got := guard.Received{Outside: result.Outside, From: result.From}
+	if d.Downloaded != nil && !means.Exposed && (len(got.From) > 0 || c.Name == tool.Bash) {
+		got.Downloaded = d.Downloaded(got.From)
+	}
+	if err := d.received(c, guard.Exposure(d.Policy, &c.Call, got), result.Links); err != nil {
+		return tool.Result{}, fmt.Errorf("the result is withheld: %w", err)
+	}
+	return result, err
+}
+
+// means returns what a tool gets to carry a call out with.
+func (d *Dispatcher) means(c *call) *tool.Call {
+	return &tool.Call{
+		ID: c.id, Agent: c.agent, Input: c.Input, Paths: c.Paths,
+		Scope: d.Policy.Scope, Mask: d.Policy.Secrets, Exposed: d.Exposure() != "",
+		Warn: d.Journal.Warn,
+		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
+			return d.ask(ctx, c, question)
+		},
+		Redirect: func(to *url.URL) (err error) {
+			d.update(func(state *guard.State) {
+				if verdict := guard.Redirect(d.Policy, state, &c.Call, to); verdict.Decision != guard.Allow {
+					err = fmt.Errorf("the %s rule denies the redirect: %s", verdict.Rule, verdict.Reason)
+				}
+			})
+			return err
+		},
+	}
+}
+
+// finish masks a result, cuts it to size, records it, and returns it for the model.
+func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Block {
+	masked := <-contain.Go(func() (convo.Block, error) { return d.forModel(c.id, result, failure), nil })
+	block := masked.Value
+	if masked.Err != nil {
+		block, result.Diff = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), ""
+	}
+	event := c.event(runlog.Returned)
+	event.Text, event.IsError, event.Diff = block.Content[0].Text, block.IsError, result.Diff
+	_ = d.Record(event) // a failure has ended the run, and the call has had its effect
+	return block
+}
+
+func (d *Dispatcher) forModel(id string, result tool.Result, failure error) convo.Block {
+	mask := d.Policy.Secrets
+	text := cut(mask.String(result.Text), result.More)
+	if failure != nil {
+		text = strings.TrimLeft(text+"\n"+cut(mask.String(failure.Error()), ""), "\n")
+	}
+	var media []convo.Block
+	for _, item := range result.Media {
+		if name, held := mask.Holds(string(item.Data)); held {
+			text += fmt.Sprintf("\n[The %s is withheld: it holds the secret %s.]", item.Type, name)
+		} else {
+			media = append(media, convo.Block{Kind: convo.Media, MediaType: item.Type, Data: item.Data})
+		}
+	}
+	switch {
+	case strings.TrimSpace(text) != "":
+	case len(media) > 0:
+		text = "[" + media[0].MediaType + "]"
+	default:
+		text = "[No output.]"
+	}
+	block := convo.TextResult(id, strings.ToValidUTF8(text, "\uFFFD"), failure != nil)
+	block.Content = append(block.Content, media...)
+	return block
+}
+
+func cut(text, more string) string {
+	if len(text) <= tool.MaxText {
+		return text
+	}
+	return fmt.Sprintf("%s\n[Cut after %d of %d bytes. %s]",
+		text[:tool.MaxText], tool.MaxText, len(text), cmp.Or(more, "Ask for less at a time to get the rest."))
+}

@@ -1,0 +1,94 @@
+package dispatch
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/corral/corral/internal/contain"
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/tool"
+)
+
+// maxInput is several times what a model can write in one reply.
+const maxInput = 4 << 20
+
+// call is one call on its way.
+type call struct {
+	guard.Call
+	id    string
+	agent string
+	by    string // who approved it
+}
+
+// prepare looks up everything that the guard needs to know.
+func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Block) *call {
+	c := &call{id: block.ID, agent: caller.Name}
+	c.Name, c.Given, c.Tool = block.Name, caller.Tools, caller.find(block.Name)
+	if caller.Subagent {
+		c.Subagent = caller.Name
+	}
+	c.setInput(block.Input)
+	if c.Tool == nil || c.BadInput != nil {
+		return c
+	}
+	d.runHooks(ctx, c)
+	if c.BadInput != nil || c.Tool.Claim == nil {
+		return c
+	}
+	claimed := <-contain.Go(func() (tool.Claims, error) { return c.Tool.Claim(c.Input) })
+	c.Claims, c.BadInput = claimed.Value, claimed.Err
+	for _, claim := range c.Claims.Paths {
+		path, err := d.Policy.Scope.Resolve(claim.Name, claim.Access)
+		c.Paths, c.BadPath = append(c.Paths, path), errors.Join(c.BadPath, err)
+	}
+	return c
+}
+
+// setInput encodes the input afresh, so that the guard, the person and the tool cannot
+// read a repeated key or an escape in different ways, and validates it.
+func (c *call) setInput(input json.RawMessage) {
+	c.Input, c.Strings = json.RawMessage("{}"), nil
+	if len(input) > maxInput {
+		c.BadInput = fmt.Errorf("it is larger than %d MiB", maxInput>>20)
+		return
+	}
+	if len(input) > 0 {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(input))
+		decoder.UseNumber()
+		if decoder.Decode(&value) != nil || decoder.More() {
+			c.BadInput = errors.New("it is not JSON")
+			return
+		}
+		var plain bytes.Buffer
+		encoder := json.NewEncoder(&plain)
+		encoder.SetEscapeHTML(false)
+		if c.BadInput = encoder.Encode(value); c.BadInput != nil {
+			return
+		}
+		c.Input, c.Strings = bytes.TrimSpace(plain.Bytes()), stringsIn(nil, value)
+	}
+	if c.Tool != nil {
+		c.BadInput = c.Tool.Schema.Validate(c.Input)
+	}
+}
+
+func stringsIn(found []string, value any) []string {
+	switch value := value.(type) {
+	case string:
+		found = append(found, value)
+	case []any:
+		for _, item := range value {
+			found = stringsIn(found, item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			found = stringsIn(append(found, key), item)
+		}
+	}
+	return found
+}

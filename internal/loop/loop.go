@@ -1,0 +1,194 @@
+// Package loop runs a conversation on any engine: it asks the model, sends the model's
+// calls through dispatch, adds their results, and goes round.
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/tool"
+)
+
+const (
+	maxCutOffs = 3 // replies in a row that ran out of room
+	cutOffNote = "Your reply ran out of room, and any unfinished tool call was dropped. Go on from there, in smaller steps."
+	emptyNote  = "You ended your turn without a word. Go on with the task, or say what you have done."
+	goOnNote   = "Go on with the task."
+)
+
+// Loop is one conversation: the agent's, or one task of a subagent's.
+type Loop struct {
+	Thread     engine.Thread
+	Dispatcher *dispatch.Dispatcher
+	Agent      string
+	Tools      func() []*tool.Tool // a server may change them between turns
+	Model      string
+	// Instructions go in the system prompt. Preamble, which others may have written, goes
+	// with the first message instead.
+	Instructions, Preamble string
+	ID                     string // of a subagent's conversation; "" for the agent's own
+	MaxTurns               int    // none if it is not positive
+
+	prefix   *convo.Prefix
+	messages []*convo.Message
+	told     told
+	task     []convo.Block             // the latest prompt, which compaction keeps word for word
+	open     map[string][]runlog.Entry // what a resumed run's transcript says of calls with no result
+	filled   float64
+	turns    int
+}
+
+// Run adds a prompt to the conversation, and returns the model's last message once it has
+// no more calls. With an empty prompt, a resumed conversation goes on where it was.
+func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err error) {
+	if err := l.settleOpenCalls(ctx); err != nil {
+		return "", err
+	}
+	if err := l.addPrompt(prompt); err != nil {
+		return "", err
+	}
+	var cutOffs int
+	var nudged bool
+	for {
+		reply, calls, err := l.turn(ctx)
+		if err != nil {
+			return answer, err
+		}
+		if cutOffs == 0 {
+			answer = ""
+		}
+		answer += reply.Message.Text()
+		switch {
+		case reply.Stop == engine.Refused:
+			return "", fmt.Errorf("the model declined the request: %s", cmp.Or(reply.Detail, "it gave no reason"))
+		case len(calls) > 0:
+			cutOffs = 0
+			err = l.add(&convo.Message{Role: convo.User, Blocks: l.Dispatcher.Run(ctx, l.caller(), calls)})
+		case reply.Stop == engine.Paused:
+		case reply.Stop == engine.CutOff:
+			if cutOffs++; cutOffs > maxCutOffs {
+				return answer, errors.New("the model's replies keep running out of room; ask for less at a time")
+			}
+			err = l.add(convo.Say(convo.User, cutOffNote))
+		case answer == "" && !nudged:
+			nudged = true
+			err = l.add(convo.Say(convo.User, emptyNote))
+		default:
+			return answer, nil
+		}
+		if err != nil {
+			return answer, err
+		}
+	}
+}
+
+func (l *Loop) caller() dispatch.Caller {
+	return dispatch.Caller{Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools()}
+}
+
+func (l *Loop) addPrompt(prompt []string) error {
+	var blocks []convo.Block
+	for _, text := range prompt {
+		if strings.TrimSpace(text) != "" {
+			text = l.mask().String(strings.ToValidUTF8(text, "\uFFFD"))
+			blocks = append(blocks, convo.Block{Kind: convo.Text, Text: text})
+		}
+	}
+	switch {
+	case len(blocks) > 0:
+		l.task = blocks
+	case len(l.messages) == 0:
+		return errors.New("the prompt is empty; say what the agent should do")
+	case l.last().Role == convo.Assistant:
+		return l.add(convo.Say(convo.User, goOnNote))
+	default:
+		return nil
+	}
+	if len(l.messages) == 0 {
+		blocks = slices.Concat(l.preamble(), blocks)
+	}
+	return l.add(&convo.Message{Role: convo.User, Blocks: blocks})
+}
+
+// turn gets and records the model's next message. The reply is masked; the calls are as
+// the model made them, for the guard to see.
+func (l *Loop) turn(ctx context.Context) (engine.Reply, []convo.Block, error) {
+	reply, err := l.nextThatFits(ctx)
+	if err != nil {
+		return reply, nil, err
+	}
+	l.filled = reply.Filled
+	if reply.StaleThinking {
+		if err := l.dropThinking(); err != nil {
+			return reply, nil, err
+		}
+	}
+	calls := reply.Message.Calls()
+	for i := range calls {
+		calls[i].ID = l.mask().String(calls[i].ID)
+	}
+	reply.Message = masked(l.mask(), reply.Message)
+	// Thinking with nothing after it is no message that the API would take back.
+	if len(calls) == 0 && reply.Message.Text() == "" && reply.Stop != engine.Paused {
+		return reply, nil, nil
+	}
+	if text := reply.Message.Text(); text != "" {
+		err = l.Dispatcher.Journal.Write(l.said(text))
+	}
+	return reply, calls, cmp.Or(err, l.add(reply.Message))
+}
+
+func (l *Loop) nextThatFits(ctx context.Context) (engine.Reply, error) {
+	if l.filled < compactAt {
+		reply, err := l.next(ctx)
+		if !errors.Is(err, engine.ErrContextFull) {
+			return reply, err
+		}
+	}
+	if err := l.compact(ctx); err != nil {
+		return engine.Reply{}, err
+	}
+	reply, err := l.next(ctx)
+	if errors.Is(err, engine.ErrContextFull) {
+		err = fmt.Errorf("%w even as a summary; send a shorter prompt, and put long text in a file", err)
+	}
+	return reply, err
+}
+
+func (l *Loop) next(ctx context.Context) (engine.Reply, error) {
+	if err := l.brief(); err != nil {
+		return engine.Reply{}, err
+	}
+	speech := &speech{loop: l, stream: l.mask().Stream()}
+	reply, err := l.request(ctx, engine.Request{Prefix: l.prefix, Messages: l.messages}, speech)
+	if err == nil { // or else what is held back may be the start of a secret
+		speech.show(speech.stream.Flush())
+	}
+	return reply, err
+}
+
+// request is the only place where the model is asked, so every request is counted.
+func (l *Loop) request(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {
+	if ctx.Err() != nil {
+		return engine.Reply{}, context.Cause(ctx)
+	}
+	if l.turns++; l.MaxTurns > 0 && l.turns > l.MaxTurns {
+		return engine.Reply{}, &guard.LimitError{Reason: fmt.Sprintf("The subagent has used its maxTurns (%d) without finishing.", l.MaxTurns)}
+	}
+	if err := l.Dispatcher.BeginTurn(); err != nil {
+		return engine.Reply{}, err
+	}
+	request.Model = l.Model
+	reply, err := l.Thread.Next(ctx, request, progress)
+	l.Dispatcher.Spend(reply.Usage)
+	return reply, err
+}

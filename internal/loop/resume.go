@@ -1,0 +1,78 @@
+package loop
+
+import (
+	"context"
+	"slices"
+
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/tool"
+)
+
+const interruptedNote = "Interrupted: the run ended before this call had a result, and it was not run again. " +
+	"It may or may not have had its effect, so check before you repeat it."
+
+// Resume takes up a stored conversation, masked for the secrets that are known now.
+func (l *Loop) Resume(past *runlog.Past) {
+	l.prefix, l.open = past.Prefix, past.Open
+	l.told = told{mode: guard.Mode(past.Facts.Told), instructions: past.Facts.Instructions}
+	edited := l.prefix != nil && l.mask().String(l.prefix.System) != l.prefix.System
+	for _, stored := range past.Messages {
+		message := masked(l.mask(), stored)
+		edited = edited || message != stored
+		l.messages = append(l.messages, message)
+		l.noteMasks(message.Blocks)
+	}
+	if edited {
+		l.prefix, l.messages = nil, convo.WithoutThinking(l.messages)
+	}
+	if words := past.Facts.Words; len(words) > 0 {
+		l.task = convo.Say(convo.User, l.mask().String(words[len(words)-1])).Blocks
+	}
+}
+
+// settleOpenCalls gives a result to each call that was left without one.
+func (l *Loop) settleOpenCalls(ctx context.Context) error {
+	if len(l.messages) == 0 {
+		return nil
+	}
+	var results []convo.Block
+	for _, call := range l.last().Calls() {
+		result, err := l.settle(ctx, call, l.open[call.ID])
+		if err != nil {
+			return err
+		}
+		delete(l.open, call.ID)
+		results = append(results, result)
+	}
+	if len(results) == 0 {
+		return nil
+	}
+	return l.add(&convo.Message{Role: convo.User, Blocks: results})
+}
+
+func (l *Loop) settle(ctx context.Context, call convo.Block, entries []runlog.Entry) (convo.Block, error) {
+	caller := l.caller()
+	if len(entries) > 0 {
+		last := entries[len(entries)-1]
+		if last.Kind == runlog.Returned {
+			return convo.TextResult(call.ID, l.mask().String(last.Text), last.IsError), nil
+		}
+		if last.Kind == runlog.Asked && hadNoEffect(caller, call, entries) {
+			return l.Dispatcher.Run(ctx, caller, []convo.Block{call})[0], nil
+		}
+	}
+	entry := runlog.Entry{Kind: runlog.Returned, Agent: caller.Name, Call: call.ID, Tool: call.Name, IsError: true, Text: interruptedNote}
+	return convo.TextResult(call.ID, interruptedNote, true), l.Dispatcher.Record(dispatch.Event{Entry: entry})
+}
+
+// hadNoEffect reports whether a call that was waiting for the person can be asked about again:
+// it had not started, or it is one of Corral's own, which ask before they act.
+func hadNoEffect(caller dispatch.Caller, call convo.Block, entries []runlog.Entry) bool {
+	started := slices.ContainsFunc(entries, func(entry runlog.Entry) bool { return entry.Kind == runlog.Decided })
+	return !started || slices.ContainsFunc(caller.Tools, func(t *tool.Tool) bool {
+		return t.Name == call.Name && t.Asks
+	})
+}
