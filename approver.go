@@ -1,8 +1,13 @@
 package corral
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+
+	"github.com/corral/corral/internal/ask"
 )
 
 // An Approver puts a question to the person and returns their answer. It may be
@@ -63,4 +68,17 @@ type Answer struct {
 	Chosen []string `json:"chosen,omitempty"`
 	// By names who answered, for the transcript.
 	By string `json:"by,omitempty"`
+}
+
+func (a Approver) internal() func(context.Context, ask.Question) (ask.Answer, error) {
+	if a == nil {
+		return nil
+	}
+	return func(ctx context.Context, q ask.Question) (ask.Answer, error) {
+		answer, err := a(ctx, Question{
+			ID: q.ID, Kind: QuestionKind(q.Kind), Run: q.Run, Call: q.Call, Agent: q.Agent, Tool: q.Tool, Input: bytes.Clone(q.Input),
+			Rule: q.Rule, Text: q.Text, Diff: q.Diff, Covers: q.Covers, Options: slices.Clone(q.Options), Multiple: q.Multiple,
+		})
+		return ask.Answer{Reply: ask.Reply(answer.Reply), Text: answer.Text, Chosen: answer.Chosen, By: cmp.Or(answer.By, "the host's approver")}, err
+	}
 }

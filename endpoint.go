@@ -25,7 +25,7 @@ const (
 	oauthTokenVariable = "CLAUDE_CODE_OAUTH_TOKEN"
 )
 
-var credentialVariables = []string{apiKeyVariable, authTokenVariable, oauthTokenVariable}
+var credentialVariables = engine.CredentialVariables()
 
 func (e Endpoint) resolve(w *workspace) engine.Endpoint {
 	if e.URL != "" || e.Key != "" {

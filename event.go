@@ -1,6 +1,12 @@
 package corral
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/runlog"
+)
 
 // EventType says which of an Event's fields are set.
 type EventType string
@@ -55,10 +61,10 @@ const (
 // Status says how a run ended.
 type Status string
 
-// The statuses.
+// The statuses. After any but Finished, the event is followed by an error.
 const (
 	Finished    Status = "finished"    // the model ended its turn
-	Failed      Status = "failed"      // an error follows the event
+	Failed      Status = "failed"      // the model could not be reached, or the record not kept
 	Limited     Status = "limit"       // one of the Limits was reached
 	Stopped     Status = "stopped"     // the person answered a question with Stop
 	Interrupted Status = "interrupted" // the context was cancelled
@@ -71,4 +77,47 @@ type Usage struct {
 	OutputTokens     int64 `json:"output_tokens"`
 	CacheReadTokens  int64 `json:"cache_read_tokens"`
 	CacheWriteTokens int64 `json:"cache_write_tokens"`
+}
+
+// publicEvent translates what dispatch reports. Some of it is for the transcript alone.
+func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
+	event = Event{
+		Run: run, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
+		Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Options: from.Options,
+		IsError: from.IsError, Text: from.Text, Diff: from.Diff,
+	}
+	switch from.Kind {
+	case runlog.Said:
+		event.Type = Text
+	case runlog.Asked:
+		event.Type = ApprovalRequested
+	case runlog.Decided:
+		event.Type = ToolDecision
+	case runlog.Returned:
+		event.Type = ToolResult
+	case runlog.Warned:
+		event.Type = Warning
+	}
+	return event, event.Type != ""
+}
+
+// MarshalJSON leaves out what is empty, except the fields that an event of its type always has.
+func (e Event) MarshalJSON() ([]byte, error) {
+	type fields Event
+	whole := struct {
+		fields
+		Rule    *string `json:"rule,omitempty"`
+		Reason  *string `json:"reason,omitempty"`
+		IsError *bool   `json:"is_error,omitempty"`
+	}{fields: fields(e)}
+	if e.Type == ToolDecision || e.Type == ApprovalRequested {
+		whole.Rule = &e.Rule
+	}
+	if whole.Rule != nil || e.Reason != "" {
+		whole.Reason = &e.Reason
+	}
+	if e.Type == ToolResult {
+		whole.IsError = &e.IsError
+	}
+	return json.Marshal(whole)
 }

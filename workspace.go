@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/agentfile"
 	"github.com/corral/corral/internal/home"
 )
 
@@ -12,6 +13,7 @@ import (
 type workspace struct {
 	spec     *Spec
 	file     string // the agent file, or "" for a spec built in Go
+	places   *agentfile.File
 	vouched  bool
 	project  string
 	home     string // Corral's

@@ -1,0 +1,63 @@
+package corral
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/suggest"
+)
+
+// CheckOptions describe the session in which a call is supposed to be made.
+type CheckOptions struct {
+	// Session is as for Start, but no run is resumed and nobody is asked.
+	Session SessionOptions
+	// Exposed supposes that the session has received untrusted content.
+	Exposed bool
+	// Words are supposed to have been typed by the person.
+	Words string
+}
+
+// Verdict is what the guard says of a call.
+type Verdict struct {
+	Decision Decision `json:"decision"`
+	Rule     string   `json:"rule"`
+	Reason   string   `json:"reason"`
+	// Place is the "file:line" of the agent file that is behind the verdict, if one is.
+	Place string `json:"place,omitempty"`
+}
+
+// Check returns the verdict that a call would get, from the hooks and the guard of a real run.
+// It runs nothing and starts no server, so it takes a server's tool on trust: it cannot know that
+// the tool exists, its schema, or that its server marks it destructive.
+// An empty call.Agent is the main agent.
+func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Verdict, error) {
+	s, err := a.newSession(options.Session)
+	if err != nil {
+		return Verdict{}, err
+	}
+	defer s.Close()
+	agent := cmp.Or(call.Agent, s.spec.Name)
+	if _, declared := s.subagents[agent]; !declared && agent != s.spec.Name {
+		return Verdict{}, invalid(fmt.Errorf("there is no subagent %q; %s", agent, suggest.Hint(agent, s.policy.Subagents)))
+	}
+	facts := runlog.Facts{Words: []string{options.Words}}
+	if options.Exposed {
+		facts.Exposure = "as supposed"
+	}
+	s.dispatcher.Restore(guard.Mode(s.declaredMode()), facts)
+
+	all := s.tools
+	caller := dispatch.Caller{Name: agent, Subagent: agent != s.spec.Name, Tools: s.given(agent, all)}
+	verdict := s.dispatcher.Check(ctx, caller, convo.Block{Name: call.Tool, Input: call.Input})
+	return Verdict{
+		Decision: Decision(verdict.Decision),
+		Rule:     string(verdict.Rule),
+		Reason:   s.mask.String(verdict.Reason),
+		Place:    s.places.Place(verdict.Key, verdict.Entry),
+	}, nil
+}

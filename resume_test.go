@@ -1,0 +1,64 @@
+package corral_test
+
+import (
+	"context"
+	"os"
+	"testing"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/scripted"
+)
+
+// snapshot returns a home, and a function that fills it with what a crash at that moment would leave.
+func snapshot(s *stage) (home string, take func()) {
+	home, from := s.t.TempDir(), s.home
+	return home, func() {
+		if err := os.CopyFS(home, os.DirFS(from)); err != nil {
+			s.t.Error(err)
+		}
+	}
+}
+
+func TestACallWithNoResultIsNeverRunAgain(t *testing.T) {
+	s := newStage(t, scripted.Together(readTurn("sources/tides.txt"), scripted.Use("pay", `{}`), writeTurn("drafts/b.md", "x")))
+	crashed, crash := snapshot(s)
+	payments := 0
+	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "pay"}, func(context.Context, nothing) (string, error) {
+		payments++
+		crash()
+		return "paid", nil
+	})}
+	s.run("go")
+
+	s.write("drafts/b.md", "the person's")
+	s.home, s.session.Continue = crashed, true
+	same(t, "status", s.run("").last().Status, corral.Finished)
+	same(t, "payments", payments, 1)
+	same(t, "file", s.read("drafts/b.md"), "the person's")
+	results := s.model.Results()
+	holds(t, results[0].Text, "high water")
+	holds(t, results[1].Text, "Interrupted")
+	holds(t, results[2].Text, "Interrupted")
+}
+
+func TestAQuestionThatWasWaitingIsAskedAgain(t *testing.T) {
+	for want, turn := range map[string]scripted.Turn{
+		"drafts/b.md": writeTurn("drafts/b.md", "x"),
+		"said yes":    scripted.Use("request_human_approval", `{"summary":"May I?"}`),
+	} {
+		s := newStage(t, turn)
+		s.spec.AskTools = []string{"Write"}
+		crashed, crash := snapshot(s)
+		s.session.Approver = func(context.Context, corral.Question) (corral.Answer, error) {
+			crash()
+			return no, nil
+		}
+		s.run("go")
+
+		var asked []corral.Question
+		s.home, s.session = crashed, corral.SessionOptions{Continue: true, Approver: answering(&asked, yes)}
+		same(t, "verdicts", s.run("").verdicts(), "allow")
+		same(t, "questions", len(asked), 1)
+		holds(t, s.model.Results()[0].Text, want)
+	}
+}

@@ -1,0 +1,165 @@
+package corral
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/corral/corral/internal/contain"
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/runlog"
+)
+
+// maxPrompt is about half of the largest context.
+const maxPrompt = 2 << 20
+
+// Send gives the agent a prompt, and yields what happens until it has answered: RunStarted
+// first and RunFinished last, followed by an error unless the status is Finished.
+//
+// Words are what the person typed. Material is text that they pass on but did not write,
+// such as piped input: it vouches for no URL and cannot be remembered. With neither, a
+// resumed run goes on where it stopped.
+//
+// The agent waits while the loop's body runs. Cancelling the context, or leaving the loop,
+// interrupts the agent and keeps the conversation.
+func (s *Session) Send(ctx context.Context, words string, material ...string) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		t, err := s.begin(ctx, words, material)
+		if err != nil {
+			yield(Event{}, err)
+			return
+		}
+		defer s.end(t)
+		for {
+			select {
+			case event := <-t.events:
+				if !yield(event, nil) {
+					return
+				}
+			case <-t.done:
+				if yield(t.last, nil) && t.err != nil {
+					yield(Event{}, t.err)
+				}
+				return
+			}
+		}
+	}
+}
+
+// turn is one Send in progress. Events come from many goroutines, and the iterator must yield on one.
+type turn struct {
+	events  chan Event
+	done    chan struct{} // closed once last and err are set
+	abandon func()        // interrupts the work, and waits for it without listening
+	last    Event
+	err     error
+}
+
+func (s *Session) begin(ctx context.Context, words string, material []string) (*turn, error) {
+	prompt := append(slices.Clip(material), words)
+	size := 0
+	for _, text := range prompt {
+		size += len(text)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed:
+		return nil, errors.New("the session is closed")
+	case s.running != nil:
+		return nil, errors.New("the session is still busy with the last prompt; wait for it, or start another")
+	case size > maxPrompt:
+		return nil, invalid(fmt.Errorf("the prompt is larger than %d MiB; put the text in a file that the agent can read", maxPrompt>>20))
+	}
+	ctx, halt := s.dispatcher.Begin(ctx)
+	t := &turn{events: make(chan Event), done: make(chan struct{})}
+	deaf := make(chan struct{})
+	t.abandon = sync.OnceFunc(func() {
+		halt(context.Canceled)
+		close(deaf)
+		<-t.done
+	})
+	s.running = t
+	go func() {
+		defer close(t.done)
+		t.last, t.err = s.work(ctx, words, prompt, func(event Event) {
+			select {
+			case t.events <- event:
+			case <-deaf:
+			}
+		})
+	}()
+	return t, nil
+}
+
+func (s *Session) end(t *turn) {
+	t.abandon()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running = nil
+}
+
+// work runs the conversation, and returns its RunFinished event.
+func (s *Session) work(ctx context.Context, words string, prompt []string, emit func(Event)) (Event, error) {
+	journal := s.dispatcher.Journal
+	emit(Event{Type: RunStarted, Run: s.ID(), Dir: journal.Run.Dir})
+	journal.Listen(func(from dispatch.Event) {
+		if event, public := publicEvent(s.ID(), from); public {
+			emit(event)
+		}
+	})
+	defer journal.Listen(nil)
+
+	outcome := <-contain.Go(func() (string, error) {
+		entry := runlog.Entry{Kind: runlog.Prompt, Mode: string(s.Mode()), Text: strings.TrimSpace(strings.Join(prompt, "\n\n"))}
+		if err := cmp.Or(journal.Write(dispatch.Event{Entry: entry}), s.dispatcher.Heard(words)); err != nil {
+			return "", err
+		}
+		return s.main.Run(ctx, prompt...)
+	})
+	status, err := s.status(ctx, outcome.Err)
+	usage := s.dispatcher.Usage()
+	last := Event{Type: RunFinished, Run: s.ID(), Status: status, Usage: (*Usage)(&usage), Answer: outcome.Value}
+	if err != nil {
+		last.Reason = err.Error()
+	}
+	entry := runlog.Entry{Kind: runlog.Finished, Status: string(status), Reason: last.Reason, Usage: &usage}
+	if fault := journal.Write(dispatch.Event{Entry: entry}); fault != nil && err == nil {
+		last.Status, last.Reason, err = Failed, fault.Error(), fault
+	}
+	return last, err
+}
+
+// status tells how a run ended. What halted it counts for more than the error that followed.
+func (s *Session) status(ctx context.Context, err error) (Status, error) {
+	if err == nil {
+		return Finished, nil
+	}
+	cause := context.Cause(ctx)
+	if limit, ok := errors.AsType[*guard.LimitError](cause); ok {
+		return Limited, marked{limit.Reason, ErrLimit}
+	}
+	switch {
+	case cause == nil:
+		return Failed, s.masked(err)
+	case errors.Is(cause, dispatch.ErrStopped):
+		return Stopped, ErrStopped
+	case errors.Is(cause, dispatch.ErrUnrecorded):
+		return Failed, s.masked(cause)
+	}
+	return Interrupted, marked{"the run was interrupted", ctx.Err()}
+}
+
+// masked keeps an error's kind only if its words hold no secret.
+func (s *setup) masked(err error) error {
+	if text := s.mask.String(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
+}

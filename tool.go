@@ -1,0 +1,103 @@
+package corral
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/home"
+	"github.com/corral/corral/internal/tool"
+)
+
+// ToolInfo describes a Go tool to the model and to the guard.
+type ToolInfo struct {
+	// Name holds up to 64 letters, digits, - and _.
+	Name string
+	// Description tells the model what the tool does and when to use it.
+	Description string
+	// ReadOnly says that the tool changes nothing and sends nothing out. It then runs in
+	// plan mode, after untrusted content, and side by side with other such calls.
+	ReadOnly bool
+	// Destructive makes each call need approval, unless the tool is in AllowedTools.
+	Destructive bool
+}
+
+// Tool is a Go function that the model may call. Make one with NewTool.
+type Tool struct {
+	tool *tool.Tool
+	err  error
+}
+
+// NewTool makes a tool of a function. The schema of its input is inferred from the struct In:
+// a field is required unless its json tag says omitempty, and its jsonschema tag describes it.
+// A string result goes to the model as it is, and any other as JSON. An error or a panic fails
+// that call alone. The context carries the values of the one given to Session.Send.
+//
+// The function is the host's own code: the file scope does not bind it.
+// A fault in the description of the tool is reported by New or Load.
+func NewTool[In, Out any](info ToolInfo, run func(context.Context, In) (Out, error)) Tool {
+	switch {
+	case run == nil:
+		return Tool{err: fmt.Errorf("tool %s has no function", info.Name)}
+	case info.ReadOnly && info.Destructive:
+		return Tool{err: fmt.Errorf("tool %s cannot be both read-only and destructive", info.Name)}
+	}
+	built, err := tool.Build(tool.Def[In]{
+		Name:        info.Name,
+		Description: info.Description,
+		Traits:      tool.Traits{Origin: tool.Host, ReadOnly: info.ReadOnly, Destructive: info.Destructive},
+		Run: func(ctx context.Context, call *tool.Call, in In) (tool.Result, error) {
+			out, err := run(context.WithValue(ctx, callKey{}, call), in)
+			if err != nil {
+				return tool.Result{}, err
+			}
+			if text, ok := any(out).(string); ok {
+				return tool.Result{Text: text}, nil
+			}
+			text, err := json.Marshal(out)
+			return tool.Result{Text: string(text)}, err
+		},
+	})
+	return Tool{built, err}
+}
+
+func (t Tool) check(taken []string) error {
+	switch {
+	case t.err != nil:
+		return t.err
+	case t.tool == nil:
+		return errors.New("a Tool is empty; make it with NewTool")
+	case slices.ContainsFunc(taken, guard.Names{t.tool.Name}.Match) || strings.HasPrefix(t.tool.Name, guard.ServerPrefix):
+		return fmt.Errorf("the tool name %s is taken; choose another", t.tool.Name)
+	}
+	if err := home.CheckName(t.tool.Name); err != nil {
+		return fmt.Errorf("a tool's name: %w", err)
+	}
+	return nil
+}
+
+type callKey struct{}
+
+// AskPerson lets a Go tool put a question to the person, with the context that the tool was given.
+// With no options the question takes yes or no; with some, a choice or typed words. It fails in
+// autonomous mode, when there is nobody to ask, and when no answer comes in time.
+func AskPerson(ctx context.Context, question string, options ...string) (Answer, error) {
+	call, ok := ctx.Value(callKey{}).(*tool.Call)
+	if !ok {
+		return Answer{}, errors.New("AskPerson needs the context that a tool was called with")
+	}
+	kind := ask.Confirm
+	if len(options) > 0 {
+		kind = ask.Choose
+	}
+	answer, err := call.Ask(ctx, ask.Question{Kind: kind, Text: question, Options: options})
+	if answer.Agreed() {
+		answer.Reply = ask.Yes
+	}
+	return Answer{Reply: Reply(answer.Reply), Text: answer.Text, Chosen: answer.Chosen, By: answer.By}, err
+}

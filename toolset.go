@@ -1,0 +1,169 @@
+package corral
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/files"
+	"github.com/corral/corral/internal/tool/human"
+	"github.com/corral/corral/internal/tool/skill"
+	"github.com/corral/corral/internal/tool/sources"
+	"github.com/corral/corral/internal/tool/subagent"
+	"github.com/corral/corral/internal/tool/todo"
+	"github.com/corral/corral/internal/tool/web"
+)
+
+// addBuiltinTools makes the tools that any agent of the session could be given.
+func (s *Session) addBuiltinTools() {
+	s.tools = append(files.Tools(), todo.Tool())
+	if s.wants(tool.Agent) {
+		s.tools = append(s.tools, subagent.Tool(s.subagentKinds(), s.runSubagent))
+	}
+	if s.wants(tool.WebFetch) {
+		s.tools = append(s.tools, web.Fetch(s.policy.Web))
+	}
+	if s.spec.Web.Search && s.engineName() == EngineAPI {
+		s.tools = append(s.tools, web.Search(s.policy.Web, s.search))
+	}
+	if s.wants(tool.Skill) {
+		s.tools = append(s.tools, skill.Tool(s.texts.Skills))
+	}
+	if s.folders.Sources != "" {
+		s.addSources()
+	}
+	if s.declaredMode() != Autonomous {
+		s.tools = append(s.tools, human.Tools(human.Planner{
+			Planning: func() bool { return s.Mode() == Plan },
+			Accept:   s.dispatcher.LeavePlan,
+		})...)
+	}
+}
+
+func (w *workspace) sandboxLevel() sandbox.Level {
+	return sandbox.Level(cmp.Or(w.spec.Sandbox, SandboxFull))
+}
+
+func (s *Session) addSources() {
+	originals, files := sources.New(s.folders.Sources, s.policy.Web), s.policy.Scope
+	s.tools = append(s.tools, slices.DeleteFunc(originals.Tools(), func(t *tool.Tool) bool {
+		return t.Name == downloadTool && s.policy.Web.Empty()
+	})...)
+	s.dispatcher.Downloaded = func(paths []string) string {
+		if len(paths) == 0 && originals.AnyDownloaded(files) {
+			return s.folders.Sources
+		}
+		if i := slices.IndexFunc(paths, func(path string) bool { return originals.Downloaded(files, path) }); i >= 0 {
+			return paths[i]
+		}
+		return ""
+	}
+}
+
+// search is a request to the model like any other, and counts as one.
+func (s *Session) search(ctx context.Context, query engine.Query) (engine.Found, error) {
+	searcher, ok := s.engine.(engine.Searcher)
+	if !ok {
+		return engine.Found{}, errors.New("this engine cannot search the web")
+	}
+	if err := s.dispatcher.BeginTurn(); err != nil {
+		return engine.Found{}, err
+	}
+	query.Model = s.Model()
+	found, err := searcher.Search(ctx, query)
+	s.dispatcher.Spend(found.Usage)
+	return found, err
+}
+
+func (s *setup) subagentKinds() []subagent.Kind {
+	var kinds []subagent.Kind
+	for _, name := range s.policy.Subagents {
+		kinds = append(kinds, subagent.Kind{Name: name, Description: s.subagents[name].Description, Tools: s.subagents[name].Tools})
+	}
+	return kinds
+}
+
+// coreTools returns the main agent's choice of the core tools: the spec's, or those that its other keys call for.
+func (s *setup) coreTools() guard.Names {
+	if s.spec.Tools != nil {
+		return guard.Names(s.spec.Tools)
+	}
+	names := guard.Names{tool.TodoWrite}
+	add := func(calledFor bool, more ...string) {
+		if calledFor {
+			names = append(names, more...)
+		}
+	}
+	add(len(s.policy.Scope.Readable()) > 0, tool.Read, tool.Glob, tool.Grep)
+	add(len(s.policy.Scope.Writable()) > 0, tool.Write, tool.Edit)
+	add(len(s.subagents) > 0, tool.Agent)
+	add(!s.policy.Web.Empty(), tool.WebFetch, tool.WebSearch)
+	add(len(s.texts.Skills) > 0, tool.Skill)
+	return names
+}
+
+// wants reports whether the agent or a subagent asks for a core tool.
+func (s *setup) wants(name string) bool {
+	for _, subagent := range s.subagents {
+		if guard.Names(subagent.Tools).Match(name) {
+			return true
+		}
+	}
+	return s.coreTools().Match(name)
+}
+
+func (s *Session) allTools() []*tool.Tool { return slices.Concat(s.tools, s.servers.Tools()) }
+
+// given returns the tools that exist for the agent or the subagent of this name.
+func (s *Session) given(agent string, all []*tool.Tool) []*tool.Tool {
+	kit := guard.Kit{Core: s.coreTools()}
+	if agent != s.spec.Name {
+		_, declared := s.spec.Subagents[agent]
+		kit.Subagent, kit.Listed, kit.Foreign = agent, s.subagents[agent].Tools, !declared
+	}
+	return s.policy.Given(kit, s.dispatcher.Mode(), all)
+}
+
+// toolWarnings points out what the spec says of tools to no effect.
+func (s *Session) toolWarnings() (warnings []string) {
+	all := s.allTools()
+	for key, entries := range s.spec.toolLists() {
+		for _, entry := range entries {
+			if why := idleEntry(key, entry, all); why != "" {
+				warnings = append(warnings, s.places.Errorf(key, entry, "%s", why).Error())
+			}
+		}
+	}
+	if s.spec.Web.Search && s.engineName() != EngineAPI {
+		warnings = append(warnings, "The claude-code engine cannot offer WebSearch. Use the api engine for it.")
+	}
+	return warnings
+}
+
+func idleEntry(key, entry string, all []*tool.Tool) string {
+	exists, grants := slices.ContainsFunc(all, guard.Names{entry}.Covers), key == "tools" || strings.HasPrefix(key, "subagents.")
+	switch {
+	case key == "tools" && entry == tool.Bash:
+		return "the main agent never gets Bash; list it under a subagent's tools"
+	case key != "tools" && grants && entry == tool.Agent:
+		return "a subagent never gets Agent; remove it"
+	case exists:
+		return ""
+	case strings.HasPrefix(entry, guard.ServerPrefix):
+		if nearest := suggest.Nearest(entry, tool.NamesOf(all)); nearest != "" {
+			return fmt.Sprintf("%q matches no tool of a running server; did you mean %q?", entry, nearest)
+		}
+		return fmt.Sprintf("%q matches no tool of a running server", entry)
+	case grants:
+		return fmt.Sprintf("%q does not exist for this agent: it comes with a key or a mode that is not set", entry)
+	}
+	return ""
+}

@@ -1,0 +1,186 @@
+package corral
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/agentfile"
+	"github.com/corral/corral/internal/home"
+	"github.com/corral/corral/internal/netrule"
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/suggest"
+)
+
+// validator collects the faults of a spec, each under the key where it stands.
+type validator struct {
+	places *agentfile.File
+	faults []error
+}
+
+func (v *validator) fail(key, value, format string, args ...any) {
+	const maxFaults = 20
+	if len(v.faults) < maxFaults {
+		v.faults = append(v.faults, v.places.Errorf(key, value, format, args...))
+	}
+}
+
+func (v *validator) each(key string, values []string, check func(string) error) {
+	for _, value := range values {
+		if err := check(value); err != nil {
+			v.fail(key, value, "%w", err)
+		}
+	}
+}
+
+// validate checks a spec's words, and puts those that ignore letter case in lower case.
+func validate(spec *Spec, places *agentfile.File, tools []Tool) error {
+	v := &validator{places: places}
+	v.each("name", []string{spec.Name}, home.CheckName)
+	if spec.Prompt != "" && spec.PromptFile != "" {
+		v.fail("promptFile", "", "prompt is set too; keep one")
+	}
+	checkWord(v, "mode", &spec.Mode, modes...)
+	checkWord(v, "engine", &spec.Engine, engines...)
+	checkWord(v, "sandbox", &spec.Sandbox, SandboxFull, SandboxReduced, SandboxOff)
+	for i := range spec.SettingSources {
+		checkWord(v, "settingSources", &spec.SettingSources[i], projectSource)
+	}
+	v.paths(spec)
+	v.reach(spec)
+	v.limits(spec.Limits)
+	v.toolNames(spec, tools)
+	for _, name := range slices.Sorted(maps.Keys(spec.Subagents)) {
+		v.subagent(spec, name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.MCPServers)) {
+		v.server(name, spec.MCPServers[name])
+	}
+	return errors.Join(v.faults...)
+}
+
+var (
+	modes   = []Mode{Guided, Interactive, Plan, Autonomous}
+	engines = []Engine{EngineAPI, EngineClaudeCode}
+)
+
+func checkWord[Word ~string](v *validator, key string, word *Word, known ...Word) {
+	lower := Word(strings.ToLower(string(*word)))
+	if lower == "" || slices.Contains(known, lower) {
+		*word = lower
+		return
+	}
+	names := make([]string, len(known))
+	for i, name := range known {
+		names[i] = string(name)
+	}
+	v.fail(key, string(*word), "unknown value %q; %s", *word, suggest.Hint(string(*word), names))
+}
+
+func (v *validator) paths(spec *Spec) {
+	v.each("extraReadableDirs", spec.ExtraReadableDirs, checkFolderName)
+	v.each("extraWritableDirs", spec.ExtraWritableDirs, checkFolderName)
+	v.each("shell.toolchainDirs", spec.Shell.ToolchainDirs, checkFolderName)
+	for key, folder := range map[string]Folder{"sources": spec.Sources, "knowledge": spec.Knowledge} {
+		if v.places.Has(key) || folder.Dir != "" {
+			v.each(key+".dir", []string{folder.Dir}, checkFolderName)
+		}
+	}
+	v.each("deniedPaths", spec.DeniedPaths, func(entry string) error { return scope.CheckPattern(entry, true) })
+	pattern := func(entry string) error { return scope.CheckPattern(entry, false) }
+	v.each("planFiles", spec.PlanFiles, pattern)
+	v.each("untrusted.paths", spec.Untrusted.Paths, pattern)
+}
+
+func checkFolderName(name string) error {
+	switch {
+	case strings.TrimSpace(name) == "":
+		return errors.New(`a folder needs a name; write "." for the whole project`)
+	case strings.ContainsAny(name, "*\x00"):
+		return fmt.Errorf("%q is a pattern; name a folder, which covers all that is below it", name)
+	case strings.HasPrefix(name, "$"):
+		return fmt.Errorf("%q: variables are not expanded in paths; use ~ or a whole path", name)
+	}
+	return nil
+}
+
+func (v *validator) reach(spec *Spec) {
+	host := func(entry string) error {
+		_, err := netrule.Parse([]string{entry})
+		return err
+	}
+	v.each("web.allowedDomains", spec.Web.AllowedDomains, host)
+	v.each("shell.allowedHosts", spec.Shell.AllowedHosts, host)
+	if spec.Web.Search && len(spec.Web.AllowedDomains) == 0 {
+		v.fail("web.search", "", `searches keep to web.allowedDomains, which is empty; list some, or "*"`)
+	}
+	if spec.Sandbox == SandboxReduced && len(spec.Shell.AllowedHosts) > 0 {
+		v.fail("shell.allowedHosts", "", "the reduced sandbox cannot tell hosts apart; use sandbox: full, or remove this key")
+	}
+	v.each("secrets", spec.Secrets, checkVariableName)
+	v.each("shell.env", spec.Shell.Env, func(name string) error {
+		if slices.Contains(credentialVariables, name) {
+			return fmt.Errorf("%s is the model's credential, and no command gets it; remove it", name)
+		}
+		return checkVariableName(name)
+	})
+}
+
+// checkVariableName quotes nothing: what is not a name may well be the value.
+func checkVariableName(name string) error {
+	unfit := func(r rune) bool { return r != '_' && !isAlphanumeric(r) }
+	if name == "" || name[0] <= '9' || strings.ContainsFunc(name, unfit) {
+		return errors.New("this is not the name of an environment variable; write the name alone, such as CRM_TOKEN, and never its value")
+	}
+	return nil
+}
+
+func isAlphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}
+
+func (v *validator) limits(limits Limits) {
+	v.limit("limits.maxTurns", int64(limits.MaxTurns))
+	v.limit("limits.maxTokens", int64(limits.MaxTokens))
+	v.limit("limits.maxSubagents", int64(limits.MaxSubagents))
+	v.limit("limits.approvalTimeout", int64(limits.ApprovalTimeout))
+}
+
+func (v *validator) limit(key string, value int64) {
+	if value < NoLimit || value == 0 && v.places.Has(key) {
+		v.fail(key, "", "use a value above 0, or -1 for no limit, or remove the key for the default")
+	}
+}
+
+func (v *validator) subagent(spec *Spec, name string) {
+	key, subagent := "subagents."+name, spec.Subagents[name]
+	v.each(key, []string{name}, home.CheckName)
+	if name == spec.Name {
+		v.fail(key, "", "the agent has this name too, and events could not tell them apart; rename one")
+	}
+	if strings.TrimSpace(subagent.Description) == "" {
+		v.fail(key, "", "add a description, which tells the agent when to use this subagent")
+	}
+	v.limit(key+".maxTurns", int64(subagent.MaxTurns))
+}
+
+func (v *validator) server(name string, server MCPServer) {
+	key := "mcpServers." + name
+	v.each(key, []string{name}, home.CheckName)
+	local := server.Command != "" || len(server.Args)+len(server.Env) > 0 || server.Sandbox
+	remote := server.URL != "" || len(server.Headers) > 0
+	switch {
+	case strings.Contains(name, "__"):
+		v.fail(key, "", "two underscores end a server's name in its tools' names; use one")
+	case local && remote:
+		v.fail(key, "", "use either command (with args, env and sandbox) or url (with headers), not both")
+	case server.Command == "" && server.URL == "":
+		v.fail(key, "", "add a command to start, or a url to call")
+	case remote && !slices.ContainsFunc([]string{"http://", "https://", "${"}, func(start string) bool {
+		return strings.HasPrefix(strings.ToLower(server.URL), start)
+	}):
+		v.fail(key+".url", "", "it must start with https:// or http://")
+	}
+}

@@ -1,0 +1,78 @@
+package corral
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/tool"
+)
+
+// toolLists yields every list of tool names in the spec, with its key.
+func (s *Spec) toolLists() iter.Seq2[string, []string] {
+	lists := map[string][]string{
+		"tools": s.Tools, "allowedTools": s.AllowedTools, "askTools": s.AskTools,
+		"disallowedTools": s.DisallowedTools, "untrusted.tools": s.Untrusted.Tools,
+	}
+	for name, subagent := range s.Subagents {
+		lists["subagents."+name+".tools"] = subagent.Tools
+	}
+	return func(yield func(string, []string) bool) {
+		for _, key := range slices.Sorted(maps.Keys(lists)) {
+			if !yield(key, lists[key]) {
+				return
+			}
+		}
+	}
+}
+
+func (v *validator) toolNames(spec *Spec, hostTools []Tool) {
+	known := builtinNames()
+	for _, hostTool := range hostTools {
+		if err := hostTool.check(known); err != nil {
+			v.faults = append(v.faults, err)
+			continue
+		}
+		known = append(known, hostTool.tool.Name)
+	}
+	for key, entries := range spec.toolLists() {
+		v.each(key, entries, func(entry string) error { return checkToolEntry(entry, known) })
+	}
+}
+
+// checkToolEntry accepts any tool of a server: those are known only once it has started.
+func checkToolEntry(entry string, known []string) error {
+	fixed, _, pattern := strings.Cut(entry, "*")
+	switch {
+	case strings.Contains(entry, "("):
+		return fmt.Errorf("%q: a rule names a whole tool; limit what it touches with deniedPaths, web and shell", entry)
+	case strings.ContainsAny(entry, ", "):
+		return fmt.Errorf("%q is not one tool's name; give each an entry of its own", entry)
+	case entry == "" || entry == guard.ServerPrefix:
+		return errors.New("an entry names no tool; fill it in or remove it")
+	case slices.Contains(known, entry), strings.HasPrefix(entry, guard.ServerPrefix):
+		return nil
+	case pattern && (strings.HasPrefix(guard.ServerPrefix, fixed) || slices.ContainsFunc(known, guard.Names{entry}.Match)):
+		return nil
+	case strings.HasPrefix(strings.ToLower(entry), "mcp"):
+		return fmt.Errorf("unknown tool %q; a server's tools are named mcp__server__tool", entry)
+	}
+	return fmt.Errorf("unknown tool %q; %s", entry, suggest.Hint(entry, known))
+}
+
+// builtinNames lists every tool of Corral's, whether or not a given agent has it.
+func builtinNames() []string {
+	return append(tool.Core(),
+		"request_human_approval", "ask_human", "present_plan",
+		"knowledge_index", "knowledge_search", "knowledge_read", "knowledge_check", "knowledge_create",
+		"knowledge_edit", "knowledge_rewrite", "knowledge_supersede", "knowledge_retire",
+		"list_sources", "extract_text", downloadTool, "request_file", "retire_source",
+		"recall", "remember", "forget")
+}
+
+const downloadTool = "download_to_sources"
