@@ -1,0 +1,101 @@
+// Package cli is the corral command, as a library: a Go program with tools and hooks of
+// its own gets run, chat and the other commands with one call to [Main].
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/printable"
+)
+
+// Config makes the commands a program's own. The zero value is the corral command.
+type Config struct {
+	// Name is the program's, for help and messages.
+	Name string
+	// Spec is the agent, in place of an agent file that --agent does not name.
+	Spec *corral.Spec
+	// Options are as for corral.Load. The flags --project and --agent take precedence.
+	Options corral.Options
+	// The streams are the process's by default.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// The exit codes.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitStopped     = 3
+	exitInterrupted = 130
+)
+
+// Main runs the command that the process's arguments name, and exits.
+// The first Ctrl+C ends the work cleanly; a second ends the process at once.
+func Main(config Config) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(Run(ctx, config, os.Args[1:]))
+}
+
+// Run runs one command and returns its exit code: 0 finished, 1 failed, 2 bad usage or a bad
+// agent file, 3 stopped by a limit or the person, 130 interrupted.
+func Run(ctx context.Context, config Config, args []string) int {
+	a := &app{
+		config: config,
+		name:   cmp.Or(config.Name, "corral"),
+		stdin:  cmp.Or[io.Reader](config.Stdin, os.Stdin),
+		stdout: cmp.Or[io.Writer](config.Stdout, os.Stdout),
+		stderr: cmp.Or[io.Writer](config.Stderr, os.Stderr),
+	}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read the process's
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if !a.parsed {
+		err = usagef("%w\nSee `%s --help`.", err, command.CommandPath())
+	}
+	if err.Error() != "" {
+		fmt.Fprintf(a.stderr, "%s: %s\n", a.name, printable.Text(err.Error()))
+	}
+	return exitCode(ctx, err)
+}
+
+// exit is an error with an exit code of its own. With no cause, nothing is printed.
+type exit struct {
+	code  int
+	cause error
+}
+
+func (e exit) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func usagef(format string, args ...any) error { return exit{exitUsage, fmt.Errorf(format, args...)} }
+
+func exitCode(ctx context.Context, err error) int {
+	if own, ok := errors.AsType[exit](err); ok {
+		return own.code
+	}
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case errors.Is(err, corral.ErrInvalid), errors.Is(err, corral.ErrUntrusted):
+		return exitUsage
+	case errors.Is(err, corral.ErrLimit), errors.Is(err, corral.ErrStopped):
+		return exitStopped
+	}
+	return exitFailed
+}

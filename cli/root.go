@@ -1,0 +1,28 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   a.name,
+		Short: "Run an LLM agent that can do only what its owner allowed",
+		Example: a.examples(
+			"demo",
+			"init",
+			`run "summarise the sources into drafts"`),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVar(&a.agentFlag, "agent", "", "the agent `file`, which you vouch for (default: agent.yaml in the project)")
+	root.PersistentFlags().StringVar(&a.projectFlag, "project", "", "the project `folder` (default: the agent file's)")
+	root.AddCommand(
+		a.runCommand(),
+		a.approveCommand(),
+		a.denyCommand(),
+	)
+	return root
+}

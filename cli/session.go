@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/scripted"
+)
+
+// sessionFlags are the flags that run and chat share.
+type sessionFlags struct {
+	options   corral.SessionOptions
+	approvals string
+	script    string
+}
+
+// The values of --approvals.
+const (
+	approveAtTerminal = "terminal"
+	approveLater      = "wait"
+	approveNothing    = "deny"
+)
+
+func (f *sessionFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	choice(command, (*string)(&f.options.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
+	choice(command, (*string)(&f.options.Engine), "engine", "in place of the agent's", "api", "claude-code")
+	choice(command, &f.approvals, "approvals", "who answers questions (default: terminal if there is one, else deny)",
+		approveAtTerminal, approveLater, approveNothing)
+	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
+	flags.StringVar(&f.options.Resume, "resume", "", "go on with the run that has this `id`")
+	flags.BoolVarP(&f.options.Continue, "continue", "c", false, "go on with this project's latest run")
+	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "keep the run in this `folder`")
+	flags.StringVar(&f.options.EnvFile, "env-file", "", "load variables from this `file`")
+	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")
+}
+
+// loadAgent loads the agent, on a scripted model if there is a script. Call done afterwards.
+func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err error) {
+	options, done := a.options(), func() {}
+	if f.script != "" {
+		turns, err := scripted.Load(f.script)
+		if err != nil {
+			return nil, nil, exit{exitUsage, err}
+		}
+		model := scripted.New(turns...)
+		model.Forget = true
+		// The Claude Code CLI needs a real socket.
+		url, stop, err := model.Listen()
+		if err != nil {
+			return nil, nil, err
+		}
+		options.Endpoint, done = corral.Endpoint{URL: url, Key: "a-scripted-model-needs-no-key"}, stop
+	}
+	if agent, err = a.loadWith(options); err != nil {
+		done()
+	}
+	return agent, done, err
+}
