@@ -2,7 +2,9 @@ package redact
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -117,7 +119,7 @@ func (r *reader) Read(p []byte) (int, error) {
 
 func (r *reader) fill() {
 	held := len(r.stream.text)
-	text := append(r.stream.text, make([]byte, r.size)...)
+	text := slices.Grow(r.stream.text, r.size)[:held+r.size]
 	var n int
 	n, r.err = r.source.Read(text[held:])
 	r.stream.text = text[:held+n]
@@ -125,5 +127,5 @@ func (r *reader) fill() {
 		r.size = min(4*r.size, readSize)
 	}
 	// After an error, what is held back stays so: it may be the start of a secret.
-	r.stream.release(&r.out, r.err != io.EOF)
+	r.stream.release(&r.out, !errors.Is(r.err, io.EOF))
 }

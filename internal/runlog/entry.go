@@ -29,13 +29,13 @@ const (
 	Started     Kind = "started"  // Agent, Header
 	Resumed     Kind = "resumed"  // nothing more
 	Lost        Kind = "lost"     // Text: stands for a line that was recorded whole but found torn
-	Prompt      Kind = "prompt"   // Text
+	Prompt      Kind = "prompt"   // Text, Mode
 	Said        Kind = "said"     // Agent, Text: by the model
 	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question
 	Answered    Kind = "answered" // Call, Question, Reply, By, Text; Reason if nobody answered
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
 	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError
-	ModeChanged Kind = "mode"     // Mode, By
+	ModeChanged Kind = "mode"     // Mode
 	Exposed     Kind = "exposed"  // Reason
 	Warned      Kind = "warned"   // Text
 	Finished    Kind = "finished" // Status, Reason, Usage: since the last Started or Resumed
