@@ -142,6 +142,9 @@ func inputJSON(node *yaml.Node) (string, error) {
 	if err := node.Decode(&input); err != nil {
 		return "", err
 	}
+	if input == nil { // a bare `input:`
+		return "", nil
+	}
 	data, err := json.Marshal(input)
 	return string(data), err
 }

@@ -135,8 +135,7 @@ func (e *Engine) post(ctx context.Context, body *body, watchdog *time.Timer) (*h
 	content, _ := open()
 	var response *http.Response
 	err := client.Post(ctx, "v1/messages", nil, &response, option.WithRequestBody("application/json", content), option.WithMiddleware(watch))
-	var failed *anthropic.Error
-	if errors.As(err, &failed) {
+	if failed, ok := errors.AsType[*anthropic.Error](err); ok {
 		return nil, &apiError{
 			status: failed.StatusCode, kind: string(failed.Type()), code: string(failed.ErrorCode()),
 			message: cmp.Or(failed.Message, failed.RawJSON()), header: failed.Response.Header,

@@ -145,12 +145,15 @@ type endless string
 func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
 func TestAServerOfSomethingElse(t *testing.T) {
-	for want, response := range map[string]*http.Response{
-		"not with a Messages API stream": respond(200, "text/html", endless("<p>")),
-		"too large a reply":              respond(200, "text/event-stream", endless(":"+strings.Repeat("x", 4000)+"\n")),
-		"answered 418":                   respond(418, "text/plain", endless("teapot ")),
+	answering := func(status int, kind string, body endless) roundTrip {
+		return func(*http.Request) (*http.Response, error) { return respond(status, kind, body), nil }
+	}
+	for want, server := range map[string]roundTrip{
+		"not with a Messages API stream": answering(200, "text/html", endless("<p>")),
+		"too large a reply":              answering(200, "text/event-stream", endless(":"+strings.Repeat("x", 4000)+"\n")),
+		"answered 418":                   answering(418, "text/plain", endless("teapot ")),
 	} {
-		_, err := start(t, inMemory(roundTrip(func(*http.Request) (*http.Response, error) { return response, nil }))).try()
+		_, err := start(t, inMemory(server)).try()
 		wantError(t, err, want)
 	}
 }
@@ -180,9 +183,10 @@ func TestEnginesShareAConnectionUntilTheLastCloses(t *testing.T) {
 		model.ServeHTTP(w, r)
 	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			opened.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			closed <- struct{}{}
 		}
 	}

@@ -43,8 +43,7 @@ func (t *thread) Next(ctx context.Context, request engine.Request, progress engi
 	for {
 		body := t.encode(a)
 		answer, err := t.engine.exchange(ctx, body, progress, &usage)
-		var refused *apiError
-		if errors.As(err, &refused) && refused.isInvalid() {
+		if refused, ok := errors.AsType[*apiError](err); ok && refused.isInvalid() {
 			if cutOff != nil { // the higher limit is more than this model has
 				return *cutOff, nil
 			}
