@@ -12,7 +12,10 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-const maxSelectorLength = 500
+const (
+	maxSelectorLength = 500
+	maxRulesPerName   = 1000 // later ones are ignored
+)
 
 // sheet holds the simple rules of a page's style elements, each under one name that its subject must have.
 type sheet map[string][]rule
@@ -89,14 +92,18 @@ func (s sheet) add(selectors, body string, order int) {
 	for selector := range strings.SplitSeq(selectors, ",") {
 		if parsed, ok := parseSelector(selector); ok {
 			parsed.order, parsed.declarations = order, declarations
-			names := parsed.steps[0].names
-			s[names[len(names)-1]] = append(s[names[len(names)-1]], parsed)
+			if name := slices.Min(parsed.steps[0].names); len(s[name]) < maxRulesPerName {
+				s[name] = append(s[name], parsed)
+			}
 		}
 	}
 }
 
 // parseSelector reads tags, classes and ids, joined by spaces or ">". Anything else is not simple.
 func parseSelector(selector string) (parsed rule, simple bool) {
+	if len(selector) > maxSelectorLength {
+		return rule{}, false
+	}
 	isParent := false
 	for _, word := range slices.Backward(strings.Fields(strings.ReplaceAll(selector, ">", " > "))) {
 		if word == ">" {
@@ -104,7 +111,7 @@ func parseSelector(selector string) (parsed rule, simple bool) {
 			continue
 		}
 		names := simpleName().FindAllString(word, -1)
-		if strings.Join(names, "") != word || len(selector) > maxSelectorLength {
+		if strings.Join(names, "") != word || strings.Contains(word, `\\`) {
 			return rule{}, false
 		}
 		for i, name := range names {

@@ -32,7 +32,7 @@ type Document struct {
 func FromHTML(ctx context.Context, source string, address *url.URL, mask Mask) (Document, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, convertTimeout, fmt.Errorf("the page took longer than the limit of %v to convert", convertTimeout))
 	defer cancel()
-	root, err := parse(source)
+	root, err := parse(ctx, source)
 	if err != nil {
 		return Document{}, err
 	}
@@ -49,6 +49,20 @@ func FromHTML(ctx context.Context, source string, address *url.URL, mask Mask) (
 		return Document{}, err
 	}
 
+	convert := newConverter(mask)
+	convert.Register.PreRenderer(func(ctx converter.Context, root *html.Node) {
+		document.resolveLinks(ctx, root, address, mask)
+	}, converter.PriorityEarly)
+	text, err := convert.ConvertNode(root, converter.WithContext(ctx))
+	if err != nil {
+		return Document{}, fmt.Errorf("the page cannot be converted: %w", err)
+	}
+	document.Text = mask(string(text))
+	return document, context.Cause(ctx)
+}
+
+// newConverter returns one that escapes nothing, since a respelt secret would get past the mask.
+func newConverter(mask Mask) *converter.Converter {
 	convert := converter.NewConverter(
 		converter.WithEscapeMode(converter.EscapeModeDisabled),
 		converter.WithPlugins(base.NewBasePlugin(), strikethrough.NewStrikethroughPlugin(), commonmark.NewCommonmarkPlugin(
@@ -57,17 +71,16 @@ func FromHTML(ctx context.Context, source string, address *url.URL, mask Mask) (
 			commonmark.WithListEndComment(false),
 		)),
 	)
-	convert.Register.PreRenderer(func(ctx converter.Context, root *html.Node) {
-		document.resolveLinks(ctx, root, address, mask)
-	}, converter.PriorityEarly)
+	// Between these two, the base plugin turns < and > into entities whatever the mode.
+	replacing := func(pairs ...string) converter.HandleTextTransformFunc {
+		replacer := strings.NewReplacer(pairs...)
+		return func(_ converter.Context, text string) string { return replacer.Replace(text) }
+	}
+	convert.Register.TextTransformer(replacing("&", "&amp;"), converter.PriorityEarly)
+	convert.Register.TextTransformer(replacing("&amp;", "&", "&lt;", "<", "&gt;", ">"), converter.PriorityLate)
 	tables := tableRenderer{mask: mask, spareCells: maxSpannedCells}
 	convert.Register.Renderer(tables.render, converter.PriorityEarly)
-	text, err := convert.ConvertNode(root, converter.WithContext(ctx))
-	if err != nil {
-		return Document{}, fmt.Errorf("the page cannot be converted: %w", err)
-	}
-	document.Text = mask(string(text))
-	return document, context.Cause(ctx)
+	return convert
 }
 
 // LinksIn returns the page's links that appear in a part of its text. An address that

@@ -1,7 +1,9 @@
 package markdown
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -15,18 +17,30 @@ const (
 	maxIndents     = 32 // lists and quotations inside each other: each level copies all that it holds
 )
 
-func parse(source string) (*html.Node, error) {
+func parse(ctx context.Context, source string) (*html.Node, error) {
 	if len(source) > maxSourceBytes {
 		return nil, fmt.Errorf("the page is larger than the limit of %d MiB", maxSourceBytes>>20)
 	}
 	if countElements(source) > maxElements {
 		return nil, fmt.Errorf("the page has more than the limit of %d elements", maxElements)
 	}
-	root, err := html.Parse(strings.NewReader(source))
-	if err != nil {
+	root, err := html.Parse(cancellable{ctx, strings.NewReader(source)})
+	if err != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("the page is nested too deeply: %w", err)
 	}
-	return root, nil
+	return root, err
+}
+
+type cancellable struct {
+	ctx    context.Context
+	source io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := context.Cause(c.ctx); err != nil {
+		return 0, err
+	}
+	return c.source.Read(p)
 }
 
 // countElements estimates the size of the tree before it is built. HTML opens every
