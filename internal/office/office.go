@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/corral/corral/internal/markdown"
 )
 
 const (
-	maxTextBytes = 16 << 20
-	cellCost     = len(" |  ") // what a table's cell takes beside its text
+	extractTimeout = time.Minute
+	maxTextBytes   = 16 << 20
+	cellCost       = len(" |  ") // what a table's cell takes beside its text
 )
 
 var errTooMuchText = fmt.Errorf("it holds more than the limit of %d MiB of text; ask for less of it with from and to", maxTextBytes>>20)
@@ -32,6 +34,8 @@ type Text struct {
 
 // Extract reads a DOCX, PPTX or XLSX file. It tells which by the content, not the name.
 func Extract(ctx context.Context, file io.ReaderAt, size int64, options Options) (Text, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, extractTimeout, fmt.Errorf("it took longer than the limit of %v", extractTimeout))
+	defer cancel()
 	pkg, err := openArchive(ctx, file, size)
 	if err != nil {
 		return Text{}, err

@@ -48,14 +48,15 @@ func (s slide) write(root *node) error {
 	if show := root.attr("show"); show != "" && !isTrue(show) {
 		heading += " (hidden)"
 	}
+	var title string
 	var blocks []string
 	for shape := range root.all("sp", "graphicFrame", "pic") {
 		text, err := s.shape(shape)
 		if err != nil {
 			return err
 		}
-		if role := placeholder(shape); text != "" && (role == "title" || role == "ctrTitle") {
-			heading += ": " + strings.ReplaceAll(text, "\n", " ")
+		if role := placeholder(shape); text != "" && title == "" && (role == "title" || role == "ctrTitle") {
+			title = ": " + strings.ReplaceAll(text, "\n", " ")
 		} else if role != "sldNum" {
 			blocks = append(blocks, text)
 		}
@@ -69,7 +70,7 @@ func (s slide) write(root *node) error {
 	if err != nil {
 		return err
 	}
-	return s.out.write(append([]string{heading}, blocks...)...)
+	return s.out.write(append([]string{heading + title}, blocks...)...)
 }
 
 // placeholder returns the role that the slide's layout gives a shape, or "".
