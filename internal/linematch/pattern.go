@@ -24,7 +24,7 @@ type Options struct {
 	DotAll     bool // a dot matches a line feed
 }
 
-// Compile reads Go's syntax, in which \w here takes the letters and digits of every script.
+// Compile reads Go's syntax, but \w, \d, \s and \b know every script, as in ripgrep.
 func Compile(expression string, options Options) (*Pattern, error) {
 	if _, err := syntax.Parse(expression, syntax.Perl); err != nil {
 		return nil, err // worded for the expression as it was written
@@ -36,7 +36,7 @@ func Compile(expression string, options Options) (*Pattern, error) {
 	if options.DotAll {
 		flags += "s"
 	}
-	expression = flags + ")" + widenWords(expression)
+	expression = flags + ")" + widen(expression)
 	compiled, err := regexp.Compile(expression)
 	if err != nil {
 		return nil, err
@@ -50,23 +50,22 @@ func Compile(expression string, options Options) (*Pattern, error) {
 	return &Pattern{Regexp: compiled, program: program, literals: required(tree)}, err
 }
 
-// widenWords rewrites \w and \W for all scripts.
-func widenWords(expression string) string {
-	const word = `\pL\pM\p{Nd}\p{Pc}`
+// widen rewrites \w, \d, \s and their opposites for all scripts.
+func widen(expression string) string {
+	classes := map[string]string{`\w`: `\pL\pM\p{Nd}\p{Pc}`, `\d`: `\p{Nd}`, `\s`: `\s\v\x{85}\pZ`}
 	var out strings.Builder
 	inClass := false
 	for rest := expression; rest != ""; {
 		token := nextToken(rest, inClass)
 		rest = rest[len(token):]
+		class, opposite := classes[token], classes[strings.ToLower(token)]
 		switch {
-		case token == `\w` && inClass:
-			if token = word; strings.HasPrefix(rest, "-") {
-				token, rest = word+`\-`, rest[1:]
-			}
-		case token == `\w`:
-			token = "[" + word + "]"
-		case token == `\W` && !inClass:
-			token = "[^" + word + "]"
+		case class != "" && inClass:
+			token = class
+		case class != "":
+			token = "[" + class + "]"
+		case opposite != "" && !inClass:
+			token = "[^" + opposite + "]"
 		case token[0] == '[':
 			inClass = true
 		case token == "]":
