@@ -78,6 +78,9 @@ func (s *Session) SetMode(mode Mode) error {
 	return s.dispatcher.SetMode(guard.Mode(cmp.Or(mode, Guided)))
 }
 
+// Usage returns the session's totals so far.
+func (s *Session) Usage() Usage { return Usage(s.dispatcher.Usage()) }
+
 // Exposure names the first untrusted content that the session received, or is "" if there
 // has been none. Once there has, calls that could carry data out need approval.
 func (s *Session) Exposure() string { return s.dispatcher.Exposure() }
