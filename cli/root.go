@@ -23,6 +23,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.approveCommand(),
 		a.denyCommand(),
+		a.runsCommand(),
 	)
 	return root
 }

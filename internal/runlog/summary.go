@@ -35,6 +35,9 @@ type Summary struct {
 	earlier convo.Usage // before the last resumption
 }
 
+// Of reports whether the run belongs to the project.
+func (s *Summary) Of(project string) bool { return sameFolder(s.Project, project) }
+
 // IDs returns the ids of the agent's runs, the last used first.
 func (s Store) IDs() ([]string, error) {
 	all, err := s.glances()
