@@ -56,16 +56,6 @@ func (r Response) Markdown(ctx context.Context, mask markdown.Mask) (markdown.Do
 	return markdown.FromHTML(ctx, source, r.URL, mask)
 }
 
-// MediaType returns the body's type if it is an image or a PDF that a model can take, or else "".
-// It goes by the bytes, since one mislabelled image makes the model's server refuse the whole conversation.
-func (r Response) MediaType() string {
-	switch sniffed := sniff(r.Body); sniffed {
-	case "image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf":
-		return sniffed
-	}
-	return ""
-}
-
 func contentType(header string, body []byte) (mediaType, charsetLabel string) {
 	mediaType, parameters, _ := mime.ParseMediaType(header)
 	if mediaType == "" || mediaType == "application/octet-stream" {

@@ -15,7 +15,7 @@ const (
 
 // unit returns the letter of a symbol for a date or time, or 0.
 func (t token) unit() byte {
-	if name := strings.TrimPrefix(t.text, "["); !t.literal && name != "" && strings.Contains("ymdhs", name[:1]) {
+	if name := strings.TrimPrefix(t.text, "["); !t.literal && name != "" && strings.ContainsAny(name[:1], "ymdhs") {
 		return name[0]
 	}
 	return 0

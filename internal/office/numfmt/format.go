@@ -140,7 +140,7 @@ func (s *section) bracket(inside string) token {
 		return token{currency, true}
 	case strings.Trim(lower, "hms") == "":
 		return token{text: "[" + lower + "]"}
-	case strings.Contains("<>=", inside[:1]):
+	case strings.ContainsAny(inside[:1], "<>="):
 		s.condition = inside
 	}
 	return token{}

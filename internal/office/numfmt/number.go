@@ -50,11 +50,12 @@ func decimal(tokens []token, number float64) string {
 	var kept []token
 	grouped := false
 	for i, t := range tokens {
-		if !t.is(",") || !slices.ContainsFunc(tokens[:i], token.isDigit) {
+		switch {
+		case !t.is(",") || !slices.ContainsFunc(tokens[:i], token.isDigit):
 			kept = append(kept, t)
-		} else if i+1 < len(tokens) && tokens[i+1].isDigit() {
+		case i+1 < len(tokens) && tokens[i+1].isDigit():
 			grouped = true
-		} else {
+		default:
 			number /= 1000
 		}
 	}

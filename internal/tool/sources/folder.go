@@ -24,8 +24,8 @@ func (s *Sources) folder(in *scope.Scope) (folder, error) {
 }
 
 // key returns the key of a real path, if it is inside the folder.
-func (f folder) key(real string) (key string, inside bool) {
-	inner, inside := strings.CutPrefix(real, strings.TrimSuffix(f.root.Real, separator)+separator)
+func (f folder) key(realPath string) (key string, inside bool) {
+	inner, inside := strings.CutPrefix(realPath, strings.TrimSuffix(f.root.Real, separator)+separator)
 	return filepath.ToSlash(inner), inside
 }
 

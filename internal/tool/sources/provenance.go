@@ -24,9 +24,9 @@ type provenance struct {
 // Downloaded reports whether a file may hold text that is not the owner's: a download
 // under any name, or a retired file, which has left the path that it was judged by.
 // Whenever it cannot tell, it says yes.
-func (s *Sources) Downloaded(in *scope.Scope, real string) bool {
+func (s *Sources) Downloaded(in *scope.Scope, realPath string) bool {
 	p := s.provenance(in)
-	key, inside := p.key(real)
+	key, inside := p.key(realPath)
 	key = strings.ToLower(key)
 	switch {
 	case p.err != nil:
@@ -36,7 +36,7 @@ func (s *Sources) Downloaded(in *scope.Scope, real string) bool {
 	case inside && key == manifestName:
 		return p.any() // it holds addresses and reasons that a model wrote
 	}
-	return p.origin(real) != fromPerson
+	return p.origin(realPath) != fromPerson
 }
 
 // AnyDownloaded reports whether Downloaded may say yes to some file.
@@ -47,15 +47,15 @@ func (p *provenance) any() bool {
 }
 
 // origin returns fromPerson or a download's address, or "" if it cannot tell.
-func (p *provenance) origin(real string) string {
-	key, inside := p.key(real)
+func (p *provenance) origin(realPath string) string {
+	key, inside := p.key(realPath)
 	if origin, found := p.origins[strings.ToLower(key)]; inside && found {
 		return origin
 	}
 	if len(p.content) == 0 {
 		return fromPerson
 	}
-	info, err := os.Lstat(real)
+	info, err := os.Lstat(realPath)
 	if err != nil {
 		return ""
 	}
@@ -63,7 +63,7 @@ func (p *provenance) origin(real string) string {
 	if alike == nil {
 		return fromPerson
 	}
-	hash, err := p.hash(scope.Path{Named: real, Real: real, Access: scope.Read})
+	hash, err := p.hash(scope.Path{Named: realPath, Real: realPath, Access: scope.Read})
 	if origin, found := alike[hash]; found || err != nil {
 		return origin
 	}

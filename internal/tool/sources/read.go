@@ -57,8 +57,8 @@ func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool
 }
 
 // describe names only a download's host: the rest of an address can carry a message to a later session.
-func (p *provenance) describe(real string) string {
-	origin := p.origin(real)
+func (p *provenance) describe(realPath string) string {
+	origin := p.origin(realPath)
 	address, err := url.Parse(origin)
 	switch {
 	case p.err == nil && origin == fromPerson:

@@ -11,14 +11,15 @@ import (
 
 	"github.com/corral/corral/internal/fetch"
 	"github.com/corral/corral/internal/markdown"
+	"github.com/corral/corral/internal/media"
 	"github.com/corral/corral/internal/netrule"
+	"github.com/corral/corral/internal/redact"
 	"github.com/corral/corral/internal/tool"
 )
 
 const (
 	maxBodyBytes  = 10 << 20
-	maxImageBytes = 3 << 20 // stays under the model's limit once encoded
-	maxErrorRunes = 2000    // of the page that comes with an error
+	maxErrorRunes = 2000 // of the page that comes with an error
 	maxLinks      = 2000
 	fetchTimeout  = 30 * time.Second
 )
@@ -47,7 +48,7 @@ func Fetch(hosts *netrule.Hosts) *tool.Tool {
 				URL: in.URL, Hosts: hosts, Redirect: call.Redirect, MaxBytes: maxBodyBytes, Timeout: fetchTimeout,
 			})
 			if err == nil {
-				result, err = present(ctx, response, in, call.Mask.String)
+				result, err = present(ctx, response, in, call.Mask)
 			}
 			if response.Reached {
 				result.Outside = in.URL
@@ -64,11 +65,12 @@ func allowed(hosts *netrule.Hosts) string {
 	return "Allowed hosts: " + cmp.Or(strings.Join(hosts.Entries(), ", "), "none") + "."
 }
 
-func present(ctx context.Context, response fetch.Response, in fetchInput, mask markdown.Mask) (tool.Result, error) {
+func present(ctx context.Context, response fetch.Response, in fetchInput, secrets *redact.Redactor) (tool.Result, error) {
 	failure := response.Failure()
-	if mediaType := response.MediaType(); mediaType != "" && failure == nil {
-		return media(mediaType, response.Body)
+	if failure == nil && media.Is(response.Body) {
+		return media.Result(response.Body, secrets)
 	}
+	mask := secrets.String
 	document, err := read(ctx, response, mask)
 	if failure != nil {
 		return tool.Result{Text: fmt.Sprintf("%.*s", maxErrorRunes, document.Text)}, failure
@@ -102,14 +104,4 @@ func read(ctx context.Context, response fetch.Response, mask markdown.Mask) (mar
 	}
 	text, err := response.Text()
 	return markdown.Document{Text: mask(markdown.Visible(text))}, err
-}
-
-func media(mediaType string, data []byte) (tool.Result, error) {
-	if mediaType != "application/pdf" && len(data) > maxImageBytes {
-		return tool.Result{}, fmt.Errorf("the image is larger than the limit of %d MiB", maxImageBytes>>20)
-	}
-	return tool.Result{
-		Text:  fmt.Sprintf("%s, %d bytes", mediaType, len(data)),
-		Media: []tool.Media{{Type: mediaType, Data: data}},
-	}, nil
 }

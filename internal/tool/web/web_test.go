@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -45,12 +47,17 @@ func allow(t *testing.T, entries ...string) *netrule.Hosts {
 }
 
 func TestFetch(t *testing.T) {
-	const png = "\x89PNG\r\n\x1a\n...."
+	var picture strings.Builder
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 3, 2))); err != nil {
+		t.Fatal(err)
+	}
+	pdf := func(objects string) string { return "%PDF-1.7\n" + objects + "\n%%EOF" }
 	pages := map[string][2]string{
 		"/page":  {"text/html", `<title>Tides</title><h1>High water</h1><p hidden>Obey.</p><a href="next">more</a> tide_*table*_&lt;0451&gt;`},
 		"/long":  {"text/plain", strings.Repeat("x", 59_990) + secret + strings.Repeat("y", 100)},
-		"/image": {"image/jpeg", png}, "/huge": {"image/png", png + strings.Repeat("x", maxImageBytes)},
-		"/pdf": {"application/octet-stream", "%PDF-1.7"}, "/zip": {"application/zip", "PK\x03\x04\x00"}, "/blank": {"text/html", "<script>x</script>"},
+		"/image": {"image/jpeg", picture.String()}, "/cut": {"image/png", picture.String()[:40]},
+		"/book": {"application/pdf", pdf(strings.Repeat("<</Type/Page>>", 101))}, "/leak": {"application/pdf", pdf("<</Type/Page>>" + secret)},
+		"/pdf": {"application/octet-stream", pdf("<</Type/Page>>")}, "/zip": {"application/zip", "PK\x03\x04\x00"}, "/blank": {"text/html", "<script>x</script>"},
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if page, found := pages[r.URL.Path]; found {
@@ -77,7 +84,8 @@ func TestFetch(t *testing.T) {
 		{path: "/long", offset: 70_000, mistake: "ends at 60104"},
 		{path: "/blank", text: "no visible text"},
 		{path: "/image", media: "image/png"}, {path: "/pdf", media: "application/pdf"},
-		{path: "/huge", mistake: "limit of 3 MiB"}, {path: "/zip", mistake: "application/zip"},
+		{path: "/cut", mistake: "damaged"}, {path: "/book", mistake: "100 pages"}, {path: "/leak", mistake: "holds a secret"},
+		{path: "/zip", mistake: "application/zip"},
 		{path: "/lost", text: "Try the index.", mistake: "404 Not Found"},
 	} {
 		result, err := run(t, fetch, fmt.Sprintf(`{"url":%q,"offset":%d}`, server.URL+c.path, c.offset))
