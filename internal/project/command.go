@@ -48,18 +48,18 @@ func (c Command) Expand(args string) string {
 	return text
 }
 
-func (p *Project) addCommands(from *folder, dir string) {
-	var walk func(dir, prefix string, depth int)
-	walk = func(dir, prefix string, depth int) {
-		for _, name := range from.list(dir) {
+func (p *Project) addCommands(from *folder, place string) {
+	var walk func(names []string, prefix string, depth int)
+	walk = func(names []string, prefix string, depth int) {
+		for _, name := range names {
 			base := filepath.Base(name)
 			var err error
 			switch isDir := from.isDir(name); {
 			case isDir && depth == maxDepth:
 				err = errors.New("it is nested too deep")
 			case isDir:
-				walk(name, prefix+base+":", depth+1)
-			case isMarkdown(base):
+				walk(from.list(name), prefix+base+":", depth+1)
+			case isMarkdown(base) && from.isNew(name):
 				err = p.addCommand(from, name, prefix+strings.TrimSuffix(base, filepath.Ext(base)))
 			}
 			if err != nil {
@@ -67,7 +67,11 @@ func (p *Project) addCommands(from *folder, dir string) {
 			}
 		}
 	}
-	walk(dir, "", 0)
+	if isMarkdown(place) {
+		walk([]string{place}, "", 0)
+	} else {
+		walk(from.list(place), "", 0)
+	}
 }
 
 func (p *Project) addCommand(from *folder, file, name string) error {

@@ -24,6 +24,7 @@ type folder struct {
 	prefix   string // of its skills' and commands' names
 	hidden   func(real string) bool
 	entries  int
+	seen     map[string]bool // a plugin may name a place twice
 	warnings []string
 }
 
@@ -31,14 +32,15 @@ func newFolder(root, prefix string, hidden func(string) bool) *folder {
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		root = resolved
 	}
-	return &folder{root: root, prefix: prefix, hidden: hidden}
+	return &folder{root: root, prefix: prefix, hidden: hidden, seen: map[string]bool{}}
 }
 
 func (f *folder) leaveOut(name string, why error) {
 	f.warnings = append(f.warnings, fmt.Sprintf("%s%s is left out: %v", f.prefix, filepath.ToSlash(name), why))
 }
 
-// resolve follows links, and refuses a place that is outside the folder, hidden, or not of the kind wanted.
+// resolve follows links, and refuses a place that is outside the folder, hidden, or linked
+// to and not of the kind wanted.
 func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (string, error) {
 	resolved, err := filepath.EvalSymlinks(filepath.Join(f.root, name))
 	if err != nil {
@@ -50,7 +52,7 @@ func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (st
 		return "", errors.New("it links to a place outside its folder; copy it in to use it")
 	case f.hidden != nil && (f.hidden(resolved) || f.hidden(filepath.Join(f.root, name))):
 		return "", errors.New("it is, or links to, a denied path")
-	case !isKind(inside):
+	case inside != filepath.Clean(name) && !isKind(inside):
 		return "", fmt.Errorf("it links to %s, which is not %s; copy it in to use it", filepath.ToSlash(inside), kind)
 	}
 	return resolved, nil
@@ -106,6 +108,14 @@ func (f *folder) list(dir string) []string {
 		}
 	}
 	return names
+}
+
+// isNew reports whether the name is met for the first time.
+func (f *folder) isNew(name string) bool {
+	name = filepath.Clean(name)
+	isNew := !f.seen[name]
+	f.seen[name] = true
+	return isNew
 }
 
 func (f *folder) isDir(name string) bool {

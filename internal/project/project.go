@@ -18,7 +18,11 @@ type Config struct {
 }
 
 // Plugin is an extension's folder. Its skills and commands are named "Name:name".
-type Plugin struct{ Name, Dir string }
+type Plugin struct {
+	Name, Dir string
+	// Further places, relative to Dir. Each is a folder of them, or a single one.
+	Skills, Commands []string
+}
 
 // Project is what was found.
 type Project struct {
@@ -31,19 +35,23 @@ type Project struct {
 func Load(config Config) (*Project, []string) {
 	project := &Project{}
 	var warnings []string
-	read := func(from *folder, dir string) {
-		project.addCommands(from, filepath.Join(dir, "commands"))
-		project.addSkills(from, filepath.Join(dir, "skills"))
+	read := func(from *folder, commands, skills []string) {
+		for _, place := range commands {
+			project.addCommands(from, place)
+		}
+		for _, place := range skills {
+			project.addSkills(from, place)
+		}
 		warnings = append(warnings, from.warnings...)
 	}
 	if config.Root != "" {
 		root := newFolder(config.Root, "", config.Hidden)
 		project.Instructions = instructions(root)
-		read(root, ".claude")
+		read(root, []string{filepath.Join(".claude", "commands")}, []string{filepath.Join(".claude", "skills")})
 	}
 	for _, plugin := range config.Plugins {
 		// A plugin lives in Corral's home, all of which is hidden.
-		read(newFolder(plugin.Dir, plugin.Name+":", nil), ".")
+		read(newFolder(plugin.Dir, plugin.Name+":", nil), append([]string{"commands"}, plugin.Commands...), append([]string{"skills"}, plugin.Skills...))
 	}
 	return project, warnings
 }

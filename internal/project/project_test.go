@@ -109,7 +109,7 @@ func TestSkillsAndCommands(t *testing.T) {
 		"../kit/commands/go.md":          "---\ndescription: Goes\n---\nSee ${CLAUDE_PLUGIN_ROOT}",
 	})
 	kit := filepath.Join(root, "../kit")
-	project, warnings := Load(Config{Root: root, Plugins: []Plugin{{"kit", kit}}})
+	project, warnings := Load(Config{Root: root, Plugins: []Plugin{{Name: "kit", Dir: kit}}})
 	var got []string
 	for _, skill := range project.Skills {
 		got = append(got, skill.Name+"="+skill.Description)
@@ -127,6 +127,20 @@ func TestSkillsAndCommands(t *testing.T) {
 	}
 	if text := project.Commands[2].Expand(""); text != "See "+kit {
 		t.Errorf("the plugin's command is %q", text)
+	}
+}
+
+func TestAPluginsOwnPlaces(t *testing.T) {
+	dir := lay(t, files{"SKILL.md": tides, "skills/a/SKILL.md": tides, "more/b/SKILL.md": tides, "c/SKILL.md": tides, "d.md": "D", "prompts/e.md": "E"})
+	project, warnings := Load(Config{Plugins: []Plugin{{
+		Name: "kit", Dir: dir, Skills: []string{"./skills/", "skills/a", "more", "c", "."}, Commands: []string{"d.md", "prompts", "prompts/e.md"},
+	}}})
+	var got []string
+	for _, command := range project.Commands {
+		got = append(got, command.Name)
+	}
+	if strings.Join(got, " ") != "kit:d kit:e kit:a kit:b kit:c kit:kit" || len(project.Skills) != 4 || len(warnings) > 0 {
+		t.Errorf("got %q, warnings %q", got, warnings)
 	}
 }
 

@@ -16,9 +16,13 @@ type Skill struct {
 	Manual    bool   // only the person starts it, as a command
 }
 
-func (p *Project) addSkills(from *folder, dir string) {
-	for _, name := range from.list(dir) {
-		if !from.isDir(name) && filepath.Ext(name) != "" {
+func (p *Project) addSkills(from *folder, place string) {
+	names := []string{place}
+	if filepath.Base(place) == "skills" || len(from.named(place, "SKILL.md")) == 0 {
+		names = from.list(place)
+	}
+	for _, name := range names {
+		if !from.isNew(name) || !from.isDir(name) && filepath.Ext(name) != "" {
 			continue // a README, or the like
 		}
 		skill, header, err := readSkill(from, name)
@@ -51,7 +55,10 @@ func readSkill(from *folder, name string) (skill Skill, header string, err error
 	if err != nil {
 		return skill, "", err
 	}
-	if skill.Command, header, err = newCommand(from, filepath.Base(name), text); err != nil {
+	if name = filepath.Base(name); name == "." { // the plugin is one skill
+		name = strings.TrimSuffix(from.prefix, ":")
+	}
+	if skill.Command, header, err = newCommand(from, name, text); err != nil {
 		return skill, "", err
 	}
 	if skill.Description == "" {
