@@ -100,7 +100,7 @@ func initialize(prefix *convo.Prefix) object {
 	tools := make([]object, len(prefix.Tools))
 	for i, tool := range prefix.Tools {
 		tools[i] = object{"name": tool.Name, "description": tool.Description, "inputSchema": tool.Schema,
-			"_meta": object{"anthropic/maxResultSizeChars": maxResult}}
+			"_meta": object{"anthropic/maxResultSizeChars": maxResult, "anthropic/alwaysLoad": true}}
 	}
 	hook := object{"hookCallbackIds": []string{resultsHook}, "timeout": hookSeconds, "onFailure": "block"}
 	return object{
@@ -135,7 +135,7 @@ func sameTools(offered []string, prefix *convo.Prefix) error {
 	case len(extra) > 0:
 		return fmt.Errorf("it offers tools that are not Corral's: %s", strings.Join(extra, ", "))
 	case len(missing) > 0:
-		return fmt.Errorf("it does not offer Corral's tools: %s", strings.Join(missing, ", "))
+		return fmt.Errorf("it will not offer the tools %s; put one whose name or schema it rejects in disallowedTools", strings.Join(missing, ", "))
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 // server is the name under which the CLI knows Corral's tools.
 const server = "corral"
 
-// arguments returns the command line. Each flag and variable in this file has a row in TestPins.
+// arguments returns the command line. TestPins shows what each flag and variable is for.
 func arguments(model, transcript string) []string {
 	args := []string{
 		"--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages",
@@ -38,12 +38,10 @@ func environment(to engine.Endpoint, dir string, textOnly bool) []string {
 		"CLAUDE_CODE_TMPDIR=" + dir,
 		"CLAUDE_AGENT_SDK_MCP_NO_PREFIX=1",
 		"CLAUDE_AGENT_SDK_DISABLE_BUILTIN_AGENTS=1",
-		"CLAUDE_CODE_FORK_SUBAGENT=0",
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1",
 		"CLAUDE_CODE_DISABLE_ATTACHMENTS=1",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK=1", // replies are read from the stream
 		"CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH=10000000",
 		"CLAUDE_CODE_MAX_RETRIES=4",
 		"DISABLE_COMPACT=1",

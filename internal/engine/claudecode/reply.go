@@ -17,9 +17,13 @@ func (t *thread) readReply(prefix *convo.Prefix, progress engine.Progress) (repl
 	var stream stream
 	for stream.stop == "" {
 		next, err := t.cli.receive()
-		if err == nil && next.Type == "stream_event" {
+		switch {
+		case err != nil:
+		case next.Type == "stream_event":
 			err = stream.add(next.Event, progress)
-		} else if err == nil {
+		case next.Type == "assistant" && next.Error == "" && !stream.begun:
+			err = brokenError{errors.New("the model's reply did not come as a stream")}
+		default:
 			err = t.hear(next, prefix, progress)
 		}
 		if err != nil {
@@ -34,8 +38,10 @@ func (t *thread) readReply(prefix *convo.Prefix, progress engine.Progress) (repl
 // hear deals with a line that comes while a reply is awaited.
 func (t *thread) hear(next *line, prefix *convo.Prefix, progress engine.Progress) error {
 	switch {
-	case next.Request.Message.Method == "tools/call", next.Request.Callback == resultsHook, next.Type == "user":
+	case next.Request.Message.Method == "tools/call", next.Type == "user":
 		t.asked = append(t.asked, next)
+	case next.Request.Callback == resultsHook:
+		return brokenError{errors.New("the Claude Code CLI went on without a reply from the model")}
 	case next.Subtype == "init":
 		if err := sameTools(next.Tools, prefix); err != nil {
 			return fmt.Errorf("cannot go on with Claude Code (version %s): %w; %s", next.Version, err, installHint)
