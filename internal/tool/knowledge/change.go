@@ -1,0 +1,156 @@
+package knowledge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/gofrs/flock"
+
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool"
+)
+
+const (
+	lockWait  = time.Minute
+	lockRetry = 5 * time.Millisecond
+)
+
+// draft is a change to one page that has not been written yet.
+type draft struct {
+	id      string
+	path    scope.Path
+	doc     *document
+	fresh   bool
+	oldText string
+	oldBody string
+}
+
+// drafter works out a change from the wiki as it is.
+type drafter[In any] func(*view, In) (*draft, error)
+
+// writer completes the definition of a tool that changes one page. The verb says what it did.
+func writer[In any](w *Wiki, verb string, prepare drafter[In], def tool.Def[In]) tool.Def[In] {
+	def.Preview = func(ctx context.Context, call *tool.Call, in In) (string, error) {
+		v, err := w.look(ctx, call)
+		if err != nil {
+			return "", err
+		}
+		d, text, err := prepare.finish(v, in)
+		if err != nil {
+			return "", err
+		}
+		return d.diff(call, text), nil
+	}
+	def.Run = func(ctx context.Context, call *tool.Call, in In) (tool.Result, error) {
+		unlock, err := w.lock(ctx, call.Scope)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		defer unlock()
+		v, err := w.look(ctx, call)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		d, text, err := prepare.finish(v, in)
+		if err == nil {
+			err = d.save(call.Scope, text)
+		}
+		if err != nil {
+			return tool.Result{}, err
+		}
+		v.generate(verb, d)
+		return tool.Result{Text: fmt.Sprintf("%s %s.", verb, d.id), Diff: d.diff(call, text)}, nil
+	}
+	return def
+}
+
+// finish prepares a draft, adds what every change sets, and returns the file's new text.
+func (prepare drafter[In]) finish(v *view, in In) (*draft, string, error) {
+	d, err := prepare(v, in)
+	if err == nil {
+		err = v.checkLinks(d.id, d.oldBody, d.doc.body)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	d.doc.set(versionField, bare(strconv.Itoa(version)))
+	d.doc.set(updatedField, bare(today()))
+	// No tool takes the mark away: some of the old text, if only the title, always stays.
+	if v.call.Exposed {
+		d.doc.set(untrustedField, bare("true"))
+	}
+	text, err := d.doc.render()
+	return d, text, err
+}
+
+func today() string { return time.Now().Format(time.DateOnly) }
+
+// revise starts a draft from the page that the call claimed.
+func (v *view) revise(written string) (*draft, error) {
+	p, text, doc, err := v.open(written)
+	if err != nil {
+		return nil, err
+	}
+	if p.retired {
+		return nil, fmt.Errorf("%s is retired, and only the person can bring it back", p.id)
+	}
+	d := &draft{id: p.id, path: v.call.Paths[0], doc: doc, oldText: text, oldBody: doc.body}
+	if d.path.Named != p.path.Named { // the file's name is in other letter case
+		d.path, err = v.call.Scope.Resolve(p.path.Named, scope.WriteKnowledge)
+	}
+	if err == nil && d.path.Real != p.path.Real {
+		err = fmt.Errorf("%s was moved after the call was checked", p.id)
+	}
+	return d, err
+}
+
+func (d *draft) save(s *scope.Scope, text string) error {
+	if !d.fresh {
+		return s.WriteFile(d.path, strings.NewReader(text))
+	}
+	err := s.CreateFile(d.path, strings.NewReader(text))
+	if errors.Is(err, fs.ErrExist) {
+		return errTaken(d.id)
+	}
+	return err
+}
+
+func errTaken(id string) error {
+	return fmt.Errorf("%s exists already: change it with knowledge_edit or knowledge_rewrite, or choose another slug", id)
+}
+
+func (d *draft) diff(call *tool.Call, text string) string {
+	name := call.Scope.Display(d.path.Named)
+	return udiff.Unified(name, name, call.Mask.String(d.oldText), call.Mask.String(text))
+}
+
+// lock keeps other writers out, in any process. It locks the folder itself where the system can.
+func (w *Wiki) lock(ctx context.Context, s *scope.Scope) (unlock func(), err error) {
+	name, options := w.dir, []flock.Option{flock.SetFlag(os.O_RDONLY)}
+	if runtime.GOOS == "windows" {
+		name, options = filepath.Join(w.dir, ".lock"), nil
+	}
+	at, err := s.Resolve(name, scope.ReadKnowledge)
+	if err == nil {
+		err = s.Check(at)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	lock := flock.New(at.Real, options...)
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("the wiki could not be locked for writing: %w", err)
+	}
+	return func() { lock.Close() }, nil
+}
