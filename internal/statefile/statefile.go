@@ -17,12 +17,12 @@ import (
 	"github.com/corral/corral/internal/textfile"
 )
 
-// MaxSize is the size of the largest file that is read or written.
-const MaxSize = 8 << 20
+// maxSize is the size of the largest file that is read or written.
+const maxSize = 8 << 20
 
 // Read decodes a file of the given version. A missing file leaves into as it is.
 func Read[T any](path string, version int, into *T) error {
-	text, err := textfile.Read(path, MaxSize)
+	text, err := textfile.Read(path, maxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -61,8 +61,8 @@ func Write[T any](path string, value *T) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	if data.Len() > MaxSize {
-		return fmt.Errorf("%s would be larger than the limit of %d MiB", path, MaxSize>>20)
+	if data.Len() > maxSize {
+		return fmt.Errorf("%s would be larger than the limit of %d MiB", path, maxSize>>20)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
