@@ -24,8 +24,9 @@ type additions struct {
 	subagents map[string]Subagent
 	warnings  []string
 
-	ledger  *ledger
-	planned []plannedServer
+	ledger   *ledger
+	planned  []plannedServer
+	writable []string // by extensions' servers
 }
 
 // plannedServer waits for the agent's scope, which cannot be made before the additions are known.
@@ -158,9 +159,12 @@ func (a *additions) addExtension(installed extension.Extension) error {
 		return err
 	}
 	a.secrets, a.warnings = append(a.secrets, launch.Secrets...), append(a.warnings, launch.Warnings...)
-	a.plugins = append(a.plugins, project.Plugin{Name: installed.Name, Dir: launch.Dir})
+	a.plugins = append(a.plugins, launch.Texts())
 	for _, subagent := range launch.Subagents {
 		a.subagents[subagent.Name] = Subagent{Description: subagent.Description, Prompt: subagent.Prompt, Tools: subagent.Tools, MaxTurns: subagent.MaxTurns}
+	}
+	if len(launch.Ready) > 0 {
+		a.writable = slices.Concat(a.writable, []string{installed.DataDir()}, launch.Reach.WriteDirs)
 	}
 	for _, name := range slices.Sorted(maps.Keys(launch.Ready)) {
 		a.plan(plannedServer{

@@ -31,10 +31,7 @@ func (w *workspace) confineDeclared(agent *scope.Scope, named []string) (sandbox
 // agent may not read or write is closed to it too, and no default is lifted for it.
 func (w *workspace) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
 	confinement := sandbox.Confinement{Level: w.serverSandbox(), ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
-	err := os.MkdirAll(installed.DataDir(), 0o700)
-	if err != nil {
-		return confinement, err
-	}
+	var err error
 	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil || len(reach.ReadDirs)+len(reach.WriteDirs) == 0 {
 		return confinement, err
 	}
@@ -43,16 +40,15 @@ func (w *workspace) confineExtension(installed extension.Extension, reach extens
 		Denied:  slices.DeleteFunc(slices.Clone(agent.Denied), func(entry string) bool { return strings.HasPrefix(strings.TrimSpace(entry), "!") }),
 		Control: slices.DeleteFunc(append(slices.Clone(agent.Control), agent.Sources, agent.Knowledge), func(path string) bool { return path == "" }),
 	}
-	if confinement.Scope, err = scope.New(config); err != nil {
-		return confinement, err
-	}
-	for _, dir := range reach.WriteDirs {
-		if target, err := scope.Real(dir); err != nil || confinement.Scope.Right(target) != scope.ReadWrite {
-			continue
+	confinement.Scope, err = scope.New(config)
+	return confinement, err
+}
+
+// createFolders makes the folders that extensions' servers write.
+func (a *additions) createFolders() {
+	for _, dir := range a.writable {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			a.warn("A folder that an extension writes could not be made: %v.", err)
 		}
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return confinement, err
-		}
 	}
-	return confinement, nil
 }

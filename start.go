@@ -77,6 +77,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 	s.main.Resume(past)
 
 	warn := s.dispatcher.Journal.Warn
+	s.added.createFolders()
 	s.servers = mcp.Start(ctx, s.added.servers(s.policy.Scope, s.folders), mcp.Options{Mask: s.mask, Warn: warn})
 	s.closers = append(s.closers, func() error { s.servers.Close(); return nil })
 	for _, warning := range slices.Concat(s.warnings, s.added.warnings, s.toolWarnings()) {

@@ -28,11 +28,9 @@ type ledger struct {
 func (w *workspace) ledger() (*ledger, error) {
 	root, err := trust.NewProject(w.project)
 	l := &ledger{workspace: w, root: root}
-	l.accepted = sync.OnceValues(l.store().Read)
+	l.accepted = sync.OnceValues(l.extensions().Trust().Read)
 	return l, err
 }
-
-func (l *ledger) store() trust.Store { return trust.Store{AgentDir: l.agentDir(), Project: l.root} }
 
 func (l *ledger) extensions() extension.Store {
 	return extension.Store{Home: l.home, Agent: l.spec.Name, Project: l.root, UserHome: l.userHome}

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/extension"
+	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/trust"
 )
 
@@ -127,7 +129,7 @@ func (l *ledger) keyPowers() ([]trust.Power, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Subagents)) {
-		if slices.ContainsFunc(spec.Subagents[name].Tools, mayBeBash) {
+		if guard.Names(spec.Subagents[name].Tools).Match(tool.Bash) {
 			add("bash", "run shell commands, through the subagent %s", name)
 		}
 	}
@@ -147,12 +149,6 @@ func (l *ledger) keyPowers() ([]trust.Power, error) {
 	return powers, nil
 }
 
-func mayBeBash(name string) bool {
-	return strings.EqualFold(name, "Bash") || strings.Contains(name, "*") && !isServerTool(name)
-}
-
-func isServerTool(name string) bool { return strings.HasPrefix(strings.ToLower(name), "mcp__") }
-
 // namePowers covers what comes with the agent's name alone.
 func (l *ledger) namePowers() ([]trust.Power, error) {
 	own, _ := l.extensions().List(extension.ForAgent) // a lock that cannot be read starts nothing, and additions warns of it
@@ -169,7 +165,7 @@ func (l *ledger) namePowers() ([]trust.Power, error) {
 func (l *ledger) approvalPowers() []trust.Power {
 	var powers []trust.Power
 	for _, name := range l.spec.AllowedTools {
-		if l.found() && (mayBeBash(name) || isServerTool(name)) {
+		if l.found() && (strings.EqualFold(name, tool.Bash) || strings.Contains(name, "*") || strings.HasPrefix(strings.ToLower(name), guard.ServerPrefix)) {
 			powers = append(powers, trust.NewPower("approved "+name, "run "+name+" without asking"))
 		}
 	}

@@ -35,7 +35,25 @@ type Power struct {
 	Was string
 }
 
-// review reads what the workspace asks for. It runs nothing and changes nothing.
+// ReviewTrust reads what an agent file and its project ask for, whether or not they are trusted.
+// With Options.Vouch it leaves out what the file itself says. It runs nothing and changes nothing.
+func ReviewTrust(path string, options Options) (*Trust, error) {
+	w, err := loadWorkspace(path, options)
+	if err != nil {
+		return nil, err
+	}
+	return w.review()
+}
+
+// ReviewTrust is the function ReviewTrust for the home and the project of one session.
+func (a *Agent) ReviewTrust(options SessionOptions) (*Trust, error) {
+	s := &setup{workspace: a.workspace, options: options}
+	if err := s.applyOptions(); err != nil {
+		return nil, invalid(err)
+	}
+	return s.review()
+}
+
 func (w *workspace) review() (*Trust, error) {
 	l, err := w.ledger()
 	if err != nil {
@@ -49,7 +67,7 @@ func (w *workspace) review() (*Trust, error) {
 	if err != nil {
 		return nil, err
 	}
-	review := &Trust{Project: l.root.Real, store: l.store(), whole: l.found()}
+	review := &Trust{Project: l.root.Real, store: l.extensions().Trust(), whole: l.found()}
 	for _, ask := range []func() ([]trust.Power, error){l.projectServerPowers, l.extensionPowers(extension.ForAgent), l.extensionPowers(extension.ForProject)} {
 		more, err := ask()
 		if powers = append(powers, more...); err != nil {
@@ -116,4 +134,4 @@ func (t *Trust) Accept() error {
 }
 
 // Revoke withdraws all that the person accepted for this agent in this project.
-func (t *Trust) Revoke() error { return t.store.Replace(trust.Record{}) }
+func (t *Trust) Revoke() error { return t.store.Revoke() }

@@ -24,6 +24,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.approveCommand(),
 		a.denyCommand(),
 		a.runsCommand(),
+		a.extensionCommand(),
+		a.trustCommand(),
 	)
 	return root
 }

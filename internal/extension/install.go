@@ -26,9 +26,7 @@ type Candidate struct {
 
 // Add fetches a plugin to install, with more reach than it asks for if extra has any. The caller closes the candidate.
 func (s Store) Add(ctx context.Context, to Scope, source Source, extra Reach, progress Progress) (*Candidate, error) {
-	if source.Folder != "" {
-		source.Folder = s.Portable(to, source.Folder)
-	}
+	source.Folder, extra = s.portable(to, source.Folder), s.portableReach(to, extra)
 	candidate, err := s.propose(ctx, Extension{Name: source.name(), Scope: to, Entry: Entry{Source: source, Extra: extra}, store: s}, progress)
 	if err == nil && to == ForAgent {
 		candidate.powers = append(candidate.powers, candidate.Power())
@@ -42,7 +40,7 @@ func (e Extension) Update(ctx context.Context, ref string, extra Reach, progress
 		return nil, err
 	}
 	next := e
-	next.Entry = Entry{Source: e.Source, Extra: e.Extra.with(extra), Disabled: e.Disabled}
+	next.Entry = Entry{Source: e.Source, Extra: e.Extra.with(e.store.portableReach(e.Scope, extra)), Disabled: e.Disabled}
 	if ref != "" {
 		next.Source.Ref = ref
 	}
@@ -56,7 +54,7 @@ func (e Extension) Update(ctx context.Context, ref string, extra Reach, progress
 
 func (s Store) propose(ctx context.Context, next Extension, progress Progress) (*Candidate, error) {
 	installed, err := s.List(next.Scope)
-	_, trustErr := s.trust().Read()
+	_, trustErr := s.Trust().Read()
 	if err := errors.Join(err, trustErr, next.Source.check(), next.Extra.check()); err != nil {
 		return nil, err
 	}
@@ -139,7 +137,7 @@ func (c *Candidate) Install(ctx context.Context) error {
 		if err := c.commit(); err != nil {
 			return err
 		}
-		if err := c.store.trust().Add(c.powers); err != nil {
+		if err := c.store.Trust().Add(c.powers); err != nil {
 			return fmt.Errorf("%s is installed, but needs `corral trust`: %w", c.Name, err)
 		}
 		return c.dropOldCode()

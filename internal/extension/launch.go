@@ -72,12 +72,7 @@ func (e Extension) Prepare(lookup mcpconfig.Lookup) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	launch := &Launch{Plugin: plugin, Ready: map[string]mcpconfig.Server{}, Reach: e.reach()}
-	for _, dirs := range [][]string{launch.Reach.ReadDirs, launch.Reach.WriteDirs} {
-		for i, dir := range dirs {
-			dirs[i] = e.store.path(dir)
-		}
-	}
+	launch := &Launch{Plugin: plugin, Ready: map[string]mcpconfig.Server{}, Reach: e.reach().mapDirs(e.store.path)}
 	for _, key := range plugin.OptionNames() {
 		if plugin.Options[key].Sensitive && values[key] != "" {
 			launch.Secrets = append(launch.Secrets, redact.Secret{Name: key, Value: values[key]})

@@ -67,6 +67,16 @@ func (r Reach) with(more Reach) Reach {
 	return Reach{union(r.Hosts, more.Hosts), union(r.ReadDirs, more.ReadDirs), union(r.WriteDirs, more.WriteDirs)}
 }
 
+func (r Reach) mapDirs(change func(dir string) string) Reach {
+	r.ReadDirs, r.WriteDirs = slices.Clone(r.ReadDirs), slices.Clone(r.WriteDirs)
+	for _, dirs := range [][]string{r.ReadDirs, r.WriteDirs} {
+		for i, dir := range dirs {
+			dirs[i] = change(dir)
+		}
+	}
+	return r
+}
+
 func union(lists ...[]string) []string {
 	all := slices.Concat(lists...)
 	slices.Sort(all)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/mcpconfig"
+	"github.com/corral/corral/internal/project"
 	"github.com/corral/corral/internal/textfile"
 )
 
@@ -26,15 +27,15 @@ const (
 type Plugin struct {
 	Name, Version, Description string
 
-	Dir              string
-	Servers          map[string]mcpconfig.Server
-	Subagents        []Subagent
-	Options          map[string]Option
-	Skills, Commands []string // places besides skills/ and commands/, from Dir
-	Notes            []string // what Corral leaves out, and why
+	Dir       string
+	Servers   map[string]mcpconfig.Server
+	Subagents []Subagent
+	Options   map[string]Option
+	Notes     []string // what Corral leaves out, and why
 
-	asks     Grants
-	packages map[string]npx // by server
+	skills, commands []string // places besides skills/ and commands/, from Dir
+	asks             Grants
+	packages         map[string]npx // by server
 }
 
 type manifest struct {
@@ -77,7 +78,7 @@ func readPlugin(dir, name string) (*Plugin, error) {
 	if err := errors.Join(checkName(plugin.Name), plugin.readAsks(file.Metadata.Corral), plugin.readServers(file.MCPServers)); err != nil {
 		return nil, err
 	}
-	plugin.Skills, plugin.Commands = plugin.places("skills", file.Skills), plugin.places("commands", file.Commands)
+	plugin.skills, plugin.commands = plugin.places("skills", file.Skills), plugin.places("commands", file.Commands)
 	plugin.readSubagents(union([]string{"agents"}, plugin.places("agents", file.Agents)))
 	if file.Hooks != nil || plugin.has("hooks/hooks.json") {
 		plugin.note("its hooks never run")
@@ -86,6 +87,11 @@ func readPlugin(dir, name string) (*Plugin, error) {
 		plugin.note("its language servers never run")
 	}
 	return plugin, nil
+}
+
+// Texts says where the plugin's skills and commands are.
+func (p *Plugin) Texts() project.Plugin {
+	return project.Plugin{Name: p.Name, Dir: p.Dir}
 }
 
 func (p *Plugin) note(format string, args ...any) {

@@ -2,7 +2,6 @@ package extension
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/scope"
@@ -34,26 +33,23 @@ func (e Extension) Asks() []string {
 			asks = append(asks, words+" "+strings.Join(list, ", "))
 		}
 	}
-	reach := e.reach()
+	reach := e.reach().mapDirs(e.store.describe)
 	add("offer the tools of the servers", e.Grants.Servers)
 	add("send its tools' calls to", e.Grants.URLs)
 	add("reach the hosts", reach.Hosts)
-	add("read the folders", e.store.describe(reach.ReadDirs))
-	add("write the folders", e.store.describe(reach.WriteDirs))
+	add("read the folders", reach.ReadDirs)
+	add("write the folders", reach.WriteDirs)
 	add("get the variables", e.Grants.Variables)
 	add("run without asking, as read-only, the tools", e.Grants.ReadOnlyTools)
 	return asks
 }
 
-// describe adds to each folder where it really is, if that is not plain from its name.
-func (s Store) describe(dirs []string) []string {
-	described := slices.Clone(dirs)
-	for i, dir := range dirs {
-		if target, err := scope.Real(s.path(dir)); err == nil && target != dir {
-			described[i] += " (" + target + ")"
-		}
+// describe adds where a folder really is, if that is not plain from its name.
+func (s Store) describe(dir string) string {
+	if target, err := scope.Real(s.path(dir)); err == nil && target != dir {
+		return dir + " (" + target + ")"
 	}
-	return described
+	return dir
 }
 
 // Needs returns the powers that the extension needs however the agent was loaded.
@@ -81,7 +77,7 @@ func (e Extension) links(reach Reach) ([]trust.Power, error) {
 
 // CheckTrust returns an error if the entry comes from the project and was not accepted as it is.
 func (e Extension) CheckTrust() error {
-	record, err := e.store.trust().Read()
+	record, err := e.store.Trust().Read()
 	if err == nil && e.Scope == ForProject && len(record.Missing([]trust.Power{e.Power()})) > 0 {
 		return fmt.Errorf("the project's extension %s is not trusted as it stands: review it with `corral trust`", e.Name)
 	}
@@ -94,5 +90,5 @@ func (e Extension) acceptEntry(granted Reach) error {
 	if err != nil {
 		return err
 	}
-	return e.store.trust().Add(powers)
+	return e.store.Trust().Add(powers)
 }

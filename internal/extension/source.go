@@ -105,10 +105,14 @@ func (s Source) name() string {
 	return strings.TrimSuffix(path.Base(path.Join(filepath.ToSlash(s.Folder+s.Git), s.Path)), ".git")
 }
 
-// Portable returns an absolute path as a lock should hold it: in a project's, from the project if it is inside.
-func (s Store) Portable(scope Scope, path string) string {
+// portable returns an absolute path as a lock should hold it: in a project's, from the project if it is inside.
+func (s Store) portable(scope Scope, path string) string {
 	if name, inside := s.Project.Name(path); inside && scope == ForProject {
 		return "./" + name
 	}
 	return path
+}
+
+func (s Store) portableReach(scope Scope, reach Reach) Reach {
+	return reach.mapDirs(func(dir string) string { return s.portable(scope, dir) })
 }

@@ -47,7 +47,8 @@ func (s Store) agentDir() string { return home.Agent(s.Home, s.Agent) }
 
 func (s Store) folder() string { return filepath.Join(s.agentDir(), "extensions") }
 
-func (s Store) trust() trust.Store { return trust.Store{AgentDir: s.agentDir(), Project: s.Project} }
+// Trust returns the record of what the person accepted in the project.
+func (s Store) Trust() trust.Store { return trust.Store{AgentDir: s.agentDir(), Project: s.Project} }
 
 // path returns the absolute form of a granted folder.
 func (s Store) path(name string) string {
@@ -148,19 +149,26 @@ func (e Extension) SetEnabled(enabled bool) error {
 	return e.store.locked(func() error { return e.change(&entry) })
 }
 
-// Grant adds to what the extension may reach.
-func (e Extension) Grant(more Reach) error {
-	granted := e
+// Grant adds to what the extension may reach, and returns it as it then is.
+func (e Extension) Grant(more Reach) (Extension, error) {
+	granted, more := e, e.store.portableReach(e.Scope, more)
 	granted.Extra = e.Extra.with(more)
-	if err := errors.Join(more.check(), e.CheckTrust()); err != nil {
-		return err
+	if err := errors.Join(granted.Extra.check(), e.CheckTrust()); err != nil {
+		return e, err
 	}
-	return e.store.locked(func() error {
+	return granted, e.store.locked(func() error {
 		if err := e.change(&granted.Entry); err != nil {
 			return err
 		}
 		return granted.acceptEntry(more)
 	})
+}
+
+// HasState reports whether the extension has data or options, which no source can give back.
+func (e Extension) HasState() bool {
+	data, _ := os.ReadDir(e.DataDir()) // the first launch makes it
+	values, err := e.Values()
+	return len(data)+len(values) > 0 || err != nil
 }
 
 // Remove takes the extension out of its lock, and deletes its code, data and options.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/corral/corral/internal/frontmatter"
 	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/tool"
 )
 
 const (
@@ -119,8 +120,8 @@ func (p *Plugin) allowedTool(written string) string {
 	if strings.HasPrefix(written, "mcp__") {
 		return written
 	}
-	for _, name := range []string{"Read", "Write", "Edit", "Glob", "Grep", "WebFetch", "WebSearch", "Skill", "TodoWrite"} {
-		if strings.EqualFold(name, written) {
+	for _, name := range tool.Core() {
+		if strings.EqualFold(name, written) && name != tool.Bash && name != tool.Agent {
 			return name
 		}
 	}

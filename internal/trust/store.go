@@ -68,10 +68,13 @@ func (s Store) Read() (Record, error) {
 	return file.Projects[s.Project.Real], nil
 }
 
-// Replace makes record all that is accepted. The zero Record revokes everything.
+// Replace makes record all that is accepted.
 func (s Store) Replace(record Record) error {
 	return s.change(func(Record) Record { return record })
 }
+
+// Revoke withdraws all that was accepted.
+func (s Store) Revoke() error { return s.Replace(Record{}) }
 
 // Add accepts powers in place of those with the same subjects, and leaves the rest alone.
 func (s Store) Add(powers []Power) error {

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/printable"
+)
+
+const trustQuestion = "Trust this folder with all of that?"
+
+func (a *app) trustCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "trust",
+		Short: "Show and accept what this folder asks for",
+		Long: "A folder starts no program and reaches nothing outside itself until you accept it.\n" +
+			"This shows what it asks for, and what has changed since you last accepted. It runs nothing.",
+		Example: a.examples("trust", "trust --yes", "trust --revoke"),
+		Args:    cobra.NoArgs,
+	}
+	yes := command.Flags().BoolP("yes", "y", false, "accept without being asked")
+	revoke := command.Flags().Bool("revoke", false, "withdraw all that was accepted in this folder")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if *revoke {
+			return a.revokeTrust()
+		}
+		// Even a file that is named here may be merely found by the next command.
+		options := a.options()
+		options.Vouch = a.config.Options.Vouch
+		review, err := a.reviewTrust(options)
+		if err != nil {
+			return err
+		}
+		a.showTrust(a.stdout, review)
+		if !review.Pending() && (!*yes || len(review.Dropped) == 0) {
+			return nil
+		}
+		if err := a.insist(command.Context(), *yes, trustQuestion); err != nil {
+			return err
+		}
+		if err := review.Accept(); err != nil {
+			return err
+		}
+		fmt.Fprintf(a.stdout, "Accepted. `%s trust --revoke` takes it back.\n", a.name)
+		return nil
+	}
+	return command
+}
+
+// revokeTrust needs no review, and so works whatever state the folder is in.
+func (a *app) revokeTrust() error {
+	store, err := a.extensionStore()
+	if err != nil {
+		return err
+	}
+	if err := store.Trust().Revoke(); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "%s is not trusted with anything for the agent %s.\n", printable.Line(store.Project.Real), store.Agent)
+	return nil
+}
+
+// offerTrust asks, at the start of a conversation, about whatever waits for trust. After a no,
+// loading the agent goes on to say what stays off.
+func (a *app) offerTrust(ctx context.Context) error {
+	review, err := a.reviewTrust(a.options())
+	if err != nil || !review.Pending() {
+		return nil // loading reports the fault, if it matters
+	}
+	a.showTrust(a.stderr, review)
+	if yes, err := a.confirm(ctx, trustQuestion); err != nil || !yes {
+		return err
+	}
+	return review.Accept()
+}
+
+func (a *app) reviewTrust(options corral.Options) (*corral.Trust, error) {
+	if file := a.agentFile(); file != "" {
+		return corral.ReviewTrust(file, options)
+	}
+	agent, err := a.loadWith(options)
+	if err != nil {
+		return nil, err
+	}
+	return agent.ReviewTrust(corral.SessionOptions{})
+}
+
+func (a *app) showTrust(out io.Writer, review *corral.Trust) {
+	for _, warning := range review.Warnings {
+		a.warn(warning)
+	}
+	project := printable.Line(review.Project)
+	if len(review.Powers) == 0 {
+		fmt.Fprintf(out, "%s asks for nothing that needs your trust.\n", project)
+	} else {
+		fmt.Fprintf(out, "%s asks to:\n", project)
+	}
+	for _, power := range review.Powers {
+		switch {
+		case power.Accepted:
+			fmt.Fprintf(out, "  accepted  %s\n", power.Text)
+		case power.Was != "":
+			fmt.Fprintf(out, "  CHANGED   %s\n       was  %s\n", power.Text, power.Was)
+		default:
+			fmt.Fprintf(out, "  NEW       %s\n", power.Text)
+		}
+	}
+	if len(review.Dropped) > 0 {
+		fmt.Fprintln(out, "It no longer asks to:")
+	}
+	for _, text := range review.Dropped {
+		fmt.Fprintf(out, "            %s\n", text)
+	}
+}
