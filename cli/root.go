@@ -23,6 +23,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(),
 		a.approveCommand(),
 		a.denyCommand(),
+		a.memoryCommand(),
 		a.runsCommand(),
 		a.extensionCommand(),
 		a.trustCommand(),

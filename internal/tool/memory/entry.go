@@ -24,13 +24,13 @@ const (
 
 // Entry is one thing that is known of the person.
 type Entry struct {
-	Name        string    `yaml:"-"`
-	Version     int       `yaml:"corral"`
-	Type        string    `yaml:"type"`
-	Description string    `yaml:"description"`
-	Quote       string    `yaml:"quote"`
-	Updated     time.Time `yaml:"updated"`
-	Body        string    `yaml:"-"`
+	Name        string    `json:"name" yaml:"-"`
+	Version     int       `json:"-" yaml:"corral"`
+	Type        string    `json:"type" yaml:"type"`
+	Description string    `json:"description" yaml:"description"`
+	Quote       string    `json:"quote" yaml:"quote"`
+	Updated     time.Time `json:"updated" yaml:"updated"`
+	Body        string    `json:"body" yaml:"-"`
 }
 
 // checkName lets through only what is safe as the name of a file.
