@@ -35,6 +35,9 @@ func links(from, body string) []string {
 		case strings.HasPrefix(start, "~~~") || strings.HasPrefix(start, "```") && !strings.Contains(strings.TrimLeft(start, "`"), "`"):
 			fence = start[:len(start)-len(strings.TrimLeft(start, start[:1]))]
 		case strings.Contains(line, "[[") || strings.Contains(line, "]("):
+			// Matching is slow, so it covers only the stretch that can hold a link.
+			line = line[strings.IndexAny(line, "`[]"):]
+			line = line[:strings.LastIndexAny(line, "`])")+1]
 			for _, match := range linkShape().FindAllStringSubmatch(line, -1) {
 				if target := wikiTarget(match[1]) + fileTarget(from, match[2]); target != "" {
 					found = append(found, strings.Clone(key(target)))

@@ -78,7 +78,7 @@ func settled(changed time.Time) bool {
 
 func (p *page) current(entry scope.Entry) bool {
 	info, err := entry.Info()
-	return err == nil && p.info != nil && p.path.Real == entry.Real && info.Size() == p.info.Size() &&
+	return err == nil && p.info != nil && p.path == entry.Path && info.Size() == p.info.Size() &&
 		info.ModTime().Equal(p.info.ModTime()) && os.SameFile(info, p.info)
 }
 
