@@ -27,7 +27,7 @@ func questioner(t *testing.T) *harness {
 	})
 	crm.add(&sdk.Tool{Name: "offers"}, func(_ context.Context, request *sdk.CallToolRequest) string {
 		offers := request.Session.InitializeParams().Capabilities
-		return fmt.Sprint(offers.RootsV2 != nil, offers.Sampling != nil, offers.Elicitation != nil)
+		return fmt.Sprint(offers.RootsV2 != nil, offers.Sampling != nil, offers.Elicitation != nil) //nolint:staticcheck // older servers still use them
 	})
 	return start(t, Options{}, listen(t, "crm", crm))
 }
@@ -77,4 +77,11 @@ func TestTheClockOfACall(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAFormWithReferencesIsRefused(t *testing.T) {
+	for _, keyword := range []string{"$ref", "$REF", "$dynamicRef"} {
+		_, err := parseForm(decoded(`{"properties":{"a":{"type":"string","` + keyword + `":"#"}}}`))
+		has(t, fmt.Sprint(err), "references")
+	}
 }

@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,13 +26,13 @@ func parseForm(requested any) (*jsonschema.Schema, error) {
 	if requested == nil {
 		return form, nil
 	}
-	root, err := upgraded(requested)
+	text, err := json.Marshal(requested)
 	if err != nil {
 		return nil, err
 	}
-	text, err := json.Marshal(root)
-	if err != nil {
-		return nil, err
+	// A form is flat. A reference could send the validator, ours or the SDK's, round in a circle.
+	if lower := strings.ToLower(string(text)); len(text) > maxSchema || strings.Contains(lower, `"$ref"`) || strings.Contains(lower, `"$dynamicref"`) {
+		return nil, errors.New("its form is too large or has references")
 	}
 	if err := json.Unmarshal(text, form); err != nil {
 		return nil, err

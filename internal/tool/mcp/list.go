@@ -136,7 +136,7 @@ func (c *client) wanted(listed map[string]definition) []string {
 	var exact, adapted []string
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		switch {
-		case c.Tools != nil && !slices.Contains(c.Tools, name):
+		case !c.wants(name):
 		case plain(name) == name:
 			exact = append(exact, name)
 		default:
@@ -148,11 +148,10 @@ func (c *client) wanted(listed map[string]definition) []string {
 
 // adopt makes a tool of a definition.
 func (c *client) adopt(entry definition) (offer, error) {
-	written := prefix(c.Name) + entry.Name
 	if entry.Name == "" || c.mask.String(entry.Name) != entry.Name {
 		return offer{}, errors.New("its name is empty or holds a secret")
 	}
-	if other := owner(written, c.set.names); other != c.Name {
+	if other := owner(prefix(c.Name)+entry.Name, c.set.names); other != c.Name {
 		return offer{}, fmt.Errorf("its name would pass for that of a tool of the server %q", other)
 	}
 	schema, dropped, err := adaptSchema(entry.InputSchema, c.mask)
@@ -163,20 +162,10 @@ func (c *client) adopt(entry definition) (offer, error) {
 		c.warn("has a tool, %q, that is offered without arguments whose names the model's API refuses: %s",
 			c.brief(entry.Name, maxLabel), c.brief(fmt.Sprint(dropped), maxLabel))
 	}
-	hints := entry.Annotations
-	adopted := &tool.Tool{
-		Name:        AdaptName(written),
-		Description: c.brief(entry.Description, maxDescription),
-		Schema:      schema,
-		Traits: tool.Traits{
-			Origin:      max(c.Origin, tool.Server), // never one of Corral's own
-			ReadOnly:    slices.Contains(c.ReadOnlyTools, entry.Name),
-			Destructive: hints != nil && hints.DestructiveHint != nil && *hints.DestructiveHint,
-			Remote:      c.URL != "",
-		},
-	}
-	if adopted.Name != written {
-		adopted.Alias = written
+	adopted := c.tool(entry.Name)
+	adopted.Description, adopted.Schema = c.brief(entry.Description, maxDescription), schema
+	if hints := entry.Annotations; hints != nil && hints.DestructiveHint != nil {
+		adopted.Destructive = *hints.DestructiveHint
 	}
 	name, hash := entry.Name, entry.hash
 	adopted.Run = func(ctx context.Context, call *tool.Call) (tool.Result, error) { return c.run(ctx, call, name, hash) }

@@ -128,3 +128,19 @@ func TestAChangedOrNewToolIsWithheldByThePin(t *testing.T) {
 	has(t, h.warned(), "the pins are damaged")
 	lacks(t, h.names(), "mcp")
 }
+
+func TestSupposed(t *testing.T) {
+	servers := []Server{{Name: "my.crm", ReadOnlyTools: []string{"files.read"}}, {Name: "wiki", URL: "https://wiki.example", Tools: []string{"get"}}}
+	for name, want := range map[string]string{
+		"mcp__my_crm__files_read": "mcp__my.crm__files.read true false", "mcp__my_crm__send": "mcp__my.crm__send false false",
+		"mcp__wiki__get": " false true", "mcp__wiki__put": "", "mcp__other__get": "", "mcp__my_crm__": "", "Read": "",
+	} {
+		got := ""
+		for _, supposed := range Supposed(servers, name) {
+			got += fmt.Sprintf("%s %t %t", supposed.Alias, supposed.ReadOnly, supposed.Remote)
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}

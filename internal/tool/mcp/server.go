@@ -2,6 +2,9 @@
 package mcp
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/corral/corral/internal/sandbox"
 	"github.com/corral/corral/internal/tool"
 )
@@ -30,3 +33,41 @@ type Server struct {
 // of the whole definition. It returns the names to withhold, each with the reason for the
 // person. After an error every tool is withheld.
 type Pin func(hashes map[string]string) (withheld map[string]string, err error)
+
+func (s Server) wants(name string) bool { return s.Tools == nil || slices.Contains(s.Tools, name) }
+
+// tool returns what the owner's entry says of a tool, given the server's own name for it.
+func (s Server) tool(name string) *tool.Tool {
+	written := prefix(s.Name) + name
+	known := &tool.Tool{Name: AdaptName(written), Traits: tool.Traits{
+		Origin:   max(s.Origin, tool.Server), // never one of Corral's own
+		ReadOnly: slices.Contains(s.ReadOnlyTools, name),
+		Remote:   s.URL != "",
+	}}
+	if known.Name != written {
+		known.Alias = written
+	}
+	return known
+}
+
+// Supposed returns the tool that a server would offer under a full name, if any would, as far as
+// is known without starting it. The tool takes any object, and has no Run.
+func Supposed(servers []Server, name string) []*tool.Tool {
+	names := make([]string, len(servers))
+	for i, server := range servers {
+		names[i] = server.Name
+	}
+	found := slices.Index(names, owner(name, names))
+	if found < 0 {
+		return nil
+	}
+	server := servers[found]
+	rest := strings.TrimPrefix(name, plain(prefix(server.Name)))
+	for _, own := range slices.Concat(server.Tools, server.ReadOnlyTools, []string{rest}) {
+		if supposed := server.tool(own); supposed.Name == name && own != "" && server.wants(own) {
+			supposed.Schema, _ = tool.ParseSchema([]byte(`{"type":"object"}`))
+			return []*tool.Tool{supposed}
+		}
+	}
+	return nil
+}

@@ -135,7 +135,7 @@ type remote struct {
 }
 
 func newRemote(names ...string) *remote {
-	r := &remote{Server: sdk.NewServer(&sdk.Implementation{Name: "test"}, &sdk.ServerOptions{PageSize: 2, HasTools: true})}
+	r := &remote{Server: sdk.NewServer(&sdk.Implementation{Name: "test"}, &sdk.ServerOptions{PageSize: 2})}
 	r.Handler = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return r.Server }, nil)
 	for _, name := range names {
 		r.add(&sdk.Tool{Name: name}, func(context.Context, *sdk.CallToolRequest) string { return "ran " + name })
