@@ -15,6 +15,8 @@ const maxCacheBytes = 4 << 20
 type Matcher struct {
 	program *syntax.Prog
 	start   *state
+	matched *state
+	failed  *state // nil unless every match starts with its line
 	states  map[string]*state
 	size    int
 	seen    []bool // by instruction, during a step
@@ -26,7 +28,7 @@ type state struct {
 	others  map[rune]*state
 	threads []uint32
 	before  rune // stands for the kind of the last character: edge, letter or space
-	matched bool
+	settled bool // it is the matched or the failed state, and no more text changes that
 }
 
 // edge stands for the start or the end of a line.
@@ -34,7 +36,10 @@ const edge rune = -1
 
 // Matcher returns a new Matcher.
 func (p *Pattern) Matcher() *Matcher {
-	m := &Matcher{program: p.program, seen: make([]bool, len(p.program.Inst))}
+	m := &Matcher{program: p.program, matched: &state{settled: true}, seen: make([]bool, len(p.program.Inst))}
+	if p.program.StartCond()&(syntax.EmptyBeginLine|syntax.EmptyBeginText) != 0 {
+		m.failed = &state{settled: true}
+	}
 	m.reset()
 	return m
 }
@@ -64,15 +69,15 @@ func (m *Matcher) Match(line []byte, done <-chan struct{}) bool {
 				next = m.learn(at, r)
 			}
 		}
-		if at, i = next, i+size; at.matched {
-			return true
+		if at, i = next, i+size; at.settled {
+			return at == m.matched
 		}
 	}
 	// A line holds no line feed, so that step is free to stand for its end.
 	if at.ascii['\n'] == nil {
 		at.ascii['\n'] = m.step(at, edge)
 	}
-	return at.ascii['\n'].matched
+	return at.ascii['\n'] == m.matched
 }
 
 func (m *Matcher) learn(at *state, r rune) *state {
@@ -106,7 +111,7 @@ func (m *Matcher) step(at *state, r rune) *state {
 		m.seen[pc] = true
 		switch inst := &m.program.Inst[pc]; inst.Op {
 		case syntax.InstMatch:
-			return m.intern(nil, edge, true)
+			return m.matched
 		case syntax.InstAlt, syntax.InstAltMatch:
 			stack = append(stack, inst.Out, inst.Arg)
 		case syntax.InstCapture, syntax.InstNop:
@@ -121,8 +126,11 @@ func (m *Matcher) step(at *state, r rune) *state {
 			}
 		}
 	}
+	if threads == nil && m.failed != nil {
+		return m.failed
+	}
 	slices.Sort(threads)
-	return m.intern(slices.Compact(threads), kind(r), false)
+	return m.intern(slices.Compact(threads), kind(r))
 }
 
 // kind returns an ASCII character that assertions treat as they should treat r.
@@ -136,18 +144,15 @@ func kind(r rune) rune {
 	return ' '
 }
 
-func (m *Matcher) intern(threads []uint32, before rune, matched bool) *state {
+func (m *Matcher) intern(threads []uint32, before rune) *state {
 	const stateBytes = 1200
-	var key []byte // empty for the state that has matched
-	if !matched {
-		key = append(key, byte(before))
-	}
+	key := []byte{byte(before)}
 	for _, pc := range threads {
 		key = binary.AppendUvarint(key, uint64(pc))
 	}
 	known := m.states[string(key)]
 	if known == nil {
-		known = &state{threads: threads, before: before, matched: matched}
+		known = &state{threads: threads, before: before}
 		m.states[string(key)] = known
 		m.size += stateBytes + len(key) + 4*cap(threads)
 	}

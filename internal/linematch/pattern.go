@@ -6,6 +6,7 @@ package linematch
 import (
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 )
 
@@ -48,6 +49,13 @@ func Compile(expression string, options Options) (*Pattern, error) {
 	tree = tree.Simplify()
 	program, err := syntax.Compile(tree)
 	return &Pattern{Regexp: compiled, program: program, literals: required(tree)}, err
+}
+
+// HasLineFeed reports whether the pattern spells out a line feed, which no single line holds.
+func (p *Pattern) HasLineFeed() bool {
+	return slices.ContainsFunc(p.program.Inst, func(inst syntax.Inst) bool {
+		return inst.Op == syntax.InstRune1 && inst.Rune[0] == '\n'
+	})
 }
 
 // widen rewrites \w, \d, \s and their opposites for all scripts.

@@ -19,7 +19,7 @@ func (s *Scope) Open(p Path) (*os.File, error) {
 	if err := s.Check(p); err != nil {
 		return nil, err
 	}
-	file, err := openRegular(p.Real)
+	file, err := openRegular(p)
 	return file, s.failure("open", p, err)
 }
 
@@ -30,15 +30,16 @@ func (s *Scope) OpenGitignore(dir string) (*os.File, error) {
 	if !within(dir, s.project.real) && s.zone(dir, fold(dir)) == outside || s.Hidden(real) {
 		return nil, fs.ErrPermission
 	}
-	return openRegular(real)
+	return openRegular(Path{Real: real})
 }
 
-func openRegular(real string) (*os.File, error) {
-	// Merely opening a pipe or a device can have an effect, so look first.
-	if err := regular(os.Lstat(real)); err != nil {
-		return nil, err
+func openRegular(p Path) (*os.File, error) {
+	if !p.listed { // merely opening a pipe or a device can have an effect, so look first
+		if err := regular(os.Lstat(p.Real)); err != nil {
+			return nil, err
+		}
 	}
-	file, err := openNoLinks(real, false)
+	file, err := openNoLinks(p.Real, false)
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,7 @@ type Path struct {
 
 	lexical string // where Named leads, if ".." after a link makes that differ from Real
 	git     bool   // git would run Real or take settings from it, as only the disk can tell
+	listed  bool   // a walk has just seen what kind of file it is
 }
 
 // Resolve finds where a name leads. It does all the I/O that judging needs, and

@@ -40,10 +40,11 @@ func (s *Scope) walkReadable(ctx context.Context, visit func(Entry) error) error
 	for _, f := range s.readable {
 		root, parent := Path{Named: f.named, Real: f.real, Access: Read}, filepath.Dir(f.real)
 		nested := parent != f.real && s.judgePlace(parent, Read) == nil
-		if _, err := os.Lstat(f.real); err != nil || nested || s.judge(root) != nil {
+		start, err := rootEntry(root)
+		if err != nil || nested || s.judge(root) != nil {
 			continue
 		}
-		if err := s.walkFrom(ctx, root, visit); err != nil && !errors.Is(err, fs.SkipDir) {
+		if err := s.walk(ctx, start, visit); err != nil && !errors.Is(err, fs.SkipDir) {
 			return err
 		}
 	}
@@ -51,14 +52,26 @@ func (s *Scope) walkReadable(ctx context.Context, visit func(Entry) error) error
 }
 
 func (s *Scope) walkFrom(ctx context.Context, root Path, visit func(Entry) error) error {
+	start, err := rootEntry(root)
+	if err != nil {
+		return s.failure("list", root, err)
+	}
+	return s.walk(ctx, start, visit)
+}
+
+// rootEntry returns the entry of a regular file, or of a folder that can be listed.
+func rootEntry(root Path) (Entry, error) {
 	if root.Access == Search {
 		root.Access = Read
 	}
 	info, err := os.Lstat(root.Real)
-	if err := regular(info, err); err != nil && !errors.Is(err, ErrFolder) {
-		return s.failure("list", root, err)
+	if err = regular(info, err); errors.Is(err, ErrFolder) {
+		var dir *os.File
+		if dir, err = openNoLinks(root.Real, true); err == nil {
+			dir.Close()
+		}
 	}
-	return s.walk(ctx, Entry{root, fs.FileInfoToDirEntry(info)}, visit)
+	return Entry{root, fs.FileInfoToDirEntry(info)}, err
 }
 
 func (s *Scope) walk(ctx context.Context, at Entry, visit func(Entry) error) error {
@@ -96,7 +109,7 @@ func list(real string) []fs.DirEntry {
 }
 
 func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
-	p := Path{Named: join(parent.Named, found.Name()), Access: parent.Access}
+	p := Path{Named: join(parent.Named, found.Name()), Access: parent.Access, listed: true}
 	if p.Real = p.Named; parent.Real != parent.Named {
 		p.Real = join(parent.Real, found.Name())
 	}

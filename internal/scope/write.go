@@ -53,7 +53,7 @@ func (s *Scope) create(p Path, content io.Reader, like fs.FileInfo) error {
 // original goes, so a crash leaves at least one of them.
 func (s *Scope) Move(from, to Path) error {
 	return s.inFolder("move", from, false, func(dir *os.Root, name string) error {
-		file, err := openRegular(from.Real)
+		file, err := openRegular(from)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -96,7 +95,7 @@ func newQuery(in grepInput) (q *query, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; put a backslash before a sign that you mean literally, and use no look-around or back-references", err)
 	}
-	if !in.Multiline && strings.Contains(strings.NewReplacer(`\\`, "", `[^\n`, "", `\r\n]`, "", `\n]`, "").Replace(in.Pattern), `\n`) {
+	if !in.Multiline && q.pattern.HasLineFeed() {
 		return nil, errors.New(`a pattern with \n needs multiline set to true`)
 	}
 	q.selection, err = parseSelection(in.Glob, in.Type)

@@ -5,10 +5,6 @@ import (
 	"compress/zlib"
 	"errors"
 	"fmt"
-	"image"
-	"image/gif"
-	"image/jpeg"
-	"image/png"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -17,18 +13,15 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/image/webp"
-
+	"github.com/corral/corral/internal/picture"
 	"github.com/corral/corral/internal/tool"
 )
 
 // What the Messages API takes. Anything more would fail this request and every later one.
 const (
-	maxImageBytes = 7_500_000 // 10 MB in base64
-	maxImageSide  = 8000
-	maxPDFBytes   = 20_000_000 // with the conversation, within a request of 32 MB
-	maxPDFPages   = 100
-	maxInflated   = 64 << 20 // of a PDF's packed objects, while counting its pages
+	maxPDFBytes = 20_000_000 // with the conversation, within a request of 32 MB
+	maxPDFPages = 100
+	maxInflated = 64 << 20 // of a PDF's packed objects, while counting its pages
 )
 
 const pdfType = "application/pdf"
@@ -40,20 +33,16 @@ func hasMediaName(name string) bool {
 // readMedia goes by the content, since a name is often wrong about the format.
 func readMedia(call *tool.Call, source io.Reader, head []byte, pages string) (tool.Result, error) {
 	kind := http.DetectContentType(head)
-	limit, check := maxImageBytes, imageCheck(kind)
+	limit, check := picture.MaxBytes, checkImage
 	if kind == pdfType {
 		limit, check = maxPDFBytes, checkPDF
-	}
-	if check == nil {
-		return tool.Result{}, fmt.Errorf("its content (%s) is not a PNG, JPEG, GIF or WebP image or a PDF, "+
+	} else if !strings.HasPrefix(kind, "image/") {
+		return tool.Result{}, fmt.Errorf("its content (%s) is not an image or a PDF, "+
 			"and a file with this name or with NUL bytes is not read as text", kind)
 	}
 	data, err := io.ReadAll(io.LimitReader(source, int64(limit)+1))
 	if err != nil {
 		return tool.Result{}, err
-	}
-	if len(data) > limit {
-		return tool.Result{}, fmt.Errorf("it is larger than %g MB, the most that the model takes as %s", float64(limit)/1e6, kind)
 	}
 	summary, err := check(data)
 	if err != nil {
@@ -68,32 +57,9 @@ func readMedia(call *tool.Call, source io.Reader, head []byte, pages string) (to
 	return tool.Result{Text: "[" + summary + ".]", Media: []tool.Media{{Type: kind, Data: data}}}, nil
 }
 
-// imageCheck returns the check for a type of image, or nil if the model does not take that type.
-func imageCheck(kind string) func([]byte) (summary string, err error) {
-	var measure func(io.Reader) (image.Config, error)
-	closing := "" // a file that was cut short lacks it
-	switch kind {
-	case "image/png":
-		measure, closing = png.DecodeConfig, "IEND"
-	case "image/jpeg":
-		measure, closing = jpeg.DecodeConfig, "\xff\xd9"
-	case "image/gif":
-		measure, closing = gif.DecodeConfig, "\x00;"
-	case "image/webp":
-		measure = webp.DecodeConfig
-	default:
-		return nil
-	}
-	return func(data []byte) (string, error) {
-		size, err := measure(bytes.NewReader(data))
-		if err != nil || size.Width == 0 || size.Height == 0 || !bytes.Contains(data, []byte(closing)) {
-			return "", errors.New("the image is damaged or cut short")
-		}
-		if max(size.Width, size.Height) > maxImageSide {
-			return "", fmt.Errorf("the image is %d by %d pixels, and the model takes at most %d a side", size.Width, size.Height, maxImageSide)
-		}
-		return fmt.Sprintf("An image of %d by %d pixels", size.Width, size.Height), nil
-	}
+func checkImage(data []byte) (summary string, err error) {
+	_, size, err := picture.Check(data)
+	return fmt.Sprintf("An image of %d by %d pixels", size.X, size.Y), err
 }
 
 var (
@@ -102,6 +68,9 @@ var (
 )
 
 func checkPDF(data []byte) (summary string, err error) {
+	if len(data) > maxPDFBytes {
+		return "", fmt.Errorf("the PDF is larger than %g MB, the most that the model takes", maxPDFBytes/1e6)
+	}
 	if pdfEncrypted().Match(data) {
 		return "", errors.New("the PDF is encrypted, and the model takes only one that is not")
 	}

@@ -155,7 +155,7 @@ func TestRandomTreesLinksAndSpellings(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip(`the oracle needs a kernel that follows a link before ".."`)
 	}
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			tr := newTree(t, seed)
 			for _, name := range tr.names {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/corral/corral/internal/picture"
 )
 
 func TestReadGivesTheSameTextHoweverItWasSaved(t *testing.T) {
@@ -76,11 +78,11 @@ func packedPages(count int) string {
 
 func TestReadMedia(t *testing.T) {
 	var small, wide, photo, drawing bytes.Buffer
-	picture := image.NewGray(image.Rect(0, 0, 3, 2))
-	must(t, png.Encode(&small, picture))
-	must(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, maxImageSide+1, 1))))
-	must(t, jpeg.Encode(&photo, picture, nil))
-	must(t, gif.Encode(&drawing, picture, nil))
+	gray := image.NewGray(image.Rect(0, 0, 3, 2))
+	must(t, png.Encode(&small, gray))
+	must(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, 8001, 1))))
+	must(t, jpeg.Encode(&photo, gray, nil))
+	must(t, gif.Encode(&drawing, gray, nil))
 	p := newProject(t, nil)
 	for _, test := range []struct{ name, content, kind, problem string }{
 		{"a.PNG", small.String(), "image/png", ""},
@@ -90,11 +92,11 @@ func TestReadMedia(t *testing.T) {
 		{"a.webp", "RIFF\x12\x00\x00\x00WEBPVP8L\x05\x00\x00\x00\x2f\x00\x00\x00\x00\x00", "image/webp", ""},
 		{"a.pdf", pdf("<</Type /Pages>> <</Type /Page>>"), pdfType, ""},
 		{"packed.pdf", pdf(packedPages(maxPDFPages)), pdfType, ""},
-		{"text.png", "hello", "", "is not a PNG"},
+		{"text.png", "hello", "", "is not an image"},
 		{"a.bin", "a\x00b", "", "not read as text"},
 		{"cut.png", small.String()[:40], "", "damaged"},
 		{"wide.png", wide.String(), "", "8001 by 1"},
-		{"heavy.png", small.String() + strings.Repeat(" ", maxImageBytes), "", "larger than 7.5 MB"},
+		{"heavy.png", small.String() + strings.Repeat(" ", picture.MaxBytes), "", "larger than 7.5 MB"},
 		{"locked.pdf", pdf("<</Type /Page>> trailer <</Encrypt 4 0 R>>"), "", "encrypted"},
 		{"long.pdf", pdf(packedPages(60) + packedPages(41)), "", "more than 100 pages"},
 		{"cut.pdf", "%PDF-1.7 <</Type /Page>>", "", "damaged"},
