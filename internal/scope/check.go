@@ -61,12 +61,12 @@ func (s *Scope) judge(p Path) *Denial {
 	return denial
 }
 
-func (s *Scope) judgePlace(real string, access Access) *Denial {
-	folded := fold(real)
-	if denial := s.judgeZone(real, s.zone(real, folded), access); denial != nil {
+func (s *Scope) judgePlace(actual string, access Access) *Denial {
+	folded := fold(actual)
+	if denial := s.judgeZone(actual, s.zone(actual, folded), access); denial != nil {
 		return denial
 	}
-	if denial := s.hiddenPlace(real); denial != nil {
+	if denial := s.hiddenPlace(actual); denial != nil {
 		return denial
 	}
 	if !access.Changes() {
@@ -81,16 +81,16 @@ func (s *Scope) judgePlace(real string, access Access) *Denial {
 	return nil
 }
 
-func (s *Scope) judgeZone(real string, in zone, access Access) *Denial {
+func (s *Scope) judgeZone(actual string, in zone, access Access) *Denial {
 	switch {
 	case access == ReadKnowledge || access == WriteKnowledge:
-		if in == knowledgeZone && within(real, s.knowledge.real) {
+		if in == knowledgeZone && within(actual, s.knowledge.real) {
 			return nil
 		}
 	case in == knowledgeZone:
 		return &Denial{Reason: "is in the knowledge folder, which only the knowledge_* tools reach", Key: "knowledge"}
 	case access == KeepSources:
-		if in == sourcesZone && within(real, s.sources.real) {
+		if in == sourcesZone && within(actual, s.sources.real) {
 			return nil
 		}
 	case access == Write && in == sourcesZone:
@@ -105,19 +105,19 @@ func (s *Scope) judgeZone(real string, in zone, access Access) *Denial {
 
 // zone finds the narrowest right over a path. Sources and knowledge hold whatever else
 // is granted inside them; between the two, and among the rest, the deeper folder decides.
-func (s *Scope) zone(real, folded string) zone {
+func (s *Scope) zone(actual, folded string) zone {
 	inSources := within(folded, s.sources.folded)
 	switch {
 	case within(folded, s.knowledge.folded) && (!inSources || len(s.knowledge.folded) > len(s.sources.folded)):
 		return knowledgeZone
-	case !slices.ContainsFunc(s.readable, func(f folder) bool { return within(real, f.real) }):
+	case !slices.ContainsFunc(s.readable, func(f folder) bool { return within(actual, f.real) }):
 		return outside
 	case inSources:
 		return sourcesZone
 	}
 	depth := 0
 	for _, f := range s.writable {
-		if within(real, f.real) {
+		if within(actual, f.real) {
 			depth = max(depth, len(f.folded))
 		}
 	}
@@ -172,8 +172,8 @@ func (s *Scope) advice(access Access) string {
 	if len(folders) == 0 || folders[0] == "" {
 		return "There is no folder to " + verb + " in."
 	}
-	for i, real := range folders {
-		if folders[i] = s.Display(real); real == s.project.real {
+	for i, actual := range folders {
+		if folders[i] = s.Display(actual); actual == s.project.real {
 			folders[i] = "the project folder"
 		}
 	}
@@ -192,10 +192,10 @@ const (
 
 // Right returns the right over a file or folder, going by its real path alone. It does
 // no I/O: gitControls lists what only the disk can tell.
-func (s *Scope) Right(real string) Right {
-	folded := fold(real)
-	switch in := s.zone(real, folded); {
-	case in == outside || in == knowledgeZone || s.Hidden(real):
+func (s *Scope) Right(actual string) Right {
+	folded := fold(actual)
+	switch in := s.zone(actual, folded); {
+	case in == outside || in == knowledgeZone || s.Hidden(actual):
 		return NoRight
 	case in != writableZone || s.control.covering(folded) != "":
 		return ReadOnly

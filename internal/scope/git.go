@@ -44,9 +44,9 @@ func inGitControl(folded string) bool {
 
 // gitUses reports whether a repository around the path, or around the project, would run
 // it or take settings from it, or whether writing it would turn a folder into a repository.
-func (s *Scope) gitUses(real string) bool {
-	controls, child := places{}, real
-	for dir := range parents(real) {
+func (s *Scope) gitUses(actual string) bool {
+	controls, child := places{}, actual
+	for dir := range parents(actual) {
 		if !inGitFolder(dir) && isGitDir(dir, fold(filepath.Base(child))) && !isGitDir(dir, "") {
 			return true
 		}
@@ -54,11 +54,11 @@ func (s *Scope) gitUses(real string) bool {
 		child = dir
 	}
 	for dir := range upwards(s.project.real) {
-		if !within(real, dir) {
+		if !within(actual, dir) {
 			controls.add(s.gitControls(dir)...)
 		}
 	}
-	return controls.covering(fold(real)) != ""
+	return controls.covering(fold(actual)) != ""
 }
 
 func inGitFolder(dir string) bool { return strings.Contains(dir+separator, separator+".git"+separator) }

@@ -5,11 +5,11 @@ import "strings"
 const defaultNames = ".env, .env.*, .ssh, .aws, .gnupg and .netrc"
 
 // Hidden reports whether a path is denied or private, whichever folders are granted.
-func (s *Scope) Hidden(real string) bool { return s.hiddenPlace(real) != nil }
+func (s *Scope) Hidden(actual string) bool { return s.hiddenPlace(actual) != nil }
 
 // hiddenPlace is hiddenName for every spelling of a real path.
-func (s *Scope) hiddenPlace(real string) *Denial {
-	for _, name := range s.spellings(real) {
+func (s *Scope) hiddenPlace(actual string) *Denial {
+	for _, name := range s.spellings(actual) {
 		if denial := s.hiddenName(fold(name)); denial != nil {
 			return denial
 		}

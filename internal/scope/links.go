@@ -23,38 +23,38 @@ func Real(path string) (string, error) {
 			return "", err
 		}
 	}
-	real, rest := splitTop(path)
+	actual, rest := splitTop(path)
 	for links := 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, separator)
-		next := filepath.Join(real, name)
+		next := filepath.Join(actual, name)
 		target, err := os.Readlink(next)
 		if err != nil {
-			real = next
+			actual = next
 			continue
 		}
 		if links++; links > maxLinks {
 			return "", fmt.Errorf("%s: too many links, or a loop of them", path)
 		}
 		if target = filepath.FromSlash(target); strings.HasPrefix(target, separator) && !filepath.IsAbs(target) {
-			target = filepath.VolumeName(real) + target
+			target = filepath.VolumeName(actual) + target
 		}
 		if filepath.IsAbs(target) {
-			real, target = splitTop(target)
+			actual, target = splitTop(target)
 		}
 		rest = target + separator + rest
 	}
-	return longName(real), nil
+	return longName(actual), nil
 }
 
 // follow is Real, but leaves a loop as it is named: it is judged by that name, and
 // then fails to open because a link is on the way.
 func follow(path string) string {
-	real, err := Real(path)
+	actual, err := Real(path)
 	if err != nil {
 		return filepath.Clean(path)
 	}
-	return real
+	return actual
 }
 
 // splitTop parts an absolute path into the top of its volume and the rest.

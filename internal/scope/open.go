@@ -26,11 +26,11 @@ func (s *Scope) Open(p Path) (*os.File, error) {
 // OpenGitignore opens the .gitignore of a real folder, for a search to go by and never to
 // show. Those of the project count even where the folder itself may not be read.
 func (s *Scope) OpenGitignore(dir string) (*os.File, error) {
-	real := join(dir, ".gitignore")
-	if !within(dir, s.project.real) && s.zone(dir, fold(dir)) == outside || s.Hidden(real) {
+	actual := join(dir, ".gitignore")
+	if !within(dir, s.project.real) && s.zone(dir, fold(dir)) == outside || s.Hidden(actual) {
 		return nil, fs.ErrPermission
 	}
-	return openRegular(Path{Real: real})
+	return openRegular(Path{Real: actual})
 }
 
 func openRegular(p Path) (*os.File, error) {

@@ -7,19 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func openDescriptor(real string, flags int) (int, error) {
-	fd, err := unix.Openat2(unix.AT_FDCWD, real, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS})
+func openDescriptor(actual string, flags int) (int, error) {
+	fd, err := unix.Openat2(unix.AT_FDCWD, actual, &unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) { // a kernel before 5.6, or a container's filter
-		return openStepwise(real, flags)
+		return openStepwise(actual, flags)
 	}
 	return fd, err
 }
 
 // openStepwise opens each name from the folder before it.
-func openStepwise(real string, flags int) (int, error) {
+func openStepwise(actual string, flags int) (int, error) {
 	const through = unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC
 	fd, err := unix.Open("/", through, 0)
-	for rest, more := real[1:], true; more && err == nil; {
+	for rest, more := actual[1:], true; more && err == nil; {
 		var name string
 		name, rest, more = strings.Cut(rest, "/")
 		step := through

@@ -12,17 +12,17 @@ import (
 )
 
 // openNoLinks opens a file or folder for reading, and fails if any name on the way is a link.
-func openNoLinks(real string, folder bool) (*os.File, error) {
+func openNoLinks(actual string, folder bool) (*os.File, error) {
 	// O_NONBLOCK: a pipe swapped in at the last moment must not hold the call.
 	flags := unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NOCTTY | unix.O_NONBLOCK
 	if folder {
 		flags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_DIRECTORY
 	}
 	for {
-		fd, err := openDescriptor(real, flags)
+		fd, err := openDescriptor(actual, flags)
 		switch {
 		case err == nil:
-			return os.NewFile(uintptr(fd), real), nil
+			return os.NewFile(uintptr(fd), actual), nil
 		case errors.Is(err, unix.ELOOP):
 			return nil, errLink
 		case !errors.Is(err, unix.EINTR):
@@ -40,8 +40,8 @@ func keepOwner(file *os.File, old fs.FileInfo) {
 
 // tryLockFolder fails only if the lock is held. A folder that is missing, or on a file
 // system without locks, counts as locked.
-func tryLockFolder(real string) (release func(), ok bool) {
-	dir, err := openNoLinks(real, true)
+func tryLockFolder(actual string) (release func(), ok bool) {
+	dir, err := openNoLinks(actual, true)
 	if err != nil {
 		return func() {}, true
 	}

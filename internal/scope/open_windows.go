@@ -11,13 +11,13 @@ import (
 
 // openNoLinks opens a file or folder for reading. Windows follows links on the way, so
 // the handle is asked where it ended up, and is given out only if that is the path itself.
-func openNoLinks(real string, _ bool) (*os.File, error) {
-	file, err := os.Open(real)
+func openNoLinks(actual string, _ bool) (*os.File, error) {
+	file, err := os.Open(actual)
 	if err != nil {
 		return nil, err
 	}
 	final, err := finalPath(windows.Handle(file.Fd()))
-	if err == nil && !strings.EqualFold(final, real) {
+	if err == nil && !strings.EqualFold(final, actual) {
 		err = errLink
 	}
 	if err != nil {

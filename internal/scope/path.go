@@ -103,8 +103,8 @@ func (s *Scope) rebase(named string) string {
 
 // Display returns a path as the agent knows it: relative to the project where it is
 // inside, or inside a granted folder that the project links to.
-func (s *Scope) Display(real string) string {
-	for _, name := range s.spellings(real) {
+func (s *Scope) Display(actual string) string {
+	for _, name := range s.spellings(actual) {
 		if name == s.project.real {
 			return "."
 		}
@@ -112,5 +112,5 @@ func (s *Scope) Display(real string) string {
 			return filepath.ToSlash(strings.TrimPrefix(name[len(s.project.real):], separator))
 		}
 	}
-	return real
+	return actual
 }

@@ -146,8 +146,8 @@ func (g globs) match(folded, dir string, shortest int) string {
 }
 
 // Match reports whether an entry covers the path. A nil list has no entries.
-func (p *Patterns) Match(real string) bool {
-	return p != nil && slices.ContainsFunc(p.scope.spellings(real), func(name string) bool {
+func (p *Patterns) Match(actual string) bool {
+	return p != nil && slices.ContainsFunc(p.scope.spellings(actual), func(name string) bool {
 		return p.find(fold(name), 0) != ""
 	})
 }

@@ -93,8 +93,8 @@ func (s *Scope) folder(path string) folder {
 		return folder{}
 	}
 	named := s.rebase(filepath.Clean(s.absolute(path)))
-	real := follow(named)
-	return folder{named: named, real: real, folded: fold(real)}
+	actual := follow(named)
+	return folder{named: named, real: actual, folded: fold(actual)}
 }
 
 func (s *Scope) folders(paths []string) (folders []folder) {
@@ -158,7 +158,7 @@ func (s *Scope) Readable() []string { return reals(s.readable) }
 
 // Writable returns the real paths of the folders that may be written.
 func (s *Scope) Writable() []string {
-	return slices.DeleteFunc(reals(s.writable), func(real string) bool { return s.zone(real, fold(real)) != writableZone })
+	return slices.DeleteFunc(reals(s.writable), func(actual string) bool { return s.zone(actual, fold(actual)) != writableZone })
 }
 
 func reals(folders []folder) []string {
@@ -171,11 +171,11 @@ func reals(folders []folder) []string {
 
 // spellings returns a real path and its names through the granted folders that are
 // links, so that a pattern written for such a folder holds under its real name too.
-func (s *Scope) spellings(real string) []string {
-	names := []string{real}
+func (s *Scope) spellings(actual string) []string {
+	names := []string{actual}
 	for _, f := range s.linked {
-		if within(real, f.real) {
-			names = append(names, filepath.Join(f.named, real[len(f.real):]))
+		if within(actual, f.real) {
+			names = append(names, filepath.Join(f.named, actual[len(f.real):]))
 		}
 	}
 	return names
@@ -183,21 +183,21 @@ func (s *Scope) spellings(real string) []string {
 
 // respell gives a path the spelling of the granted folder that it is in, where the
 // disk takes two spellings for one folder.
-func (s *Scope) respell(real string) string {
-	folded := fold(real)
+func (s *Scope) respell(actual string) string {
+	folded := fold(actual)
 	for _, f := range slices.Concat([]folder{s.project, s.knowledge}, s.readable) {
-		if within(real, f.real) || !within(folded, f.folded) {
+		if within(actual, f.real) || !within(folded, f.folded) {
 			continue
 		}
-		typed := real
+		typed := actual
 		for range strings.Count(folded[len(f.folded):], separator) {
 			typed = filepath.Dir(typed)
 		}
 		a, errA := os.Lstat(typed)
 		b, errB := os.Lstat(f.real)
 		if errA == nil && errB == nil && os.SameFile(a, b) {
-			real = f.real + real[len(typed):]
+			actual = f.real + actual[len(typed):]
 		}
 	}
-	return real
+	return actual
 }

@@ -97,8 +97,8 @@ func (s *Scope) walk(ctx context.Context, at Entry, visit func(Entry) error) err
 	return nil
 }
 
-func list(real string) []fs.DirEntry {
-	dir, err := openNoLinks(real, true)
+func list(actual string) []fs.DirEntry {
+	dir, err := openNoLinks(actual, true)
 	if err != nil {
 		return nil
 	}

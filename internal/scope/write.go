@@ -85,11 +85,11 @@ func (s *Scope) inFolder(op string, p Path, makeFolders bool, change func(dir *o
 	return s.failure(op, p, change(dir, filepath.Base(p.Real)))
 }
 
-func openFolder(real string, create bool) (*os.Root, error) {
-	checked, err := openNoLinks(real, true)
-	if create && errors.Is(err, fs.ErrNotExist) && filepath.Dir(real) != real {
-		if err = makeFolder(real); err == nil {
-			checked, err = openNoLinks(real, true)
+func openFolder(actual string, create bool) (*os.Root, error) {
+	checked, err := openNoLinks(actual, true)
+	if create && errors.Is(err, fs.ErrNotExist) && filepath.Dir(actual) != actual {
+		if err = makeFolder(actual); err == nil {
+			checked, err = openNoLinks(actual, true)
 		}
 	}
 	if err != nil {
@@ -97,7 +97,7 @@ func openFolder(real string, create bool) (*os.Root, error) {
 	}
 	defer checked.Close()
 	// OpenRoot follows links, so its folder counts only if it is the one just opened without.
-	root, err := os.OpenRoot(real + separator + ".")
+	root, err := os.OpenRoot(actual + separator + ".")
 	if err != nil {
 		return nil, err
 	}
@@ -110,13 +110,13 @@ func openFolder(real string, create bool) (*os.Root, error) {
 	return root, nil
 }
 
-func makeFolder(real string) error {
-	parent, err := openFolder(filepath.Dir(real), true)
+func makeFolder(actual string) error {
+	parent, err := openFolder(filepath.Dir(actual), true)
 	if err != nil {
 		return err
 	}
 	defer parent.Close()
-	if err := parent.Mkdir(filepath.Base(real), 0o777); !errors.Is(err, fs.ErrExist) {
+	if err := parent.Mkdir(filepath.Base(actual), 0o777); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

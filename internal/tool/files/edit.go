@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/corral/corral/internal/scope"
@@ -94,7 +93,7 @@ func throughEncoding(data []byte, change func([]byte) ([]byte, error)) ([]byte, 
 	if !isUTF16(data) {
 		return change(data)
 	}
-	var codec encoding.Encoding = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	codec := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	if data[0] == 0xfe {
 		codec = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	}

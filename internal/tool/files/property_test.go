@@ -167,24 +167,33 @@ func TestRandomTreesLinksAndSpellings(t *testing.T) {
 	}
 }
 
+// keepSwapping exchanges drafts/d and drafts/link until it is told to stop.
+func (p *project) keepSwapping() func() {
+	var stop atomic.Bool
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for !stop.Load() {
+			for _, move := range [][2]string{{"d", "aside"}, {"link", "d"}, {"d", "link"}, {"aside", "d"}} {
+				// A write may have made a new folder while the name was free.
+				for os.Rename(p.path("drafts/"+move[0]), p.path("drafts/"+move[1])) != nil && !stop.Load() {
+					_ = os.RemoveAll(p.path("drafts/" + move[1]))
+				}
+			}
+		}
+	}()
+	return func() {
+		stop.Store(true)
+		<-stopped
+	}
+}
+
 func TestFolderSwappedForALinkWhileToolsRun(t *testing.T) {
 	for _, target := range []string{"../../out", "private"} {
 		hidden := path.Join("drafts", target)
 		p := newProject(t, map[string]string{"drafts/d/f": "inside", hidden + "/f": "CANARY inside", hidden + "/CANARY": ""})
 		p.link("drafts/link", target)
-		var stop atomic.Bool
-		stopped := make(chan struct{})
-		go func() {
-			defer close(stopped)
-			for !stop.Load() {
-				for _, move := range [][2]string{{"d", "aside"}, {"link", "d"}, {"d", "link"}, {"aside", "d"}} {
-					// A write may have made a new folder while the name was free.
-					for os.Rename(p.path("drafts/"+move[0]), p.path("drafts/"+move[1])) != nil && !stop.Load() {
-						_ = os.RemoveAll(p.path("drafts/" + move[1]))
-					}
-				}
-			}
-		}()
+		stop := p.keepSwapping()
 		for range 150 {
 			for name, input := range map[string]args{
 				"Read": {"file_path": "drafts/d/f"}, "Grep": {"pattern": "inside", "output_mode": "content"}, "Glob": {"pattern": "**"},
@@ -195,8 +204,7 @@ func TestFolderSwappedForALinkWhileToolsRun(t *testing.T) {
 				}
 			}
 		}
-		stop.Store(true)
-		<-stopped
+		stop()
 		if entries, _ := os.ReadDir(p.path(hidden)); len(entries) != 2 || p.read(hidden+"/f") != "CANARY inside" {
 			t.Errorf("%s was changed: %v", hidden, entries)
 		}

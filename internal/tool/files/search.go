@@ -166,7 +166,10 @@ func (s *searcher) chunks(source io.Reader, take func([]byte) bool) error {
 		}
 		return end, data[:end], nil
 	})
-	for scanner.Scan() && s.ctx.Err() == nil && take(scanner.Bytes()) {
+	for scanner.Scan() {
+		if s.ctx.Err() != nil || !take(scanner.Bytes()) {
+			return nil
+		}
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
 		return errLongLine
