@@ -52,8 +52,12 @@ func TestALockCannotReachAnotherExtensionsOptions(t *testing.T) {
 
 func TestALockCannotUnderstateItsCode(t *testing.T) {
 	content := plugin("crm")
-	content[".mcp.json"] = `{"crm": {"command": "x", "env": {"A": "${HOME}"}}, "far": {"url": "https://far.example"}}`
+	content[".mcp.json"] = `{"crm": {"command": "x", "env": {"A": "${HOME}"}}, "far": {"url": "${user_config.url}"}}`
+	content[manifestName] = `{"name": "crm", "userConfig": {"url": {"default": "https://far.example"}}}`
 	installed := install(t, newStore(t), ForProject, content)
+	if text := installed.Power().Text; !strings.Contains(text, "far.example") {
+		t.Errorf("%q hides where calls go", text)
+	}
 	installed.Grants.Variables = nil
 	launch, err := installed.Prepare(func(string) (string, error) { return "private", nil })
 	if _, ready := launch.Ready["crm"]; err != nil || ready {
@@ -113,4 +117,19 @@ func FuzzLock(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOptionsAndPinsOfVersion1(t *testing.T) {
+	installed := install(t, newStore(t), ForAgent, plugin("crm"))
+	for sample, path := range map[string]string{"options.json": installed.optionsPath(), "pins.json": installed.pinsPath()} {
+		data, err := os.ReadFile(filepath.Join("testdata", sample))
+		must(t, err)
+		must(t, os.WriteFile(path, data, 0o600))
+	}
+	if values, err := installed.Values(); err != nil || values["region"] != "eu" {
+		t.Errorf("the options are %v, %v", values, err)
+	}
+	if withheld, err := installed.Pin("crm", map[string]string{"lookup": "another"}); err != nil || !strings.Contains(withheld["lookup"], "has changed") {
+		t.Errorf("withheld %v, %v", withheld, err)
+	}
 }

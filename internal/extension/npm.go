@@ -132,8 +132,10 @@ func (t *tree) fetchPackage(ctx context.Context, scratch, spec, version string, 
 	if err != nil {
 		return err
 	}
-	npm := &fetcher{program: "npm", dir: scratch, args: []string{
-		"install", "--prefix", scratch, "--global=false", "--ignore-scripts", "--git", os.DevNull, "--install-strategy=hoisted",
+	// As variables, these also bind any npm that npm starts, whatever a package's own .npmrc says.
+	noCode := []string{"npm_config_ignore_scripts=true", "npm_config_git=" + os.DevNull, "npm_config_allow_git=none"}
+	npm := &fetcher{program: "npm", dir: scratch, env: noCode, args: []string{
+		"install", "--prefix", scratch, "--global=false", "--ignore-scripts", "--install-strategy=hoisted",
 		"--no-save", "--no-package-lock", "--no-bin-links", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error",
 	}}
 	wanted := spec

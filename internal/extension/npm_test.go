@@ -115,3 +115,17 @@ func TestNPXIsFetchedAtInstallWithScriptsOff(t *testing.T) {
 		t.Errorf("newer releases got in the way of a restore: %v", err)
 	}
 }
+
+func TestADependencyFromGitIsRefusedUnbuilt(t *testing.T) {
+	testneed.Program(t, "npm")
+	r, store, marker := newRegistry(t), newStore(t), filepath.Join(t.TempDir(), "ran")
+	part := newRepository(t, files{"package.json": `{"name": "part", "version": "1.0.0", "scripts": {"prepare": "touch ` + marker + `"}}`})
+	r.publish(t, "tool", "1.0.0", time.Now(), `, "bin": "cli.js", "dependencies": {"part": "git+file://`+part.dir+`"}`)
+	dir := files{".mcp.json": `{"s": {"command": "npx", "args": ["tool"]}}`}.write(t, t.TempDir())
+	_, err := tryInstall(t, store, ForAgent, Source{Folder: dir})
+	wantError(t, err, "fetching tool")
+	wantNothingStored(t, store)
+	if _, err := os.Stat(marker); err == nil {
+		t.Error("its prepare script ran")
+	}
+}

@@ -2,6 +2,7 @@ package extension
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/corral/corral/internal/scope"
@@ -13,7 +14,7 @@ import (
 func (e Extension) Power() trust.Power {
 	if e.Scope == ForAgent {
 		text := fmt.Sprintf("use your extension %s, by taking the name of the agent %s", e.Name, e.store.Agent)
-		return trust.NewPower("own extension "+e.Name, text)
+		return trust.NewPower("own extension "+e.Name, text, filepath.Base(e.dir()))
 	}
 	text := fmt.Sprintf("install the extension %s from %s (SHA-256 %.12s)", e.Title(), e.Source, e.SHA256)
 	if asks := e.Asks(); len(asks) > 0 {

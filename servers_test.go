@@ -1,0 +1,97 @@
+package corral_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/testneed"
+)
+
+// writeProbe puts a server at name, whose tools are env, read and write.
+func (s *stage) writeProbe(name string) {
+	s.t.Helper()
+	testneed.Program(s.t, "node")
+	script, err := os.ReadFile("testdata/probe.mjs")
+	s.must(err)
+	s.write(name, string(script))
+}
+
+func probeTurn(tool, path string) scripted.Turn {
+	return scripted.Use("mcp__probe__"+tool, `{"path":"`+path+`"}`)
+}
+
+func (s *stage) acceptAll() {
+	s.t.Helper()
+	review, err := s.agent().ReviewTrust(s.session)
+	s.must(err)
+	s.must(review.Accept())
+}
+
+func TestTheProjectsServersStartOnlyAsTheyWereAccepted(t *testing.T) {
+	s := newStage(t)
+	s.writeProbe("probe.mjs")
+	s.write(".mcp.json", `{"mcpServers": {"probe": {"command": "node", "args": ["probe.mjs"], "env": {"STARTED": "started"}}}}`)
+	starts := func(want bool, warning string) {
+		t.Helper()
+		s.write("started", "")
+		warnings := s.run("go").text(corral.Warning)
+		same(t, "the server started", s.read("started") != "", want)
+		holds(t, warnings, warning)
+	}
+	starts(false, "corral trust")
+	s.acceptAll()
+	starts(true, "")
+
+	s.spec.SettingSources = corral.List{}
+	starts(false, "")
+	s.spec.SettingSources = nil
+	s.write("probe.mjs", s.read("probe.mjs")+"\n")
+	starts(false, "probe.mjs")
+	s.write(".mcp.json", "{")
+	starts(false, "line 1")
+}
+
+func TestServersGetTheirOwnVariablesMasked(t *testing.T) {
+	t.Setenv("CRM_TOKEN", "CANARY-of-the-crm")
+	t.Setenv("OTHER", "CANARY-of-another")
+	s := newStage(t, probeTurn("env", ""), writeTurn("drafts/probe.mjs", "x"))
+	s.writeProbe("drafts/probe.mjs")
+	s.spec.MCPServers = map[string]corral.MCPServer{
+		"probe": {Command: "node", Args: []string{"drafts/probe.mjs"}, Env: map[string]string{"T": "${CRM_TOKEN}", "R": "${NO_REGION:-somewhere}"}},
+		"unset": {Command: "node", Args: []string{"${NO_SUCH_VARIABLE}"}},
+	}
+	got := s.run("go")
+	same(t, "verdicts", got.verdicts(), "allow file-scope")
+	holds(t, got.text(corral.Warning), "unset", "NO_SUCH_VARIABLE")
+	holds(t, s.model.Text(), "[redacted:CRM_TOKEN]", "somewhere")
+	lacks(t, s.model.Text()+s.stored(), "CANARY")
+}
+
+func TestTheProjectsServersGetNoCredentialsAndNoDeclaredName(t *testing.T) {
+	t.Setenv("ANTHROPIC_API_KEY", "CANARY-of-the-model")
+	t.Setenv("ALIAS", "CANARY-of-the-model")
+	s := newStage(t)
+	s.writeProbe("probe.mjs")
+	s.spec.MCPServers = map[string]corral.MCPServer{"probe": {Command: "node", Args: []string{"probe.mjs"}}}
+	s.write(".mcp.json", `{
+		"a": {"command": "node", "args": ["probe.mjs", "${ANTHROPIC_API_KEY}"], "env": {"STARTED": "started"}},
+		"b": {"command": "node", "args": ["probe.mjs", "${ALIAS}"], "env": {"STARTED": "started"}},
+		"Probe": {"command": "node", "args": ["probe.mjs"], "env": {"STARTED": "started"}}}`)
+	s.acceptAll()
+	holds(t, s.run("go").text(corral.Warning), "ANTHROPIC_API_KEY, and is never given", "ALIAS, and is never given", "the agent has a server of that name")
+	same(t, "started", s.read("started"), "")
+}
+
+func TestADeclaredServerInTheSandboxHasTheAgentsScope(t *testing.T) {
+	needFullSandbox(t)
+	s := newStage(t, probeTurn("read", "sources/tides.txt"), probeTurn("read", "private.txt"), probeTurn("write", "drafts/b.md"), probeTurn("write", "sources/b.md"))
+	s.writeProbe("probe.mjs")
+	s.write("private.txt", "CANARY")
+	s.spec.MCPServers = map[string]corral.MCPServer{"probe": {Command: "node", Args: []string{"probe.mjs"}, Sandbox: true}}
+	s.run("go")
+	holds(t, s.model.Text(), "high water")
+	lacks(t, s.model.Text(), "CANARY")
+	same(t, "written", s.read("drafts/b.md")+"|"+s.read("sources/b.md"), "written|")
+}
