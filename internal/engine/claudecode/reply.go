@@ -13,8 +13,9 @@ import (
 
 // readReply reads the model's next message from the stream, so that it holds even the calls which
 // the CLI would refuse. If waits is false, the CLI is about to ask the model again by itself.
-func (t *thread) readReply(prefix *convo.Prefix, progress engine.Progress) (reply engine.Reply, waits bool, err error) {
-	var stream stream
+func (t *thread) readReply(request engine.Request, progress engine.Progress) (reply engine.Reply, waits bool, err error) {
+	// The CLI asks every model for remarks in place of reasoning, but only Claude's comply.
+	stream := stream{notes: strings.Contains(request.Model, "claude")}
 	for stream.stop == "" {
 		next, err := t.cli.receive()
 		switch {
@@ -24,7 +25,7 @@ func (t *thread) readReply(prefix *convo.Prefix, progress engine.Progress) (repl
 		case next.Type == "assistant" && next.Error == "" && !stream.begun:
 			err = brokenError{errors.New("the model's reply did not come as a stream")}
 		default:
-			err = t.hear(next, prefix, progress)
+			err = t.hear(next, request.Prefix, progress)
 		}
 		if err != nil {
 			return engine.Reply{Usage: stream.usage}, false, err

@@ -19,10 +19,10 @@ type event struct {
 	Usage   usage
 	Block   block `json:"content_block"`
 	Delta   struct {
-		Text, Thinking, Signature string
-		JSON                      string                       `json:"partial_json"`
-		Stop                      string                       `json:"stop_reason"`
-		Details                   struct{ Explanation string } `json:"stop_details"`
+		Text, Thinking string
+		JSON           string                       `json:"partial_json"`
+		Stop           string                       `json:"stop_reason"`
+		Details        struct{ Explanation string } `json:"stop_details"`
 	}
 }
 
@@ -35,6 +35,7 @@ type usage struct {
 
 // stream puts a message together from its events.
 type stream struct {
+	notes         bool // thinking blocks hold remarks for the person, not reasoning
 	begun, spoken bool
 	parts         []*part
 	usage         convo.Usage
@@ -57,9 +58,9 @@ func (s *stream) add(e event, progress engine.Progress) error {
 		return brokenError{errors.New("the model's reply broke off")}
 	case e.Type == "content_block_start":
 		s.parts = append(s.parts, &part{block: e.Block, index: e.Index})
-		s.write(e.Index, e.Block.Text+e.Block.Thinking, "", progress)
+		s.write(e.Index, e.Block.Text+e.Block.Thinking, progress)
 	case e.Type == "content_block_delta":
-		s.write(e.Index, e.Delta.Text+e.Delta.Thinking+e.Delta.JSON, e.Delta.Signature, progress)
+		s.write(e.Index, e.Delta.Text+e.Delta.Thinking+e.Delta.JSON, progress)
 	case e.Type == "message_delta":
 		s.count(e.Usage)
 		s.stop, s.detail = e.Delta.Stop, e.Delta.Details.Explanation
@@ -67,12 +68,12 @@ func (s *stream) add(e event, progress engine.Progress) error {
 	return nil
 }
 
-func (s *stream) write(index int, text, signature string, progress engine.Progress) {
+func (s *stream) write(index int, text string, progress engine.Progress) {
 	for _, p := range slices.Backward(s.parts) {
 		if p.index != index {
 			continue
 		}
-		if p.Type == "text" && text != "" {
+		if text != "" && (p.Type == "text" || p.Type == "thinking" && s.notes) {
 			if s.spoken && p.body.Len() == 0 {
 				progress.Text("\n\n")
 			}
@@ -80,7 +81,6 @@ func (s *stream) write(index int, text, signature string, progress engine.Progre
 			progress.Text(text)
 		}
 		p.body.WriteString(text)
-		p.Signature += signature
 		return
 	}
 }
@@ -103,12 +103,17 @@ func (s *stream) reply() (reply engine.Reply, waits bool) {
 		reply.Stop, reply.Detail = engine.Refused, s.detail
 		return reply, false
 	}
-	dropped := false
+	unmade := false // a call that the model did not stop for
 	for _, p := range s.parts {
-		if decoded, ok := p.decode(); ok && (decoded.Kind != convo.Call || s.stop == "tool_use") {
-			message.Blocks = append(message.Blocks, decoded)
-		} else if p.Type != "text" {
-			dropped = true
+		// Thinking is not kept. It is valid only after the very words that came before it,
+		// some of which are this CLI's own, so no other request could use it.
+		switch body := p.body.String(); {
+		case p.Type == "text" && strings.TrimSpace(body) != "":
+			message.Blocks = append(message.Blocks, convo.Block{Kind: convo.Text, Text: body})
+		case p.Type == "tool_use" && s.stop == "tool_use":
+			message.Blocks = append(message.Blocks, p.call())
+		case p.Type == "tool_use":
+			unmade = true
 		}
 	}
 	switch {
@@ -119,26 +124,15 @@ func (s *stream) reply() (reply engine.Reply, waits bool) {
 	case s.stop == "max_tokens", s.stop == "model_context_window_exceeded":
 		reply.Stop = engine.CutOff
 	default:
-		waits = s.stop == "end_turn" && message.Text() != "" && !dropped
+		waits = s.stop == "end_turn" && message.Text() != "" && !unmade
 	}
 	return reply, waits
 }
 
-func (p *part) decode() (convo.Block, bool) {
-	body := p.body.String()
-	switch p.Type {
-	case "text":
-		return convo.Block{Kind: convo.Text, Text: body}, strings.TrimSpace(body) != ""
-	case "thinking":
-		return convo.Block{Kind: convo.Thinking, Text: body, Signature: p.Signature}, p.Signature != ""
-	case "redacted_thinking":
-		return convo.Block{Kind: convo.RedactedThinking, Signature: p.Data}, true
-	case "tool_use":
-		input := json.RawMessage(cmp.Or(body, string(p.Input), "{}"))
-		if !json.Valid(input) {
-			input, _ = json.Marshal(body) // as a string it can be recorded, and fits no tool
-		}
-		return convo.Block{Kind: convo.Call, ID: p.ID, Name: p.Name, Input: input}, true
+func (p *part) call() convo.Block {
+	input := json.RawMessage(cmp.Or(p.body.String(), string(p.Input), "{}"))
+	if !json.Valid(input) {
+		input, _ = json.Marshal(string(input)) // as a string it can be recorded, and fits no tool
 	}
-	return convo.Block{}, false // the CLI is given no server tools
+	return convo.Block{Kind: convo.Call, ID: p.ID, Name: p.Name, Input: input}
 }

@@ -66,7 +66,7 @@ func (t *thread) attempt(ctx context.Context, request engine.Request, progress e
 		}
 	}
 	defer context.AfterFunc(ctx, t.cli.kill)()
-	reply, waits, err := t.readReply(request.Prefix, progress)
+	reply, waits, err := t.readReply(request, progress)
 	if err != nil {
 		return reply, err
 	}

@@ -26,7 +26,7 @@ func TestOneCLIServesAWholeConversation(t *testing.T) {
 		first = scripted.Together(first, scripted.Use(name, `{"n":1}`))
 	}
 	usage := convo.Usage{InputTokens: 1000, OutputTokens: 20, CacheReadTokens: 98_000, CacheWriteTokens: 980}
-	first.Usage = &usage
+	first.Usage, first.Note = &usage, "A moment."
 	r := newRig(t, "", first, read, read, scripted.Say("High water."), scripted.Say("Low water."))
 	r.Prefix = prefix(names...)
 
@@ -34,7 +34,7 @@ func TestOneCLIServesAWholeConversation(t *testing.T) {
 	if calls := reply.Message.Calls(); reply.Stop != engine.Calling || len(calls) != len(names) || string(calls[0].Input) != `{"n":1}` {
 		t.Fatalf("reply: %+v", reply.Message)
 	}
-	if reply.Usage != usage || reply.Filled != 0.1 || strings.Join(r.said, "") != "Looking." {
+	if reply.Usage != usage || reply.Filled != 0.1 || strings.Join(r.said, "") != "A moment.\n\nLooking." {
 		t.Errorf("usage %+v, filled %v, said %q", reply.Usage, reply.Filled, r.said)
 	}
 	var picture bytes.Buffer

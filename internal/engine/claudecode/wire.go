@@ -70,18 +70,16 @@ func parseLine(data []byte) (*line, error) {
 
 // block is a content block of the Messages API.
 type block struct {
-	Type      string          `json:"type"`
-	Text      string          `json:"text,omitempty"`
-	Thinking  string          `json:"thinking,omitempty"`
-	Signature string          `json:"signature,omitempty"`
-	Data      string          `json:"data,omitempty"`
-	ID        string          `json:"id,omitempty"`
-	Name      string          `json:"name,omitempty"`
-	Input     json.RawMessage `json:"input,omitempty"`
-	Call      string          `json:"tool_use_id,omitempty"`
-	IsError   bool            `json:"is_error,omitempty"`
-	Content   content         `json:"content,omitempty"`
-	Source    *source         `json:"source,omitempty"`
+	Type     string          `json:"type"`
+	Text     string          `json:"text,omitempty"`
+	Thinking string          `json:"thinking,omitempty"`
+	ID       string          `json:"id,omitempty"`
+	Name     string          `json:"name,omitempty"`
+	Input    json.RawMessage `json:"input,omitempty"`
+	Call     string          `json:"tool_use_id,omitempty"`
+	IsError  bool            `json:"is_error,omitempty"`
+	Content  content         `json:"content,omitempty"`
+	Source   *source         `json:"source,omitempty"`
 }
 
 type source struct {
@@ -104,8 +102,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 
 const pdf = "application/pdf"
 
-// encode translates text, media, calls and results. It leaves out thinking, which is valid only
-// after the very words that first came before it, and each CLI adds words of its own.
+// encode translates text, media, calls and results. Thinking from another engine would not be valid here.
 func encode(blocks []convo.Block) content {
 	var out content
 	for _, b := range blocks {
