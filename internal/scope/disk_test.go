@@ -87,7 +87,7 @@ func TestLinkThatAppearsAfterTheCheckIsNotFollowed(t *testing.T) {
 func TestWalk(t *testing.T) {
 	s := newSite(t, Config{
 		Writable: []string{"d", "d/sub", "missing"}, Knowledge: "d/wiki", Private: []string{"d/home"}, Skills: []string{"d/home/skill"},
-	}, "d/a", "d/sub/b", "d/skipped/c", "d/.env", "d/wiki/page", "d/home/run", "d/home/skill/s", "other",
+	}, "d/a", "d/sub/b", "d/skipped/c", "d/.env", "d/.corral-A.tmp", "d/wiki/page", "d/home/run", "d/home/skill/s", "other",
 		"d/good -> sub/b", "d/bad -> ../other", "d/up -> .", "d/dangling -> none", "d/wiki/out -> ../a")
 	for root, want := range map[Path]string{
 		s.resolved("", Search):              "d d/a d/good d/skipped d/sub d/sub/b d/home/skill d/home/skill/s",

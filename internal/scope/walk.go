@@ -17,8 +17,8 @@ type Entry struct {
 }
 
 // Walk visits root and what is below it, in order of name, as filepath.WalkDir does.
-// It leaves out whatever root's access may not see, pipes and devices, and the contents
-// of folders that cannot be read. A link counts only if it leads to a file in scope.
+// It leaves out whatever root's access may not see, pipes, devices, unfinished writes and the
+// contents of folders that cannot be read. A link counts only if it leads to a file in scope.
 // A search of the project's root visits every readable folder.
 func (s *Scope) Walk(ctx context.Context, root Path, visit func(Entry) error) error {
 	if err := s.Check(root); err != nil {
@@ -121,7 +121,7 @@ func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
 		}
 		found = fs.FileInfoToDirEntry(renamed{target, found.Name()})
 	}
-	if !found.IsDir() && !found.Type().IsRegular() {
+	if !found.IsDir() && (!found.Type().IsRegular() || isTemp(found.Name())) {
 		return Entry{}, false
 	}
 	p.git = p.Access.Changes() && s.gitUses(p.Real)

@@ -7,6 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+)
+
+// How the name of a file that is being written starts and ends.
+const (
+	tempPrefix = ".corral-"
+	tempSuffix = ".tmp"
 )
 
 var (
@@ -125,11 +132,11 @@ func makeFolder(actual string) error {
 // stage writes content to a temporary file, with the mode and owner of like if that is
 // not nil, and has publish give it its name.
 func stage(dir *os.Root, content io.Reader, like fs.FileInfo, publish func(temp string) error) error {
-	temp, mode := ".corral-"+rand.Text()+".tmp", fs.FileMode(0o666)
+	temp, mode := tempPrefix+rand.Text()+tempSuffix, fs.FileMode(0o666)
 	if like != nil {
 		mode = 0o600 // until it has the old file's
 	}
-	file, err := dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, name, err := createTemp(dir, temp, mode)
 	if err != nil {
 		return err
 	}
@@ -142,8 +149,25 @@ func stage(dir *os.Root, content io.Reader, like fs.FileInfo, publish func(temp 
 	if err == nil {
 		err = file.Sync()
 	}
+	if err == nil {
+		err = name()
+	}
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return publish(temp)
+}
+
+// createTemp returns a new file, and a function after which it goes by the name temp.
+// Where it can do without a name until then, a crash in mid-write leaves nothing behind.
+func createTemp(dir *os.Root, temp string, mode fs.FileMode) (file *os.File, name func() error, err error) {
+	if file, name = createUnnamed(dir, temp, mode); file != nil {
+		return file, name, nil
+	}
+	file, err = dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return file, func() error { return nil }, err
+}
+
+func isTemp(name string) bool {
+	return strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)
 }

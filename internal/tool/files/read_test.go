@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/picture"
+	"github.com/corral/corral/internal/tool"
 )
 
 func TestReadGivesTheSameTextHoweverItWasSaved(t *testing.T) {
@@ -91,7 +92,7 @@ func TestReadMedia(t *testing.T) {
 		{"a.gif", drawing.String(), "image/gif", ""},
 		{"a.webp", "RIFF\x12\x00\x00\x00WEBPVP8L\x05\x00\x00\x00\x2f\x00\x00\x00\x00\x00", "image/webp", ""},
 		{"a.pdf", pdf("<</Type /Pages>> <</Type /Page>>"), pdfType, ""},
-		{"packed.pdf", pdf(packedPages(maxPDFPages)), pdfType, ""},
+		{"packed.pdf", pdf(packedPages(100)), pdfType, ""},
 		{"text.png", "hello", "", "is not an image"},
 		{"a.bin", "a\x00b", "", "not read as text"},
 		{"cut.png", small.String()[:40], "", "damaged"},
@@ -115,11 +116,12 @@ func TestReadMedia(t *testing.T) {
 	}
 }
 
-func FuzzCheckPDF(f *testing.F) {
+func FuzzReadMedia(f *testing.F) {
+	call := &tool.Call{Mask: newProject(f, nil).mask}
 	f.Add([]byte(pdf(packedPages(2))))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := checkPDF(data); err == nil && !bytes.Contains(data, []byte("%%EOF")) {
-			t.Error("a PDF with no end was accepted")
+		if result, err := readMedia(call, bytes.NewReader(data), data, "1"); err == nil && !bytes.Equal(result.Media[0].Data, data) {
+			t.Error("the content was changed")
 		}
 	})
 }
