@@ -1,7 +1,6 @@
 package corral
 
 import (
-	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -12,10 +11,6 @@ import (
 	"github.com/corral/corral/internal/scope"
 )
 
-func (w *workspace) serverSandbox() sandbox.Level {
-	return sandbox.Level(cmp.Or(w.spec.Sandbox, SandboxFull))
-}
-
 // confineDeclared gives a server what the shell has, and the files that its command names.
 func (w *workspace) confineDeclared(agent *scope.Scope, named []string) (sandbox.Confinement, error) {
 	readOnly := slices.DeleteFunc(slices.Concat(named, w.paths(w.spec.Shell.ToolchainDirs)), func(path string) bool {
@@ -24,13 +19,13 @@ func (w *workspace) confineDeclared(agent *scope.Scope, named []string) (sandbox
 		return err != nil || missing != nil || agent.Hidden(target)
 	})
 	hosts, err := netrule.Parse(w.spec.Shell.AllowedHosts)
-	return sandbox.Confinement{Level: w.serverSandbox(), Scope: agent, ReadOnly: readOnly, Hosts: hosts}, err
+	return sandbox.Confinement{Level: w.sandboxLevel(), Scope: agent, ReadOnly: readOnly, Hosts: hosts}, err
 }
 
 // confineExtension gives a server its own folders and its grants. Within those, what the
 // agent may not read or write is closed to it too, and no default is lifted for it.
 func (w *workspace) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
-	confinement := sandbox.Confinement{Level: w.serverSandbox(), ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
+	confinement := sandbox.Confinement{Level: w.sandboxLevel(), ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
 	var err error
 	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil || len(reach.ReadDirs)+len(reach.WriteDirs) == 0 {
 		return confinement, err

@@ -131,6 +131,9 @@ func (x *extensions) install(ctx context.Context, candidate *extension.Candidate
 		return err
 	}
 	x.say("Installed %s for the %s.", candidate.Title(), candidate.Scope)
+	if source := candidate.Source; candidate.Scope == extension.ForProject && filepath.IsAbs(source.Folder+source.Git) {
+		x.warn("The lock names a folder outside the project, so a clone on another machine cannot restore it.")
+	}
 	for _, key := range unset {
 		x.say("It needs a value: `%s extension config %s %s`", x.name, candidate.Name, key)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,9 +55,7 @@ func TestABadPluginLeavesNothingBehind(t *testing.T) {
 		"folders deep":          {strings.Repeat("d/", maxTreeDepth) + "f": ""},
 	} {
 		store, content := newStore(t), plugin("crm")
-		for name, text := range more {
-			content[name] = text
-		}
+		maps.Copy(content, more)
 		_, err := tryInstall(t, store, ForAgent, Source{Folder: content.write(t, t.TempDir())})
 		wantError(t, err, want)
 		wantNothingStored(t, store)

@@ -56,7 +56,7 @@ func newRegistry(t *testing.T) *registry {
 			fmt.Fprintf(w, `{"name": %q, "dist-tags": {"latest": %q}, "versions": {%s}, "time": {%s}}`,
 				name, r.latest[name], strings.Join(r.versions[name], ","), strings.Join(r.times[name], ","))
 		} else if tarball, found := r.tarballs[name]; found {
-			w.Write(tarball)
+			_, _ = w.Write(tarball)
 		} else {
 			http.NotFound(w, request)
 		}

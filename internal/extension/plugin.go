@@ -151,4 +151,3 @@ func (p *Plugin) readAsks(metadata json.RawMessage) error {
 	p.asks = Grants{ReadOnlyTools: asks.ReadOnlyTools, Reach: asks.Reach}
 	return nil
 }
-
