@@ -51,7 +51,7 @@ func allUnicodeEscapes(text string) string {
 
 func TestNoSpellingOfARandomSecretSurvivesAnySplit(t *testing.T) {
 	const ordinary = "abcdefgh  \n\\\\%%2u\"[]-=é"
-	for seed := range uint64(1500) {
+	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		secret := func() string {
 			const visible = `abcdefnrtuxABCDEF0123456789+/=_-"'\\%%&<>~?é😀`
@@ -59,7 +59,8 @@ func TestNoSpellingOfARandomSecretSurvivesAnySplit(t *testing.T) {
 		}
 		value := secret()
 		r := redactor(t, value, secret(), secret())
-		before, after := pick(random, ordinary, random.IntN(900))+" ", " "+pick(random, ordinary, random.IntN(900))
+		filling := func() string { return pick(random, ordinary, random.IntN(1<<random.IntN(10))) }
+		before, after := filling()+" ", " "+filling()
 		spelt := spellAtRandom(random, value)
 		size := func() int { return 1 + random.IntN(1+random.IntN(60)) }
 

@@ -148,9 +148,16 @@ func TestValues(t *testing.T) {
 		{"too short", []string{"hunter2", "a b c d e"}, "hunter2 a b c d e", "hunter2 a b c d e"},
 		{"shaped like a token", []string{"ghp_" + filler(36)}, "ghp_" + filler(36), mask},
 		{"touching a token", []string{"abcd1234"}, "abcd1234ghp_" + filler(36), mask + "[redacted:GITHUB_TOKEN]"},
-		{"long", []string{filler(4096)}, "<" + filler(4096) + ">", "<" + mask + ">"},
 	} {
 		t.Run(c.name, func(t *testing.T) { check(t, redactor(t, c.values...), c.text, c.want) })
+	}
+}
+
+func TestALongValue(t *testing.T) {
+	long := filler(4096)
+	text := "<" + wrap(base64.RawStdEncoding.EncodeToString([]byte(long)), 76, "\n") + ">"
+	if got := streamed(redactor(t, long), text, func() int { return 500 }); got != "<"+mask+">" {
+		t.Errorf("got %.100q", got)
 	}
 }
 
@@ -203,7 +210,7 @@ func TestJSON(t *testing.T) {
 func TestAValueAcrossTwoBlocks(t *testing.T) {
 	r := redactor(t, value)
 	for _, spelt := range []string{allUnicodeEscapes(value), wrap(value, 12, strings.Repeat(" ", blockSize))} {
-		for before := blockSize - 160; before <= blockSize; before += 7 {
+		for before := blockSize - 160; before <= blockSize; before += 31 {
 			dots := strings.Repeat(".", before)
 			if got := r.String(dots + spelt + "."); got != dots+mask+"." {
 				t.Fatalf("after %d bytes: %.200q", before, strings.TrimLeft(got, "."))

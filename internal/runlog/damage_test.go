@@ -199,6 +199,14 @@ func TestADamagedKeyIsNeverReplaced(t *testing.T) {
 	}
 }
 
+func TestAMissingKeyIsNamed(t *testing.T) {
+	s := newStore(t)
+	run := recorded(t, s)
+	must(t, os.Remove(filepath.Join(s.Home, keyFile)))
+	_, _, err := s.Resume(run.ID, project)
+	wantError(t, err, keyFile+" is missing")
+}
+
 // FuzzStoredRun splices bytes into a file. The run must then be refused, or say what it said.
 func FuzzStoredRun(f *testing.F) {
 	f.Add(uint8(0), uint16(40), uint16(3), "\n")

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"github.com/corral/corral/internal/convo"
@@ -49,7 +51,11 @@ func (s Store) keyFor(g glance) (key, error) {
 	if g.unborn {
 		return nil, &Damage{File: g.dir, Problem: "holds no run: nothing was recorded there"}
 	}
-	return loadKey(s.Home)
+	k, err := loadKey(s.Home)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = &Damage{File: filepath.Join(s.Home, keyFile), Problem: "is missing: restore it, or use the Corral home that recorded the run"}
+	}
+	return k, err
 }
 
 func (r *Run) resume(agent, project string) (*Past, error) {

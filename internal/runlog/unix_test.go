@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -38,6 +39,15 @@ func onFullDisk(t *testing.T, do func()) {
 }
 
 func TestAFullDiskCorruptsNothing(t *testing.T) {
+	// The limit would also stop the log that go test keeps, so this runs in a process of its own.
+	const child = "CORRAL_TEST_FULL_DISK"
+	if os.Getenv(child) == "" {
+		t.Setenv(child, "1")
+		if out, err := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
 	s := newStore(t)
 	run := start(t, s)
 	before, long := snapshot(t, s.Home), strings.Repeat("x", 2<<10)
