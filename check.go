@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/runlog"
 	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/tool/mcp"
 )
 
 // CheckOptions describe the session in which a call is supposed to be made.
@@ -36,7 +38,7 @@ type Verdict struct {
 // the tool exists, its schema, or that its server marks it destructive.
 // An empty call.Agent is the main agent.
 func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Verdict, error) {
-	s, err := a.newSession(options.Session)
+	s, err := a.suppose(options)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -45,13 +47,7 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	if _, declared := s.subagents[agent]; !declared && agent != s.spec.Name {
 		return Verdict{}, invalid(fmt.Errorf("there is no subagent %q; %s", agent, suggest.Hint(agent, s.policy.Subagents)))
 	}
-	facts := runlog.Facts{Words: []string{options.Words}}
-	if options.Exposed {
-		facts.Exposure = "as supposed"
-	}
-	s.dispatcher.Restore(guard.Mode(s.declaredMode()), facts)
-
-	all := s.tools
+	all := slices.Concat(s.tools, mcp.Supposed(s.added.servers(s.policy.Scope, s.folders), call.Tool))
 	caller := dispatch.Caller{Name: agent, Subagent: agent != s.spec.Name, Tools: s.given(agent, all)}
 	verdict := s.dispatcher.Check(ctx, caller, convo.Block{Name: call.Tool, Input: call.Input})
 	return Verdict{
@@ -60,4 +56,18 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 		Reason:   s.mask.String(verdict.Reason),
 		Place:    s.places.Place(verdict.Key, verdict.Entry),
 	}, nil
+}
+
+// suppose makes a session in the state that the options describe, without starting it.
+func (a *Agent) suppose(options CheckOptions) (*Session, error) {
+	s, err := a.newSession(options.Session)
+	if err != nil {
+		return nil, err
+	}
+	facts := runlog.Facts{Words: []string{options.Words}}
+	if options.Exposed {
+		facts.Exposure = "as supposed"
+	}
+	s.dispatcher.Restore(guard.Mode(s.declaredMode()), facts)
+	return s, nil
 }

@@ -18,24 +18,8 @@ type Endpoint struct {
 	Client *http.Client `json:"-" yaml:"-"`
 }
 
-// The variables that hold the model's credentials.
-const (
-	apiKeyVariable     = "ANTHROPIC_API_KEY"
-	authTokenVariable  = "ANTHROPIC_AUTH_TOKEN"
-	oauthTokenVariable = "CLAUDE_CODE_OAUTH_TOKEN"
-)
+func (e Endpoint) resolve(w *workspace) engine.Endpoint {
+	return engine.Endpoint{BaseURL: e.URL, APIKey: e.Key, Client: e.Client}.OrFrom(w.variable)
+}
 
 var credentialVariables = engine.CredentialVariables()
-
-func (e Endpoint) resolve(w *workspace) engine.Endpoint {
-	if e.URL != "" || e.Key != "" {
-		return engine.Endpoint{BaseURL: e.URL, APIKey: e.Key, Client: e.Client}
-	}
-	return engine.Endpoint{
-		BaseURL:    w.variable("ANTHROPIC_BASE_URL"),
-		APIKey:     w.variable(apiKeyVariable),
-		AuthToken:  w.variable(authTokenVariable),
-		OAuthToken: w.variable(oauthTokenVariable),
-		Client:     e.Client,
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/tool/memory"
 )
 
 const maxPromptFile = 1 << 20
@@ -36,7 +37,14 @@ func (w *workspace) prompt() (string, error) {
 
 func (s *setup) mainInstructions() (string, error) {
 	prompt, err := s.prompt()
-	return s.instructions(prompt, mainRole), err
+	if err != nil || !s.spec.Memory {
+		return s.instructions(prompt, mainRole), err
+	}
+	remembered, err := memory.Open(s.agentDir()).Prompt()
+	if err != nil {
+		s.warnings = append(s.warnings, "Memory: "+err.Error())
+	}
+	return paragraphs(s.instructions(prompt, mainRole), remembered), nil
 }
 
 func (s *setup) instructions(prompt, role string) string {

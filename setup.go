@@ -14,6 +14,7 @@ import (
 	"github.com/corral/corral/internal/redact"
 	"github.com/corral/corral/internal/runlog"
 	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/variables"
 )
 
 const (
@@ -83,7 +84,9 @@ func (s *setup) applyOptions() (err error) {
 		}
 	}
 	s.runs = runlog.Store{Home: s.home, Agent: s.spec.Name, Dir: s.options.RunsDir}
-	s.lookup, err = variables(s.options.EnvFile, s.options.Secrets)
+	own, err := variables.Load(s.options.EnvFile)
+	maps.Copy(own, s.options.Secrets)
+	s.lookup = own.Lookup
 	return errors.Join(append(v.faults, err)...)
 }
 

@@ -88,7 +88,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 
 func (s *setup) engineName() Engine {
 	byDefault := EngineAPI
-	if e := s.endpoint; e.OAuthToken != "" && e.APIKey == "" && e.AuthToken == "" {
+	if s.endpoint.OnlySubscription() {
 		byDefault = EngineClaudeCode
 	}
 	return cmp.Or(s.options.Engine, s.spec.Engine, byDefault)
@@ -96,7 +96,7 @@ func (s *setup) engineName() Engine {
 
 func (s *setup) newEngine() (engine.Engine, error) {
 	if s.engineName() == EngineClaudeCode {
-		return claudecode.New(claudecode.Config{Endpoint: s.endpoint, Binary: s.variable("CORRAL_CLAUDE"), Project: s.project})
+		return claudecode.New(claudecode.Config{Endpoint: s.endpoint, Binary: s.variable(engine.ClaudeVariable), Project: s.project})
 	}
 	return api.New(s.endpoint)
 }

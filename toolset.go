@@ -9,12 +9,15 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/api"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/sandbox"
 	"github.com/corral/corral/internal/suggest"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/files"
 	"github.com/corral/corral/internal/tool/human"
+	"github.com/corral/corral/internal/tool/knowledge"
+	"github.com/corral/corral/internal/tool/memory"
 	"github.com/corral/corral/internal/tool/skill"
 	"github.com/corral/corral/internal/tool/sources"
 	"github.com/corral/corral/internal/tool/subagent"
@@ -39,6 +42,12 @@ func (s *Session) addBuiltinTools() {
 	}
 	if s.folders.Sources != "" {
 		s.addSources()
+	}
+	if s.folders.Knowledge != "" {
+		s.tools = append(s.tools, knowledge.New(s.folders.Knowledge).Tools()...)
+	}
+	if s.spec.Memory {
+		s.tools = append(s.tools, memory.Open(s.agentDir()).Tools()...)
 	}
 	if s.declaredMode() != Autonomous {
 		s.tools = append(s.tools, human.Tools(human.Planner{
@@ -144,6 +153,8 @@ func (s *Session) toolWarnings() (warnings []string) {
 	}
 	if s.spec.Web.Search && s.engineName() != EngineAPI {
 		warnings = append(warnings, "The claude-code engine cannot offer WebSearch. Use the api engine for it.")
+	} else if s.spec.Web.Search && !api.IsClaude(s.Model()) {
+		warnings = append(warnings, "WebSearch uses the search of Anthropic's API, which the server of "+s.Model()+" may not have.")
 	}
 	return warnings
 }
