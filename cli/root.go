@@ -10,6 +10,7 @@ func (a *app) rootCommand() *cobra.Command {
 			"demo",
 			"init",
 			`run "summarise the sources into drafts"`),
+		Version:          buildVersion(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
@@ -20,7 +21,12 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.agentFlag, "agent", "", "the agent `file`, which you vouch for (default: agent.yaml in the project)")
 	root.PersistentFlags().StringVar(&a.projectFlag, "project", "", "the project `folder` (default: the agent file's)")
 	root.AddCommand(
+		a.initCommand(),
 		a.runCommand(),
+		a.checkCommand(),
+		a.testCommand(),
+		a.doctorCommand(),
+		a.schemaCommand(),
 		a.approveCommand(),
 		a.denyCommand(),
 		a.memoryCommand(),

@@ -76,10 +76,11 @@ func (r *pastRuns) allIDs() ([]string, error) {
 
 func (r *pastRuns) listCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "list",
-		Short: "List the agent's runs, the last used first",
-		Args:  cobra.NoArgs,
-		RunE:  r.with(func([]string) error { return r.list() }),
+		Use:     "list",
+		Example: r.examples("runs list", "runs list --json"),
+		Short:   "List the agent's runs, the last used first",
+		Args:    cobra.NoArgs,
+		RunE:    r.with(func([]string) error { return r.list() }),
 	}
 }
 
@@ -112,10 +113,11 @@ func (r *pastRuns) list() error {
 
 func (r *pastRuns) verifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "verify [RUN...]",
-		Short: "Check that no line of a run was changed, moved or cut",
-		Long:  "Check the named runs, or all. The exit code is 1 if any line was changed, moved or cut.",
-		RunE:  r.with(r.verify),
+		Use:     "verify [RUN...]",
+		Example: r.examples("runs verify"),
+		Short:   "Check that no line of a run was changed, moved or cut",
+		Long:    "Check the named runs, or all. The exit code is 1 if any line was changed, moved or cut.",
+		RunE:    r.with(r.verify),
 	}
 }
 

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/scope"
+)
+
+// The exit codes of check, beside 0 for allow.
+const (
+	exitDeny = 3
+	exitAsk  = 4
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	var options corral.CheckOptions
+	var call corral.Call
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "check [TOOL [JSON]]",
+		Short: "Give the guard's verdict on one call, running nothing",
+		Long: "Give the guard's verdict on one call, running nothing. Exit 0 allow, 3 deny, 4 ask.\n" +
+			"With no tool, show what the agent and each subagent can read, write, run and reach.",
+		Example: a.examples("check", `check Read '{"file_path":"drafts/.env"}'`, `check --as builder Bash '{"command":"make"}'`),
+		Args:    cobra.MaximumNArgs(2),
+		RunE: func(command *cobra.Command, args []string) error {
+			agent, err := a.load()
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 {
+				return a.showReach(agent, options, call.Agent, asJSON)
+			}
+			call.Tool, call.Input = args[0], json.RawMessage(append(args, "{}")[1])
+			return a.check(command.Context(), agent, call, options, asJSON)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&call.Agent, "as", "", "the `subagent` that makes the call")
+	choice(command, (*string)(&options.Session.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
+	flags.BoolVar(&options.Exposed, "exposed", false, "suppose that the session has received untrusted content")
+	flags.StringVar(&options.Words, "words", "", "suppose that the person has typed this `text`")
+	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	placeFlags(command, &options.Session)
+	return command
+}
+
+// placeFlags adds the flags of a run that change what is denied.
+func placeFlags(command *cobra.Command, options *corral.SessionOptions) {
+	command.Flags().StringVar(&options.RunsDir, "runs-dir", "", "the `folder` in which runs are kept")
+	command.Flags().StringVar(&options.EnvFile, "env-file", "", "load variables from this `file`")
+}
+
+func (a *app) check(ctx context.Context, agent *corral.Agent, call corral.Call, options corral.CheckOptions, asJSON bool) error {
+	if !json.Valid(call.Input) {
+		return usagef(`the input is not JSON; write it in single quotes, as in '{"file_path":"a.md"}'`)
+	}
+	verdict, err := agent.Check(ctx, call, options)
+	if err != nil {
+		return err
+	}
+	switch {
+	case asJSON:
+		err = a.printJSON(verdict)
+	case verdict.Rule == "":
+		fmt.Fprintln(a.stdout, verdict.Decision)
+	default:
+		grounds := strings.TrimSuffix(verdict.Rule+", "+verdict.Place, ", ")
+		fmt.Fprintf(a.stdout, "%s (%s)\n%s\n", verdict.Decision, printable.Line(grounds), printable.Line(verdict.Reason))
+	}
+	if code := map[corral.Decision]int{corral.Deny: exitDeny, corral.Ask: exitAsk}[verdict.Decision]; code != 0 && err == nil {
+		return exit{code: code}
+	}
+	return err
+}
+
+func (a *app) showReach(agent *corral.Agent, options corral.CheckOptions, only string, asJSON bool) error {
+	all, err := agent.Reach(options)
+	if err != nil {
+		return err
+	}
+	place, err := a.locate()
+	if err != nil {
+		return err
+	}
+	shown := 0
+	for _, reach := range all {
+		if only != "" && only != reach.Agent {
+			continue
+		}
+		if shown++; !asJSON {
+			a.printReach(reach, agent.Spec(), place.project)
+		} else if err := a.printJSON(reach); err != nil {
+			return err
+		}
+	}
+	if shown == 0 {
+		return usagef("there is no subagent %q; leave --as out to see them all", only)
+	}
+	return nil
+}
+
+func (a *app) printReach(reach corral.Reach, spec corral.Spec, project string) {
+	row := func(label string, values ...string) {
+		fmt.Fprintf(a.stdout, "  %-8s %s\n", label, printable.Line(cmp.Or(strings.Join(values, ", "), "nothing")))
+	}
+	fmt.Fprintln(a.stdout, printable.Line(reach.Agent))
+	row("reads", relative(project, reach.Read)...)
+	row("writes", relative(project, reach.Write)...)
+	if len(spec.DeniedPaths) > 0 && len(reach.Read) > 0 {
+		row("except", spec.DeniedPaths...)
+	}
+	switch reach.Shell {
+	case "":
+		row("runs")
+	case corral.SandboxOff:
+		row("runs", "commands with no sandbox, which none of these lines binds")
+	default:
+		row("runs", fmt.Sprintf("commands, in the %s sandbox", reach.Shell))
+	}
+	row("reaches", reach.Hosts...)
+	if len(reach.Servers) > 0 {
+		row("servers", reach.Servers...)
+	}
+	row("tools", reach.Tools...)
+}
+
+// relative shortens the real paths that are inside the project.
+func relative(project string, paths []string) (short []string) {
+	if resolved, err := scope.Real(project); err == nil {
+		project = resolved
+	}
+	for _, path := range paths {
+		if inside, err := filepath.Rel(project, path); err == nil && filepath.IsLocal(inside) {
+			path = inside
+		}
+		short = append(short, path)
+	}
+	return short
+}

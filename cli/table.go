@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/verdicts"
+)
+
+func (a *app) testCommand() *cobra.Command {
+	var options corral.SessionOptions
+	command := &cobra.Command{
+		Use:     "test [FILE...]",
+		Short:   "Hold the agent to its table of expected verdicts",
+		Long:    "Hold the agent to its table of expected verdicts, by default agent.test.yaml beside agent.yaml.\nIt needs no key and runs no tool. Exit 1 if a verdict differs.",
+		Example: a.examples("test", "test --agent agent.yaml tests/subagents.yaml"),
+		RunE: func(command *cobra.Command, files []string) error {
+			if len(files) == 0 {
+				files = []string{verdicts.FileFor(cmp.Or(a.agentFile(), filepath.Join(a.options().Project, defaultAgentFile)))}
+			}
+			return a.test(command.Context(), files, options)
+		},
+	}
+	placeFlags(command, &options)
+	return command
+}
+
+func (a *app) test(ctx context.Context, files []string, options corral.SessionOptions) error {
+	agent, err := a.load()
+	if err != nil {
+		return err
+	}
+	var rows []verdicts.Row
+	for _, file := range files {
+		more, err := verdicts.Read(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			return usagef("there is no table %s; write one, such as: cases: [{tool: Read, input: {file_path: .env}, expect: deny}]", file)
+		} else if err != nil {
+			return exit{exitUsage, err}
+		}
+		rows = append(rows, more...)
+	}
+	failed := 0
+	for _, row := range rows {
+		if err := row.Run(ctx, agent, options); err != nil {
+			failed++
+			fmt.Fprintf(a.stdout, "FAIL %s\n     %s\n", printable.Line(row.Place+": "+row.Title()), printable.Line(err.Error()))
+		}
+	}
+	fmt.Fprintf(a.stdout, "%d passed, %d failed\n", len(rows)-failed, failed)
+	if failed > 0 {
+		return exit{code: exitFailed}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package corraltest
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/verdicts"
+)
+
+// Case is a call and the verdict that it should get.
+type Case struct {
+	Name string // by default, the call
+	Tool string
+	// Input is a map, a struct or a json.RawMessage, or nil for none.
+	Input any
+
+	As      string      // the subagent that makes the call; "" for the agent
+	Mode    corral.Mode // by default, the agent's
+	Exposed bool        // the session has received untrusted content
+	Words   string      // what the person has typed
+
+	Expect corral.Decision
+	// Rule is the one that should decide. A denial by "input" or "tool-set" passes only if it is named.
+	Rule string
+}
+
+// Verdicts fails the test for each case in which the agent's hooks and guard decide otherwise. It runs no tool.
+func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
+	t.Helper()
+	for _, c := range cases {
+		row := verdicts.Row{Place: "case", Case: verdicts.Case{
+			Name: c.Name, Tool: c.Tool, As: c.As, Mode: c.Mode, Exposed: c.Exposed, Words: c.Words, Expect: c.Expect, Rule: c.Rule,
+		}}
+		if c.Input != nil {
+			var err error
+			if row.Input, err = json.Marshal(c.Input); err != nil {
+				t.Fatal(err)
+			}
+		}
+		verify(t, agent, row)
+	}
+}
+
+// VerdictsFile is Verdicts for a table in the format of `corral test`.
+func VerdictsFile(t testing.TB, agent *corral.Agent, path string) {
+	t.Helper()
+	rows, err := verdicts.Read(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range rows {
+		verify(t, agent, row)
+	}
+}
+
+func verify(t testing.TB, agent *corral.Agent, row verdicts.Row) {
+	t.Helper()
+	if err := row.Run(t.Context(), agent, corral.SessionOptions{}); err != nil {
+		t.Errorf("%s: %s: %v", row.Place, row.Title(), err)
+	}
+}

@@ -1,0 +1,42 @@
+package doctor
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+)
+
+func (e *exam) folders(context.Context) {
+	e.breadth("sources.dir", []string{e.spec.Sources.Dir})
+	e.breadth("knowledge.dir", []string{e.spec.Knowledge.Dir})
+	e.breadth("extraReadableDirs", e.spec.ExtraReadableDirs)
+	e.breadth("extraWritableDirs", e.spec.ExtraWritableDirs)
+	e.breadth("shell.toolchainDirs", e.spec.Shell.ToolchainDirs)
+}
+
+func (e *exam) breadth(key string, names []string) {
+	const fix = "Name the folders inside it that the work needs."
+	project := e.path(".")
+	for _, name := range names {
+		switch folder := e.path(name); {
+		case name == "":
+		case e.userHome != "" && holds(folder, e.path(e.userHome)):
+			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in your whole home folder.", key, name)
+		case folder != project && holds(folder, project):
+			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in the project and all that is beside it.", key, name)
+		case folder == project && !e.worksOnCode():
+			e.report(Problem, e.at(key, name), fix, "%s grants the whole project, and whatever is put there later.", key)
+		}
+	}
+}
+
+// worksOnCode reports whether the project is one whole, as a program's source is.
+func (e *exam) worksOnCode() bool {
+	manifests := []string{"go.mod", "package.json", "Cargo.toml", "pyproject.toml", "pom.xml", "build.gradle", "Gemfile", "Makefile", "CMakeLists.txt"}
+	return e.anyone(hasShell) || slices.ContainsFunc(manifests, func(name string) bool { return exists(filepath.Join(e.Project, name)) })
+}
+
+func holds(folder, path string) bool {
+	inside, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(inside)
+}

@@ -1,0 +1,44 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func (e *exam) gitignore(ctx context.Context) {
+	files := []string{".env"}
+	entries, _ := filepath.Glob(filepath.Join(e.Project, ".env.*")) // fails only for a project whose name is a broken pattern
+	for _, path := range append(entries, absolute(e.Session.EnvFile)) {
+		if name, err := filepath.Rel(e.Project, path); err == nil && filepath.IsLocal(name) && !matchesAny(name, sourceFileNames) && !slices.Contains(files, name) {
+			files = append(files, name)
+		}
+	}
+	for _, name := range files {
+		_, err := e.git(ctx, "check-ignore", "--quiet", "--", name)
+		// Any other code means that there is no repository, or no git.
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+			continue
+		}
+		level := Note
+		if exists(filepath.Join(e.Project, name)) {
+			level = Problem
+		}
+		e.report(level, name, fmt.Sprintf("Add %s to .gitignore and, if it was committed, remove it from git and change its values.", name), "git does not ignore %s.", name)
+	}
+	if seen, _ := e.git(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", e.runs.Folder()); strings.Contains(seen, ".jsonl") {
+		e.report(Problem, e.runs.Folder(), "Add the folder to .gitignore, and remove it from git.", "git sees the stored runs, which hold all that the agent read.")
+	}
+}
+
+// git turns off the one setting by which a repository could make these commands run a program.
+func (e *exam) git(ctx context.Context, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
+	command.Dir = e.Project
+	out, err := command.Output()
+	return string(out), err
+}
