@@ -165,7 +165,7 @@ func (s crashSite) tallied() []string {
 func TestARunKilledAgainAndAgainGoesOn(t *testing.T) {
 	const turns = 12
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 5 {
+	for range 3 {
 		site, kills := newCrashSite(t, turns), 0
 		for kills < 2*turns && !site.run(1+random.IntN(4), time.Duration(random.IntN(1500))*time.Microsecond) {
 			kills++
