@@ -40,6 +40,8 @@ type Scope struct {
 	control        places
 	reserved       places // where a folder must be able to stand, since something protected is below
 	warnings       []string
+
+	survey survey // what Layout remembers of the disk
 }
 
 // folder is a granted folder.

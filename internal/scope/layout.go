@@ -1,0 +1,155 @@
+package scope
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// maxPlaces bounds a Layout, each of whose places costs a mount.
+const maxPlaces = 10_000
+
+// Layout is a Scope as it falls on the disk at one moment, for the kernel to enforce.
+type Layout struct {
+	// Places has each real path whose right differs from that of the folder above it.
+	Places map[string]Place
+	// Closed are real paths that no system folder or interpreter around them may bring into sight.
+	Closed []string
+	// Granted are the folders as they were written, and Guarded the protected paths. Both must
+	// keep leading where they do. A granted one must also work under that name.
+	Granted, Guarded []string
+	// GitDirs has the git folder of each work tree that is in sight.
+	GitDirs map[string]string
+
+	scope  *Scope
+	absent []string               // control files that a command could create
+	modes  map[string]fs.FileMode // of the folders above them
+}
+
+// Place is a file, folder or link with a right of its own.
+type Place struct {
+	Right Right
+	Mode  fs.FileMode
+	Size  int64
+}
+
+// Layout looks at the granted folders, and at toolchains: further places to show read-only,
+// but for what is denied in them. It reads again only the folders that changed since the last time.
+func (s *Scope) Layout(ctx context.Context, toolchains []string) (*Layout, error) {
+	l := &Layout{Places: map[string]Place{}, GitDirs: map[string]string{}, scope: s, modes: map[string]fs.FileMode{}}
+	tools := s.folders(toolchains)
+	repositories, err := s.survey.run(ctx, l, tools)
+	if err != nil {
+		return nil, err
+	}
+	l.protectRepositories(repositories)
+	for _, path := range s.control {
+		l.Guarded = append(l.Guarded, path)
+		if follow(path) == path {
+			l.protect(path)
+		}
+	}
+	l.watch(s.project.real)
+	if len(l.Places) > maxPlaces {
+		return nil, fmt.Errorf("more than %d separate files and folders are denied or read-only; in deniedPaths, name whole folders", maxPlaces)
+	}
+	for _, f := range slices.Concat([]folder{s.project}, s.readable, s.linked, tools) {
+		l.Granted = append(l.Granted, f.named)
+	}
+	l.Guarded = slices.AppendSeq(l.Guarded, maps.Values(s.private))
+	l.Guarded = slices.AppendSeq(l.Guarded, maps.Keys(l.modes))
+	l.Closed = s.closed()
+	return l, nil
+}
+
+func (s *Scope) closed() []string {
+	paths := slices.AppendSeq([]string{s.project.real, s.knowledge.real}, maps.Values(s.private))
+	for _, entry := range s.denied.literal {
+		paths = append(paths, s.absolute(slashed(entry)))
+	}
+	return reals(s.folders(paths))
+}
+
+// RightAt returns the right that the places give a real path.
+func (l *Layout) RightAt(real string) Right {
+	for path := range upwards(real) {
+		if place, ok := l.Places[path]; ok {
+			return place.Right
+		}
+	}
+	return NoRight
+}
+
+// set gives a path a right, and reports whether the path exists.
+func (l *Layout) set(real string, right Right) bool {
+	info, err := os.Lstat(real)
+	if err == nil {
+		l.Places[real] = Place{right, info.Mode(), info.Size()}
+	}
+	return err == nil
+}
+
+// protect keeps a control file from being changed, or notes that it must not appear.
+func (l *Layout) protect(real string) {
+	for _, f := range l.scope.writable {
+		if within(f.real, real) && l.RightAt(f.real) == ReadWrite {
+			l.set(f.real, ReadOnly)
+		}
+	}
+	if l.RightAt(real) == ReadWrite && !l.set(real, ReadOnly) && !slices.Contains(l.absent, real) {
+		l.absent = append(l.absent, real)
+		l.watch(filepath.Dir(real))
+	}
+}
+
+// protectRepositories covers those that were found, and those around the project and the writable folders.
+func (l *Layout) protectRepositories(found []string) {
+	s := l.scope
+	dirs := slices.Clone(found)
+	for _, f := range append([]folder{s.project}, s.writable...) {
+		dirs = slices.AppendSeq(dirs, upwards(f.real))
+	}
+	for _, dir := range found {
+		gitDir := filepath.Join(dir, ".git")
+		if linked := pointedTo(gitDir, "gitdir:"); linked != "" {
+			gitDir = linked
+			if common := l.showWorktree(dir, gitDir); common != "" {
+				dirs = append(dirs, filepath.Dir(common))
+			}
+		}
+		l.GitDirs[dir] = gitDir
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		for _, control := range s.gitControls(dir) {
+			l.protect(control)
+		}
+	}
+}
+
+// showWorktree brings in the repository of a linked work tree, and returns it. The
+// repository must name the work tree in turn, which nothing inside the scope can forge.
+func (l *Layout) showWorktree(dir, gitDir string) (common string) {
+	s := l.scope
+	common = pointedTo(filepath.Join(gitDir, "commondir"), "")
+	if filepath.Dir(gitDir) != filepath.Join(common, "worktrees") ||
+		pointedTo(filepath.Join(gitDir, "gitdir"), "") != filepath.Join(dir, ".git") {
+		return ""
+	}
+	if s.zone(gitDir, fold(gitDir)) != outside || s.Hidden(gitDir) {
+		return ""
+	}
+	right := l.RightAt(dir)
+	l.set(common, max(right, l.RightAt(common)))
+	l.set(gitDir, right)
+	// What belongs to the other work trees stays as it is.
+	for _, name := range []string{"HEAD", "index", "config.worktree", "modules", "worktrees"} {
+		l.set(filepath.Join(common, name), ReadOnly)
+	}
+	l.set(filepath.Join(gitDir, "gitdir"), ReadOnly)
+	return common
+}
