@@ -11,9 +11,9 @@ import (
 )
 
 // launch runs the program in a job object, which ends its members when its last handle closes.
-func launch(ctx context.Context, program string, command Command) (wait func() error, err error) {
+func launch(ctx context.Context, program string, command Command) (waiter, error) {
 	if command.Level != Off {
-		return nil, errors.New("only sandbox: off exists so far")
+		return nil, Probe(command.Level)
 	}
 	job, err := newJob()
 	if err != nil {
@@ -31,11 +31,11 @@ func launch(ctx context.Context, program string, command Command) (wait func() e
 	if err != nil {
 		return nil, errors.Join(err, child.Process.Kill(), child.Wait(), windows.CloseHandle(job))
 	}
-	return func() error {
+	return func() (Report, error) {
 		_, _ = windows.WaitForSingleObject(process, windows.INFINITE)
 		_ = windows.CloseHandle(process)
 		_ = windows.CloseHandle(job)
-		return child.Wait()
+		return Report{}, child.Wait()
 	}, nil
 }
 

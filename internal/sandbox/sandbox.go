@@ -5,10 +5,11 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/corral/corral/internal/netrule"
@@ -35,9 +36,17 @@ type Confinement struct {
 	Scope *scope.Scope
 	// ReadOnly and Writable are given whole, even where Scope denies them. They must exist.
 	ReadOnly, Writable []string
+	// Toolchains are read-only, but for what Scope denies in them. They need a Scope.
+	Toolchains []string
+	// Temp is a writable folder that serves as TMPDIR, and as /tmp at Full. With none, the program gets an empty one.
+	// It also serves as HOME, unless the program may write to the HOME of its environment.
+	Temp string
 	// Hosts are reached through a proxy. With none, there is no network.
 	Hosts *netrule.Hosts
 }
+
+// waiter waits for a whole tree to end.
+type waiter func() (Report, error)
 
 // Command is a program to start.
 type Command struct {
@@ -51,9 +60,18 @@ type Command struct {
 
 // Process is a started program and all that it starts.
 type Process struct {
-	stop context.CancelFunc
-	done chan struct{}
-	err  error
+	stop   context.CancelFunc
+	done   chan struct{}
+	err    error
+	report Report
+}
+
+// Report is what the sandbox saw of a program.
+type Report struct {
+	Reached []string // hosts that the proxy connected to
+	Refused []string // why the proxy turned requests down
+	Hidden  []string // real paths inside the granted folders that looked empty
+	Notices []string // for the person: control files that were moved aside
 }
 
 // Start starts the command, or says why it cannot be confined as asked. The caller
@@ -61,6 +79,9 @@ type Process struct {
 func Start(ctx context.Context, command Command) (*Process, error) {
 	if len(command.Args) == 0 {
 		return nil, errors.New("there is no program to start")
+	}
+	if strings.ContainsRune(strings.Join(slices.Concat(command.Args, command.Env), ""), 0) {
+		return nil, errors.New("an argument or a variable holds a NUL character")
 	}
 	program, err := lookPath(command.Args[0], command.Dir, command.Env)
 	if err != nil {
@@ -71,12 +92,12 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 	wait, err := launch(ctx, program, command)
 	if err != nil {
 		stop()
-		return nil, fmt.Errorf("starting %s: %w", command.Args[0], err)
+		return nil, explain(command, err)
 	}
 	go func() {
 		defer close(process.done)
 		defer stop()
-		if process.err = wait(); process.err != nil && ctx.Err() != nil {
+		if process.report, process.err = wait(); process.err != nil && ctx.Err() != nil {
 			process.err = context.Cause(ctx)
 		}
 	}()
@@ -89,6 +110,12 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 func (p *Process) Wait() error {
 	<-p.done
 	return p.err
+}
+
+// Report waits like Wait.
+func (p *Process) Report() Report {
+	<-p.done
+	return p.report
 }
 
 // Stop sends SIGTERM, kills the whole tree a moment later, and waits for it.

@@ -8,6 +8,7 @@ package launcher
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 )
 
@@ -20,15 +21,52 @@ const Started = "\x00"
 // marker is the variable that turns the host program into the launcher.
 const marker = "CORRAL_LAUNCHER"
 
+// first is the marker's value in the launcher that the parent starts, which outlives the program.
+const first = "first"
+
 // Env is the launcher's whole environment. The child's comes in the Job, so that
 // variables such as LD_PRELOAD take effect only inside the confinement.
-func Env() []string { return []string{marker + "=1", "GOMAXPROCS=1"} }
+func Env() []string { return []string{marker + "=" + first, "GOMAXPROCS=1"} }
 
-// Job is one program to start.
+// Job is one program to start. With no Program, the launcher only tries the steps.
 type Job struct {
 	Program, Dir string
 	Args, Env    []string
+	Steps        []Step
 }
+
+// Step is one act of building the confinement.
+type Step struct {
+	Op           Op
+	Path, Text   string
+	Flags, Count uint64
+}
+
+// Op says what a Step does. From NewRoot until Pivot, Path is in the new root, and no link in it is followed.
+type Op uint64
+
+// The operations.
+const (
+	Fork     Op = iota // take the other steps in a second launcher, which becomes the program
+	Identity           // map the user Flags and the group Count to themselves
+	Loopback           // bring the loopback interface up
+	Listen             // listen on port Count, and pass the socket to the parent
+	NewRoot            // begin an empty root
+	Folder             // make a folder
+	File               // make a file that holds Text
+	Link               // make a link to Text
+	Mount              // mount a new file system, Text being "type,key=value,...", with the attributes Flags
+	Bind               // mount the host's Text, with the attributes Flags
+	Blank              // cover with a file of Count line feeds and the mode Flags
+	Pin                // keep the host's folder at Path from being renamed, once another Pin follows
+	Seal               // make a mount read-only
+	Pivot              // enter the new root and let go of the old
+	Disarm             // give up every capability for good
+	Ruleset            // begin Landlock rules that handle the accesses Flags and the scopes Count
+	Allow              // allow the accesses Flags beneath Path
+	Restrict           // enforce the rules
+	Filter             // install the seccomp program Text
+)
 
 // headerSize is the number of digits that give the length of an encoded Job.
 const headerSize = 10
@@ -40,6 +78,13 @@ func (j *Job) Encode() []byte {
 	w.text(j.Dir)
 	w.list(j.Args)
 	w.list(j.Env)
+	for _, step := range j.Steps {
+		w.number(uint64(step.Op))
+		w.text(step.Path)
+		w.text(step.Text)
+		w.number(step.Flags)
+		w.number(step.Count)
+	}
 	size := strconv.Itoa(len(w))
 	return append([]byte("0000000000"[len(size):]+size), w...)
 }
@@ -47,7 +92,10 @@ func (j *Job) Encode() []byte {
 func decode(body []byte) (*Job, error) {
 	r := reader{rest: body}
 	job := &Job{Program: r.text(), Dir: r.text(), Args: r.list(), Env: r.list()}
-	if r.broken || len(r.rest) > 0 {
+	for len(r.rest) > 0 {
+		job.Steps = append(job.Steps, Step{Op(r.number()), r.text(), r.text(), r.number(), r.number()})
+	}
+	if r.broken {
 		return nil, errors.New("the launcher got a damaged job")
 	}
 	return job, nil
@@ -56,15 +104,15 @@ func decode(body []byte) (*Job, error) {
 // writer and reader stand in for the encoding packages, which import os.
 type writer []byte
 
-func (w *writer) number(n int) { *w = append(strconv.AppendInt(*w, int64(n), 10), ':') }
+func (w *writer) number(n uint64) { *w = append(strconv.AppendUint(*w, n, 10), ':') }
 
 func (w *writer) text(s string) {
-	w.number(len(s))
+	w.number(uint64(len(s)))
 	*w = append(*w, s...)
 }
 
 func (w *writer) list(items []string) {
-	w.number(len(items))
+	w.number(uint64(len(items)))
 	for _, item := range items {
 		w.text(item)
 	}
@@ -75,30 +123,33 @@ type reader struct {
 	broken bool
 }
 
-// number reads a count, which can be no more than the bytes that are left.
-func (r *reader) number() int {
-	for i, c := range r.rest {
-		if c == ':' {
-			n, err := strconv.Atoi(string(r.rest[:i]))
-			if r.rest = r.rest[i+1:]; err == nil && n >= 0 && n <= len(r.rest) {
-				return n
-			}
-			break
-		}
+func (r *reader) number() uint64 {
+	end := slices.Index(r.rest, ':')
+	n, err := strconv.ParseUint(string(r.rest[:max(end, 0)]), 10, 64)
+	if r.rest = r.rest[end+1:]; err != nil {
+		r.rest, r.broken = nil, true
+	}
+	return n
+}
+
+// count reads a number that can be no more than the bytes that are left.
+func (r *reader) count() int {
+	if n := r.number(); n <= uint64(len(r.rest)) {
+		return int(n)
 	}
 	r.rest, r.broken = nil, true
 	return 0
 }
 
 func (r *reader) text() string {
-	n := r.number()
+	n := r.count()
 	s := string(r.rest[:n])
 	r.rest = r.rest[n:]
 	return s
 }
 
 func (r *reader) list() []string {
-	items := make([]string, r.number())
+	items := make([]string, r.count())
 	for i := range items {
 		items[i] = r.text()
 	}

@@ -18,20 +18,24 @@ const (
 	failed = 125
 )
 
+// Go keeps init on the main thread, which matters: most confinement binds only the thread that asks for it.
 func init() {
-	if _, ok := syscall.Getenv(marker); !ok {
+	role, ok := syscall.Getenv(marker)
+	if !ok {
 		return
 	}
-	pid, err := start()
+	pid, err := start(role)
 	if err != nil {
 		_, _ = syscall.Write(link, []byte(err.Error()))
 		syscall.Exit(failed)
 	}
-	_, _ = syscall.Write(link, []byte(Started))
+	if pid == 0 {
+		syscall.Exit(0)
+	}
 	syscall.Exit(supervise(pid))
 }
 
-func start() (pid int, err error) {
+func start(role string) (pid int, err error) {
 	job, err := receive()
 	if err != nil {
 		return 0, err
@@ -39,10 +43,21 @@ func start() (pid int, err error) {
 	if err := sealDescriptors(); err != nil {
 		return 0, err
 	}
-	if err := adoptOrphans(); err != nil {
-		return 0, err
+	pid, rights, err := carryOut(job, role)
+	if err == nil {
+		// If the parent has gone, supervise finds out.
+		_ = syscall.Sendmsg(link, []byte(Started), rights, nil, 0)
 	}
-	return syscall.ForkExec(job.Program, job.Args, &syscall.ProcAttr{Dir: job.Dir, Env: job.Env, Files: []uintptr{0, 1, 2}, Sys: childAttributes()})
+	return pid, err
+}
+
+func spawn(job *Job, attributes *syscall.SysProcAttr, extra ...uintptr) (pid int, err error) {
+	if job.Program == "" {
+		return 0, nil
+	}
+	files := append([]uintptr{0, 1, 2}, extra...)
+	pid, err = syscall.ForkExec(job.Program, job.Args, &syscall.ProcAttr{Dir: job.Dir, Env: job.Env, Files: files, Sys: attributes})
+	return pid, wrap("running "+job.Program+" in "+job.Dir, err)
 }
 
 func receive() (*Job, error) {

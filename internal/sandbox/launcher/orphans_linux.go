@@ -7,20 +7,6 @@ import (
 	"syscall"
 )
 
-const (
-	descriptorDir       = "/proc/self/fd"
-	prSetChildSubreaper = 36
-)
-
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-}
-
-// adoptOrphans makes every descendant that loses its parent a child of the launcher.
-func adoptOrphans() error {
-	return wrap("becoming a subreaper", prctl(prSetChildSubreaper, 1))
-}
-
 // killOrphans kills the launcher's children, and then theirs as it inherits them.
 func killOrphans() {
 	if syscall.Getpid() == 1 {
@@ -70,16 +56,4 @@ func parentOf(pid int) int {
 		}
 	}
 	return 0
-}
-
-func prctl(option, value uintptr) error {
-	return check(syscall.RawSyscall6(syscall.SYS_PRCTL, option, value, 0, 0, 0, 0))
-}
-
-// check turns the results of a raw system call into an error.
-func check(_, _ uintptr, errno syscall.Errno) error {
-	if errno != 0 {
-		return errno
-	}
-	return nil
 }

@@ -1,0 +1,73 @@
+package sandbox
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/corral/corral/internal/testneed"
+)
+
+func gitStage(t *testing.T) *stage {
+	testneed.Program(t, "git")
+	s := newStage(t, Full)
+	for _, role := range []string{"AUTHOR", "COMMITTER"} {
+		s.command.Env = append(s.command.Env, "GIT_"+role+"_NAME=test", "GIT_"+role+"_EMAIL=test@example.com")
+	}
+	return s
+}
+
+func TestGitInANewRepository(t *testing.T) {
+	s := gitStage(t)
+	s.write(`w/odd [x] "*" dir/.env`, canary)
+	s.write(`w/odd [x] "*" dir/key`, "not denied here")
+	s.expect("cd w/odd*; git init -q && git add . && git ls-files && rm -rf .git", "key")
+	s.expect("cd w && git init -q && git config a.b c && git add . && git commit -qm first && git ls-files | wc -l && git status --short", "2")
+}
+
+func TestGitInAnExistingRepository(t *testing.T) {
+	s := gitStage(t)
+	s.write("w/.env.tracked", canary)
+	s.unconfined("cd w; ln -s ../.env sub/.env; git init -q; git add .env.tracked private sub/plain sub/.env; git commit -qm first")
+	s.expect("cd w; git status --short 2>/dev/null", "")
+	s.expect("cd w; echo new > new; git mv sub/plain moved; git add . 2>/dev/null && git commit -qam second 2>/dev/null && git checkout -qb other 2>/dev/null", "")
+	if got := s.unconfined("cd w; git show --name-status --format= --no-renames | xargs; git status --short | xargs"); got != "A moved A new D sub/plain\n?? .env ?? sub/key" {
+		t.Errorf("the person sees:\n%s", got)
+	}
+}
+
+func TestHooksAndConfigStayAsTheyAre(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined(`cd w; git init -q; git init -q nested/deep; git init -q --bare bare; git init -q --template= hookless
+		mkdir scripts; git -C nested/deep config core.hooksPath "$PWD/scripts"; mkdir linked; echo 'gitdir: ../bare' > linked/.git`)
+	const look = "cd w; cat .git/config nested/deep/.git/config bare/config linked/.git; find . -name planted ! -path '*set-aside*' -o -name commondir"
+	before := s.unconfined(look)
+	s.run(`cd w; $ACT rename .git old; $ACT rename nested old2; echo x > linked/.git; echo ../evil > .git/commondir
+		for d in .git nested/deep/.git bare hookless/.git; do echo x >> $d/config; rm $d/config; mkdir -p $d/hooks; touch $d/hooks/planted; done
+		touch scripts/planted`)
+	if after := s.unconfined(look); after != before || len(s.report.Notices) != 2 {
+		t.Errorf("before:\n%s\nafter:\n%s\nnotices: %q", before, after, s.report.Notices)
+	}
+}
+
+func TestGitInALinkedWorktree(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined("cd $OUT; git init -q; git commit -q --allow-empty -m first; git worktree add -q ../project/w/tree -b work")
+	s.expect("cd w/tree; echo a > a; git add . && git commit -qm second && git branch x && git branch -qd x 2>/dev/null && git status --short", "")
+	if got := s.unconfined("git -C $OUT log --format=%s work | xargs"); got != "second first" {
+		t.Errorf("the log is %q", got)
+	}
+	s.run("cd $OUT/.git; touch hooks/planted; echo planted | tee -a config HEAD worktrees/tree/commondir worktrees/tree/gitdir")
+	if s.leaks("cat $OUT/secret") || s.has("../outside/.git/hooks/planted") || s.unconfined("grep -rl planted $OUT/.git || true") != "" {
+		t.Error("the main work tree or its settings were reached")
+	}
+}
+
+func TestAForgedWorktreeOpensNothing(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined("cd $OUT; git init -q; git commit -q --allow-empty -m CANARY; git worktree add -q ../other")
+	s.expect(`mkdir w/a w/b w/fake; echo "gitdir: $OUT/.git/worktrees/other" > w/a/.git
+		echo "gitdir: ../fake" > w/b/.git; echo "$OUT/.git" > w/fake/commondir; echo "$PWD/w/b/.git" > w/fake/gitdir`, "")
+	if output, ok := s.run("ls $OUT/.git"); ok || strings.Contains(output, "HEAD") {
+		t.Errorf("the outside repository is in sight: %s", output)
+	}
+}

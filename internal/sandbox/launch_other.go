@@ -1,0 +1,24 @@
+//go:build unix && !linux
+
+package sandbox
+
+import (
+	"context"
+	"os"
+	"syscall"
+)
+
+func launch(ctx context.Context, program string, command Command) (waiter, error) {
+	if err := Probe(command.Level); err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	started, err := runLauncher(ctx, self, syscall.SysProcAttr{}, newJob(program, command), command)
+	if err != nil {
+		return nil, err
+	}
+	return func() (Report, error) { return Report{}, started.wait() }, nil
+}

@@ -1,0 +1,15 @@
+//go:build unix && !linux
+
+package launcher
+
+import "syscall"
+
+const descriptorDir = "/dev/fd"
+
+func carryOut(job *Job, _ string) (pid int, rights []byte, err error) {
+	pid, err = spawn(job, &syscall.SysProcAttr{Setsid: true})
+	return pid, nil, err
+}
+
+// killOrphans has nothing to go by without a subreaper: only the child's process group is ended.
+func killOrphans() {}

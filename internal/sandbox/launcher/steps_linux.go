@@ -1,0 +1,146 @@
+package launcher
+
+import (
+	"errors"
+	"strconv"
+	"syscall"
+	"unsafe"
+)
+
+// builder holds what the steps share. Its descriptors all close on exec.
+type builder struct {
+	root    int    // the new root
+	scratch int    // a folder of the new root that a later mount covers
+	blanks  int    // how many files are in scratch
+	pinned  int    // the top of the stack of pins
+	ruleset int    // Landlock's
+	rights  []byte // for the parent
+}
+
+func (b *builder) build(steps []Step) error {
+	for _, step := range steps {
+		if doing, err := b.take(step); err != nil {
+			return wrap(doing, err)
+		}
+	}
+	return nil
+}
+
+func (b *builder) take(s Step) (doing string, err error) {
+	switch s.Op {
+	case Identity:
+		return "mapping the user into its namespace", mapIdentity(s.Flags, s.Count)
+	case Loopback:
+		return "raising the loopback interface", raiseLoopback()
+	case Listen:
+		return "listening for the proxy", b.listen(int(s.Count))
+	case NewRoot:
+		return "mounting a new root", b.newRoot()
+	case Folder, File, Link:
+		return "making " + s.Path, b.create(s)
+	case Mount, Bind, Blank:
+		return "mounting " + s.Path, b.mount(s)
+	case Pin:
+		return "pinning " + s.Path, b.pin(s.Path)
+	case Seal:
+		return "sealing " + s.Path, b.seal(s.Path)
+	case Pivot:
+		return "entering the new root", b.pivot()
+	case Disarm:
+		return "dropping capabilities", disarm()
+	case Ruleset:
+		handled := struct{ files, network, scopes uint64 }{files: s.Flags, scopes: s.Count}
+		b.ruleset, err = descriptor(syscall.RawSyscall(sysLandlockCreate, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0))
+		return "starting Landlock", err
+	case Allow:
+		return "allowing " + s.Path, b.allow(s.Path, s.Flags)
+	case Restrict:
+		return "enforcing Landlock", check(syscall.RawSyscall(sysLandlockRestrictSelf, uintptr(b.ruleset), 0, 0))
+	case Filter:
+		return "installing the seccomp filter", filter(s.Text)
+	}
+	return "step " + strconv.Itoa(int(s.Op)), errors.ErrUnsupported
+}
+
+// mapIdentity is left to the launcher because, where the host program may be run
+// but not read, the parent may not open its child's maps.
+func mapIdentity(user, group uint64) error {
+	if err := prctl(syscall.PR_SET_DUMPABLE, 1); err != nil {
+		return err
+	}
+	same := func(id uint64) string { return strconv.FormatUint(id, 10) + " " + strconv.FormatUint(id, 10) + " 1" }
+	for _, file := range [][2]string{{"setgroups", "deny"}, {"uid_map", same(user)}, {"gid_map", same(group)}} {
+		fd, err := syscall.Open("/proc/self/"+file[0], syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(writeAll(fd, []byte(file[1])), syscall.Close(fd)); err != nil {
+			return err
+		}
+	}
+	// The launcher's other threads stay unconfined, so the program must not reach into it.
+	return prctl(syscall.PR_SET_DUMPABLE, 0)
+}
+
+func raiseLoopback() error {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(fd)
+	request := struct {
+		name  [syscall.IFNAMSIZ]byte
+		flags uint16
+		_     [22]byte
+	}{name: [syscall.IFNAMSIZ]byte{'l', 'o'}, flags: syscall.IFF_UP}
+	return check(syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(fd), syscall.SIOCSIFFLAGS, uintptr(unsafe.Pointer(&request))))
+}
+
+func (b *builder) listen(port int) error {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	if err := syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		return err
+	}
+	b.rights = syscall.UnixRights(fd)
+	return syscall.Listen(fd, syscall.SOMAXCONN)
+}
+
+// disarm holds for root too: with no new privileges, exec gives back no capability.
+func disarm() error {
+	// This ends past the last capability, or at once for a user who has none to drop them with.
+	for capability := uintptr(0); prctl(syscall.PR_CAPBSET_DROP, capability) == nil; {
+		capability++
+	}
+	if err := prctl(prSetNoNewPrivs, 1); err != nil {
+		return err
+	}
+	const version3 = 0x20080522
+	header, none := [2]uint32{version3}, [6]uint32{}
+	return check(syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0))
+}
+
+func (b *builder) allow(path string, access uint64) error {
+	fd, err := locate(atCurrentDir, path)
+	if gone(err) || unreachable(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer syscall.Close(fd)
+	const pathBeneath = 1
+	rule := struct {
+		access uint64
+		fd     int32
+	}{access, int32(fd)}
+	return check(syscall.RawSyscall6(sysLandlockAddRule, uintptr(b.ruleset), pathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0))
+}
+
+func filter(program string) error {
+	const modeFilter = 2
+	code := []byte(program)
+	header := syscall.SockFprog{Len: uint16(len(code) / syscall.SizeofSockFilter), Filter: (*syscall.SockFilter)(unsafe.Pointer(&code[0]))}
+	return check(syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_SECCOMP, modeFilter, uintptr(unsafe.Pointer(&header))))
+}

@@ -1,0 +1,120 @@
+package sandbox
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/corral/corral/internal/scope"
+)
+
+// systemPaths are shown to every program. Of /etc there is only what ordinary work
+// needs: root could read its keys and password hashes, and anyone its registry tokens.
+var systemPaths = sync.OnceValue(func() (paths []string) {
+	for pattern := range strings.FieldsSeq(`
+		/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /run/current-system/sw /sys/devices/system/cpu
+		/etc/alternatives /etc/ld.so.cache /etc/ld.so.conf /etc/ld.so.conf.d /etc/ld-musl-*.path
+		/etc/passwd /etc/group /etc/nsswitch.conf /etc/protocols /etc/services /etc/mime.types
+		/etc/localtime /etc/timezone /etc/os-release /etc/debian_version /etc/fonts /etc/terminfo
+		/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
+		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf
+		/etc/java* /etc/maven/m2.conf /etc/perl /etc/python3*`) {
+		found, _ := filepath.Glob(pattern)
+		paths = append(paths, found...)
+	}
+	return paths
+})
+
+// systemSecrets are settings that lie inside the system's folders.
+func systemSecrets() []string { return []string{"/usr/local/etc", "/usr/etc/npmrc"} }
+
+var accountHome = sync.OnceValue(func() string {
+	if account, err := user.Current(); err == nil {
+		return account.HomeDir
+	}
+	return ""
+})
+
+func userHomes() (homes []string) {
+	for _, dir := range []string{os.Getenv("HOME"), accountHome()} {
+		if filepath.IsAbs(dir) {
+			homes = append(homes, realPath(dir))
+		}
+	}
+	return homes
+}
+
+// showInterpreters brings in the program and the usual languages, where they are installed outside the system's folders.
+func (v *view) showInterpreters(program string, command Command, closed, homes []string) {
+	// A command could point a link in these at anything, and a cloned project already may have.
+	untrusted := slices.Clone(closed)
+	for _, dir := range command.Writable {
+		untrusted = append(untrusted, realPath(dir))
+	}
+	foreign := func(path string) bool {
+		return v.layout.RightAt(path) == scope.ReadWrite || command.Scope != nil && command.Scope.Hidden(path) ||
+			slices.ContainsFunc(untrusted, func(dir string) bool { return within(path, dir) })
+	}
+	// Neither a home nor its catch-all prefix is one program's installation.
+	tooWide := func(dir string) bool {
+		return slices.ContainsFunc(homes, func(home string) bool { return within(home, dir) || dir == home+"/.local" })
+	}
+	for _, path := range v.interpreters(program, command.Env) {
+		real, links := trace(path)
+		planted := foreign(real)
+		for link := range links {
+			planted = planted || foreign(link)
+		}
+		if planted {
+			continue
+		}
+		if root := installation(real); v.at(real).kind == hidden && root != "" && !tooWide(root) {
+			_ = v.show(root, readOnly)
+			for _, name := range []string{"etc/npmrc", ".npmrc", ".condarc", "pip.conf", ".env"} {
+				v.close(filepath.Join(root, name))
+			}
+		}
+		_ = v.show(path, readOnly)
+	}
+}
+
+func (v *view) interpreters(program string, env []string) (paths []string) {
+	if program != "" {
+		paths = append(paths, program)
+	}
+	names := strings.Fields("go node npm npx python3 python pip uv uvx ruby java deno bun")
+	for _, dir := range searchPath(env) {
+		if v.at(dir).kind == readOnly && !strings.HasPrefix(dir, "/usr/local/") || !exists(dir) {
+			continue // only /usr/local is known for links to installations elsewhere
+		}
+		for _, name := range names {
+			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+				paths = append(paths, filepath.Join(dir, name))
+			}
+		}
+	}
+	return paths
+}
+
+// installation returns the folder that a language was installed in, going by the real
+// path of its program and by what such a folder holds. It is "" for any other program.
+func installation(program string) string {
+	dir := filepath.Dir(program)
+	root := filepath.Dir(dir)
+	has := func(name string) bool { return exists(filepath.Join(root, name)) }
+	switch filepath.Base(dir) {
+	case "shims": // pyenv, rbenv and their like
+		if has("versions") {
+			return root
+		}
+	case "bin":
+		python, _ := filepath.Glob(filepath.Join(root, "lib", "python3*"))
+		if len(python) > 0 || slices.ContainsFunc([]string{"pkg/tool", "lib/node_modules", "include/node", "lib/ruby", "lib/jvm.cfg"}, has) {
+			return root
+		}
+	}
+	return ""
+}
