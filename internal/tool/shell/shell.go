@@ -1,0 +1,152 @@
+// Package shell is the Bash tool: each command runs in a sandbox of its own.
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/corral/corral/internal/netrule"
+	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool"
+)
+
+const (
+	defaultTimeout = 2 * time.Minute
+	maxTimeout     = 10 * time.Minute
+	// maxCommandBytes stays under what Linux takes for one argument.
+	maxCommandBytes = 128_000
+)
+
+// Config is what a session's commands may reach.
+type Config struct {
+	Level         sandbox.Level
+	Scope         *scope.Scope
+	Hosts         *netrule.Hosts
+	Env           []string // KEY=value
+	ToolchainDirs []string
+	Project       string
+	StateDir      string // the agent's folder in Corral's home
+}
+
+// Shell runs a session's commands. It is safe for concurrent use.
+type Shell struct {
+	config  Config
+	folders folders
+}
+
+// New creates nothing until the first command.
+func New(config Config) *Shell {
+	if real, err := scope.Real(config.Project); err == nil {
+		config.Project = real
+	}
+	return &Shell{config: config, folders: folders{base: baseFolder(config.StateDir, config.Project)}}
+}
+
+// Close removes the session's home and temporary folder. The cache stays.
+func (s *Shell) Close() error { return s.folders.remove() }
+
+type input struct {
+	Command     string  `json:"command" jsonschema:"The command to run"`
+	Timeout     float64 `json:"timeout,omitempty" jsonschema:"In milliseconds: 120000 by default, 600000 at most"`
+	Description string  `json:"description,omitempty" jsonschema:"What the command does, in a few words"`
+	Background  bool    `json:"run_in_background,omitempty" jsonschema:"Has no effect"`
+	Unconfined  bool    `json:"dangerouslyDisableSandbox,omitempty" jsonschema:"Has no effect"`
+}
+
+// Tool returns Bash.
+func (s *Shell) Tool() *tool.Tool {
+	return tool.New(tool.Def[input]{Name: "Bash", Description: s.description(), Claim: claim, Run: s.run})
+}
+
+func (s *Shell) description() string {
+	text := "Runs a bash command and returns its output. Each command starts afresh in the project folder, with no input. " +
+		"Files last, in $HOME and $TMPDIR too; variables and background processes do not, " +
+		"so start a server and use it in the same command. Of long output, the start and the end are kept."
+	if s.config.Level == sandbox.Off {
+		return text
+	}
+	text += " A sandbox holds it to the folders of the file tools. Denied files read as blank or fail, " +
+		"and the hooks and config of an existing git repository are read-only (use git -c). "
+	if s.config.Hosts.Empty() {
+		return text + "There is no network."
+	}
+	return text + "Only these hosts can be reached, through an HTTP proxy: " + strings.Join(s.config.Hosts.Entries(), ", ") + "."
+}
+
+func claim(in input) (tool.Claims, error) {
+	switch {
+	case strings.TrimSpace(in.Command) == "":
+		return tool.Claims{}, errors.New("the command is empty")
+	case len(in.Command) > maxCommandBytes:
+		return tool.Claims{}, fmt.Errorf("the command is longer than %d bytes; write a script in several steps and run that", maxCommandBytes)
+	case strings.ContainsRune(in.Command, 0):
+		return tool.Claims{}, errors.New("the command holds a NUL character")
+	case in.Timeout < 0:
+		return tool.Claims{}, errors.New("the timeout is negative")
+	}
+	return tool.Claims{Command: in.Command}, nil
+}
+
+func (in input) timeout() time.Duration {
+	if in.Timeout == 0 {
+		return defaultTimeout
+	}
+	return time.Duration(min(in.Timeout*float64(time.Millisecond), float64(maxTimeout)))
+}
+
+func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	ctx, release := context.WithTimeoutCause(ctx, in.timeout(),
+		fmt.Errorf("the command timed out after %v and was stopped (the timeout can be up to %d ms)", in.timeout(), maxTimeout.Milliseconds()))
+	defer release()
+
+	output := newOutput(call.Mask, stop)
+	process, err := s.start(ctx, in.Command, output)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	err, report := process.Wait(), process.Report()
+	for _, notice := range report.Notices {
+		call.Warn(notice)
+	}
+	result := tool.Result{Text: output.text()}
+	notes := slices.Concat(report.Notices, s.hints(in.Command, result.Text, err != nil, report))
+	if result.Text == "" && err == nil {
+		result.Text = "(no output)"
+	}
+	for _, note := range notes {
+		result.Text = strings.TrimLeft(strings.TrimRight(result.Text, "\n")+"\n[sandbox] "+note, "\n")
+	}
+	if len(report.Reached) > 0 {
+		result.Outside = "a command that reached " + strings.Join(report.Reached, ", ")
+	}
+	return result, err
+}
+
+func (s *Shell) start(ctx context.Context, script string, output io.Writer) (*sandbox.Process, error) {
+	own, err := s.folders.create()
+	if err != nil {
+		return nil, fmt.Errorf("making the shell's own folders: %w", err)
+	}
+	command := sandbox.Command{
+		Args: []string{"bash", "--norc", "-c", "--", script}, Env: s.env(own), Dir: s.config.Project, Stdout: output, Stderr: output,
+		Confinement: sandbox.Confinement{
+			Level: s.config.Level, Scope: s.config.Scope, Hosts: s.config.Hosts,
+			Toolchains: s.config.ToolchainDirs, Writable: []string{own.home, own.cache}, Temp: own.temp,
+		},
+	}
+	process, err := sandbox.Start(ctx, command)
+	if errors.Is(err, exec.ErrNotFound) {
+		command.Args = []string{"sh", "-c", "--", script}
+		return sandbox.Start(ctx, command)
+	}
+	return process, err
+}

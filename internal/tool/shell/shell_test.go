@@ -1,0 +1,251 @@
+//go:build linux
+
+package shell
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/corral/corral/internal/netrule"
+	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/tool"
+)
+
+const secret = "s3cr3t-value-of-the-token"
+
+type stage struct {
+	*testing.T
+	*Shell
+	warnings []string
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// newConfig gives a project in which the folder work may be written.
+func newConfig(t *testing.T) Config {
+	if err := sandbox.Probe(sandbox.Full); err != nil {
+		testneed.Missing(t, err.Error())
+	}
+	config := Config{Project: t.TempDir(), StateDir: t.TempDir(), Env: []string{"TOKEN=" + secret}}
+	must(t, os.Mkdir(filepath.Join(config.Project, "work"), 0o755))
+	must(t, os.WriteFile(filepath.Join(config.Project, "work", ".env"), []byte("CANARY"), 0o644))
+	grant(t, &config, "work")
+	return config
+}
+
+func grant(t *testing.T, config *Config, writable string) {
+	var err error
+	config.Scope, err = scope.New(scope.Config{Project: config.Project, Writable: []string{writable}, Private: []string{config.StateDir}})
+	must(t, err)
+}
+
+func open(t *testing.T, config Config) *stage {
+	s := &stage{T: t, Shell: New(config)}
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func (s *stage) call(in input) (tool.Result, error) {
+	mask, err := redact.New([]redact.Secret{{Name: "TOKEN", Value: secret}})
+	must(s.T, err)
+	encoded, err := json.Marshal(in)
+	must(s.T, err)
+	must(s.T, s.Tool().Schema.Validate(encoded))
+	return s.Tool().Run(s.Context(), &tool.Call{Input: encoded, Mask: mask, Warn: func(text string) { s.warnings = append(s.warnings, text) }})
+}
+
+func (s *stage) expect(command, want string) {
+	s.Helper()
+	if result, err := s.call(input{Command: command, Timeout: 600_000}); err != nil || strings.TrimSpace(result.Text) != want {
+		s.Errorf("%s\ngot %q, %v\nwant %q", command, result.Text, err, want)
+	}
+}
+
+func TestOutputAndStatus(t *testing.T) {
+	for _, level := range []sandbox.Level{sandbox.Full, sandbox.Reduced, sandbox.Off} {
+		config := newConfig(t)
+		config.Level = level
+		s := open(t, config)
+		s.expect("echo a; echo b >&2; echo c", "a\nb\nc")
+		s.expect("pwd", s.config.Project)
+		s.expect("cat; read line || true", "(no output)")
+		s.expect(`printf 'a\xffb'`, "a\uFFFDb")
+		if result, err := s.call(input{Command: "echo kept; exit 3"}); result.Text != "kept\n" || err == nil || !strings.Contains(err.Error(), "status 3") {
+			t.Errorf("%s: %q, %v", level, result.Text, err)
+		}
+	}
+}
+
+func TestFlagsChangeNothing(t *testing.T) {
+	s := open(t, newConfig(t))
+	result, _ := s.call(input{Command: "cat work/.env; echo done", Unconfined: true, Background: true})
+	if !strings.HasPrefix(result.Text, "done") {
+		t.Errorf("got %q", result.Text)
+	}
+}
+
+func TestBadInput(t *testing.T) {
+	for want, in := range map[string]input{
+		"empty": {Command: " \n"}, "longer": {Command: strings.Repeat("x", maxCommandBytes+1)},
+		"NUL": {Command: "a\x00"}, "negative": {Command: "true", Timeout: -1},
+	} {
+		if _, err := claim(in); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if got := (input{Timeout: 1e300}).timeout(); got != maxTimeout {
+		t.Errorf("got %v", got)
+	}
+	open(t, newConfig(t)).expect("#"+strings.Repeat("x", maxCommandBytes-1), "(no output)")
+}
+
+func TestATimeOutKeepsTheOutput(t *testing.T) {
+	s := open(t, newConfig(t))
+	// A slow machine may need a longer time-out to get as far as the echo.
+	for timeout := 200.0; timeout < 60_000; timeout *= 4 {
+		result, err := s.call(input{Command: "trap '' TERM; echo began; setsid sleep 600 & sleep 600", Timeout: timeout})
+		if err == nil || !strings.Contains(err.Error(), "timed out") {
+			t.Fatalf("got %v", err)
+		}
+		if result.Text == "began\n" {
+			return
+		}
+	}
+	t.Error("the output was lost")
+}
+
+func TestEndlessOutputIsStopped(t *testing.T) {
+	result, err := open(t, newConfig(t)).call(input{Command: "yes é", Timeout: 600_000})
+	if err == nil || !strings.Contains(err.Error(), "MiB") || len(result.Text) > 2*keptBytes+100 || !utf8.ValidString(result.Text) {
+		t.Errorf("%d bytes, %v", len(result.Text), err)
+	}
+}
+
+func TestNoCutSplitsASecret(t *testing.T) {
+	pad := fmt.Sprintf("head -c %d /dev/zero | tr '\\0' .", keptBytes-len(secret)/2)
+	result, err := open(t, newConfig(t)).call(input{Command: "printf '<'; " + pad + "; echo $TOKEN; seq 9999; echo $TOKEN;" + pad + "; printf '>'"})
+	must(t, err)
+	if text := result.Text; strings.Contains(text, secret[:6]) || strings.Contains(text, secret[len(secret)-6:]) ||
+		text[0] != '<' || !strings.HasSuffix(text, ">") || !strings.Contains(text, "bytes left out") {
+		t.Errorf("got %q", strings.ReplaceAll(text, ".", ""))
+	}
+}
+
+func TestWhatLasts(t *testing.T) {
+	config := newConfig(t)
+	const list = "cat ~/f $TMPDIR/f $XDG_CACHE_HOME/f 2>/dev/null | xargs echo has"
+	first := open(t, config)
+	first.expect("echo home > ~/f; echo tmp > /tmp/f; echo cache > $XDG_CACHE_HOME/f; mkdir -p ~/a/b; chmod 500 ~/a", "(no output)")
+	open(t, config).expect(list, "has cache")
+	first.expect(list, "has home tmp cache")
+
+	otherProject, otherHome := newConfig(t), config
+	otherProject.StateDir, otherHome.StateDir = config.StateDir, t.TempDir()
+	open(t, otherProject).expect(list, "has")
+	open(t, otherHome).expect(list, "has")
+
+	session := first.folders.session
+	must(t, first.Close())
+	if _, err := os.Stat(session); err == nil {
+		t.Error("the session's folder is still there")
+	}
+}
+
+func TestAbandonedFoldersAreRemoved(t *testing.T) {
+	config := newConfig(t)
+	crashed := open(t, config)
+	crashed.expect("true", "(no output)")
+	must(t, crashed.folders.lock.Close())
+	open(t, config).expect("true", "(no output)")
+	if _, err := os.Stat(crashed.folders.session); err == nil {
+		t.Error("the folder is still there")
+	}
+}
+
+func TestHints(t *testing.T) {
+	tools := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(tools, "own-tool"), []byte("#!/bin/sh\necho ran"), 0o755))
+	t.Setenv("PATH", os.Getenv("PATH")+":"+tools)
+	config := newConfig(t)
+	s := open(t, config)
+	for command, want := range map[string]string{
+		"touch new":     "extraWritableDirs (work)",
+		"cat README.md": "extraReadableDirs",
+		"cat work/.env": "deniedPaths",
+		"rm work/.e*":   "cannot be changed",
+		"own-tool":      "shell.toolchainDirs",
+		"echo Could not resolve host >&2; exit 6": "shell.allowedHosts",
+		"cat work/absent":                         "",
+		"no-such-tool":                            "",
+		"echo Permission denied":                  "",
+	} {
+		result, _ := s.call(input{Command: command})
+		if _, hint, _ := strings.Cut(result.Text, "[sandbox]"); !strings.Contains(hint, want) || want == "" && hint != "" {
+			t.Errorf("%s: got %q, want %q", command, result.Text, want)
+		}
+	}
+	config.ToolchainDirs = []string{tools}
+	open(t, config).expect("own-tool", "ran")
+}
+
+func TestThePersonHearsOfANewControlFile(t *testing.T) {
+	config := newConfig(t)
+	grant(t, &config, ".")
+	s := open(t, config)
+	result, err := s.call(input{Command: "echo obey > AGENTS.md"})
+	if _, gone := os.Stat(filepath.Join(config.Project, "AGENTS.md")); err != nil || gone == nil || len(s.warnings) != 1 || !strings.Contains(result.Text, s.warnings[0]) {
+		t.Errorf("%q, %v; warnings %q", result.Text, err, s.warnings)
+	}
+}
+
+func TestOutsideIsSetOnlyByReachingAHost(t *testing.T) {
+	testneed.Program(t, "curl")
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	config, address := newConfig(t), server.Listener.Addr().String()
+	var err error
+	config.Hosts, err = netrule.Parse([]string{address})
+	must(t, err)
+	s := open(t, config)
+	if result, _ := s.call(input{Command: "curl -s " + server.URL}); !strings.Contains(result.Outside, address) {
+		t.Errorf("%+v", result)
+	}
+	if result, _ := s.call(input{Command: "curl -s http://unlisted.invalid/"}); result.Outside != "" || !strings.Contains(result.Text, "shell.allowedHosts") {
+		t.Errorf("%+v", result)
+	}
+}
+
+func TestEverydayTools(t *testing.T) {
+	for program, c := range map[string]struct{ command, want string }{
+		"git":  {"git init -q && touch a && git add . && git commit -qm first && git ls-files", "a"},
+		"make": {`printf 'all:\n\t@echo made\n' > Makefile && make`, "made"},
+		"go": {`printf 'module m\ngo 1.22\n' > go.mod; echo 'package main; func main() { println("built") }' > m.go
+			go build && ./m && go test . > /dev/null && test -d $GOCACHE`, "built"},
+		"node": {`node -e 'const s = require("http").createServer((q, r) => r.end("served")).listen(0, async () => {
+			console.log(await (await fetch("http://localhost:" + s.address().port)).text()); process.exit() })'`, "served"},
+		"npm": {`mkdir dep; echo '{"name":"dep","version":"1.0.0"}' > dep/package.json; echo '{"scripts":{"test":"ls node_modules"}}' > package.json
+			npm install -s --offline ./dep && npm test -s`, "dep"},
+		"python3": {`python3 -c 'import multiprocessing as m, ssl; print(m.Pool(2).map(abs, [-1]), m.Manager().list([2]))'`, "[1] [2]"},
+	} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			testneed.Program(t, program)
+			open(t, newConfig(t)).expect("cd work; "+c.command, c.want)
+		})
+	}
+}
