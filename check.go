@@ -9,6 +9,7 @@ import (
 	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/hook"
 	"github.com/corral/corral/internal/runlog"
 	"github.com/corral/corral/internal/suggest"
 	"github.com/corral/corral/internal/tool/mcp"
@@ -22,6 +23,9 @@ type CheckOptions struct {
 	Exposed bool
 	// Words are supposed to have been typed by the person.
 	Words string
+	// Unconfined supposes that another program, such as a stock Claude Code, carries the call
+	// out: no sandbox holds a command, and no search leaves denied files out.
+	Unconfined bool
 }
 
 // Verdict is what the guard says of a call.
@@ -49,7 +53,15 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	}
 	all := slices.Concat(s.tools, mcp.Supposed(s.added.servers(s.policy.Scope, s.folders), call.Tool))
 	caller := dispatch.Caller{Name: agent, Subagent: agent != s.spec.Name, Tools: s.given(agent, all)}
+	s.policy.FullSandbox = s.policy.FullSandbox && !options.Unconfined
 	verdict := s.dispatcher.Check(ctx, caller, convo.Block{Name: call.Tool, Input: call.Input})
+	if options.Unconfined && verdict.Decision != guard.Deny {
+		if found, err := hook.FindsDenied(ctx, s.policy.Scope, call.Tool, call.Input); err != nil {
+			return Verdict{}, err
+		} else if found {
+			verdict = guard.UnfilteredSearch(s.policy)
+		}
+	}
 	return Verdict{
 		Decision: Decision(verdict.Decision),
 		Rule:     string(verdict.Rule),

@@ -27,6 +27,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.testCommand(),
 		a.doctorCommand(),
 		a.schemaCommand(),
+		a.hookCommand(),
 		a.approveCommand(),
 		a.denyCommand(),
 		a.memoryCommand(),

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/scope"
 )
 
@@ -75,7 +74,7 @@ func TestDotsAfterALink(t *testing.T) {
 	}
 }
 
-func TestSearch(t *testing.T) {
+func TestFindsDenied(t *testing.T) {
 	root := t.TempDir()
 	if err := os.CopyFS(root, fstest.MapFS{"agent.yaml": {}, "docs/a.md": {}, "src/a.go": {}, "src/deep/.env": {}, "src/private/b.txt": {}}); err != nil {
 		t.Fatal(err)
@@ -84,23 +83,22 @@ func TestSearch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for call, want := range map[string]guard.Decision{
-		`Grep {"path":"docs"}`:                       guard.Allow,
-		`Grep {"path":"src/a.go"}`:                   guard.Allow,
-		`Grep {"path":"src","glob":"**/*.{go,md}"}`:  guard.Allow,
-		`Glob {"pattern":"**/*.md"}`:                 guard.Allow,
-		`Grep {}`:                                    guard.Deny,
-		`Grep {"path":"src"}`:                        guard.Deny,
-		`Grep {"path":"src","glob":"*.TXT"}`:         guard.Deny,
-		`Grep {"path":"src","glob":"*.go .env"}`:     guard.Deny,
-		`Grep {"path":"src","glob":".env,*.go"}`:     guard.Deny,
-		`Grep {"path":"src","glob":"!*.go"}`:         guard.Deny,
-		`Grep {"path":"src","glob":"{.env,a/*.go}"}`: guard.Deny,
-		`Glob {"path":"src","pattern":"**"}`:         guard.Deny,
+	for call, want := range map[string]bool{
+		`Grep {"path":"docs"}`:                       false,
+		`Grep {"path":"src/a.go"}`:                   false,
+		`Grep {"path":"src","glob":"**/*.{go,md}"}`:  false,
+		`Glob {"pattern":"**/*.md"}`:                 false,
+		`Grep {}`:                                    true,
+		`Grep {"path":"src"}`:                        true,
+		`Grep {"path":"src","glob":"*.TXT"}`:         true,
+		`Grep {"path":"src","glob":"*.go .env"}`:     true,
+		`Grep {"path":"src","glob":".env,*.go"}`:     true,
+		`Grep {"path":"src","glob":"!*.go"}`:         true,
+		`Grep {"path":"src","glob":"{.env,a/*.go}"}`: true,
+		`Glob {"path":"src","pattern":"**"}`:         true,
 	} {
 		tool, input, _ := strings.Cut(call, " ")
-		got, err := Search(t.Context(), files, tool, json.RawMessage(input), guard.Verdict{Decision: guard.Allow})
-		if err != nil || got.Decision != want || strings.Contains(got.Reason, ".env") {
+		if got, err := FindsDenied(t.Context(), files, tool, json.RawMessage(input)); err != nil || got != want {
 			t.Errorf("%s: %+v, %v", call, got, err)
 		}
 	}

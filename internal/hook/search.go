@@ -3,31 +3,28 @@ package hook
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/scope"
 )
 
-// Search tightens the verdict on a Grep or Glob that will not leave denied files out, as Corral's
-// own do: it is denied if it would come to one. Any other call keeps its verdict.
-func Search(ctx context.Context, files *scope.Scope, tool string, input json.RawMessage, verdict guard.Verdict) (guard.Verdict, error) {
+// FindsDenied reports whether the call is a Grep or Glob that, if it left nothing out, would come to a denied file.
+func FindsDenied(ctx context.Context, files *scope.Scope, tool string, input json.RawMessage) (found bool, err error) {
 	filter, isSearch := map[string]string{"Grep": "glob", "Glob": "pattern"}[tool]
 	if !isSearch {
-		return verdict, nil
+		return false, nil
 	}
 	var in fields
 	if err := json.Unmarshal(input, &in); err != nil {
-		return verdict, err
+		return false, err
 	}
 	root, err := files.Resolve(in.text("path"), scope.Search)
 	if err != nil {
-		return verdict, err
+		return false, err
 	}
 	wanted := nameFilter(in.text(filter))
 	err = filepath.WalkDir(root.Real, func(path string, entry fs.DirEntry, err error) error {
@@ -38,12 +35,10 @@ func Search(ctx context.Context, files *scope.Scope, tool string, input json.Raw
 		if files.Check(scope.Path{Named: root.Named + path[len(root.Real):], Real: path, Access: scope.Read}) == nil {
 			return ctx.Err()
 		}
-		verdict = guard.Verdict{Decision: guard.Deny, Rule: "file-scope", Reason: fmt.Sprintf(
-			"This search would cover files that may not be read. Give it a narrower path, or a %s such as *.md. Readable: %s.",
-			filter, strings.Join(files.Readable(), ", "))}
+		found = true
 		return fs.SkipAll
 	})
-	return verdict, err
+	return found, err
 }
 
 // nameFilter returns a test that passes at least the names of the files that a glob selects.

@@ -22,7 +22,7 @@ const (
 type folder struct {
 	root     string // real
 	prefix   string // of its skills' and commands' names
-	hidden   func(real string) bool
+	hidden   func(path string) bool
 	entries  int
 	seen     map[string]bool // a plugin may name a place twice
 	warnings []string

@@ -14,7 +14,7 @@ import (
 type Config struct {
 	Root    string // the project folder; "" to read only the plugins
 	Plugins []Plugin
-	Hidden  func(real string) bool // files of Root that the model must never see; may be nil
+	Hidden  func(path string) bool // real paths in Root that the model must never see; may be nil
 }
 
 // Plugin is an extension's folder. Its skills and commands are named "Name:name".

@@ -126,7 +126,7 @@ func (p *process) kill() {
 // close kills the CLI, which has nothing to save, and removes what it wrote.
 func (p *process) close() error {
 	p.kill()
-	for range p.lines { //nolint:revive // lets the reader finish
+	for range p.lines { // lets the reader finish
 	}
 	<-p.exited
 	p.stdin.Close()

@@ -221,3 +221,14 @@ func TestAnExtraToolStopsTheRunBeforeThePrompt(t *testing.T) {
 	}
 	r.wantCounts(1, 0)
 }
+
+func TestALargeHistoryIsResumedWhole(t *testing.T) {
+	r := newRig(t, "")
+	result, prompt := strings.Repeat("ebb <b>\u200b ", 6000)+"end", strings.Repeat("flow\n", 100_000)+"end"
+	calls := &convo.Message{Role: convo.Assistant}
+	for _, id := range []string{"a", "b", "c", "d", "e"} {
+		calls.Blocks = append(calls.Blocks, convo.Block{Kind: convo.Call, ID: id, Name: "Read", Input: []byte("{}")})
+	}
+	r.next(user("Begin."), calls, results(engine.Reply{Message: calls}, false, result), user(prompt))
+	r.wantSent("Begin.", result, result, result, result, result, prompt)
+}
