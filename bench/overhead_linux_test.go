@@ -1,0 +1,87 @@
+package bench
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/corral/corral/internal/testneed"
+)
+
+const callsInARun = 100
+
+// BenchmarkOverhead runs Corral on each engine and the TypeScript Agent SDK in turns, and
+// reports medians: a run with no call, each of 100 calls, and the peak memory of those.
+func BenchmarkOverhead(b *testing.B) {
+	modules := os.Getenv("CORRAL_TEST_NODE_MODULES")
+	if modules == "" || os.Getenv("CORRAL_CLAUDE") == "" {
+		testneed.Missing(b, "the peer is not installed; use bench/run")
+	}
+	binary := filepath.Join(b.TempDir(), "corral")
+	build := exec.Command("go", "build", "-o", binary, "../cmd/corral")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	check(b, build.Run())
+	peer, err := filepath.Abs("peer.mjs")
+	check(b, err)
+
+	commands := map[string][]string{
+		"peer":        {testneed.Program(b, "node"), peer, modules},
+		"api":         {binary, "run", "--engine", "api", "go"},
+		"claude-code": {binary, "run", "--engine", "claude-code", "go"},
+	}
+	samples := map[[2]string][]float64{}
+	for b.Loop() {
+		for name, command := range commands {
+			for unit, value := range map[string]float64{
+				"ms/run": measure(b, command, 0, false).run, "ms/call": measure(b, command, callsInARun, false).call,
+				"MiB": measure(b, command, callsInARun, true).peak,
+			} {
+				samples[[2]string{name, unit}] = append(samples[[2]string{name, unit}], value)
+			}
+		}
+	}
+	for key, values := range samples {
+		b.ReportMetric(slices.Sorted(slices.Values(values))[len(values)/2], key[0]+"-"+key[1])
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+type figures struct{ run, call, peak float64 }
+
+// measure runs a command with a new home. Weighing takes time, so such a run is not timed.
+func measure(b *testing.B, args []string, calls int, weigh bool) (got figures) {
+	project, home := newProject(b, calls), b.TempDir()
+	agent := "name: bench\nmode: autonomous\ntools: [Read]\nextraReadableDirs: [docs]\n"
+	check(b, os.WriteFile(filepath.Join(project, "agent.yaml"), []byte(agent), 0o644))
+	command := exec.Command(args[0], args[1:]...)
+	var mu sync.Mutex
+	var requests []time.Time
+	model := instantModel(b, project, calls, func(int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if requests = append(requests, time.Now()); weigh {
+			got.peak = max(got.peak, residentMiB(strconv.Itoa(command.Process.Pid)))
+		}
+	})
+	command.Dir = project
+	command.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "CORRAL_CLAUDE=" + os.Getenv("CORRAL_CLAUDE"), "HOME=" + home, "TMPDIR=" + home, "CLAUDE_CODE_TMPDIR=" + home,
+		"ANTHROPIC_API_KEY=a-dummy-key", "ANTHROPIC_BASE_URL=" + model.URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+	}
+	start := time.Now()
+	check(b, command.Run())
+	took := time.Since(start)
+
+	mu.Lock()
+	defer mu.Unlock()
+	if len(requests) != calls+1 {
+		b.Fatalf("%q made %d requests, want %d", args, len(requests), calls+1)
+	}
+	got.run, got.call = took.Seconds()*1000, requests[calls].Sub(requests[0]).Seconds()*1000/float64(max(calls, 1))
+	return got
+}
