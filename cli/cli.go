@@ -14,6 +14,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/runlog"
 )
 
 // Config makes the commands a program's own. The zero value is the corral command.
@@ -92,7 +93,7 @@ func exitCode(ctx context.Context, err error) int {
 	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted
-	case errors.Is(err, corral.ErrInvalid), errors.Is(err, corral.ErrUntrusted):
+	case errors.Is(err, corral.ErrInvalid), errors.Is(err, corral.ErrUntrusted), errors.Is(err, runlog.ErrNoRun):
 		return exitUsage
 	case errors.Is(err, corral.ErrLimit), errors.Is(err, corral.ErrStopped):
 		return exitStopped
