@@ -1,0 +1,33 @@
+# Installs the programs that the full tests and the benchmarks need, and sets the variables by
+# which they find them. Source it. System packages come from apt; the rest goes in the user's cache.
+
+tools="${XDG_CACHE_HOME:-$HOME/.cache}/corral-tools"
+mkdir -p "$tools/bin"
+export PATH="$tools/bin:$PATH"
+
+# need_programs PROGRAM:PACKAGE...
+need_programs() {
+  local pair missing=() as_root=()
+  for pair in "$@"; do
+    command -v "${pair%%:*}" >/dev/null || missing+=("${pair##*:}")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}"
+}
+
+# need_modules NAME@VERSION...
+need_modules() {
+  npm install --prefix "$tools" --prefer-offline --no-audit --no-fund --ignore-scripts --save-exact "$@"
+}
+
+need_programs git:git curl:curl make:make gcc:gcc python3:python3 node:nodejs npm:npm rg:ripgrep
+
+# The Agent SDK's package carries the Claude Code CLI 2.1.358.
+need_modules @anthropic-ai/claude-agent-sdk@0.3.358 \
+  @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31
+
+export CORRAL_TEST_NODE_MODULES="$tools/node_modules"
+export CORRAL_CLAUDE="$tools/node_modules/@anthropic-ai/claude-agent-sdk-linux-$(node -p process.arch)/claude"
+export CORRAL_TEST_ALL=1 # a test that lacks something fails, where it would otherwise skip
