@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -53,10 +54,10 @@ func (w *Wiki) search(ctx context.Context, call *tool.Call, in searchInput) (too
 	if err != nil {
 		return tool.Result{}, err
 	}
-	hits := rank(v.pages, query)
-	limit := min(cmp.Or(in.Limit, defaultHits), maxHits, len(hits))
+	hits := score(v.pages, query)
+	limit := min(cmp.Or(in.Limit, defaultHits), maxHits)
 	out := &report{untrusted: true}
-	for _, hit := range hits[:limit] {
+	for _, hit := range best(hits, limit) {
 		if p, _, doc := load(call, hit.id, hit.path); p.listed() && out.admit(p) {
 			out.line("%s\n  %s", p.label(), snippet(call.Mask.String(doc.body), query))
 		}
@@ -75,8 +76,8 @@ type hit struct {
 	score float64
 }
 
-// rank scores pages by BM25, and returns those with any of the words, the best first.
-func rank(all []*page, query []uint64) []hit {
+// score rates pages by BM25, and returns those with any of the words.
+func score(all []*page, query []uint64) []hit {
 	hits, length := make([]hit, 0, len(all)), 0
 	for _, p := range all {
 		if p.listed() {
@@ -96,21 +97,24 @@ func rank(all []*page, query []uint64) []hit {
 				continue
 			}
 			damping := saturation * (1 - lengthWeight + lengthWeight*float64(hits[i].terms.total)*pages/float64(length))
-			score := rarity * n / (n + damping)
+			gain := rarity * n / (n + damping)
 			if hits[i].supersededBy != "" {
-				score /= 2
+				gain /= 2
 			}
-			hits[i].score += score
+			hits[i].score += gain
 		}
 	}
-	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.score == 0 })
-	slices.SortFunc(hits, func(a, b hit) int {
-		if a.score != b.score {
-			return cmp.Compare(b.score, a.score)
+	return slices.DeleteFunc(hits, func(h hit) bool { return h.score == 0 })
+}
+
+// best returns the highest hits in order, without sorting the rest. Of equals, the earlier comes first.
+func best(hits []hit, limit int) (top []hit) {
+	for _, next := range hits {
+		if at := sort.Search(len(top), func(i int) bool { return top[i].score < next.score }); at < limit {
+			top = slices.Insert(top[:min(len(top), limit-1)], at, next)
 		}
-		return strings.Compare(a.key, b.key)
-	})
-	return hits
+	}
+	return top
 }
 
 // snippet returns the first piece of a text that has the most of the words.
