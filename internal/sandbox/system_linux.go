@@ -71,19 +71,32 @@ func (v *view) showInterpreters(program string, command Command, closed, homes [
 		if planted {
 			continue
 		}
-		if root := installation(real); v.at(real).kind == hidden && root != "" && !tooWide(root) {
-			_ = v.show(root, readOnly)
-			for _, name := range []string{"etc/npmrc", ".npmrc", ".condarc", "pip.conf", ".env"} {
-				v.close(filepath.Join(root, name))
+		// A virtual environment's python is a link to another installation, and needs both.
+		for _, file := range []string{real, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))} {
+			if v.at(file).kind != hidden {
+				continue
+			}
+			if root := installation(file); root != "" && !tooWide(root) {
+				v.showInstallation(root)
 			}
 		}
 		_ = v.show(path, readOnly)
 	}
 }
 
+func (v *view) showInstallation(root string) {
+	_ = v.show(root, readOnly)
+	for _, name := range []string{"etc/npmrc", ".npmrc", ".condarc", "pip.conf", ".env"} {
+		v.close(filepath.Join(root, name))
+	}
+}
+
 func (v *view) interpreters(program string, env []string) (paths []string) {
 	if program != "" {
 		paths = append(paths, program)
+	}
+	if python := filepath.Join(filepath.Dir(program), "python"); program != "" && exists(python) {
+		paths = append(paths, python) // a script in a virtual environment names it in its first line
 	}
 	names := strings.Fields("go node npm npx python3 python pip uv uvx ruby java deno bun")
 	for _, dir := range searchPath(env) {

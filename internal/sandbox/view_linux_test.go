@@ -169,6 +169,23 @@ func TestInterpretersOutsideTheSystem(t *testing.T) {
 	}
 }
 
+func TestAServerInAVirtualEnvironment(t *testing.T) {
+	s := newStage(t, Full)
+	s.write("../cpython/bin/python3", "#!/bin/sh\ncat ../cpython/lib/python3.12/os.py ../venv/pyvenv.cfg")
+	s.write("../cpython/lib/python3.12/os.py", "library ")
+	s.write("../venv/lib/python3.12/site", "")
+	s.write("../venv/pyvenv.cfg", "settings")
+	s.write("../venv/bin/serve", "#!/bin/sh\nexec ${0%/*}/python")
+	must(t, os.Symlink(s.path("../cpython/bin/python3"), s.path("../venv/bin/python")))
+	var output strings.Builder
+	s.command.Args, s.command.Stdout = []string{s.path("../venv/bin/serve")}, &output
+	process, err := Start(t.Context(), s.command)
+	must(t, err)
+	if err := process.Wait(); err != nil || output.String() != "library settings" {
+		t.Errorf("%q, %v", &output, err)
+	}
+}
+
 func TestToolchainsHideWhatIsDenied(t *testing.T) {
 	s := newStage(t, Full)
 	s.write("../tools/bin/tool", "tool")

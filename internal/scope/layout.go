@@ -118,7 +118,7 @@ func (l *Layout) protectRepositories(found []string) {
 		if linked := pointedTo(gitDir, "gitdir:"); linked != "" {
 			gitDir = linked
 			if common := l.showWorktree(dir, gitDir); common != "" {
-				dirs = append(dirs, filepath.Dir(common))
+				dirs = append(dirs, common, filepath.Dir(common))
 			}
 		}
 		l.GitDirs[dir] = gitDir
