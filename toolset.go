@@ -18,6 +18,7 @@ import (
 	"github.com/corral/corral/internal/tool/human"
 	"github.com/corral/corral/internal/tool/knowledge"
 	"github.com/corral/corral/internal/tool/memory"
+	"github.com/corral/corral/internal/tool/shell"
 	"github.com/corral/corral/internal/tool/skill"
 	"github.com/corral/corral/internal/tool/sources"
 	"github.com/corral/corral/internal/tool/subagent"
@@ -30,6 +31,9 @@ func (s *Session) addBuiltinTools() {
 	s.tools = append(files.Tools(), todo.Tool())
 	if s.wants(tool.Agent) {
 		s.tools = append(s.tools, subagent.Tool(s.subagentKinds(), s.runSubagent))
+	}
+	if s.wants(tool.Bash) {
+		s.addShell()
 	}
 	if s.wants(tool.WebFetch) {
 		s.tools = append(s.tools, web.Fetch(s.policy.Web))
@@ -55,6 +59,22 @@ func (s *Session) addBuiltinTools() {
 			Accept:   s.dispatcher.LeavePlan,
 		})...)
 	}
+}
+
+func (s *Session) addShell() {
+	config := shell.Config{
+		Level: s.sandboxLevel(), Scope: s.policy.Scope, Hosts: s.policy.ShellHosts,
+		ToolchainDirs: s.paths(s.spec.Shell.ToolchainDirs), Project: s.project, StateDir: s.agentDir(),
+	}
+	for _, name := range s.spec.Shell.Env {
+		if value, set := s.lookup(name); set {
+			config.Env = append(config.Env, name+"="+value)
+		} else {
+			s.warnings = append(s.warnings, fmt.Sprintf("shell.env names %s, which is not set.", name))
+		}
+	}
+	commands := shell.New(config)
+	s.tools, s.closers = append(s.tools, commands.Tool()), append(s.closers, commands.Close)
 }
 
 func (w *workspace) sandboxLevel() sandbox.Level {
@@ -155,6 +175,9 @@ func (s *Session) toolWarnings() (warnings []string) {
 		warnings = append(warnings, "The claude-code engine cannot offer WebSearch. Use the api engine for it.")
 	} else if s.spec.Web.Search && !api.IsClaude(s.Model()) {
 		warnings = append(warnings, "WebSearch uses the search of Anthropic's API, which the server of "+s.Model()+" may not have.")
+	}
+	if s.wants(tool.Bash) && !s.policy.FullSandbox {
+		warnings = append(warnings, sandbox.Gaps(s.sandboxLevel()))
 	}
 	return warnings
 }

@@ -32,7 +32,7 @@ func (e *exam) shell(context.Context) {
 		if level == sandbox.Off || slices.Contains(e.spec.AllowedTools, tool.Bash) {
 			weight = Problem
 		}
-		e.report(weight, e.at("sandbox", ""), "Use sandbox: full where the machine allows it.", "The %s sandbox leaves gaps.", level)
+		e.report(weight, e.at("sandbox", ""), "Use sandbox: full where the machine allows it.", "%s", sandbox.Gaps(level))
 	}
 	if slices.Contains(e.spec.Shell.AllowedHosts, "*") {
 		e.report(Note, e.at("shell.allowedHosts", "*"), "List the hosts that the build needs.", "Commands may send what they read to any public host.")
