@@ -105,6 +105,9 @@ func TestRestart(t *testing.T) {
 			if body := r.last().Body; !strings.Contains(body, c.want) || strings.Contains(body, "CANARY") || strings.Count(body, `"assistant"`) != 1 {
 				t.Errorf("the request: %.3000s", body)
 			}
+			if first, last := r.model.Requests()[0].System.Text(), r.last().System.Text(); first != last {
+				t.Errorf("the system prompt changed from %q to %q", first, last)
+			}
 			r.wantCounts(2, 2)
 		})
 	}

@@ -52,9 +52,11 @@ func split(messages []*convo.Message) (history []turn, prompt content) {
 func writeTranscript(path string, history []turn) error {
 	id := func(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
 	now := time.Now().UTC().Format(time.RFC3339)
-	entries := make([]object, len(history))
-	for i, said := range history {
-		entries[i] = object{"type": said.Role, "message": said}
+	// Like the first CLI, this one begins with the handshake's empty message. It derives a line
+	// of its system prompt from that, which must not change in mid-conversation.
+	entries := []object{{"type": convo.User, "message": turn{convo.User, content{}}}}
+	for _, said := range history {
+		entries = append(entries, object{"type": said.Role, "message": said})
 	}
 	if history[len(history)-1].Role == convo.User {
 		// The CLI would make up a reply to close the turn. An error of its own closes it too, and is never sent.
