@@ -1,0 +1,14 @@
+name: tutor
+prompt: |
+  You help a teacher prepare lessons. Work from the sources, keep what you learn
+  in your notes, and put each lesson plan in drafts.
+
+sources: {dir: sources}     # read and searched, never changed
+knowledge: {dir: notes}     # the agent's wiki
+extraWritableDirs: [drafts]
+memory: true                # what the teacher says of themselves
+
+deniedPaths: [sources/grades.csv]
+
+# Pupils write these files, so a session that has read one needs a yes to remember anything.
+untrusted: {paths: [sources/inbox]}
