@@ -70,6 +70,7 @@ func TestHookVerdicts(t *testing.T) {
 		{"", "NotebookEdit", `{"notebook_path":"docs/n.ipynb","new_source":""}`, "deny", "file-scope"},
 		{"", "Monitor", `{"command":"ls"}`, "deny", "subagent-bash"},
 		{"", "Bash", `{"command":"ls"},"agent_type":"builder"`, "deny", "subagent-bash"},
+		{"", "Bash", `{"command":"ls"}` + builder, "ask", "approval"},
 		{"", "Read", `{"file_path":"docs/a.md"}` + builder, "deny", "tool-set"},
 		{"", "Agent", `{"description":"x","prompt":"x","subagent_type":"builder","model":"haiku"}`, "", ""},
 		{"", "Agent", `{"description":"x","prompt":"x"}`, "deny", "subagent-type"},
