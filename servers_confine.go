@@ -13,13 +13,13 @@ import (
 
 // confineDeclared gives a server what the shell has, and the files that its command names.
 func (w *workspace) confineDeclared(agent *scope.Scope, named []string) (sandbox.Confinement, error) {
-	readOnly := slices.DeleteFunc(slices.Concat(named, w.paths(w.spec.Shell.ToolchainDirs)), func(path string) bool {
+	readOnly := slices.DeleteFunc(slices.Clone(named), func(path string) bool {
 		target, err := scope.Real(path)
 		_, missing := os.Stat(path)
 		return err != nil || missing != nil || agent.Hidden(target)
 	})
 	hosts, err := netrule.Parse(w.spec.Shell.AllowedHosts)
-	return sandbox.Confinement{Level: w.sandboxLevel(), Scope: agent, ReadOnly: readOnly, Hosts: hosts}, err
+	return sandbox.Confinement{Level: w.sandboxLevel(), Scope: agent, ReadOnly: readOnly, Toolchains: w.paths(w.spec.Shell.ToolchainDirs), Hosts: hosts}, err
 }
 
 // confineExtension gives a server its own folders and its grants. Within those, what the
@@ -27,9 +27,10 @@ func (w *workspace) confineDeclared(agent *scope.Scope, named []string) (sandbox
 func (w *workspace) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
 	confinement := sandbox.Confinement{Level: w.sandboxLevel(), ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
 	var err error
-	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil || len(reach.ReadDirs)+len(reach.WriteDirs) == 0 {
+	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil {
 		return confinement, err
 	}
+	// Even with no folder granted, the scope hides a project or a home that lies among the system's folders.
 	config := scope.Config{
 		Project: agent.Project, UserHome: agent.UserHome, Readable: reach.ReadDirs, Writable: reach.WriteDirs, Private: agent.Private,
 		Denied:  slices.DeleteFunc(slices.Clone(agent.Denied), func(entry string) bool { return strings.HasPrefix(strings.TrimSpace(entry), "!") }),

@@ -131,7 +131,7 @@ func (x *extensions) describe(installed extension.Extension, plugin *extension.P
 	x.section("Notes", notes)
 	x.section("It asks to", installed.Asks())
 	if len(installed.Grants.Servers) > 0 {
-		x.say("Beyond that, its programs get only their own folder and a data folder.")
+		x.say("Beyond that, its programs get only the system's folders, their own, and one for data.")
 	}
 }
 
