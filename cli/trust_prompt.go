@@ -58,7 +58,7 @@ func (a *app) prompt(ctx context.Context, question string, hidden bool) (string,
 	case err := <-done:
 		return strings.TrimSpace(string(line)), err
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return "", exit{code: exitInterrupted}
 	}
 }
 
