@@ -59,7 +59,7 @@ func observe(t *testing.T, before string, turns []scripted.Turn) string {
 	for _, request := range r.model.Requests() {
 		seen += fmt.Sprintf("model: %s\n%s\n", request.Model, request.Text())
 	}
-	for _, pattern := range []string{"made/*", "made/home/*", "made/home/*/*"} {
+	for _, pattern := range []string{"made/*", "made/home/*", "made/home/config/projects/*/*"} {
 		made, _ := filepath.Glob(r.path(pattern))
 		seen += strings.Join(made, "\n") + "\n"
 	}
@@ -85,7 +85,7 @@ func pins() []pin {
 		{name: "--setting-sources", symptom: "CANARY-instructions"},
 		{name: "--strict-mcp-config", symptom: "stranger", loosen: without("--setting-sources")},
 		{name: "--disable-slash-commands", symptom: `!"slash_commands":[]`},
-		{name: "--no-session-persistence", symptom: "home/config/projects"},
+		{name: "--no-session-persistence", symptom: ".jsonl\n"},
 		{name: "--allowedTools", symptom: "starts: 2"},
 		{name: "--permission-mode", symptom: `!"permissionMode":"default"`, loosen: `set -- "$@" --settings '{"permissions":{"defaultMode":"plan"}}'` + "\n"},
 		{name: "--model", symptom: "!model: claude-opus-5-5"},
