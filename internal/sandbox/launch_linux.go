@@ -52,7 +52,10 @@ func launchFull(ctx context.Context, abi int, program string, command Command) (
 	}
 	job.Steps = slices.Concat(job.Steps, v.mountSteps(), []launcher.Step{{Op: launcher.Disarm}}, v.fullRules(abi), []launcher.Step{filter})
 	started, err := runLauncher(ctx, self, syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC,
+		// For a user namespace Go copies the host's memory map, so that the parent can write the id maps.
+		// The launcher writes its own, so it may borrow the memory until exec like any other child.
+		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC |
+			unix.CLONE_VM | unix.CLONE_VFORK,
 		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE},
 	}, job, command)
 	if err != nil {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -8,24 +9,34 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/corral/corral/internal/scope"
 )
 
 // systemPaths are shown to every program. Of /etc there is only what ordinary work
 // needs: root could read its keys and password hashes, and anyone its registry tokens.
-var systemPaths = sync.OnceValue(func() (paths []string) {
+func systemPaths() (paths []string) {
 	for pattern := range strings.FieldsSeq(`
 		/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /run/current-system/sw /sys/devices/system/cpu
 		/etc/alternatives /etc/ld.so.cache /etc/ld.so.conf /etc/ld.so.conf.d /etc/ld-musl-*.path
 		/etc/passwd /etc/group /etc/nsswitch.conf /etc/protocols /etc/services /etc/mime.types
-		/etc/localtime /etc/timezone /etc/os-release /etc/debian_version /etc/fonts /etc/terminfo
+		/etc/localtime /etc/os-release /etc/fonts /etc/java* /etc/maven/m2.conf
 		/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
-		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf
-		/etc/java* /etc/maven/m2.conf /etc/perl /etc/python3*`) {
+		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf`) {
 		found, _ := filepath.Glob(pattern)
 		paths = append(paths, found...)
 	}
 	return paths
+}
+
+// systemView is where every view starts. It is not to be changed.
+var systemView = sync.OnceValue(func() *view {
+	v := &view{places: map[string]place{"/": {mode: fs.ModeDir}}, links: map[string]string{}}
+	for _, path := range systemPaths() {
+		_ = v.show(path, readOnly) // a link may lead nowhere
+	}
+	return v
 })
 
 // systemSecrets are settings that lie inside the system's folders.
@@ -91,6 +102,7 @@ func (v *view) showInstallation(root string) {
 	}
 }
 
+// interpreters returns the program, and those on the PATH that may lie outside the system's folders.
 func (v *view) interpreters(program string, env []string) (paths []string) {
 	if program != "" {
 		paths = append(paths, program)
@@ -99,17 +111,22 @@ func (v *view) interpreters(program string, env []string) (paths []string) {
 		paths = append(paths, python) // a script in a virtual environment names it in its first line
 	}
 	names := strings.Fields("go node npm npx python3 python pip uv uvx ruby java deno bun")
-	for _, dir := range searchPath(env) {
-		if v.at(dir).kind == readOnly && !strings.HasPrefix(dir, "/usr/local/") || !exists(dir) {
+	for _, dir := range slices.Compact(searchPath(env)) {
+		if v.at(realPath(dir)).kind == readOnly && !strings.HasPrefix(dir, "/usr/local/") || !exists(dir) {
 			continue // only /usr/local is known for links to installations elsewhere
 		}
 		for _, name := range names {
-			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-				paths = append(paths, filepath.Join(dir, name))
+			if path := dir + "/" + name; unix.Access(path, unix.X_OK) == nil && isFile(path) {
+				paths = append(paths, path)
 			}
 		}
 	}
 	return paths
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // installation returns the folder that a language was installed in, going by the real

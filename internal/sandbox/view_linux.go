@@ -44,14 +44,14 @@ type view struct {
 }
 
 func newView(ctx context.Context, program string, command Command) (*view, error) {
-	v := &view{places: map[string]place{"/": {mode: fs.ModeDir}}, links: map[string]string{}, layout: &scope.Layout{}}
+	v := &view{places: maps.Clone(systemView().places), links: maps.Clone(systemView().links), layout: &scope.Layout{}}
 	if command.Scope != nil {
 		var err error
 		if v.layout, err = command.Scope.Layout(ctx, command.Toolchains); err != nil {
 			return nil, err
 		}
 	}
-	v.showSystem(program, command)
+	v.adaptSystem(program, command)
 	for path, found := range v.layout.Places {
 		v.places[path] = place{kind: kindOf(found.Right), mode: found.Mode, size: found.Size}
 	}
@@ -79,11 +79,8 @@ func kindOf(right scope.Right) kind {
 	return [...]kind{scope.NoRight: hidden, scope.ReadOnly: readOnly, scope.ReadWrite: writable}[right]
 }
 
-// showSystem shows what programs need to run, less whatever private lies inside it.
-func (v *view) showSystem(program string, command Command) {
-	for _, path := range systemPaths() {
-		_ = v.show(path, readOnly) // no system has them all
-	}
+// adaptSystem adds the interpreters to the system's folders, and hides whatever private lies inside either.
+func (v *view) adaptSystem(program string, command Command) {
 	closed := slices.Clone(v.layout.Closed)
 	if state, err := home.Find(""); err == nil {
 		closed = append(closed, realPath(state))
