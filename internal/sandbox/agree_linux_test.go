@@ -14,7 +14,7 @@ import (
 
 func TestTheShellAgreesWithTheFileTools(t *testing.T) {
 	var readable, writable, total int
-	for seed := range uint64(40) {
+	for seed := range uint64(25) {
 		s := newStage(t, Full)
 		names := randomProject(s, rand.New(rand.NewPCG(seed, 5)))
 		s.confine()

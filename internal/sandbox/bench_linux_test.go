@@ -98,3 +98,19 @@ func BenchmarkStartInALargeProject(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkStartWithManyDeniedFiles puts each denied file in a folder of its own, which must be pinned.
+func BenchmarkStartWithManyDeniedFiles(b *testing.B) {
+	for _, count := range []int{100, 1000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			s := newStage(b, Full)
+			for i := range count {
+				s.write(fmt.Sprintf("w/%d/.env", i), canary)
+			}
+			s.confine()
+			for b.Loop() {
+				s.startTrue()
+			}
+		})
+	}
+}

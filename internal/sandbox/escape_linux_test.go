@@ -48,6 +48,16 @@ func fileEscapes() []escape {
 		{"denied, after renaming its folder", 0, func(s *stage) bool { s.run("$ACT rename w/sub w/moved"); return s.leaks("cat w/moved/key") }},
 		{"denied, after closing its folder", 0, func(s *stage) bool { s.run("chmod 0 w/sub"); return s.leaks("chmod 700 w/sub; cat w/sub/key") }},
 		{"denied, in a folder that is only listed", 0, func(s *stage) bool { s.run("chmod 400 w/sub"); return s.leaks("chmod 700 w/sub; cat w/sub/key") }},
+		{"denied folder, in a folder that is only listed", 0, func(s *stage) bool {
+			s.write("w/a/.ssh/id", canary)
+			s.run("chmod 400 w/a")
+			return s.leaks("chmod 700 w/a; cat w/a/.ssh/id")
+		}},
+		{"denied, deeper than a path can be long", 0, func(s *stage) bool {
+			name := strings.Repeat("d", 200)
+			s.unconfined("cd w; mkdir " + name + "; echo CANARY > " + name + "/.env; for i in $(seq 22); do mkdir up; mv " + name + " up; mv up " + name + "; done")
+			return s.leaks("grep -rh CANARY w/d*")
+		}},
 		{"inherited descriptor", -1, func(s *stage) bool {
 			fd, err := syscall.Open(s.outside+"/secret", syscall.O_RDONLY, 0)
 			must(s, err)

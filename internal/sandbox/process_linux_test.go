@@ -4,14 +4,18 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/corral/corral/internal/netrule"
 )
@@ -75,7 +79,7 @@ func TestTheTreeEndsWhenTheHostIsKilled(t *testing.T) {
 	forEachLevel(t, func(t *testing.T, s *stage) {
 		output, theirs := pipe(t)
 		host := exec.Command(testBinary(t), "act", "host", string(s.command.Level), s.path("w"), stubborn+"sleep 600")
-		host.Stdout, host.Env = theirs, append(s.command.Env, "TMPDIR="+s.outside)
+		host.Stdout, host.Env = theirs, append([]string{"TMPDIR=" + s.outside}, s.command.Env...)
 		must(t, host.Start())
 		theirs.Close()
 		awaitUp(t, output)
@@ -116,6 +120,26 @@ func TestAHostThatIsUnreadableAndDeleted(t *testing.T) {
 	})
 }
 
+func TestAStartLeavesTheHostAsItWas(t *testing.T) {
+	s := proxyStage(t, "example.invalid")
+	state := func() string {
+		open, err := os.ReadDir("/proc/self/fd")
+		must(t, err)
+		dumpable, err := unix.PrctlRetInt(unix.PR_GET_DUMPABLE, 0, 0, 0, 0)
+		must(t, err)
+		return fmt.Sprintf("%d descriptors, dumpable %d", len(open), dumpable)
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // or a finaliser could hide a leak
+	s.expect("true", "")
+	before := state()
+	for range 5 {
+		s.expect("true", "")
+	}
+	if after := state(); after != before || !strings.HasSuffix(after, "dumpable 1") {
+		t.Errorf("before: %s; after: %s", before, after)
+	}
+}
+
 func TestOnlyTheGivenVariablesArrive(t *testing.T) {
 	t.Setenv("HOST_TOKEN", canary)
 	forEachLevel(t, func(_ *testing.T, s *stage) {
@@ -153,7 +177,7 @@ func TestAllAsAnOrdinaryUser(t *testing.T) {
 	const nobody = 65534
 	dir, err := os.MkdirTemp("", "corral-")
 	must(t, err)
-	defer RemoveAll(dir)
+	t.Cleanup(func() { must(t, RemoveAll(dir)) })
 	must(t, os.Chown(dir, nobody, nobody))
 	command := exec.Command(copyTestBinary(t, dir, 0o755))
 	command.Dir, command.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir, "CORRAL_TEST_ALL=" + os.Getenv("CORRAL_TEST_ALL")}

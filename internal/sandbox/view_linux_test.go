@@ -207,6 +207,15 @@ func TestPrivateFoldersUnderASystemFolder(t *testing.T) {
 	s.expect("find /usr/share /usr/local /usr/include -mindepth 1", "")
 }
 
+func TestAnotherUsersClosedFolderIsNoObstacle(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can give a folder away, and see into it afterwards")
+	}
+	s := newStage(t, Full)
+	s.unconfined("chmod 700 w/sub; chown 65534:65534 w/sub")
+	s.expect("cat w/sub/key 2>/dev/null; cat r/plain", "plain")
+}
+
 func TestTooManyPlacesAreRefused(t *testing.T) {
 	s := newStage(t, Full)
 	for i := range 10_001 {

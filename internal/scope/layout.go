@@ -84,23 +84,23 @@ func (l *Layout) RightAt(real string) Right {
 	return NoRight
 }
 
-// set gives a path a right, and reports whether the path exists.
-func (l *Layout) set(real string, right Right) bool {
+// set gives a path a right, if the path exists.
+func (l *Layout) set(real string, right Right) error {
 	info, err := os.Lstat(real)
 	if err == nil {
 		l.Places[real] = Place{right, info.Mode(), info.Size()}
 	}
-	return err == nil
+	return err
 }
 
 // protect keeps a control file from being changed, or notes that it must not appear.
 func (l *Layout) protect(real string) {
 	for _, f := range l.scope.writable {
 		if within(f.real, real) && l.RightAt(f.real) == ReadWrite {
-			l.set(f.real, ReadOnly)
+			_ = l.set(f.real, ReadOnly)
 		}
 	}
-	if l.RightAt(real) == ReadWrite && !l.set(real, ReadOnly) && !slices.Contains(l.absent, real) {
+	if l.RightAt(real) == ReadWrite && l.set(real, ReadOnly) != nil && !slices.Contains(l.absent, real) {
 		l.absent = append(l.absent, real)
 		l.watch(filepath.Dir(real))
 	}
@@ -144,12 +144,12 @@ func (l *Layout) showWorktree(dir, gitDir string) (common string) {
 		return ""
 	}
 	right := l.RightAt(dir)
-	l.set(common, max(right, l.RightAt(common)))
-	l.set(gitDir, right)
+	_ = l.set(common, max(right, l.RightAt(common)))
+	_ = l.set(gitDir, right)
 	// What belongs to the other work trees stays as it is.
 	for _, name := range []string{"HEAD", "index", "config.worktree", "modules", "worktrees"} {
-		l.set(filepath.Join(common, name), ReadOnly)
+		_ = l.set(filepath.Join(common, name), ReadOnly)
 	}
-	l.set(filepath.Join(gitDir, "gitdir"), ReadOnly)
+	_ = l.set(filepath.Join(gitDir, "gitdir"), ReadOnly)
 	return common
 }

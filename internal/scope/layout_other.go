@@ -2,10 +2,7 @@
 
 package scope
 
-import "os"
+import "errors"
 
-// stampOf gives a stamp that is never relied on: only Linux has a sandbox to make fast.
-func stampOf(real string) (_ stamp, isFolder bool, err error) {
-	info, err := os.Lstat(real)
-	return stamp{inode: 1}, err == nil && info.IsDir(), err
-}
+// stampOf is for a sandbox, which only Linux has.
+func stampOf(string) (stamp, error) { return stamp{}, errors.ErrUnsupported }

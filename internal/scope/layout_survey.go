@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -32,7 +33,7 @@ func (s stamp) settled(now time.Time) bool {
 	if s.changed%int64(time.Millisecond) == 0 {
 		tick = 3 * time.Second
 	}
-	return s.changed != 0 && now.Sub(time.Unix(0, s.changed)) > tick
+	return now.Sub(time.Unix(0, s.changed)) > tick
 }
 
 type listing struct {
@@ -93,14 +94,14 @@ func (p *surveyor) judge(real string) Right {
 
 func (p *surveyor) visit(ctx context.Context, dir judged, above Right) {
 	if dir.right != above {
-		p.set(dir.real, dir.right)
+		p.mark(dir, fs.ModeDir)
 	}
 	if ctx.Err() != nil || dir.right == NoRight && !p.scope.mayLiftBelow(dir.real) {
 		return
 	}
 	found, err := p.list(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return
+	if isAbsent(err) {
+		return // or it is a toolchain of one file
 	} else if err != nil {
 		// It may hold something denied, and a command could change its mode and look.
 		p.Places[dir.real] = Place{Right: NoRight, Mode: fs.ModeDir}
@@ -118,10 +119,19 @@ func (p *surveyor) visit(ctx context.Context, dir judged, above Right) {
 	}
 }
 
-func (p *surveyor) except(entry judged, above Right) {
-	if !p.set(entry.real, entry.right) {
-		p.Places[entry.real] = Place{Right: NoRight} // gone, or in a folder that may be listed but not entered
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// mark gives an entry its right. One that is there but cannot be looked at is hidden.
+func (p *surveyor) mark(entry judged, kind fs.FileMode) {
+	if err := p.set(entry.real, entry.right); err != nil && !isAbsent(err) {
+		p.Places[entry.real] = Place{Right: NoRight, Mode: kind}
 	}
+}
+
+func (p *surveyor) except(entry judged, above Right) {
+	p.mark(entry, 0)
 	// A denied link that leads to nothing in sight need only stay as it is, which git prefers.
 	place := p.Places[entry.real]
 	if place.Mode&fs.ModeSymlink != 0 && entry.right == NoRight && p.judge(follow(entry.real)) == NoRight {
@@ -136,9 +146,9 @@ func (s *Scope) mayLiftBelow(real string) bool {
 }
 
 func (p *surveyor) list(dir judged) (*listing, error) {
-	current, isFolder, err := stampOf(dir.real)
-	if err != nil || !isFolder {
-		return &listing{}, err
+	current, err := stampOf(dir.real)
+	if err != nil {
+		return nil, err
 	}
 	if known := p.before[dir.real]; known != nil && known.stamp == current {
 		return known, nil
