@@ -12,10 +12,14 @@ import (
 	"unicode/utf8"
 )
 
-// spelling is one way to write a secret, less its white space.
+// maxWord is the length up to which letters and digits alone may be ordinary words run together.
+const maxWord = 20
+
+// spelling is one way to write a secret.
 type spelling struct {
 	name          string
-	text          []byte
+	text          []byte // less its white space
+	unbroken      bool   // text is as it was, and white space in it makes it other text
 	before, after digits // base64 digits that, next to text, hold some of the secret's bits
 }
 
@@ -25,13 +29,16 @@ func spell(secret Secret) []spelling {
 	unix := strings.ReplaceAll(value, "\r\n", "\n")
 	forms := distinct(value, unix, strings.ReplaceAll(unix, "\n", "\r\n"), insideJSON(value))
 
-	plain := []string{
-		value,
-		strings.ReplaceAll(value, " ", "+"),
-		inUTF16(value, binary.LittleEndian),
-		inUTF16(value, binary.BigEndian),
-	}
+	var plain []string
 	var all []spelling
+	if isWord(value) {
+		// Without its outer NUL, ASCII is the same in UTF-16 of either byte order.
+		for _, text := range []string{value, inUTF16(value, binary.BigEndian)[1:]} {
+			all = append(all, spelling{name: secret.Name, text: []byte(text), unbroken: true})
+		}
+	} else {
+		plain = []string{value, strings.ReplaceAll(value, " ", "+"), inUTF16(value, binary.LittleEndian), inUTF16(value, binary.BigEndian)}
+	}
 	for _, form := range forms {
 		lower := hex.EncodeToString([]byte(form))
 		plain = append(plain, lower, strings.ToUpper(lower))
@@ -48,6 +55,11 @@ func spell(secret Secret) []spelling {
 		}
 	}
 	return all
+}
+
+// isWord tells a value such as changeme, which "exchange messages" does not hold.
+func isWord(value string) bool {
+	return len(value) <= maxWord && run([]byte(value), alphanumeric) == len(value)
 }
 
 func distinct(texts ...string) []string {

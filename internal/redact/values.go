@@ -13,25 +13,61 @@ const (
 
 // values finds known secrets.
 type values struct {
-	spellings []spelling
-	automaton *automaton
-	longest   int    // of the spellings
-	before    digits // of all spellings
+	loose    *finder // searches a text less its white space
+	unbroken *finder // searches it as it is
+	longest  int     // of the spellings
+	before   digits  // of all spellings
 }
 
 func newValues(secrets []Secret) *values {
 	v := &values{}
-	var patterns [][]byte
+	var loose, unbroken []spelling
 	for _, secret := range secrets {
 		for _, spelling := range spell(secret) {
-			v.spellings = append(v.spellings, spelling)
-			patterns = append(patterns, spelling.text)
+			if spelling.unbroken {
+				unbroken = append(unbroken, spelling)
+			} else {
+				loose = append(loose, spelling)
+			}
 			v.longest = max(v.longest, len(spelling.text))
 			v.before |= spelling.before
 		}
 	}
-	v.automaton = newAutomaton(patterns)
+	v.loose, v.unbroken = newFinder(loose), newFinder(unbroken)
 	return v
+}
+
+// finder finds spellings. A nil one has none.
+type finder struct {
+	spellings []spelling
+	automaton *automaton
+}
+
+func newFinder(spellings []spelling) *finder {
+	if len(spellings) == 0 {
+		return nil
+	}
+	patterns := make([][]byte, len(spellings))
+	for i, spelling := range spellings {
+		patterns[i] = spelling.text
+	}
+	return &finder{spellings, newAutomaton(patterns)}
+}
+
+// find returns the spellings in text, in order, and how much of one text ends with.
+func (f *finder) find(text []byte) (spans []Span, partial int) {
+	if f == nil {
+		return nil, 0
+	}
+	partial = f.automaton.scan(text, func(pattern, end int) {
+		span := f.spellings[pattern].spanIn(text, end)
+		if last := len(spans) - 1; last >= 0 && spans[last].Start < span.Start && span.Start < spans[last].End {
+			spans[last].End = max(spans[last].End, span.End)
+		} else {
+			spans = append(spans, span)
+		}
+	})
+	return merge(spans), partial
 }
 
 // search has the buffers of one call of find.
@@ -46,7 +82,7 @@ var searches = sync.Pool{New: func() any { return new(search) }}
 // find returns the places of the values in text, in no order.
 func (v *values) find(text []byte, more bool) findings {
 	found := findings{open: len(text)}
-	if len(v.spellings) == 0 || len(text) < MinLength && !more {
+	if v.longest == 0 || len(text) < MinLength && !more {
 		return found
 	}
 	s := searches.Get().(*search)
@@ -87,16 +123,9 @@ func (s *search) findEscaped(text []byte, more bool, layer int) findings {
 func (s *search) findPlain(text []byte, more bool) findings {
 	s.dense = squeeze(s.dense, text)
 	dense := s.dense
-	var spans []Span
-	partial := s.automaton.scan(dense, func(pattern, end int) {
-		span := s.spellings[pattern].spanIn(dense, end)
-		if last := len(spans) - 1; last >= 0 && spans[last].Start < span.Start && span.Start < spans[last].End {
-			spans[last].End = max(spans[last].End, span.End)
-		} else {
-			spans = append(spans, span)
-		}
-	})
-	found := findings{spans: unsqueeze(merge(spans), text), open: len(text)}
+	spans, partial := s.loose.find(dense)
+	words, partialWord := s.unbroken.find(text)
+	found := findings{spans: append(unsqueeze(spans, text), words...), open: len(text)}
 	if more {
 		if start := len(dense) - partial; start > 0 && s.before.has(dense[start-1]) {
 			partial++
@@ -105,6 +134,7 @@ func (s *search) findPlain(text []byte, more bool) findings {
 			found.open--
 			partial -= 1 - int(blank[text[found.open]])
 		}
+		found.open = min(found.open, len(text)-partialWord)
 	}
 	return found
 }
