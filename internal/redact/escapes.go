@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/net/html"
 )
 
 // escaping is a way to write a character as a sequence that starts with lead.
@@ -14,7 +16,7 @@ type escaping struct {
 	read func(text []byte) escape // the escape that text starts with
 }
 
-var escapings = [...]escaping{{'\\', readBackslash}, {'%', readPercent}}
+var escapings = [...]escaping{{'\\', readBackslash}, {'%', readPercent}, {'&', readEntity}}
 
 // escape is a sequence in a text, and what it stands for.
 type escape struct {
@@ -30,6 +32,27 @@ const (
 )
 
 func readPercent(text []byte) escape { return readHex(text, 1, 2) }
+
+// readEntity reads a character reference of XML or HTML.
+func readEntity(text []byte) escape {
+	const longest = len("&#x0010FFFF;")
+	size := 1
+	if hasPrefix(text, "&#") {
+		size++
+	}
+	size += run(text[size:min(len(text), longest)], alphanumeric)
+	if size == len(text) {
+		return escape{size: cutOff}
+	}
+	if text[size] != ';' {
+		return escape{}
+	}
+	plain := html.UnescapeString(string(text[:size+1]))
+	if value, width := utf8.DecodeRuneInString(plain); width == len(plain) {
+		return escape{size: size + 1, value: value, wide: true}
+	}
+	return escape{}
+}
 
 // readBackslash reads JSON's escapes, and the like ones of shells and programming languages.
 func readBackslash(text []byte) escape {

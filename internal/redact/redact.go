@@ -2,7 +2,7 @@
 // well-known shapes of token.
 //
 // A value's encodings (hex, base64) are few, so each becomes a pattern of one Aho-Corasick
-// automaton. Its escapings (JSON, URL) are countless, so the text is unescaped instead and
+// automaton. Its escapings (JSON, URL, XML) are countless, so the text is unescaped instead and
 // searched again. White space counts on neither side, which covers wrapped lines and CRLF,
 // except in a value so short and plain that ordinary words could run together into it.
 package redact
