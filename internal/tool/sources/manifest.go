@@ -69,7 +69,7 @@ func (f folder) load() (*manifest, error) {
 }
 
 func (f folder) decode() (loaded manifest, err error) {
-	path, err := f.path(manifestName, scope.Read)
+	path, err := f.path(manifestName, scope.KeepSources)
 	if err != nil {
 		return loaded, err
 	}
