@@ -88,6 +88,7 @@ func (r Request) send(ctx context.Context, client *http.Client) (Response, error
 	if err != nil {
 		return Response{}, err
 	}
+	request.URL.RawQuery = escapeQuery(request.URL.RawQuery)
 	request.Header.Set("User-Agent", userAgent)
 	request.Header.Set("Accept", "text/html, text/markdown, */*;q=0.8")
 	answer, err := client.Do(request)
@@ -110,10 +111,24 @@ func (r Request) follow(next *http.Request, earlier []*http.Request) error {
 	}
 	// One host has no business knowing what was asked of another.
 	next.Header.Del("Referer")
+	next.URL.RawQuery = escapeQuery(next.URL.RawQuery)
 	if err := r.Redirect(next.URL); err != nil {
 		return fmt.Errorf("a redirect to %s was not followed: %w", next.URL.Redacted(), err)
 	}
 	return nil
+}
+
+// escapeQuery encodes what a browser would. net/url sends a query as it was written, and a space breaks the request.
+func escapeQuery(query string) string {
+	var escaped []byte
+	for _, c := range []byte(query) {
+		if c == ' ' || c == '"' || c == '<' || c == '>' || c > '~' {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		} else {
+			escaped = append(escaped, c)
+		}
+	}
+	return string(escaped)
 }
 
 func (r Request) read(answer *http.Response) ([]byte, error) {

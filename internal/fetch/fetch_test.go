@@ -124,3 +124,20 @@ func TestText(t *testing.T) {
 		}
 	}
 }
+
+func TestAQueryAsPeopleTypeIt(t *testing.T) {
+	const typed, sent = `q="high water"&at=Brügge&p=1%2B1`, "q=%22high%20water%22&at=Br%C3%BCgge&p=1%2B1"
+	request := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/moved" {
+			w.Header().Set("Location", "/?"+typed)
+			w.WriteHeader(http.StatusFound)
+		}
+		_, _ = io.WriteString(w, r.URL.RawQuery)
+	})
+	for _, address := range []string{request.URL + "/?" + typed, request.URL + "/moved"} {
+		request.URL = address
+		if response, err := Get(t.Context(), request); err != nil || string(response.Body) != sent {
+			t.Errorf("%s arrived as %q, %v", address, response.Body, err)
+		}
+	}
+}
