@@ -159,6 +159,12 @@ func (a *archive) mainPart() (part, error) {
 		return part{}, err
 	}
 	names := top.related("officeDocument")
+	// A script that writes a document by hand may leave out the list that names its main part.
+	for _, usual := range []string{"word/document.xml", "ppt/presentation.xml", "xl/workbook.xml"} {
+		if a.files[usual] != nil {
+			names = append(names, usual)
+		}
+	}
 	if len(names) == 0 || path.Ext(names[0]) == ".bin" {
 		return part{}, fmt.Errorf("%w; ask for a copy saved as one", errNotOffice)
 	}

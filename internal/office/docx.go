@@ -92,7 +92,7 @@ func (w *word) block(n *node) string {
 		return w.table(n)
 	}
 	var line, boxes strings.Builder
-	w.inline(n, &line, &boxes)
+	w.inline(n, n, &line, &boxes)
 	text := strings.TrimSpace(line.String())
 	if text != "" || n.child("pPr", "rPr", "del") == nil {
 		properties := w.styles.of(n.child("pPr"))
@@ -115,7 +115,7 @@ func lead(properties paragraphStyle, marker string) string {
 }
 
 // inline writes what a paragraph says, and apart from that the text boxes anchored in it.
-func (w *word) inline(parent *node, line, boxes *strings.Builder) {
+func (w *word) inline(paragraph, parent *node, line, boxes *strings.Builder) {
 	for _, n := range parent.children {
 		switch n.name {
 		case "pPr", "rPr", "del", "moveFrom", "rt":
@@ -139,11 +139,11 @@ func (w *word) inline(parent *node, line, boxes *strings.Builder) {
 			}
 		case "hyperlink":
 			var label strings.Builder
-			w.inline(n, &label, boxes)
+			w.inline(paragraph, n, &label, boxes)
 			line.WriteString(w.out.link(label.String(), w.relations[n.attr("r:id")]))
 		default:
-			if n.name != "r" || !w.styles.hides(n.child("rPr")) {
-				w.inline(n, line, boxes)
+			if n.name != "r" || !w.styles.hides(n, paragraph) {
+				w.inline(paragraph, n, line, boxes)
 			}
 		}
 	}

@@ -78,12 +78,12 @@ func (s styles) of(properties *node) paragraphStyle {
 	return style
 }
 
-// hides reports whether a run is hidden text.
-func (s styles) hides(properties *node) bool {
-	if vanish := properties.child("vanish"); vanish != nil {
+// hides reports whether a run is hidden text, by itself, its style or its paragraph's style.
+func (s styles) hides(run, paragraph *node) bool {
+	if vanish := run.child("rPr", "vanish"); vanish != nil {
 		return vanish.on()
 	}
-	return s[properties.child("rStyle").attr("val")].hidden
+	return s[run.child("rPr", "rStyle").attr("val")].hidden || s[paragraph.child("pPr", "pStyle").attr("val")].hidden
 }
 
 // lists numbers paragraphs as Word does, since a contract's text refers to those numbers.

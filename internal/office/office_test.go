@@ -221,3 +221,22 @@ func BenchmarkSheet(b *testing.B) {
 		})
 	}
 }
+
+func TestADocumentOfOnePart(t *testing.T) {
+	var archive bytes.Buffer
+	writer := zip.NewWriter(&archive)
+	file, _ := writer.Create("word/document.xml")
+	_, _ = io.WriteString(file, "<document><body><p><r><t>High water</t></r></p></body></document>")
+	_ = writer.Close()
+	if text, err := extract(archive.Bytes(), 0, 0); err != nil || text.Body != "High water" {
+		t.Errorf("got %q, %v", text.Body, err)
+	}
+}
+
+func TestAParagraphStyleHidesText(t *testing.T) {
+	document := pack(`<document><p><pPr><pStyle val="Note"/></pPr><r><t>hidden</t></r><r><rPr><vanish val="0"/></rPr><t>seen</t></r></p></document>`,
+		"styles", `<styles><style styleId="Note"><rPr><vanish/></rPr></style></styles>`)
+	if text, err := extract(document, 0, 0); err != nil || text.Body != "seen" {
+		t.Errorf("got %q, %v", text.Body, err)
+	}
+}
