@@ -3,12 +3,14 @@ package sources
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -53,14 +55,17 @@ func setUp(t testing.TB, denied ...string) *fixture {
 		}
 	}))
 	t.Cleanup(server.Close)
-	project := must(filepath.EvalSymlinks(t.TempDir()))
-	dir := filepath.Join(project, "sources")
-	f := &fixture{
-		TB: t, site: server.URL, Sources: New(dir, must(netrule.Parse([]string{server.URL}))),
-		scope: must(scope.New(scope.Config{Project: project, Sources: dir, Writable: []string{filepath.Join(project, "drafts")}, Denied: denied})),
-	}
+	f := open(t, must(filepath.EvalSymlinks(t.TempDir())), server.URL, denied...)
 	f.write("a.txt", "low water")
 	return f
+}
+
+func open(t testing.TB, project, site string, denied ...string) *fixture {
+	dir := filepath.Join(project, "sources")
+	return &fixture{
+		TB: t, site: site, Sources: New(dir, must(netrule.Parse([]string{site}))),
+		scope: must(scope.New(scope.Config{Project: project, Sources: dir, Writable: []string{filepath.Join(project, "drafts")}, Denied: denied})),
+	}
 }
 
 func (f *fixture) at(name string) string { return filepath.Join(f.dir, name) }
@@ -155,7 +160,7 @@ func TestDownloadsAreAddedAndNeverOverwrite(t *testing.T) {
 	for _, entry := range must(os.ReadDir(f.dir)) {
 		names = append(names, entry.Name())
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == ".manifest.lock" && runtime.GOOS == "windows" })
+	names = slices.DeleteFunc(names, func(name string) bool { return name == ".lock" && runtime.GOOS == "windows" })
 	if !slices.Equal(names, []string{manifestName, "a.txt", "d.txt", "web"}) || f.read("a.txt") != "low water" {
 		t.Errorf("the folder holds %q", names)
 	}
@@ -202,22 +207,45 @@ func TestDeniedFilesStayUnseen(t *testing.T) {
 	f.fails("denied")(f.call("extract_text", `{"source":"salary.txt"}`))
 }
 
+// TestOneOfSeveralProcesses is the child of the next test.
+func TestOneOfSeveralProcesses(t *testing.T) {
+	if flag.NArg() != 3 {
+		t.Skip("runs only as a child")
+	}
+	f, own := open(t, flag.Arg(0), flag.Arg(1)), flag.Arg(2)
+	_, _ = io.Copy(io.Discard, os.Stdin) // all start together
+	_, _ = f.download("/rival"+own, "contested")
+	for i := range 4 {
+		f.gives("Saved")(f.download(fmt.Sprint("/own", own, i), fmt.Sprint("own", own, i)))
+	}
+}
+
 func TestParallelAdditionsLoseNothing(t *testing.T) {
 	f := setUp(t)
+	waiting, start, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer waiting.Close()
 	var group sync.WaitGroup
-	for i := range 8 {
-		other := *f
-		other.Sources = New(f.dir, f.hosts) // shares no more than another process would
+	for _, name := range []string{"a", "b", "c", "d"} {
+		child := exec.Command(must(os.Executable()), "-test.run=^TestOneOfSeveralProcesses$", filepath.Dir(f.dir), f.site, name)
+		var output strings.Builder
+		child.Stdin, child.Stdout = waiting, &output
+		if err := child.Start(); err != nil {
+			t.Error(err)
+			continue
+		}
 		group.Go(func() {
-			if _, err := other.download(fmt.Sprint("/own", i), fmt.Sprint("own", i)); err != nil {
-				t.Error(err)
+			if err := child.Wait(); err != nil {
+				t.Errorf("%v: %s", err, &output)
 			}
-			_, _ = other.download(fmt.Sprint("/rival", i), "contested")
 		})
 	}
+	start.Close()
 	group.Wait()
 	m := must(must(f.folder(f.scope)).load())
-	if len(m.Files) != 10 || len(m.Downloads) != 9 || m.Files["contested"].Origin != f.site+"/"+f.read("contested") {
+	if len(m.Files) != 18 || len(m.Downloads) != 17 || m.Files["contested"].Origin != f.site+"/"+f.read("contested") {
 		t.Errorf("the manifest has %+v", m)
 	}
 }
