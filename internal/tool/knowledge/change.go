@@ -5,23 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/gofrs/flock"
 
+	"github.com/corral/corral/internal/folderlock"
 	"github.com/corral/corral/internal/scope"
 	"github.com/corral/corral/internal/tool"
-)
-
-const (
-	lockWait  = time.Minute
-	lockRetry = 5 * time.Millisecond
 )
 
 // draft is a change to one page that has not been written yet.
@@ -133,24 +125,11 @@ func (d *draft) diff(call *tool.Call, text string) string {
 	return udiff.Unified(name, name, call.Mask.String(d.oldText), call.Mask.String(text))
 }
 
-// lock keeps other writers out, in any process. It locks the folder itself where the system can.
+// lock keeps other writers out, in any process.
 func (w *Wiki) lock(ctx context.Context, s *scope.Scope) (unlock func(), err error) {
-	name, options := w.dir, []flock.Option{flock.SetFlag(os.O_RDONLY)}
-	if runtime.GOOS == "windows" {
-		name, options = filepath.Join(w.dir, ".lock"), nil
-	}
-	at, err := s.Resolve(name, scope.ReadKnowledge)
-	if err == nil {
-		err = s.Check(at)
-	}
+	root, err := s.Resolve(w.dir, scope.ReadKnowledge)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockWait)
-	defer cancel()
-	lock := flock.New(at.Real, options...)
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
-		return nil, fmt.Errorf("the wiki could not be locked for writing: %w", err)
-	}
-	return func() { lock.Close() }, nil
+	return folderlock.Lock(ctx, root.Real)
 }

@@ -12,14 +12,10 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/corral/corral/internal/folderlock"
 	"github.com/corral/corral/internal/scope"
 	"github.com/corral/corral/internal/textfile"
 )
@@ -27,7 +23,6 @@ import (
 const (
 	manifestVersion  = 1
 	maxManifestBytes = 32 << 20
-	lockTimeout      = 2 * time.Minute
 	fromPerson       = "person"
 )
 
@@ -108,17 +103,11 @@ func (f folder) save(m *manifest) error {
 
 // change runs edit with the folder locked against every process, on a manifest that is up to date.
 func (f folder) change(ctx context.Context, edit func(*manifest, []source) error) error {
-	// The folder itself is the lock, so that it gains no file. Windows can lock only files.
-	lock := flock.New(f.root.Real, flock.SetFlag(os.O_RDONLY))
-	if runtime.GOOS == "windows" {
-		lock = flock.New(filepath.Join(f.root.Real, ".manifest.lock"))
+	unlock, err := folderlock.Lock(ctx, f.root.Real)
+	if err != nil {
+		return err
 	}
-	waiting, cancel := context.WithTimeout(ctx, lockTimeout)
-	defer cancel()
-	if _, err := lock.TryLockContext(waiting, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("the sources folder cannot be locked: %w", err)
-	}
-	defer lock.Close()
+	defer unlock()
 	m, err := f.load()
 	if err != nil {
 		return err
