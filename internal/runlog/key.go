@@ -1,20 +1,16 @@
 package runlog
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
+	"github.com/corral/corral/internal/statefile"
 )
 
 const (
@@ -53,27 +49,18 @@ func loadKey(home string) (key, error) {
 	return stored.Key, nil
 }
 
-func loadOrCreateKey(home string) (key, error) {
-	if k, err := loadKey(home); !errors.Is(err, fs.ErrNotExist) {
+func loadOrCreateKey(home string) (k key, err error) {
+	if k, err = loadKey(home); !errors.Is(err, fs.ErrNotExist) {
 		return k, err
-	}
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return nil, err
 	}
 	path := filepath.Join(home, keyFile)
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
-		return nil, err
-	}
-	defer lock.Close()
-	if k, err := loadKey(home); !errors.Is(err, fs.ErrNotExist) {
-		return k, err
-	}
-	k := make(key, keySize)
-	rand.Read(k)
-	data, err := json.Marshal(storedKey{version, k})
-	if err != nil {
-		return nil, err
-	}
-	return k, atomic.WriteFile(path, bytes.NewReader(append(data, '\n')))
+	err = statefile.Locked(path, func() (err error) {
+		if k, err = loadKey(home); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		k = make(key, keySize)
+		rand.Read(k)
+		return statefile.Write(path, &storedKey{version, k})
+	})
+	return k, err
 }
