@@ -118,7 +118,14 @@ func (i ink) under(s style) ink {
 	}
 	if color := s["color"]; color != "" && color != "inherit" {
 		paintedByBackground := s["background-clip"] == "text" || s["-webkit-background-clip"] == "text"
-		i.colorless = !paintedByBackground && (color == "transparent" || color == cmp.Or(s["background-color"], s["background"]))
+		i.colorless = !paintedByBackground && (isTransparent(color) || color == cmp.Or(s["background-color"], s["background"]))
 	}
 	return i
+}
+
+func isTransparent(color string) bool {
+	parts := strings.FieldsFunc(color, func(r rune) bool { return strings.ContainsRune("(), /", r) })
+	noAlpha := len(parts) == 5 && strings.Trim(parts[4], "0.%") == "" // as in rgba(9, 9, 9, 0)
+	inHex := strings.HasPrefix(color, "#") && (len(color) == 5 && color[4] == '0' || len(color) == 9 && color[7:] == "00")
+	return color == "transparent" || noAlpha || inHex
 }

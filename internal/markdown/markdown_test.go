@@ -47,6 +47,7 @@ func TestHiddenTextIsDropped(t *testing.T) {
 	}
 	for _, style := range []string{
 		"DISPLAY : None !important", "display:/**/none", "visibility:hidden", "opacity:0.0", "font-size:0px", "color:transparent",
+		"color:rgba(9, 9, 9, 0)", "color:hsl(0 0% 0% / 0%)", "color:#0000", "color:#12345600",
 		"color:#fff;background:#FFF", "position:absolute;left:-9999px", "text-indent:-100em", "height:0;overflow:hidden", "clip:rect(0, 0, 0, 0)",
 	} {
 		cases = append(cases, `<div style="`+style+`"><b>X</b></div>`)
@@ -64,6 +65,7 @@ func TestVisibleTextStays(t *testing.T) {
 		`<div style="font-size:0"><p style="font-size:14px">seen`, `<div style="visibility:hidden"><p style="visibility:visible">seen`,
 		`<style>.tab{display:none}.tab.on{display:block}</style><p class="tab on">seen`,
 		`<style>@media print{p{display:none}} p:hover,p::before,.a p,body>b{display:none}</style><p><b>seen`,
+		`<p style="color:rgb(0, 0, 0)">seen`, `<p style="color:rgba(0,0,0,.5)">seen`, `<p style="color:#000000">seen`,
 		`<style media=print>p{display:none}</style><p>seen`, `<details><summary>more</summary>seen</details>`,
 		`<style>.off{display:none}@media (min-width:40em){.md\:on{display:block}}</style><p class="off md:on">seen`,
 	} {
