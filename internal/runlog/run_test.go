@@ -190,3 +190,19 @@ func BenchmarkCall(b *testing.B) {
 		))
 	}
 }
+
+func TestUsageCountsUpToAKill(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	for turn := range int64(2) {
+		must(t, run.Record(Entry{Kind: Decided, Decision: "allow", Usage: &convo.Usage{Turns: turn + 1, InputTokens: 100 * (turn + 1)}}))
+	}
+	must(t, run.Close())
+	run, _, err := s.Resume(run.ID, project)
+	must(t, err)
+	must(t, run.Record(Entry{Kind: Finished, Status: "finished", Usage: &convo.Usage{Turns: 1, InputTokens: 50}}))
+	must(t, run.Close())
+	if got, want := s.Verify(run.ID).Usage, (convo.Usage{Turns: 3, InputTokens: 250}); got != want {
+		t.Errorf("usage = %+v, want %+v", got, want)
+	}
+}

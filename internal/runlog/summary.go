@@ -115,9 +115,9 @@ func (s *Summary) add(entry Entry) {
 		}
 	case Finished:
 		s.Status = entry.Status
-		if entry.Usage != nil {
-			s.Usage = s.earlier
-			s.Usage.Add(*entry.Usage)
-		}
+	}
+	if entry.Usage != nil {
+		s.Usage = s.earlier
+		s.Usage.Add(*entry.Usage)
 	}
 }
