@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/corral/corral/internal/ask"
 	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/tui"
 )
 
 func (a *app) approveCommand() *cobra.Command {
@@ -52,7 +52,7 @@ func (a *app) answerCommand(command *cobra.Command, reply, stronger ask.Reply, f
 		if found < 0 {
 			return fmt.Errorf("%q: %w", args[0], ask.ErrNotWaiting)
 		}
-		answer := ask.Answer{Reply: reply, Text: *message, By: whoAmI() + ", with " + command.CommandPath()}
+		answer := ask.Answer{Reply: reply, Text: *message, By: tui.Person() + ", with " + command.CommandPath()}
 		if *strong {
 			answer.Reply = stronger
 		}
@@ -108,12 +108,4 @@ func (a *app) listQuestions(waiting []ask.Waiting, asJSON bool) error {
 		}
 	}
 	return nil
-}
-
-// whoAmI names the person for the transcript.
-func whoAmI() string {
-	if me, err := user.Current(); err == nil {
-		return me.Username
-	}
-	return "the person"
 }

@@ -23,6 +23,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.initCommand(),
 		a.runCommand(),
+		a.chatCommand(),
+		a.demoCommand(),
 		a.checkCommand(),
 		a.testCommand(),
 		a.doctorCommand(),

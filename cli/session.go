@@ -1,9 +1,15 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/runlog"
 	"github.com/corral/corral/internal/scripted"
 )
 
@@ -12,7 +18,10 @@ type sessionFlags struct {
 	options   corral.SessionOptions
 	approvals string
 	script    string
+	asJSON    bool
 }
+
+const scriptedKey = "a-scripted-model-needs-no-key"
 
 // The values of --approvals.
 const (
@@ -33,7 +42,10 @@ func (f *sessionFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "keep the run in this `folder`")
 	flags.StringVar(&f.options.EnvFile, "env-file", "", "load variables from this `file`")
 	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")
+	flags.BoolVar(&f.asJSON, "json", false, "print one event a line")
 }
+
+func (f *sessionFlags) resuming() bool { return f.options.Continue || f.options.Resume != "" }
 
 // loadAgent loads the agent, on a scripted model if there is a script. Call done afterwards.
 func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err error) {
@@ -50,10 +62,43 @@ func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err 
 		if err != nil {
 			return nil, nil, err
 		}
-		options.Endpoint, done = corral.Endpoint{URL: url, Key: "a-scripted-model-needs-no-key"}, stop
+		options.Endpoint, done = corral.Endpoint{URL: url, Key: scriptedKey}, stop
 	}
 	if agent, err = a.loadWith(options); err != nil {
 		done()
 	}
 	return agent, done, err
+}
+
+func startSession(ctx context.Context, agent *corral.Agent, options corral.SessionOptions) (*corral.Session, error) {
+	session, err := agent.Start(ctx, options)
+	if errors.Is(err, runlog.ErrNoRun) {
+		err = exit{exitUsage, err}
+	}
+	return session, err
+}
+
+// answerCommandLine returns the command that approves or denies a question.
+func (a *app) answerCommandLine(verb, id string) string { return a.commandLine(verb + " " + id) }
+
+// resumeCommand returns the command that goes on with a run as it was started.
+func (a *app) resumeCommand(verb, id string, f *sessionFlags) string {
+	return a.commandLine(verb+" --resume "+id) + flagWords("runs-dir", f.options.RunsDir) + flagWords("env-file", f.options.EnvFile) +
+		flagWords("engine", string(f.options.Engine)) + flagWords("model", f.options.Model) + flagWords("script", f.script)
+}
+
+// commandLine returns a command for this same agent, to paste into a shell.
+func (a *app) commandLine(words string) string {
+	return a.name + " " + words + flagWords("agent", a.agentFlag) + flagWords("project", a.projectFlag)
+}
+
+func flagWords(name, value string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
+	if value == "" {
+		return ""
+	}
+	if strings.Trim(value, safe) != "" {
+		value = "'" + strings.ReplaceAll(printable.Line(value), "'", `'\''`) + "'"
+	}
+	return " --" + name + " " + value
 }

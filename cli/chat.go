@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/tui"
+)
+
+func (a *app) chatCommand() *cobra.Command {
+	var flags sessionFlags
+	command := &cobra.Command{
+		Use:   "chat",
+		Short: "Talk with the agent",
+		Long: "Talk with the agent. In the chat, /help lists the commands and keys.\n" +
+			"Without a terminal, each line of standard input is a message.",
+		Example: a.examples("chat", "chat --mode interactive", "chat --continue"),
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return a.chat(command.Context(), &flags) },
+	}
+	flags.register(command)
+	return command
+}
+
+func (a *app) chat(ctx context.Context, flags *sessionFlags) error {
+	if isTerminal(a.stdin) {
+		if err := a.offerTrust(ctx); err != nil {
+			return err
+		}
+	}
+	agent, done, err := a.loadAgent(flags)
+	if err != nil {
+		return err
+	}
+	defer done()
+	chat, err := a.newChat(agent, flags)
+	if err != nil {
+		return err
+	}
+	if isTerminal(a.stdin) && isTerminal(a.stdout) && !flags.asJSON && os.Getenv("TERM") != "dumb" {
+		screen := tui.NewScreen(chat, a.feed(agent, flags), a.stdin, a.stdout)
+		flags.options.Inbox = flags.approvals != approveNothing
+		if flags.approvals == "" || flags.approvals == approveAtTerminal {
+			flags.options.Approver = screen.Approve
+		}
+		return a.converse(ctx, chat, flags, screen.Run)
+	}
+	lines := tui.NewLineReader(a.stdin)
+	progress, release, err := a.inLines(agent, flags, lines)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return a.converse(ctx, chat, flags, func(ctx context.Context) error {
+		failure, err := chat.InLines(ctx, lines, progress)
+		if err == nil && failure != nil {
+			return exit{code: exitCode(ctx, failure)} // it was shown when it happened
+		}
+		return err
+	})
+}
+
+func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, error) {
+	place, err := a.locate()
+	if err != nil {
+		return nil, err
+	}
+	chat := &tui.Chat{Runs: runlog.Store{Home: place.home, Agent: place.name}, Project: place.project, Piped: !isTerminal(a.stdin)}
+	chat.Start = func(ctx context.Context, resume string) (*corral.Session, error) {
+		options := flags.options
+		if resume != "" {
+			options.Resume, options.Continue = resume, false
+		}
+		return startSession(ctx, agent, options)
+	}
+	if flags.options.RunsDir != "" {
+		chat.Runs.Dir, err = filepath.Abs(flags.options.RunsDir)
+	}
+	return chat, err
+}
+
+// converse opens the chat, holds it, and says how to come back to it.
+func (a *app) converse(ctx context.Context, chat *tui.Chat, flags *sessionFlags, hold func(context.Context) error) error {
+	if err := chat.Open(ctx, flags.resuming()); err != nil {
+		return err
+	}
+	err := hold(ctx)
+	id, closeErr := chat.Close()
+	if id != "" && !flags.asJSON {
+		fmt.Fprintln(a.stderr, "To go on:", a.resumeCommand("chat", id, flags))
+	}
+	return errors.Join(err, closeErr)
+}

@@ -1,0 +1,125 @@
+package tui
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/tui/draw"
+)
+
+// PageOf returns the present width of a stream, and whether it takes colour.
+func PageOf(stream io.Writer) draw.Page {
+	file, ok := stream.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return draw.Page{}
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || width == 0 {
+		width = 80
+	}
+	return draw.Page{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// Progress shows a session as plain lines: answers on Out, and all else on Err.
+type Progress struct {
+	Out, Err io.Writer
+	Feed     Feed
+	// JSON writes each event to Out instead.
+	JSON bool
+
+	mu     sync.Mutex
+	speech strings.Builder // a remark if a call follows, and otherwise the answer
+	paused bool
+	held   []string
+}
+
+// Show writes one event.
+func (p *Progress) Show(event corral.Event) error {
+	if p.JSON {
+		line, err := json.Marshal(event)
+		if err == nil {
+			_, err = fmt.Fprintln(p.Out, printable.JSON(line))
+		}
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if event.Type == corral.Text {
+		if event.Agent == p.Feed.Agent {
+			p.speech.WriteString(event.Text)
+		}
+		return nil
+	}
+	p.Feed.Page = PageOf(p.Err)
+	p.remark(event.Answer)
+	p.write(p.Feed.Rows(event))
+	return p.answer(strings.TrimSpace(event.Answer))
+}
+
+// Tell writes Corral's own words.
+func (p *Progress) Tell(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.write(noteRows(PageOf(p.Err), text))
+}
+
+// Closing says how a run ended and what it used, and gives the command that goes on with it.
+func (p *Progress) Closing(last corral.Event, resume string) {
+	if p.JSON || last.Usage == nil {
+		return
+	}
+	turns := fmt.Sprint(last.Usage.Turns, " turns")
+	if last.Usage.Turns == 1 {
+		turns = "1 turn"
+	}
+	line := fmt.Sprintf("%s: %s, %s. To go on: %s", last.Status, turns, tokensInWords(*last.Usage), resume)
+	fmt.Fprintln(p.Err, PageOf(p.Err).Paint(draw.Faint, line))
+}
+
+// remark writes what the model has said since the last call, short of its answer.
+func (p *Progress) remark(answer string) {
+	text := strings.TrimSuffix(strings.TrimSpace(p.speech.String()), strings.TrimSpace(answer))
+	p.speech.Reset()
+	p.write(p.Feed.Page.Markdown(text))
+}
+
+func (p *Progress) answer(text string) (err error) {
+	if text == "" {
+		return nil
+	}
+	if page := PageOf(p.Out); page.Width > 0 {
+		_, err = fmt.Fprintln(p.Out, strings.Join(page.Markdown(text), "\n"))
+	} else {
+		_, err = fmt.Fprintln(p.Out, printable.Text(text))
+	}
+	return err
+}
+
+func (p *Progress) write(rows []string) {
+	if p.held = append(p.held, rows...); !p.paused && len(p.held) > 0 {
+		fmt.Fprintln(p.Err, strings.Join(p.held, "\n"))
+		p.held = nil
+	}
+}
+
+// pause holds back progress, so that other calls cannot push a question off the screen.
+func (p *Progress) pause() (resume func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.remark("")
+	p.paused = true
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.paused = false
+		p.write(nil)
+	}
+}
