@@ -130,9 +130,9 @@ func (m *mounter) pin(places []string) (links []string) {
 		hold(filepath.Dir(path))
 	}
 	for _, named := range slices.Concat(m.layout.Granted, m.layout.Guarded) {
-		real, onTheWay := trace(named)
-		if info, err := os.Lstat(real); err == nil && info.IsDir() {
-			hold(real)
+		resolved, onTheWay := trace(named)
+		if info, err := os.Lstat(resolved); err == nil && info.IsDir() {
+			hold(resolved)
 		}
 		for link := range onTheWay {
 			if m.at(link).kind == writable && !slices.Contains(links, link) {

@@ -74,8 +74,8 @@ func (v *view) showInterpreters(program string, command Command, closed, homes [
 		return slices.ContainsFunc(homes, func(home string) bool { return within(home, dir) || dir == home+"/.local" })
 	}
 	for _, path := range v.interpreters(program, command.Env) {
-		real, links := trace(path)
-		planted := foreign(real)
+		resolved, links := trace(path)
+		planted := foreign(resolved)
 		for link := range links {
 			planted = planted || foreign(link)
 		}
@@ -83,7 +83,7 @@ func (v *view) showInterpreters(program string, command Command, closed, homes [
 			continue
 		}
 		// A virtual environment's python is a link to another installation, and needs both.
-		for _, file := range []string{real, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))} {
+		for _, file := range []string{resolved, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))} {
 			if v.at(file).kind != hidden {
 				continue
 			}

@@ -100,37 +100,37 @@ func (v *view) show(path string, as kind) error {
 	if err != nil {
 		return err
 	}
-	if real := v.follow(path); v.at(real).kind != as {
-		v.places[real] = place{kind: as, mode: info.Mode()}
+	if resolved := v.follow(path); v.at(resolved).kind != as {
+		v.places[resolved] = place{kind: as, mode: info.Mode()}
 	}
 	return nil
 }
 
 // close hides a real path that has come into sight. Some accounts have /bin or /usr/sbin for a home.
-func (v *view) close(real string) {
-	needed := slices.ContainsFunc([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib"}, func(dir string) bool { return within(dir, real) })
-	if needed || v.at(real).kind == hidden {
+func (v *view) close(resolved string) {
+	needed := slices.ContainsFunc([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib"}, func(dir string) bool { return within(dir, resolved) })
+	if needed || v.at(resolved).kind == hidden {
 		return
 	}
-	if info, err := os.Lstat(real); err == nil {
-		maps.DeleteFunc(v.places, func(path string, _ place) bool { return within(path, real) })
-		v.places[real] = place{kind: hidden, mode: info.Mode()}
+	if info, err := os.Lstat(resolved); err == nil {
+		maps.DeleteFunc(v.places, func(path string, _ place) bool { return within(path, resolved) })
+		v.places[resolved] = place{kind: hidden, mode: info.Mode()}
 	}
 }
 
 // follow returns the real path, and keeps the links on the way so that the name works inside too.
 func (v *view) follow(path string) string {
-	real, links := trace(path)
+	resolved, links := trace(path)
 	maps.Copy(v.links, links)
-	return real
+	return resolved
 }
 
 // at returns the place that holds for a real path.
-func (v *view) at(real string) place { return v.places[v.top(real)] }
+func (v *view) at(resolved string) place { return v.places[v.top(resolved)] }
 
 // top returns the path of the place that holds for a real path.
-func (v *view) top(real string) string {
-	for path := range upwards(real) {
+func (v *view) top(resolved string) string {
+	for path := range upwards(resolved) {
 		if _, ok := v.places[path]; ok {
 			return path
 		}
@@ -159,30 +159,30 @@ func (v *view) hiddenPlaces() (paths []string) {
 }
 
 // trace returns where an absolute path leads, and each link on the way with its target.
-func trace(path string) (real string, links map[string]string) {
+func trace(path string) (resolved string, links map[string]string) {
 	const maxLinks = 40
-	real, links = "/", map[string]string{}
+	resolved, links = "/", map[string]string{}
 	for rest, followed := path, 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/")
-		next := filepath.Join(real, name)
+		next := filepath.Join(resolved, name)
 		target, err := os.Readlink(next)
 		if err != nil || followed == maxLinks {
-			real = next
+			resolved = next
 			continue
 		}
 		followed++
 		links[next], rest = target, target+"/"+rest
 		if filepath.IsAbs(target) {
-			real = "/"
+			resolved = "/"
 		}
 	}
-	return real, links
+	return resolved, links
 }
 
 func realPath(path string) string {
-	real, _ := trace(path)
-	return real
+	resolved, _ := trace(path)
+	return resolved
 }
 
 // upwards yields a clean absolute path and each folder above it, short of the root.

@@ -75,8 +75,8 @@ func (s *Scope) closed() []string {
 }
 
 // RightAt returns the right that the places give a real path.
-func (l *Layout) RightAt(real string) Right {
-	for path := range upwards(real) {
+func (l *Layout) RightAt(resolved string) Right {
+	for path := range upwards(resolved) {
 		if place, ok := l.Places[path]; ok {
 			return place.Right
 		}
@@ -85,24 +85,24 @@ func (l *Layout) RightAt(real string) Right {
 }
 
 // set gives a path a right, if the path exists.
-func (l *Layout) set(real string, right Right) error {
-	info, err := os.Lstat(real)
+func (l *Layout) set(resolved string, right Right) error {
+	info, err := os.Lstat(resolved)
 	if err == nil {
-		l.Places[real] = Place{right, info.Mode(), info.Size()}
+		l.Places[resolved] = Place{right, info.Mode(), info.Size()}
 	}
 	return err
 }
 
 // protect keeps a control file from being changed, or notes that it must not appear.
-func (l *Layout) protect(real string) {
+func (l *Layout) protect(resolved string) {
 	for _, f := range l.scope.writable {
-		if within(f.real, real) && l.RightAt(f.real) == ReadWrite {
+		if within(f.real, resolved) && l.RightAt(f.real) == ReadWrite {
 			_ = l.set(f.real, ReadOnly)
 		}
 	}
-	if l.RightAt(real) == ReadWrite && l.set(real, ReadOnly) != nil && !slices.Contains(l.absent, real) {
-		l.absent = append(l.absent, real)
-		l.watch(filepath.Dir(real))
+	if l.RightAt(resolved) == ReadWrite && l.set(resolved, ReadOnly) != nil && !slices.Contains(l.absent, resolved) {
+		l.absent = append(l.absent, resolved)
+		l.watch(filepath.Dir(resolved))
 	}
 }
 

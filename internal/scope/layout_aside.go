@@ -19,11 +19,11 @@ func (l *Layout) SetAside() (notices []string) {
 		return nil // there was no folder to create one in
 	}
 	l.reopen()
-	for _, real := range slices.Concat(l.absent, l.respelledControls()) {
-		from, to, err := l.setAside(real)
+	for _, resolved := range slices.Concat(l.absent, l.respelledControls()) {
+		from, to, err := l.setAside(resolved)
 		const why = "it would set an agent's rights, or run later outside the sandbox"
 		if err != nil {
-			notices = append(notices, fmt.Sprintf("A command may have created %s, which could not be moved aside (%v). Check it: %s.", l.scope.Display(real), err, why))
+			notices = append(notices, fmt.Sprintf("A command may have created %s, which could not be moved aside (%v). Check it: %s.", l.scope.Display(resolved), err, why))
 		} else if from != "" {
 			notices = append(notices, fmt.Sprintf("A command created %s. It was moved to %s, since %s.", l.scope.Display(from), l.scope.Display(to), why))
 		}
@@ -39,17 +39,17 @@ func (l *Layout) respelledControls() (found []string) {
 	}
 	entries, _ := os.ReadDir(project)
 	for _, entry := range entries {
-		real := join(project, entry.Name())
-		if _, isControl := l.scope.control[fold(real)]; isControl && l.RightAt(real) == ReadWrite && !slices.Contains(l.absent, real) {
-			found = append(found, real)
+		resolved := join(project, entry.Name())
+		if _, isControl := l.scope.control[fold(resolved)]; isControl && l.RightAt(resolved) == ReadWrite && !slices.Contains(l.absent, resolved) {
+			found = append(found, resolved)
 		}
 	}
 	return found
 }
 
 // setAside renames a path if it exists, or else a link that has appeared on the way to it.
-func (l *Layout) setAside(real string) (from, to string, err error) {
-	top := real
+func (l *Layout) setAside(resolved string) (from, to string, err error) {
+	top := resolved
 	for l.Places[top].Right != ReadWrite {
 		top = filepath.Dir(top)
 	}
@@ -60,7 +60,7 @@ func (l *Layout) setAside(real string) (from, to string, err error) {
 	}
 	defer root.Close()
 	dir := "."
-	for name := range strings.SplitSeq(real[len(top)+1:], separator) {
+	for name := range strings.SplitSeq(resolved[len(top)+1:], separator) {
 		path := filepath.Join(dir, name)
 		info, err := root.Lstat(path)
 		switch {
@@ -68,7 +68,7 @@ func (l *Layout) setAside(real string) (from, to string, err error) {
 			return "", "", nil
 		case err != nil:
 			return "", "", err
-		case join(top, path) == real || info.Mode()&fs.ModeSymlink != 0:
+		case join(top, path) == resolved || info.Mode()&fs.ModeSymlink != 0:
 			aside := path + ".set-aside-" + strings.ToLower(rand.Text()[:6])
 			return join(top, path), join(top, aside), root.Rename(path, aside)
 		case !info.IsDir():
@@ -80,8 +80,8 @@ func (l *Layout) setAside(real string) (from, to string, err error) {
 }
 
 // watch notes the modes of a folder in which a control file could appear, and of the writable ones above it.
-func (l *Layout) watch(real string) {
-	for dir := range upwards(real) {
+func (l *Layout) watch(resolved string) {
+	for dir := range upwards(resolved) {
 		if _, known := l.modes[dir]; known || l.RightAt(dir) != ReadWrite {
 			continue
 		}

@@ -82,11 +82,11 @@ func (v *survey) run(ctx context.Context, l *Layout, tools []folder) ([]string, 
 	return pass.repositories, nil
 }
 
-func (p *surveyor) judge(real string) Right {
+func (p *surveyor) judge(resolved string) Right {
 	s := p.scope
-	right := s.Right(real)
-	inTool := func(f folder) bool { return within(real, f.real) }
-	if right == NoRight && slices.ContainsFunc(p.tools, inTool) && s.zone(real, fold(real)) == outside && !s.Hidden(real) {
+	right := s.Right(resolved)
+	inTool := func(f folder) bool { return within(resolved, f.real) }
+	if right == NoRight && slices.ContainsFunc(p.tools, inTool) && s.zone(resolved, fold(resolved)) == outside && !s.Hidden(resolved) {
 		return ReadOnly
 	}
 	return right
@@ -141,8 +141,8 @@ func (p *surveyor) except(entry judged, above Right) {
 }
 
 // mayLiftBelow reports whether "!x" could bring back something inside a hidden folder.
-func (s *Scope) mayLiftBelow(real string) bool {
-	return len(s.lifted.literal)+len(s.lifted.floating) > 0 && lastDefault(fold(real)) >= 0
+func (s *Scope) mayLiftBelow(resolved string) bool {
+	return len(s.lifted.literal)+len(s.lifted.floating) > 0 && lastDefault(fold(resolved)) >= 0
 }
 
 func (p *surveyor) list(dir judged) (*listing, error) {
@@ -167,8 +167,8 @@ func (p *surveyor) list(dir judged) (*listing, error) {
 	return found, nil
 }
 
-func readFolder(real string) ([]os.DirEntry, error) {
-	dir, err := openNoLinks(real, true)
+func readFolder(resolved string) ([]os.DirEntry, error) {
+	dir, err := openNoLinks(resolved, true)
 	if err != nil {
 		return nil, err
 	}
@@ -177,12 +177,12 @@ func readFolder(real string) ([]os.DirEntry, error) {
 }
 
 func (p *surveyor) add(found *listing, dir judged, entry fs.DirEntry) {
-	real := join(dir.real, entry.Name())
-	right, isGit := p.judge(real), strings.EqualFold(entry.Name(), ".git")
+	resolved := join(dir.real, entry.Name())
+	right, isGit := p.judge(resolved), strings.EqualFold(entry.Name(), ".git")
 	found.repository = found.repository || isGit || entry.Name() == "HEAD"
 	switch {
 	case entry.IsDir():
-		found.folders = append(found.folders, judged{real, right})
+		found.folders = append(found.folders, judged{resolved, right})
 		return
 	case entry.Type()&^fs.ModeSymlink != 0:
 		right = NoRight // a socket or a pipe leads to a program outside, even on a read-only mount
@@ -190,6 +190,6 @@ func (p *surveyor) add(found *listing, dir judged, entry fs.DirEntry) {
 		right = min(right, ReadOnly)
 	}
 	if right != dir.right {
-		found.exceptions = append(found.exceptions, judged{real, right})
+		found.exceptions = append(found.exceptions, judged{resolved, right})
 	}
 }

@@ -99,8 +99,8 @@ func (s *Shell) missesOutside(output string) bool {
 }
 
 func (s *Shell) list(folders []string) string {
-	for i, real := range folders {
-		folders[i] = s.config.Scope.Display(real)
+	for i, resolved := range folders {
+		folders[i] = s.config.Scope.Display(resolved)
 	}
 	return cmp.Or(strings.Join(folders, ", "), "none")
 }

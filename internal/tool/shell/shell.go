@@ -43,8 +43,8 @@ type Shell struct {
 
 // New creates nothing until the first command.
 func New(config Config) *Shell {
-	if real, err := scope.Real(config.Project); err == nil {
-		config.Project = real
+	if resolved, err := scope.Real(config.Project); err == nil {
+		config.Project = resolved
 	}
 	return &Shell{config: config, folders: folders{base: baseFolder(config.StateDir, config.Project)}}
 }
