@@ -108,7 +108,7 @@ func extract(ctx context.Context, call *tool.Call, in extractInput) (tool.Result
 	path := call.Paths[0]
 	file, err := call.Scope.Open(path)
 	if err != nil {
-		return tool.Result{}, err
+		return tool.Result{}, fmt.Errorf("%w%s", err, elsewhere(call, in.Source))
 	}
 	defer file.Close()
 	info, err := file.Stat()
@@ -132,4 +132,13 @@ func extract(ctx context.Context, call *tool.Call, in extractInput) (tool.Result
 		result.Text = fmt.Sprintf("%s: %s %d to %d of %d\n\n%s", name, text.Unit, min(max(in.From, 1), last), last, text.Parts, page)
 	}
 	return result, nil
+}
+
+// elsewhere helps with a name that was meant from the project, as Read takes it, and not from the sources.
+func elsewhere(call *tool.Call, name string) string {
+	meant, err := call.Scope.Resolve(name, scope.Read)
+	if err != nil || meant.Real == call.Paths[0].Real || call.Scope.Check(meant) != nil {
+		return ""
+	}
+	return "; for a file outside the sources folder, give its absolute path: " + meant.Named
 }
