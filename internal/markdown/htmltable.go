@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/marker"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -55,7 +56,9 @@ func (t *tableRenderer) rows(ctx converter.Context, table *html.Node) [][]string
 			for takenUntil[len(row)] > len(rows) && t.spare() {
 				row = append(row, "")
 			}
-			text, below := content(ctx, cell), len(rows)+span(cell, "rowspan")
+			// The converter hides a code block's line breaks until the end, when they would break the row.
+			text := strings.ReplaceAll(content(ctx, cell), string(marker.MarkerCodeBlockNewline), "\n")
+			below := len(rows) + span(cell, "rowspan")
 			for i := 0; i == 0 || i < span(cell, "colspan") && t.spare(); i++ {
 				takenUntil[len(row)] = below
 				row, text = append(row, text), ""

@@ -26,6 +26,7 @@ func TestConversion(t *testing.T) {
 		`<table><tr><td>menu<td><table><tr><th>A<tr><td>1</table></table>`:                                "menu\n\n| A |\n| --- |\n| 1 |",
 		`<table><tr><th aria-hidden=true>x<th>B<tr><td>1<td>2</table>`:                                    "|  | B |\n| --- | --- |\n| 1 | 2 |",
 		`<a href="c?x=1" title="tip">go</a> <a href="#top">up</a> <a href="javascript:x()">run</a>`:       "[go](https://tides.example/a/c?x=1) up run",
+		"<table><tr><th>A<th>B<tr><td><pre>x\ny</pre><td>2</table>":                                       "| A | B |\n| --- | --- |\n| ```<br>x<br>y<br>``` | 2 |",
 		`<img src="data:image/png;base64,AAAA"><img src="/m.png" alt="map">`:                              "![map](https://tides.example/m.png)",
 		`<p>a_b*<!-- -->&lt;c|d</p><p>a_b<span>*&lt;c</span>|d</p><a href="/?k=a_b*<c|d">x</a>`:           "[redacted]\n\n[redacted]\n\nx",
 	} {
