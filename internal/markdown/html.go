@@ -80,7 +80,23 @@ func newConverter(mask Mask) *converter.Converter {
 	convert.Register.TextTransformer(replacing("&amp;", "&", "&lt;", "<", "&gt;", ">"), converter.PriorityLate)
 	tables := tableRenderer{mask: mask, spareCells: maxSpannedCells}
 	convert.Register.Renderer(tables.render, converter.PriorityEarly)
+	convert.Register.Renderer(renderRunOns, converter.PriorityEarly)
 	return convert
+}
+
+// renderRunOns sets apart what the converter would join to the text beside it.
+func renderRunOns(ctx converter.Context, out converter.Writer, node *html.Node) converter.RenderStatus {
+	switch node.DataAtom {
+	case atom.Option, atom.Center:
+		writeBlock(out, content(ctx, node))
+	case atom.Sup:
+		var text strings.Builder
+		ctx.RenderChildNodes(ctx, &text, node)
+		_, _ = out.WriteString(Superscript(text.String()))
+	default:
+		return converter.RenderTryNext
+	}
+	return converter.RenderSuccess
 }
 
 // LinksIn returns the page's links that appear in a part of its text. An address that

@@ -27,6 +27,7 @@ func TestConversion(t *testing.T) {
 		`<table><tr><th aria-hidden=true>x<th>B<tr><td>1<td>2</table>`:                                    "|  | B |\n| --- | --- |\n| 1 | 2 |",
 		`<a href="c?x=1" title="tip">go</a> <a href="#top">up</a> <a href="javascript:x()">run</a>`:       "[go](https://tides.example/a/c?x=1) up run",
 		"<table><tr><th>A<th>B<tr><td><pre>x\ny</pre><td>2</table>":                                       "| A | B |\n| --- | --- |\n| ```<br>x<br>y<br>``` | 2 |",
+		`<p>10<sup>6</sup> on the 1<sup>st </sup>day</p><select><option>1<option>2</select>`:              "10^6 on the 1st day\n\n1\n\n2",
 		`<img src="data:image/png;base64,AAAA"><img src="/m.png" alt="map">`:                              "![map](https://tides.example/m.png)",
 		`<p>a_b*<!-- -->&lt;c|d</p><p>a_b<span>*&lt;c</span>|d</p><a href="/?k=a_b*<c|d">x</a>`:           "[redacted]\n\n[redacted]\n\nx",
 	} {

@@ -120,6 +120,9 @@ func (w *word) inline(paragraph, parent *node, line, boxes *strings.Builder) {
 		switch n.name {
 		case "pPr", "rPr", "del", "moveFrom", "rt":
 		case "t":
+			if parent.child("rPr", "vertAlign").attr("val") == "superscript" {
+				n.text = markdown.Superscript(n.text)
+			}
 			line.WriteString(n.text)
 		case "tab", "ptab":
 			line.WriteString("\t")

@@ -240,3 +240,15 @@ func TestAParagraphStyleHidesText(t *testing.T) {
 		t.Errorf("got %q, %v", text.Body, err)
 	}
 }
+
+func TestAPowerIsNotRunIntoItsNumber(t *testing.T) {
+	for _, document := range [][]byte{
+		pack(`<document><p><r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>6</t></r></p></document>`),
+		pack(`<presentation><sldIdLst><sldId r:id="s"/></sldIdLst></presentation>`,
+			"s", `<sld><sp><p><r><t>10</t></r><r><rPr baseline="30000"/><t>6</t></r></p></sp></sld>`),
+	} {
+		if text, err := extract(document, 0, 0); err != nil || !strings.HasSuffix(text.Body, "10^6") {
+			t.Errorf("got %q, %v", text.Body, err)
+		}
+	}
+}

@@ -132,7 +132,11 @@ func (s slide) runs(paragraph *node) string {
 		if run.name == "br" {
 			line.WriteString("\n")
 		}
-		line.WriteString(s.out.link(run.child("t").content(), s.relations[run.child("rPr", "hlinkClick").attr("r:id")]))
+		text := run.child("t").content()
+		if run.child("rPr").number("baseline", 0) > 0 {
+			text = markdown.Superscript(text)
+		}
+		line.WriteString(s.out.link(text, s.relations[run.child("rPr", "hlinkClick").attr("r:id")]))
 	}
 	return strings.TrimSpace(line.String())
 }
