@@ -78,9 +78,6 @@ func startSession(ctx context.Context, agent *corral.Agent, options corral.Sessi
 	return session, err
 }
 
-// answerCommandLine returns the command that approves or denies a question.
-func (a *app) answerCommandLine(verb, id string) string { return a.commandLine(verb + " " + id) }
-
 // resumeCommand returns the command that goes on with a run as it was started.
 func (a *app) resumeCommand(verb, id string, f *sessionFlags) string {
 	return a.commandLine(verb+" --resume "+id) + flagWords("runs-dir", f.options.RunsDir) + flagWords("env-file", f.options.EnvFile) +

@@ -27,11 +27,8 @@ func (a *app) inLines(agent *corral.Agent, f *sessionFlags, lines *tui.LineReade
 }
 
 func (a *app) feed(agent *corral.Agent, f *sessionFlags) tui.Feed {
-	feed := tui.Feed{Agent: agent.Spec().Name}
-	if f.approvals == approveLater {
-		feed.Command = a.answerCommandLine
-	}
-	return feed
+	command := func(verb, id string) string { return a.commandLine(verb + " " + id) }
+	return tui.Feed{Agent: agent.Spec().Name, Command: command, Waits: f.approvals == approveLater}
 }
 
 // terminal returns the person's terminal, or nil. A program that gave its own streams is held to those.

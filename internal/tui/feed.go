@@ -27,8 +27,10 @@ type Feed struct {
 	Agent string
 	// Diffs shows what each call changed.
 	Diffs bool
-	// Command, if set, returns the command line that answers a waiting question.
+	// Command returns the command line that answers a question from another terminal.
 	Command func(verb, id string) string
+	// Waits says that there is no other way to answer, so the feed shows each question.
+	Waits bool
 
 	running map[callKey]string // allowed calls that have no result yet, in words
 	todos   todos
@@ -84,7 +86,7 @@ func (f *Feed) result(event corral.Event) []string {
 }
 
 func (f *Feed) waiting(event corral.Event) []string {
-	if f.Command == nil {
+	if !f.Waits {
 		return nil
 	}
 	rows := f.labelled(draw.Yellow, "ask", f.call(event))

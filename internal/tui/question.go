@@ -13,7 +13,10 @@ import (
 	"github.com/corral/corral/internal/tui/draw"
 )
 
-const planTool = "present_plan"
+const (
+	planTool      = "present_plan"
+	notUnderstood = "That is not one of the answers."
+)
 
 // titleRow says who asks, and about what.
 func titleRow(page draw.Page, q corral.Question) string {
@@ -119,11 +122,6 @@ func parseChoice(q corral.Question, line string) (answer corral.Answer, understo
 	}
 	return answer, len(answer.Chosen) == 1 || len(answer.Chosen) > 1 && q.Multiple
 }
-
-const (
-	notUnderstood = "That is not one of the answers."
-	withdrawn     = "The question is closed: it was answered elsewhere, or its time ran out."
-)
 
 // Person names whoever is at the keyboard, for the transcript.
 func Person() string {

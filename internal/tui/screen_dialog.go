@@ -26,9 +26,10 @@ type dialog struct {
 	answer  editor
 
 	body   []string
-	width  int // that body was laid out for
-	top    int // the first row of body in view
-	room   int // how many are in view
+	width  int  // that body was laid out for
+	top    int  // the first row of body in view
+	room   int  // how many are in view
+	paged  bool // on the alternate screen: a tall frame would leave pieces in the scrollback when resized
 	unseen bool
 	warned bool // of unseen rows
 }
@@ -87,8 +88,10 @@ func (s *Screen) layOut(d *dialog) {
 	if d.width != page.Width {
 		d.body, d.width = questionRows(page, d.question), page.Width
 	}
-	const around = 5 // a blank row, the title, the position, the input and the status line
-	d.room = min(max(s.height-around-len(choiceRows(page, d.question))-1, 1), len(d.body))
+	// A blank row, the title, the position, the input and the status line take five.
+	around := 5 + len(choiceRows(page, d.question))
+	d.paged = d.paged || around+len(d.body) > s.frameLimit()
+	d.room = min(max(s.height-around, 1), len(d.body))
 	d.top = max(min(d.top, len(d.body)-d.room), 0)
 	d.unseen = d.unseen && d.top+d.room < len(d.body)
 }

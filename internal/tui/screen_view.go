@@ -30,7 +30,8 @@ func (s *Screen) View() tea.View {
 	page, limit := s.feed.Page, s.frameLimit()
 	field, prompt, fieldRows := &s.draft, page.Paint(draw.Bold.And(draw.Cyan), "> "), max(min(maxDraftRows, limit/2), 1)
 	var above []string
-	if d := s.dialog(); d == nil {
+	d := s.dialog()
+	if d == nil {
 		above = s.activity()
 	} else {
 		above, fieldRows, limit = append([]string{""}, d.rows(page, !s.draft.empty())...), 1, max(s.height, 2)
@@ -45,6 +46,7 @@ func (s *Screen) View() tea.View {
 
 	view := tea.NewView(strings.Join(slices.Concat(above, input, below), "\n"))
 	view.Cursor = tea.NewCursor(cursor.X, len(above)+cursor.Y)
+	view.AltScreen = d != nil && d.paged
 	return view
 }
 

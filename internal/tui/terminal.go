@@ -44,16 +44,16 @@ func (t *Terminal) Approver(progress *Progress) corral.Approver {
 			return corral.Answer{}, ctx.Err()
 		}
 		defer progress.pause()()
-		answer, err := t.ask(ctx, question)
+		answer, err := t.ask(ctx, question, progress.Feed.Command("approve", question.ID))
 		answer.By = Person() + ", at the terminal"
 		return answer, err
 	}
 }
 
-func (t *Terminal) ask(ctx context.Context, question corral.Question) (corral.Answer, error) {
+func (t *Terminal) ask(ctx context.Context, question corral.Question, command string) (corral.Answer, error) {
 	page := PageOf(t.out)
 	rows := append([]string{titleRow(page, question)}, questionRows(page, question)...)
-	rows = append(rows, page.Paint(draw.Faint, fmt.Sprintf("Question %s covers the %d lines above.", question.ID, len(rows))))
+	rows = append(rows, page.Paint(draw.Faint, fmt.Sprintf("%d lines above. Answer here, or with: %s", len(rows), command)))
 	for {
 		if _, err := fmt.Fprintln(t.out, strings.Join(rows, "\n")); err != nil {
 			return corral.Answer{}, err
@@ -66,7 +66,7 @@ func (t *Terminal) ask(ctx context.Context, question corral.Question) (corral.An
 		line, err := t.lines.next(ctx)
 		if ctx.Err() != nil {
 			_ = discardInput(t.in) // half an answer must not reach the shell
-			fmt.Fprintln(t.out, "\n"+withdrawn)
+			fmt.Fprintln(t.out, "\nThe question no longer waits for an answer here.")
 			return corral.Answer{}, ctx.Err()
 		}
 		if err != nil {
