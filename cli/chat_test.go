@@ -64,7 +64,7 @@ func TestChatKeysAndCommands(t *testing.T) {
 	s.put(".claude/commands/review.md", "Review $ARGUMENTS with care.")
 	leave := s.chat()
 	s.types("first\r")
-	s.sees("Thinking aloud")
+	s.sees("Think") // while the line is still being written
 	s.types(keyEsc)
 	s.sees("Interrupted.")
 	s.types(keyShiftTab + keyShiftTab + keyUp + " again\r")

@@ -68,7 +68,7 @@ func (a *app) demo(ctx context.Context, project, home string) error {
 	}
 	model := demoScript()
 	endpoint := corral.Endpoint{URL: scripted.URL, Key: scriptedKey, Client: model.Client()}
-	agent, err := corral.Load(filepath.Join(project, defaultAgentFile), corral.Options{Home: home, Endpoint: endpoint})
+	agent, err := corral.Load(filepath.Join(project, defaultAgentFile), corral.Options{Home: home, Vouch: true, Endpoint: endpoint})
 	if err != nil {
 		return err
 	}

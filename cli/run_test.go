@@ -153,7 +153,7 @@ func TestChatResumesAndLeavesNoEmptyRun(t *testing.T) {
 	s := newStudio(t, "", scripted.Say("One."), scripted.Say("Two."))
 	s.command(0, "first\n", "chat")
 	s.command(0, "", "chat")
-	stdout, stderr := s.command(1, "/resume 1999\n/resume\n1\nsecond", "chat")
+	stdout, stderr := s.command(2, "/resume 1999\n/resume\n1\nsecond", "chat")
 	s.contains(stderr, "error: ", " 1. ", "Last asked: first", "Last said:  One.")
 	s.contains(stdout, "Two.")
 	if ids, err := s.runStore().IDs(); len(ids) != 1 {

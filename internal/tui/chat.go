@@ -64,7 +64,9 @@ func (c *Chat) session() *corral.Session { return c.current.Load() }
 // InLines holds the conversation without a screen, until its input ends. It goes on after
 // a line that fails, and returns the last such failure apart from an error that ended it.
 func (c *Chat) InLines(ctx context.Context, lines *LineReader, out *Progress) (failure, err error) {
-	c.recap(out)
+	if !c.unused {
+		c.recap(out)
+	}
 	for {
 		line, readErr := lines.next(ctx)
 		if readErr != nil && !errors.Is(readErr, io.EOF) {

@@ -35,6 +35,7 @@ type Progress struct {
 	// JSON writes each event to Out instead.
 	JSON bool
 
+	asking sync.Mutex // held while a question is on the terminal
 	mu     sync.Mutex
 	speech strings.Builder // a remark if a call follows, and otherwise the answer
 	paused bool
@@ -49,6 +50,10 @@ func (p *Progress) Show(event corral.Event) error {
 			_, err = fmt.Fprintln(p.Out, printable.JSON(line))
 		}
 		return err
+	}
+	if event.Type == corral.RunFinished {
+		p.asking.Lock() // a withdrawn question has yet to say so
+		defer p.asking.Unlock()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -110,13 +115,15 @@ func (p *Progress) write(rows []string) {
 	}
 }
 
-// pause holds back progress, so that other calls cannot push a question off the screen.
+// pause waits for any other question, and holds back progress so that it cannot push this one off the screen.
 func (p *Progress) pause() (resume func()) {
+	p.asking.Lock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.remark("")
 	p.paused = true
 	return func() {
+		defer p.asking.Unlock()
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.paused = false

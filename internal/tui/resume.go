@@ -66,9 +66,6 @@ func (c *Chat) resume(ctx context.Context, id string, out display) error {
 
 // recap shows where a resumed run left off.
 func (c *Chat) recap(out display) {
-	if c.unused {
-		return
-	}
 	var prompt, answer string
 	run := c.Runs.Read(c.session().ID(), func(entry runlog.Entry) {
 		switch {

@@ -92,7 +92,9 @@ func (s *Screen) Tell(text string) { s.program.Send(told(text)) }
 // Init greets the person.
 func (s *Screen) Init() tea.Cmd {
 	s.outbox = []string{s.feed.Page.Paint(draw.Bold, s.feed.Agent) + s.feed.Page.Paint(draw.Faint, " · /help lists the commands and keys")}
-	s.begin(func(context.Context) error { s.chat.recap(s); return nil })
+	if !s.chat.unused {
+		s.begin(func(context.Context) error { s.chat.recap(s); return nil })
+	}
 	return nil
 }
 

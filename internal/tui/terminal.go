@@ -33,17 +33,11 @@ func OpenTerminal() (terminal *Terminal, release func(), err error) {
 
 // Approver asks one question at a time, and pauses the progress meanwhile.
 func (t *Terminal) Approver(progress *Progress) corral.Approver {
-	floor := make(chan struct{}, 1)
 	return func(ctx context.Context, question corral.Question) (corral.Answer, error) {
-		select {
-		case floor <- struct{}{}:
-			defer func() { <-floor }()
-		case <-ctx.Done():
-		}
+		defer progress.pause()()
 		if ctx.Err() != nil {
 			return corral.Answer{}, ctx.Err()
 		}
-		defer progress.pause()()
 		answer, err := t.ask(ctx, question, progress.Feed.Command("approve", question.ID))
 		answer.By = Person() + ", at the terminal"
 		return answer, err
