@@ -51,7 +51,7 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	if _, declared := s.subagents[agent]; !declared && agent != s.spec.Name {
 		return Verdict{}, invalid(fmt.Errorf("there is no subagent %q; %s", agent, suggest.Hint(agent, s.policy.Subagents)))
 	}
-	all := slices.Concat(s.tools, mcp.Supposed(s.added.servers(s.policy.Scope, s.folders), call.Tool))
+	all := slices.Concat(s.tools, mcp.Supposed(s.added.Servers(s.policy.Scope, s.folders), call.Tool))
 	caller := dispatch.Caller{Name: agent, Subagent: agent != s.spec.Name, Tools: s.given(agent, all)}
 	s.policy.FullSandbox = s.policy.FullSandbox && !options.Unconfined
 	verdict := s.dispatcher.Check(ctx, caller, convo.Block{Name: call.Tool, Input: call.Input})

@@ -33,7 +33,7 @@ func (a *Agent) Reach(options CheckOptions) ([]Reach, error) {
 		return nil, err
 	}
 	defer s.Close()
-	servers := s.added.servers(s.policy.Scope, s.folders)
+	servers := s.added.Servers(s.policy.Scope, s.folders)
 	var all []Reach
 	for _, agent := range slices.Concat([]string{s.spec.Name}, s.policy.Subagents) {
 		reach := s.reachOf(agent)

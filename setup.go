@@ -14,6 +14,7 @@ import (
 	"github.com/corral/corral/internal/redact"
 	"github.com/corral/corral/internal/runlog"
 	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/servers"
 	"github.com/corral/corral/internal/variables"
 )
 
@@ -30,7 +31,7 @@ type setup struct {
 	options   SessionOptions
 	endpoint  engine.Endpoint
 	runs      runlog.Store
-	added     *additions
+	added     *servers.Plan
 	subagents map[string]Subagent // the spec's and the extensions'
 	texts     *project.Project    // instructions, skills and commands
 	mask      *redact.Redactor
@@ -48,20 +49,20 @@ func (a *Agent) setUp(options SessionOptions) (*setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.added, err = s.additions(); err != nil {
+	config, err := s.serverConfig()
+	if err != nil {
 		return nil, err
 	}
-	s.subagents = map[string]Subagent{}
-	maps.Copy(s.subagents, s.added.subagents)
-	maps.Copy(s.subagents, s.spec.Subagents)
+	s.added = config.Plan()
+	s.subagents = s.allSubagents(s.added)
 
 	s.endpoint = a.options.Endpoint.resolve(&s.workspace)
 	var secrets []redact.Secret
 	secrets, s.warnings = s.knownSecrets(options.Secrets, s.endpoint)
-	if s.mask, err = redact.New(append(secrets, s.added.secrets...)); err != nil {
+	if s.mask, err = redact.New(append(secrets, s.added.Secrets...)); err != nil {
 		return nil, err
 	}
-	s.folders = s.scopeConfig([]string{a.workspace.home, s.runs.Folder(), s.options.EnvFile}, s.added.control)
+	s.folders = s.scopeConfig([]string{a.workspace.home, s.runs.Folder(), s.options.EnvFile}, s.added.Control)
 	files, err := s.openScope()
 	if err == nil {
 		s.policy, err = s.newPolicy(files)
@@ -96,7 +97,7 @@ func (s *setup) openScope() (*scope.Scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := project.Config{Plugins: s.added.plugins, Hidden: files.Hidden}
+	config := project.Config{Plugins: s.added.Plugins, Hidden: files.Hidden}
 	if s.readsProject() {
 		config.Root = s.project
 	}

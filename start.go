@@ -77,10 +77,10 @@ func (s *Session) start(ctx context.Context) (err error) {
 	s.main.Resume(past)
 
 	warn := s.dispatcher.Journal.Warn
-	s.added.createFolders()
-	s.servers = mcp.Start(ctx, s.added.servers(s.policy.Scope, s.folders), mcp.Options{Mask: s.mask, Warn: warn})
+	s.added.CreateFolders()
+	s.servers = mcp.Start(ctx, s.added.Servers(s.policy.Scope, s.folders), mcp.Options{Mask: s.mask, Warn: warn})
 	s.closers = append(s.closers, func() error { s.servers.Close(); return nil })
-	for _, warning := range slices.Concat(s.warnings, s.added.warnings, s.toolWarnings()) {
+	for _, warning := range slices.Concat(s.warnings, s.added.Warnings, s.toolWarnings()) {
 		warn(warning)
 	}
 	return ctx.Err()

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/corral/corral/internal/extension"
 	"github.com/corral/corral/internal/printable"
 	"github.com/corral/corral/internal/trust"
 )
@@ -15,87 +13,96 @@ import (
 // ErrUntrusted is the cause when a folder asks for powers that the person has not accepted. See ReviewTrust.
 var ErrUntrusted = errors.New("this folder is not trusted")
 
-// maxPowersNamed keeps an error or a warning readable. The review shows them all.
-const maxPowersNamed = 8
+// Trust is what a folder asked for at one moment, beside what the person had accepted.
+// Its texts are safe to print.
+type Trust struct {
+	// Project is the folder's real path.
+	Project string
+	// Powers is empty if the folder asks for nothing.
+	Powers []Power
+	// Dropped was accepted, and is no longer asked for.
+	Dropped []string
+	// Warnings name the files that could not be understood. What they hold stays off.
+	Warnings []string
 
-// ledger compares what a workspace asks for with what the person accepted.
-type ledger struct {
-	*workspace
-	root     trust.Project
-	accepted func() (trust.Record, error) // read only once something is asked
+	review *trust.Review
 }
 
-func (w *workspace) ledger() (*ledger, error) {
-	root, err := trust.NewProject(w.project)
-	l := &ledger{workspace: w, root: root}
-	l.accepted = sync.OnceValues(l.extensions().Trust().Read)
-	return l, err
+// Power is one thing that a folder asks for.
+type Power struct {
+	// Text is in plain words, and starts with a verb.
+	Text string
+	// Accepted is set if the person accepted it just as it is.
+	Accepted bool
+	// Was is the text as it was accepted, if the power has changed since.
+	Was string
 }
 
-func (l *ledger) extensions() extension.Store {
-	return extension.Store{Home: l.home, Agent: l.spec.Name, Project: l.root, UserHome: l.userHome}
+// ReviewTrust reads what an agent file and its project ask for, whether or not they are trusted.
+// With Options.Vouch it leaves out what the file itself says. It runs nothing and changes nothing.
+func ReviewTrust(path string, options Options) (*Trust, error) {
+	w, err := loadWorkspace(path, options)
+	if err != nil {
+		return nil, err
+	}
+	return w.review()
 }
 
-// found reports whether the spec comes from a file that nobody has vouched for.
-func (w *workspace) found() bool { return w.file != "" && !w.vouched }
+// ReviewTrust is the function ReviewTrust for the home and the project of one session.
+func (a *Agent) ReviewTrust(options SessionOptions) (*Trust, error) {
+	s := &setup{workspace: a.workspace, options: options}
+	if err := s.applyOptions(); err != nil {
+		return nil, invalid(err)
+	}
+	return s.review()
+}
+
+// Pending reports whether any of the powers is not accepted.
+func (t *Trust) Pending() bool {
+	return slices.ContainsFunc(t.Powers, func(power Power) bool { return !power.Accepted })
+}
+
+// Accept accepts the powers as they were when reviewed. What the folder has asked for since then still waits.
+func (t *Trust) Accept() error { return t.review.Accept() }
+
+// Revoke withdraws all that the person accepted for this agent in this project.
+func (t *Trust) Revoke() error { return t.review.Revoke() }
+
+func (w *workspace) review() (*Trust, error) {
+	config, err := w.serverConfig()
+	if err != nil {
+		return nil, err
+	}
+	powers, err := w.agentPowers(config)
+	if err != nil {
+		return nil, err
+	}
+	optional, warnings := config.OptionalPowers()
+	review, err := config.Ledger.Review(append(powers, optional...))
+	if err != nil {
+		return nil, err
+	}
+	t := &Trust{Project: config.Ledger.Project.Real, Dropped: review.Dropped, Warnings: warnings, review: review}
+	for _, asked := range review.Asked {
+		t.Powers = append(t.Powers, Power(asked))
+	}
+	return t, nil
+}
 
 // checkTrust returns an error unless the person has accepted all that the agent cannot run without.
 func (w *workspace) checkTrust() error {
-	l, err := w.ledger()
+	config, err := w.serverConfig()
 	if err != nil {
 		return err
 	}
-	powers, err := l.agentPowers()
+	powers, err := w.agentPowers(config)
 	if err != nil {
 		return err
 	}
-	missing, err := l.unaccepted(powers)
+	missing, err := config.Ledger.Unaccepted(powers)
 	if err != nil || len(missing) == 0 {
 		return err
 	}
 	return fmt.Errorf("%w: %s asks to\n  - %s\nReview and accept that with `corral trust`",
 		ErrUntrusted, printable.Line(w.project), strings.Join(missing, "\n  - "))
-}
-
-// unaccepted says what the person would have to accept before the powers may be used.
-func (l *ledger) unaccepted(powers []trust.Power) ([]string, error) {
-	if len(powers) == 0 {
-		return nil, nil
-	}
-	record, err := l.accepted()
-	if err != nil {
-		return nil, err
-	}
-	var missing []string
-	for _, power := range record.Missing(slices.Concat(powers, l.approvalPowers())) {
-		missing = append(missing, printable.Short(power.Text, 300))
-	}
-	for _, limit := range l.lifted(record) {
-		missing = append(missing, printable.Short(limit, 300))
-	}
-	if extra := len(missing) - maxPowersNamed; extra > 0 {
-		missing = append(missing[:maxPowersNamed], fmt.Sprintf("and %d more", extra))
-	}
-	return missing, nil
-}
-
-// require is unaccepted for a part that can be left off.
-func (l *ledger) require(powers []trust.Power) error {
-	missing, err := l.unaccepted(powers)
-	if len(missing) > 0 {
-		return fmt.Errorf("it waits for `corral trust`, as the folder asks to %s", strings.Join(missing, "; and to "))
-	}
-	return err
-}
-
-// lifted words, as powers, the limits that were accepted with a found agent file and are no longer in it.
-func (l *ledger) lifted(record trust.Record) []string {
-	if !l.found() {
-		return nil
-	}
-	lifted := record.Lifted(l.limits())
-	for i, limit := range lifted {
-		lifted[i] = "do without the limit " + limit
-	}
-	return lifted
 }

@@ -1,4 +1,4 @@
-package corral
+package servers
 
 import (
 	"os"
@@ -12,20 +12,20 @@ import (
 )
 
 // confineDeclared gives a server what the shell has, and the files that its command names.
-func (w *workspace) confineDeclared(agent *scope.Scope, named []string) (sandbox.Confinement, error) {
+func (c *Config) confineDeclared(agent *scope.Scope, named []string) (sandbox.Confinement, error) {
 	readOnly := slices.DeleteFunc(slices.Clone(named), func(path string) bool {
 		target, err := scope.Real(path)
 		_, missing := os.Stat(path)
 		return err != nil || missing != nil || agent.Hidden(target)
 	})
-	hosts, err := netrule.Parse(w.spec.Shell.AllowedHosts)
-	return sandbox.Confinement{Level: w.sandboxLevel(), Scope: agent, ReadOnly: readOnly, Toolchains: w.paths(w.spec.Shell.ToolchainDirs), Hosts: hosts}, err
+	hosts, err := netrule.Parse(c.Hosts)
+	return sandbox.Confinement{Level: c.Sandbox, Scope: agent, ReadOnly: readOnly, Toolchains: c.Toolchains, Hosts: hosts}, err
 }
 
 // confineExtension gives a server its own folders and its grants. Within those, what the
 // agent may not read or write is closed to it too, and no default is lifted for it.
-func (w *workspace) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
-	confinement := sandbox.Confinement{Level: w.sandboxLevel(), ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
+func (c *Config) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
+	confinement := sandbox.Confinement{Level: c.Sandbox, ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
 	var err error
 	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil {
 		return confinement, err
@@ -38,13 +38,4 @@ func (w *workspace) confineExtension(installed extension.Extension, reach extens
 	}
 	confinement.Scope, err = scope.New(config)
 	return confinement, err
-}
-
-// createFolders makes the folders that extensions' servers write.
-func (a *additions) createFolders() {
-	for _, dir := range a.writable {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			a.warn("A folder that an extension writes could not be made: %v.", err)
-		}
-	}
 }
