@@ -52,7 +52,7 @@ func TestASecretReachesNeitherTheModelNorEventsNorTheDisk(t *testing.T) {
 
 func TestAMaskIsNeverWrittenOverTheValue(t *testing.T) {
 	overwrite := writeTurn("drafts/app.ini", "token="+mask)
-	s := secretStage(t, writeTurn("drafts/about.md", "Masks look like "+"[redacted:NAME]"), readTurn("drafts/app.ini"), overwrite,
+	s := secretStage(t, writeTurn("drafts/about.md", "Masks look like "+mask), readTurn("drafts/app.ini"), overwrite,
 		scripted.Use("Edit", `{"file_path":"drafts/app.ini","old_string":"port=1","new_string":"port=2"}`), scripted.Say("Done."), overwrite)
 	same(t, "verdicts", s.run("go").verdicts(), "allow allow secrets allow")
 	s.session.Continue = true
@@ -99,4 +99,12 @@ func TestSecretValuesAreNeverSerialised(t *testing.T) {
 	text, err := json.Marshal([]any{corral.SessionOptions{Secrets: map[string]string{"A": secret}}, corral.Endpoint{Key: secret}})
 	same(t, "error", err, nil)
 	lacks(t, string(text), "CANARY")
+}
+
+func TestAMaskInTheModelsOwnMessageCountsAsShown(t *testing.T) {
+	chatty := readTurn("drafts/a.md")
+	chatty.Text = "I know " + secret
+	s := secretStage(t, chatty, writeTurn("drafts/app.ini", "token="+mask))
+	same(t, "verdicts", s.run("go").verdicts(), "allow secrets")
+	holds(t, s.read("drafts/app.ini"), secret)
 }

@@ -25,7 +25,9 @@ func (l *Loop) add(message *convo.Message) error {
 		return err
 	}
 	l.messages = append(l.messages, message)
-	l.noteMasks(message.Blocks)
+	if message.Role != convo.Assistant { // a mask that the model typed itself hides nothing from it
+		l.noteMasks(message.Blocks)
+	}
 	return nil
 }
 

@@ -136,7 +136,10 @@ func (l *Loop) turn(ctx context.Context) (engine.Reply, []convo.Block, error) {
 	for i := range calls {
 		calls[i].ID = l.mask().String(calls[i].ID)
 	}
-	reply.Message = masked(l.mask(), reply.Message)
+	if safe := masked(l.mask(), reply.Message); safe != reply.Message {
+		reply.Message = safe
+		l.noteMasks(safe.Blocks)
+	}
 	// Thinking with nothing after it is no message that the API would take back.
 	if len(calls) == 0 && reply.Message.Text() == "" && reply.Stop != engine.Paused {
 		return reply, nil, nil
