@@ -34,7 +34,7 @@ func Load(path string) (Own, error) {
 	if err != nil {
 		return Own{}, fmt.Errorf("the env file: %w", err)
 	}
-	values, err := envparse.Parse(strings.NewReader(text))
+	values, err := envparse.Parse(strings.NewReader(quoteBareValues(text)))
 	if err == nil {
 		return values, nil
 	}
@@ -44,4 +44,19 @@ func Load(path string) (Own, error) {
 	}
 	// The parser's own words can quote part of a value.
 	return Own{}, fmt.Errorf("%s:%d: not a NAME=value line; close any quotes on the same line, and put a value with backslashes in single quotes", path, line)
+}
+
+// quoteBareValues makes a value without quotes stand for itself, up to a comment after a space.
+// The parser would end it at any # and drop quotes inside it, and the rest of a secret would go unmasked.
+func quoteBareValues(text string) string {
+	var quoted strings.Builder
+	for line := range strings.SplitSeq(text, "\n") {
+		name, value, found := strings.Cut(line, "=")
+		value, _, _ = strings.Cut(strings.ReplaceAll(value, "\t#", " #"), " #")
+		if value = strings.TrimSpace(value); found && strings.IndexAny(value, `"'`) != 0 {
+			line = name + "='" + strings.ReplaceAll(value, "'", `'"'"'`) + "'"
+		}
+		quoted.WriteString(line + "\n")
+	}
+	return quoted.String()
 }
