@@ -63,6 +63,8 @@ func TestLoadNamesTheLineTheWordAndTheFix(t *testing.T) {
 		"shell: {env: [ANTHROPIC_API_KEY]}":                      {":2:", "credential"},
 		"web: {search: true}":                                    {":2:", "allowedDomains"},
 		"sandbox: reduced\nshell: {allowedHosts: [example.com]}": {":3:", "sandbox: full"},
+		"limits: {approvalTimeout: 2d}":                          {":2:", `"2d"`, "48h"},
+		"shell: &s {}\nweb:\n  <<: *s":                           {":4:", "write the keys out"},
 		"prompt: caf\xe9":                                        {"UTF-8"},
 	} {
 		t.Run(text, func(t *testing.T) {
@@ -110,6 +112,14 @@ func TestAFileAsPeopleSaveItLoadsLikeACleanOne(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
+}
+
+func TestAnEmojiInJSONLoads(t *testing.T) {
+	agent, err := loadText(t, `{"name": "trial", "prompt": "\ud83d\uDE00 \\ud83d\\ude00 \\\ud83d\ude00"}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, "prompt", agent.Spec().Prompt, `😀 \ud83d\ude00 \😀`)
 }
 
 func TestASpecSurvivesSavingAndLoading(t *testing.T) {

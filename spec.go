@@ -1,6 +1,9 @@
 package corral
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Spec says what an agent is and what it may do. It holds the same fields as the
 // agent file, and only Name is required. Relative paths start at the project folder.
@@ -167,8 +170,11 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		return nil
 	}
 	parsed, err := time.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf("%.40q is not a length of time; give it the unit s, m or h, as in 90s or 48h", text)
+	}
 	*d = Duration(parsed)
-	return err
+	return nil
 }
 
 // Mode says how much the person is asked.

@@ -109,6 +109,10 @@ func (d *decoder) eachPair(node *yaml.Node, key, wanted string, visit func(name,
 	seen := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name := pair[0]
+		if name.ShortTag() == "!!merge" {
+			d.fail(name, "YAML's << is not supported; write the keys out, or give each an alias of its own")
+			continue
+		}
 		if first := seen[name.Value]; first > 0 {
 			d.fail(name, "%q is set twice, first on line %d; keep one", name.Value, first)
 			continue

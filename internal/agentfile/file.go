@@ -3,9 +3,12 @@
 package agentfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -37,7 +40,7 @@ func Read[T any](path string, out *T) (*File, error) {
 // Decode is Read for text that is already in memory.
 func Decode[T any](name, text string, out *T) (*File, error) {
 	var documents []yaml.Node
-	if err := yaml.Load([]byte(text), &documents, yaml.WithAllDocuments()); err != nil {
+	if err := yaml.Load([]byte(joinSurrogates(text)), &documents, yaml.WithAllDocuments()); err != nil {
 		return nil, syntaxError(name, err)
 	}
 	d := decoder{File: &File{name: name, lines: map[spot]int{}}}
@@ -55,6 +58,19 @@ func Decode[T any](name, text string, out *T) (*File, error) {
 		}
 	}
 	return d.File, errors.Join(d.faults...)
+}
+
+// joinSurrogates respells the pairs of escapes in which JSON writes an emoji, and which YAML lacks.
+func joinSurrogates(text string) string {
+	if !strings.Contains(text, `\u`) || !json.Valid([]byte(text)) {
+		return text
+	}
+	escapes := regexp.MustCompile(`\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w`)
+	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
+		var character string
+		_ = json.Unmarshal([]byte(`"`+escape+`"`), &character) // all of the text is valid
+		return strings.Trim(strconv.QuoteToASCII(character), `"`)
+	})
 }
 
 func syntaxError(name string, err error) error {
