@@ -65,6 +65,8 @@ func TestLoadNamesTheLineTheWordAndTheFix(t *testing.T) {
 		"sandbox: reduced\nshell: {allowedHosts: [example.com]}": {":3:", "sandbox: full"},
 		"limits: {approvalTimeout: 2d}":                          {":2:", `"2d"`, "48h"},
 		"shell: &s {}\nweb:\n  <<: *s":                           {":4:", "write the keys out"},
+		"deniedPaths: [$HOME/diary]":                             {":2:", "not expanded"},
+		"untrusted: {paths: ['%APPDATA%\\mail']}":                {":2:", "not expanded"},
 		"prompt: caf\xe9":                                        {"UTF-8"},
 	} {
 		t.Run(text, func(t *testing.T) {
@@ -192,4 +194,14 @@ func FuzzAgentFile(f *testing.F) {
 			t.Errorf("saved as %q, which gives %+v, %v", saved, again, err)
 		}
 	})
+}
+
+func TestADeniedPathWrittenAsInAGitignoreHolds(t *testing.T) {
+	s := newStage(t, readTurn("drafts/private/a"), readTurn("drafts/a.key"), readTurn("a.pem"), readTurn("drafts/a.pem"))
+	s.spec.ExtraReadableDirs, s.spec.DeniedPaths = []string{"."}, []string{"/drafts/private/", "/drafts/*.key", "/*.pem"}
+	for _, name := range []string{"drafts/private/a", "drafts/a.key", "a.pem"} {
+		s.write(name, "CANARY")
+	}
+	same(t, "verdicts", s.run("go").verdicts(), "file-scope file-scope file-scope allow")
+	lacks(t, s.model.Text(), "CANARY")
 }

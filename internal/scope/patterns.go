@@ -2,6 +2,7 @@ package scope
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,10 +35,17 @@ func CheckPattern(entry string, denied bool) error {
 		return fmt.Errorf(`%q names no path; write "." for the whole project`, entry)
 	case len(pattern) > maxPathBytes || strings.ContainsRune(pattern, 0):
 		return fmt.Errorf("%.40q is not a path: it is too long or holds a NUL character", entry)
+	case startsWithVariable(slashed(pattern)):
+		return fmt.Errorf(`%q: variables are not expanded in paths; use ~ or a whole path, or "./" before a name that starts so`, entry)
 	case !doublestar.ValidatePattern(slashed(pattern)):
 		return fmt.Errorf(`%q has an unmatched bracket or brace; write "[[]" or "[{]" for the character itself`, entry)
 	}
 	return nil
+}
+
+func startsWithVariable(pattern string) bool {
+	first, _, _ := strings.Cut(pattern, "/")
+	return strings.HasPrefix(first, "$") || len(first) > 2 && first[0] == '%' && strings.HasSuffix(first, "%")
 }
 
 // Patterns compiles a list written like deniedPaths, but without "!x".
@@ -67,9 +75,24 @@ func (p *Patterns) add(entry string) {
 		p.floating.add("**/"+strings.TrimSuffix(pattern, "/**"), entry)
 	}
 	p.anchor(strings.TrimSuffix(slashed(entry), "/**"), entry, follow)
+	if startsNowhere(pattern) { // as in a .gitignore, the slash then stands for the project
+		p.anchor("."+strings.TrimSuffix(pattern, "/**"), entry, follow)
+	}
 	if separator == "/" && strings.Contains(entry, `\`) {
 		p.addPlace(p.scope.absolute(entry), "", entry, follow)
 	}
+}
+
+// startsNowhere reports whether a pattern starts with a slash, but with no file or folder that exists.
+func startsNowhere(pattern string) bool {
+	if !strings.HasPrefix(pattern, "/") {
+		return false
+	}
+	if hasGlob(pattern) {
+		pattern, _ = doublestar.SplitPattern(pattern)
+	}
+	_, err := os.Lstat(pattern)
+	return err != nil || pattern == "/"
 }
 
 // addLift is add for "!x". The defaults are names at any depth, so a bare name lifts at
