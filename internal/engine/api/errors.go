@@ -58,7 +58,7 @@ func (e *apiError) isAboutMedia() bool { return e.says("image", "pdf", "document
 func (e *apiError) isFull() bool {
 	return e.status == http.StatusRequestEntityTooLarge || e.isInvalid() && e.says(
 		"prompt is too long", "context window", "context length", "context size", "context limit",
-		"too many images", "too much media", "many-image")
+		"too many images", "too much media", "many-image", "pdf pages")
 }
 
 func (e *apiError) isSpendLimit() bool {
