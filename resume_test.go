@@ -62,3 +62,52 @@ func TestAQuestionThatWasWaitingIsAskedAgain(t *testing.T) {
 		holds(t, s.model.Results()[0].Text, want)
 	}
 }
+
+// interruptAtQuestion runs a session until its first question, which nobody answers.
+func interruptAtQuestion(s *stage) *corral.Session {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	defer cancel()
+	s.session.Approver = func(ctx context.Context, _ corral.Question) (corral.Answer, error) {
+		cancel()
+		return no, ctx.Err()
+	}
+	session := s.start()
+	same(s.t, "status", send(ctx, session, "go").last().Status, corral.Interrupted)
+	return session
+}
+
+func TestAQuestionThatWasInterruptedIsAskedAgainOnResume(t *testing.T) {
+	s := newStage(t, scripted.Together(scripted.Use("pay", `{}`), writeTurn("drafts/b.md", "x")))
+	payments := 0
+	s.spec.AskTools, s.options.Tools = []string{"Write"}, []corral.Tool{counter(corral.ToolInfo{Name: "pay"}, &payments)}
+	same(t, "close", interruptAtQuestion(s).Close(), nil)
+	same(t, "file before", s.read("drafts/b.md"), "")
+
+	var asked []corral.Question
+	s.session = corral.SessionOptions{Continue: true, Approver: answering(&asked, yes)}
+	same(t, "status", s.run("").last().Status, corral.Finished)
+	same(t, "questions", len(asked), 1)
+	same(t, "file", s.read("drafts/b.md"), "x")
+	same(t, "payments", payments, 1)
+	holds(t, s.model.Results()[0].Text, "counted")
+}
+
+func TestAQuestionThatWasInterruptedIsDroppedIfItsSessionGoesOn(t *testing.T) {
+	s := newStage(t, writeTurn("drafts/b.md", "x"))
+	s.spec.AskTools = []string{"Write"}
+	got := send(t.Context(), interruptAtQuestion(s), "never mind")
+	same(t, "status", got.last().Status, corral.Finished)
+	same(t, "questions", len(got.of(corral.ApprovalRequested)), 0)
+	holds(t, s.model.Results()[0].Text, "not approved")
+}
+
+func TestAQuestionAnsweredWithStopIsNotAskedAgain(t *testing.T) {
+	var asked []corral.Question
+	s := newStage(t, writeTurn("drafts/b.md", "x"))
+	s.spec.AskTools, s.session.Approver = []string{"Write"}, answering(&asked, corral.Answer{Reply: corral.Stop}, yes)
+	same(t, "status", s.run("go").last().Status, corral.Stopped)
+	s.session.Continue = true
+	same(t, "resumed", s.run("").last().Status, corral.Finished)
+	same(t, "file", s.read("drafts/b.md"), "")
+	holds(t, s.model.Results()[0].Text, "said no")
+}

@@ -15,6 +15,9 @@ const pollEvery = 50 * time.Millisecond
 // ErrNobody means that there is no way to reach the person.
 var ErrNobody = errors.New("there is nobody to ask")
 
+// ErrEnded means that the question was still waiting when its run was interrupted.
+var ErrEnded = errors.New("the run ended before anybody answered")
+
 // Desk puts a session's questions to the person, by every way that it has.
 type Desk struct {
 	Approver func(context.Context, Question) (Answer, error) // may be nil
@@ -67,6 +70,9 @@ func (d Desk) await(ctx context.Context, question Question, announce func() erro
 	for {
 		select {
 		case outcome := <-direct:
+			if outcome.Err != nil && ctx.Err() != nil {
+				return Answer{}, ErrEnded
+			}
 			if outcome.Err != nil {
 				return Answer{}, fmt.Errorf("the approver failed: %w", outcome.Err)
 			}
@@ -78,7 +84,7 @@ func (d Desk) await(ctx context.Context, question Question, announce func() erro
 		case <-deadline:
 			return Answer{}, fmt.Errorf("nobody answered within %v", d.Timeout)
 		case <-ctx.Done():
-			return Answer{}, errors.New("the run ended before anybody answered")
+			return Answer{}, ErrEnded
 		}
 	}
 }

@@ -43,6 +43,7 @@ type Loop struct {
 	told     told
 	task     []convo.Block             // the latest prompt, which compaction keeps word for word
 	open     map[string][]runlog.Entry // what a resumed run's transcript says of calls with no result
+	held     []convo.Block             // the results of a turn that was interrupted
 	filled   float64
 	turns    int
 }
@@ -72,7 +73,7 @@ func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err er
 			return "", fmt.Errorf("the model declined the request: %s", cmp.Or(reply.Detail, "it gave no reason"))
 		case len(calls) > 0:
 			cutOffs = 0
-			err = l.add(&convo.Message{Role: convo.User, Blocks: l.Dispatcher.Run(ctx, l.caller(), calls)})
+			err = l.addResults(ctx, l.Dispatcher.Run(ctx, l.caller(), calls))
 		case reply.Stop == engine.Paused:
 		case reply.Stop == engine.CutOff:
 			if cutOffs++; cutOffs > maxCutOffs {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/corral/corral/internal/ask"
 	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/guard"
@@ -33,8 +34,21 @@ func (l *Loop) Resume(past *runlog.Past) {
 	}
 }
 
+// addResults holds back those of an interrupted turn until this session goes on. If it never
+// does, the calls stay open, and a resumed run settles them from the transcript as after a crash.
+func (l *Loop) addResults(ctx context.Context, results []convo.Block) error {
+	if l.held = results; ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	l.held = nil
+	return l.add(&convo.Message{Role: convo.User, Blocks: results})
+}
+
 // settleOpenCalls gives a result to each call that was left without one.
 func (l *Loop) settleOpenCalls(ctx context.Context) error {
+	if l.held != nil {
+		return l.addResults(ctx, l.held)
+	}
 	if len(l.messages) == 0 {
 		return nil
 	}
@@ -50,29 +64,36 @@ func (l *Loop) settleOpenCalls(ctx context.Context) error {
 	if len(results) == 0 {
 		return nil
 	}
-	return l.add(&convo.Message{Role: convo.User, Blocks: results})
+	return l.addResults(ctx, results)
 }
 
 func (l *Loop) settle(ctx context.Context, call convo.Block, entries []runlog.Entry) (convo.Block, error) {
 	caller := l.caller()
-	if len(entries) > 0 {
-		last := entries[len(entries)-1]
-		if last.Kind == runlog.Returned {
-			return convo.TextResult(call.ID, l.mask().String(last.Text), last.IsError), nil
-		}
-		if last.Kind == runlog.Asked && hadNoEffect(caller, call, entries) {
-			return l.Dispatcher.Run(ctx, caller, []convo.Block{call})[0], nil
-		}
+	if wasWaiting(caller, call, entries) {
+		return l.Dispatcher.Run(ctx, caller, []convo.Block{call})[0], nil
+	}
+	if last := len(entries) - 1; last >= 0 && entries[last].Kind == runlog.Returned {
+		return convo.TextResult(call.ID, l.mask().String(entries[last].Text), entries[last].IsError), nil
 	}
 	entry := runlog.Entry{Kind: runlog.Returned, Agent: caller.Name, Call: call.ID, Tool: call.Name, IsError: true, Text: interruptedNote}
 	return convo.TextResult(call.ID, interruptedNote, true), l.Dispatcher.Record(dispatch.Event{Entry: entry})
 }
 
-// hadNoEffect reports whether a call that was waiting for the person can be asked about again:
-// it had not started, or it is one of Corral's own, which ask before they act.
-func hadNoEffect(caller dispatch.Caller, call convo.Block, entries []runlog.Entry) bool {
-	started := slices.ContainsFunc(entries, func(entry runlog.Entry) bool { return entry.Kind == runlog.Decided })
-	return !started || slices.ContainsFunc(caller.Tools, func(t *tool.Tool) bool {
+// wasWaiting reports whether a call's last question got no answer before the run ended, and can
+// be asked again: the call had not started, or it is one of Corral's own, which ask before they act.
+func wasWaiting(caller dispatch.Caller, call convo.Block, entries []runlog.Entry) bool {
+	var waiting, started bool
+	for _, entry := range entries {
+		switch entry.Kind {
+		case runlog.Asked:
+			waiting = true
+		case runlog.Answered:
+			waiting = entry.Reason == ask.ErrEnded.Error()
+		case runlog.Decided:
+			started = started || entry.Decision == string(guard.Allow)
+		}
+	}
+	return waiting && (!started || slices.ContainsFunc(caller.Tools, func(t *tool.Tool) bool {
 		return t.Name == call.Name && t.Asks
-	})
+	}))
 }
