@@ -80,6 +80,6 @@ func (a *Agent) suppose(options CheckOptions) (*Session, error) {
 	if options.Exposed {
 		facts.Exposure = "as supposed"
 	}
-	s.dispatcher.Restore(guard.Mode(s.declaredMode()), facts)
+	s.dispatcher.Restore(guard.Mode(s.declaredMode()), guard.Mode(s.spec.Mode), facts)
 	return s, nil
 }

@@ -111,3 +111,17 @@ func TestAQuestionAnsweredWithStopIsNotAskedAgain(t *testing.T) {
 	same(t, "file", s.read("drafts/b.md"), "")
 	holds(t, s.model.Results()[0].Text, "said no")
 }
+
+func TestAnInteractiveAgentResumedInPlanModeGoesBackToAsking(t *testing.T) {
+	s := newStage(t, scripted.Say("Planning."), scripted.Use("present_plan", `{"plan":"Write."}`), writeTurn("drafts/b.md", "x"))
+	s.spec.Mode = corral.Interactive
+	session := s.start()
+	same(t, "switch", session.SetMode(corral.Plan), nil)
+	send(t.Context(), session, "go")
+	same(t, "close", session.Close(), nil)
+
+	var asked []corral.Question
+	s.session = corral.SessionOptions{Continue: true, Approver: answering(&asked, yes, no)}
+	same(t, "verdicts", s.run("on").verdicts(), "allow step")
+	same(t, "file", s.read("drafts/b.md"), "")
+}

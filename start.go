@@ -128,6 +128,6 @@ func (s *Session) openRun() (past *runlog.Past, err error) {
 	if left := Mode(past.Facts.Mode); s.options.Mode == "" && Mode(past.Facts.DeclaredMode) == byFile && left != Autonomous {
 		mode = cmp.Or(left, mode)
 	}
-	s.dispatcher.Restore(guard.Mode(mode), past.Facts)
+	s.dispatcher.Restore(guard.Mode(mode), guard.Mode(byFile), past.Facts)
 	return past, s.dispatcher.Journal.Append(runlog.Line{Facts: &runlog.Facts{Mode: string(mode), DeclaredMode: string(byFile)}})
 }

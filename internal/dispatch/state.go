@@ -16,9 +16,12 @@ func (d *Dispatcher) update(change func(*guard.State)) {
 	change(&d.state)
 }
 
-// Restore sets the state that a session starts in.
-func (d *Dispatcher) Restore(mode guard.Mode, facts runlog.Facts) {
+// Restore sets the state that a session starts in. Usual is the mode in the agent's spec.
+func (d *Dispatcher) Restore(mode, usual guard.Mode, facts runlog.Facts) {
 	d.update(func(state *guard.State) {
+		if usual == guard.Interactive { // starting in plan mode is no way round its questions
+			d.before = usual
+		}
 		state.Mode, state.Exposure = mode, facts.Exposure
 		state.Linked(facts.Links)
 		for _, words := range facts.Words {
