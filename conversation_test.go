@@ -115,3 +115,15 @@ func TestARunResumesInTheModeThatItWasLeftInButNeverAutonomous(t *testing.T) {
 		same(t, "mode", s.start().Mode(), want)
 	}
 }
+
+func TestTheNextPromptMayBeSentOnHearingOfTheEnd(t *testing.T) {
+	session := newStage(t, scripted.Say("One."), scripted.Say("Two.")).start()
+	var next outcome
+	for event := range session.Send(t.Context(), "one") {
+		if event.Type == corral.RunFinished {
+			next = send(t.Context(), session, "two")
+		}
+	}
+	same(t, "error", next.err, nil)
+	same(t, "text", next.text(corral.Text), "Two.")
+}

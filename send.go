@@ -43,6 +43,7 @@ func (s *Session) Send(ctx context.Context, words string, material ...string) it
 					return
 				}
 			case <-t.done:
+				s.end(t) // whoever hears of the end may send the next prompt at once
 				if yield(t.last, nil) && t.err != nil {
 					yield(Event{}, t.err)
 				}
@@ -102,7 +103,9 @@ func (s *Session) end(t *turn) {
 	t.abandon()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.running = nil
+	if s.running == t {
+		s.running = nil
+	}
 }
 
 // work runs the conversation, and returns its RunFinished event.
