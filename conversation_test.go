@@ -127,3 +127,9 @@ func TestTheNextPromptMayBeSentOnHearingOfTheEnd(t *testing.T) {
 	same(t, "error", next.err, nil)
 	same(t, "text", next.text(corral.Text), "Two.")
 }
+
+func TestAWholeNumberMayHaveADecimalPoint(t *testing.T) {
+	s := newStage(t, scripted.Use("Read", `{"file_path":"drafts/a.md","offset":2.0,"limit":10.00}`), scripted.Use("Read", `{"file_path":"drafts/a.md","offset":1.50}`))
+	same(t, "verdicts", s.run("go").verdicts(), "allow input")
+	same(t, "result", s.model.Results()[0].Text, "2\ttwo\n")
+}

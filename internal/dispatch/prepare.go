@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/corral/corral/internal/contain"
 	"github.com/corral/corral/internal/convo"
@@ -67,7 +68,7 @@ func (c *call) setInput(input json.RawMessage) {
 		var plain bytes.Buffer
 		encoder := json.NewEncoder(&plain)
 		encoder.SetEscapeHTML(false)
-		if c.BadInput = encoder.Encode(value); c.BadInput != nil {
+		if c.BadInput = encoder.Encode(plainNumbers(value)); c.BadInput != nil {
 			return
 		}
 		c.Input, c.Strings = bytes.TrimSpace(plain.Bytes()), stringsIn(nil, value)
@@ -75,6 +76,25 @@ func (c *call) setInput(input json.RawMessage) {
 	if c.Tool != nil {
 		c.BadInput = c.Tool.Schema.Validate(c.Input)
 	}
+}
+
+// plainNumbers spells 2.0 as 2. A schema takes both for an integer, but Go decodes only one.
+func plainNumbers(value any) any {
+	switch value := value.(type) {
+	case json.Number:
+		if whole, fraction, _ := strings.Cut(string(value), "."); strings.Trim(fraction, "0") == "" {
+			return json.Number(whole)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = plainNumbers(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			value[key] = plainNumbers(item)
+		}
+	}
+	return value
 }
 
 func stringsIn(found []string, value any) []string {
