@@ -142,3 +142,10 @@ func FuzzGlobs(f *testing.F) {
 		}
 	})
 }
+
+func TestGrepsGlobStartsAtThePathOrAtTheProject(t *testing.T) {
+	p := newProject(t, map[string]string{"drafts/old/a.md": "x", "drafts/b.md": "x"})
+	for _, glob := range []string{"old/*.md", "drafts/old/*.md", "!drafts/b.md"} {
+		p.lists("Grep", args{"pattern": "x", "path": "drafts", "glob": glob}, "drafts/old/a.md")
+	}
+}

@@ -85,6 +85,9 @@ func (s selection) takes(entry scope.Entry, namer namer) bool {
 		return true
 	}
 	names := namer.names(entry)
+	if name := namer.call.Scope.Display(entry.Named); !namer.whole && !filepath.IsAbs(name) {
+		names = append(names, namer.call.Mask.String(name)) // ripgrep's globs start at the project, whatever the path
+	}
 	if s.exclude.match(names...) {
 		return false
 	}
