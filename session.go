@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/corral/corral/internal/dispatch"
@@ -123,7 +124,10 @@ func (s *Session) runSubagent(ctx context.Context, call, name, task string) (str
 	subagent := s.subagents[name]
 	child := s.newLoop(name, s.instructions(subagent.Prompt, subagentRole))
 	defer child.Thread.Close()
-	child.ID, child.Model, child.MaxTurns = name+":"+s.mask.String(call), cmp.Or(subagent.Model, s.Model()), subagent.MaxTurns
+	child.ID, child.MaxTurns = name+":"+s.mask.String(call), subagent.MaxTurns
+	if subagent.Model != "" && !strings.EqualFold(subagent.Model, "inherit") { // as Claude Code spells the default
+		child.Model = subagent.Model
+	}
 	return child.Run(ctx, task)
 }
 

@@ -85,7 +85,7 @@ type Subagent struct {
 	Prompt string `json:"prompt,omitempty" yaml:"prompt,omitempty"`
 	// Tools are the only ones that it has. Bash exists only here, and Agent never.
 	Tools []string `json:"tools,omitempty" yaml:"tools,omitempty"`
-	// Model is the agent's by default.
+	// Model is the agent's by default, or if it is inherit.
 	Model string `json:"model,omitempty" yaml:"model,omitempty"`
 	// MaxTurns bounds one task, within the agent's own limit.
 	MaxTurns int `json:"maxTurns,omitempty" yaml:"maxTurns,omitempty"`

@@ -68,3 +68,10 @@ func TestASubagentsOwnTurnLimitEndsOnlyItsTask(t *testing.T) {
 	same(t, "file", s.read("drafts/b.md"), "1")
 	holds(t, s.model.Results()[0].Text, "maxTurns")
 }
+
+func TestASubagentMayInheritTheModelByName(t *testing.T) {
+	s := newStage(t, delegate("reader", "Read it."))
+	s.spec.Model, s.spec.Subagents = "claude-haiku-5-5", map[string]corral.Subagent{"reader": {Description: "Reads.", Model: "inherit"}}
+	s.run("go")
+	same(t, "model", s.model.Requests()[1].Model, s.spec.Model)
+}
