@@ -73,7 +73,7 @@ func TestRunExitCodes(t *testing.T) {
 		{"", "run --resume 1999 go", "runs list", 2},
 		{"", "run --continue", "runs list", 2},
 		{"", "chat hello", "--help", 2},
-		{"modle: x", "run go", "agent.yaml:5", 2},
+		{"moddel: x", "run go", "agent.yaml:5", 2},
 		{"limits: {maxTurns: 1}", "run go", "limit: 1 turn,", 3},
 	} {
 		s := newStudio(t, c.keys, scripted.Use("Read", `{"file_path":"sources/a.md"}`))
@@ -139,7 +139,7 @@ func TestAnsweringFromAnotherTerminal(t *testing.T) {
 func TestChatInPlainLines(t *testing.T) {
 	s := newStudio(t, "", scripted.Say("One."), drafting("b.md", "beta"), scripted.Say("Two."), scripted.Say("Three."))
 	s.put(".claude/commands/review.md", "Review $ARGUMENTS with care.")
-	stdout, stderr := s.command(1, "/help\nfirst\n\n/reveiw hidden\n/plan\n/review the draft\n//etc\n/exit\nnever\n", "chat")
+	stdout, stderr := s.command(1, "/help\nfirst\n\n/revew hidden\n/plan\n/review the draft\n//etc\n/exit\nnever\n", "chat")
 	if stdout != "One.\nTwo.\nThree.\n" {
 		t.Errorf("stdout is %q", stdout)
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/corral/corral/internal/tui/draw"
 )
 
+// tallQuestion is the number of rows past which a question's start may have scrolled out of view.
+const tallQuestion = 18
+
 // Terminal asks questions in plain lines.
 type Terminal struct {
 	in, out *os.File
@@ -47,7 +50,10 @@ func (t *Terminal) Approver(progress *Progress) corral.Approver {
 func (t *Terminal) ask(ctx context.Context, question corral.Question, command string) (corral.Answer, error) {
 	page := PageOf(t.out)
 	rows := append([]string{titleRow(page, question)}, questionRows(page, question)...)
-	rows = append(rows, page.Paint(draw.Faint, fmt.Sprintf("%d lines above. Answer here, or with: %s", len(rows), command)))
+	if len(rows) > tallQuestion {
+		rows = append(rows, page.Paint(draw.Yellow, fmt.Sprintf("The question starts %d lines up.", len(rows))), rows[0])
+	}
+	rows = append(rows, page.Paint(draw.Faint, "Answer here, or with: "+command))
 	for {
 		if _, err := fmt.Fprintln(t.out, strings.Join(rows, "\n")); err != nil {
 			return corral.Answer{}, err

@@ -31,7 +31,7 @@ func (p Page) inline(style Style, text string) string {
 func (p Page) span(style Style, before rune, text string) (painted string, size int) {
 	switch text[0] {
 	case '\\':
-		if len(text) > 1 && strings.Contains("*_`[]|#", text[1:2]) {
+		if len(text) > 1 && strings.ContainsAny(text[1:2], "*_`[]|#") {
 			return p.Paint(style, text[1:2]), 2
 		}
 	case '[':
