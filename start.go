@@ -94,9 +94,12 @@ func (s *setup) engineName() Engine {
 	return cmp.Or(s.options.Engine, s.spec.Engine, byDefault)
 }
 
-func (s *setup) newEngine() (engine.Engine, error) {
+func (s *Session) newEngine() (engine.Engine, error) {
 	if s.engineName() == EngineClaudeCode {
-		return claudecode.New(claudecode.Config{Endpoint: s.endpoint, Binary: s.variable(engine.ClaudeVariable), Project: s.project})
+		return claudecode.New(claudecode.Config{
+			Endpoint: s.endpoint, Binary: s.variable(engine.ClaudeVariable), Project: s.project,
+			Warn: func(text string) { s.dispatcher.Journal.Warn(text) }, // the journal comes later
+		})
 	}
 	return api.New(s.endpoint)
 }

@@ -26,6 +26,7 @@ type Config struct {
 	Endpoint engine.Endpoint // its Client is not used: the CLI makes its own requests
 	Binary   string          // "" for claude on PATH
 	Project  string          // the folder that the model is told it works in
+	Warn     func(string)
 }
 
 // Engine starts one CLI for each thread.

@@ -82,7 +82,7 @@ func (p *process) greet(prefix *convo.Prefix) (version string, err error) {
 			// It lists its tools only in answer to a message, so it gets one that is not for the model.
 			p.send(object{"type": "user", "message": turn{convo.User, content{}}, "shouldQuery": false})
 		case next.Subtype == "init":
-			if err := sameTools(next.Tools, prefix); err != nil {
+			if _, err := compareTools(next.Tools, prefix); err != nil {
 				return version, err
 			}
 			listed = true
@@ -117,7 +117,9 @@ func initialize(prefix *convo.Prefix) object {
 	}
 }
 
-func sameTools(offered []string, prefix *convo.Prefix) error {
+// compareTools fails unless the CLI offers the prefix's tools and no others. It bears the loss of
+// a server's tools, whose names and schemas the owner cannot mend, and returns those.
+func compareTools(offered []string, prefix *convo.Prefix) (leftOut []string, err error) {
 	extra := slices.Clone(offered)
 	var missing []string
 	for _, tool := range prefix.Tools {
@@ -127,17 +129,19 @@ func sameTools(offered []string, prefix *convo.Prefix) error {
 		}
 		if at := slices.Index(extra, name); at >= 0 {
 			extra = slices.Delete(extra, at, at+1)
+		} else if strings.HasPrefix(name, "mcp__") {
+			leftOut = append(leftOut, name)
 		} else {
 			missing = append(missing, tool.Name)
 		}
 	}
 	switch {
 	case len(extra) > 0:
-		return fmt.Errorf("it offers tools that are not Corral's: %s", strings.Join(extra, ", "))
+		return nil, fmt.Errorf("it offers tools that are not Corral's: %s", strings.Join(extra, ", "))
 	case len(missing) > 0:
-		return fmt.Errorf("it will not offer the tools %s; put one whose name or schema it rejects in disallowedTools", strings.Join(missing, ", "))
+		return nil, fmt.Errorf("it will not offer the tools %s; put one whose name or schema it rejects in disallowedTools", strings.Join(missing, ", "))
 	}
-	return nil
+	return leftOut, nil
 }
 
 // prompt sends a user message. As the client composed it, "@file" and "/command" in it stay text.

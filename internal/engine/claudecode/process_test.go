@@ -38,7 +38,8 @@ func TestACLIThatMisbehaves(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo "error: unknown option '--tools='" >&2; exit 1`:                                                       "unknown option '--tools='; the version tested is " + Tested,
 		`echo '{"type":"control_response","response":{"response":{"claude_code_version":"2.0.1"}}}'; exec sleep 60`: "(version 2.0.1): it is too old",
-		`echo Welcome; exec sleep 60`:                                                          `not its protocol's JSON: "Welcome"`,
+		`echo Welcome; exec sleep 60`: `not its protocol's JSON: "Welcome"`,
+		greeting + `echo '{"type":"system","subtype":"init","tools":["Task"]}'; exec sleep 60`: "not offer the tools Read;",
 		greeting + `echo '{"type":'; exec sleep 60`:                                            "not its protocol's JSON",
 		greeting + `echo 'out of memory' >&2; exit 3`:                                          "3 attempts: the Claude Code CLI ended (exit status 3): out of memory",
 		greeting + `echo '{"type":"system","subtype":"init","tools":["Bash"]}'; exec sleep 60`: "not Corral's: Bash",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/convo"
@@ -44,9 +45,14 @@ func (t *thread) hear(next *line, prefix *convo.Prefix, progress engine.Progress
 	case next.Request.Callback == resultsHook:
 		return brokenError{errors.New("the Claude Code CLI went on without a reply from the model")}
 	case next.Subtype == "init":
-		if err := sameTools(next.Tools, prefix); err != nil {
+		leftOut, err := compareTools(next.Tools, prefix)
+		if err != nil {
 			return fmt.Errorf("cannot go on with Claude Code (version %s): %w; %s", next.Version, err, installHint)
 		}
+		if len(leftOut) > 0 && !slices.Equal(leftOut, t.leftOut) {
+			t.config.Warn("Left out, as Claude Code rejects the name or the schema: " + strings.Join(leftOut, ", ") + ".")
+		}
+		t.leftOut = leftOut
 	case next.Subtype == "api_retry":
 		cause := "the model's server could not be reached, or did not answer"
 		if next.ErrorStatus != 0 {

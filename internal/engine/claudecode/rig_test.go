@@ -23,10 +23,10 @@ import (
 type rig struct {
 	*testing.T
 	engine.Request
-	thread        *thread
-	model         *scripted.Model
-	dir           string // holds the project, and the script that starts the CLI
-	said, retries []string
+	thread                  *thread
+	model                   *scripted.Model
+	dir                     string // holds the project, and the script that starts the CLI
+	said, retries, warnings []string
 }
 
 // newRig starts the real CLI through a shell script that first runs before.
@@ -50,7 +50,8 @@ func newFakeRig(t *testing.T, script string, turns ...scripted.Turn) *rig {
 	url, stop, err := r.model.Listen()
 	r.must(err)
 	t.Cleanup(stop)
-	made, err := New(Config{Endpoint: engine.Endpoint{BaseURL: url, APIKey: "not-a-real-key"}, Binary: r.path("claude"), Project: r.path("project")})
+	made, err := New(Config{Endpoint: engine.Endpoint{BaseURL: url, APIKey: "not-a-real-key"}, Binary: r.path("claude"), Project: r.path("project"),
+		Warn: func(text string) { r.warnings = append(r.warnings, text) }})
 	r.must(err)
 	r.thread = made.Open().(*thread)
 	t.Cleanup(func() { r.must(r.thread.Close()) })

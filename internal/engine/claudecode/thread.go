@@ -23,11 +23,12 @@ type brokenError struct{ error }
 
 // thread is one conversation. Between requests its CLI, if it has one, is waiting for Corral.
 type thread struct {
-	config Config
-	cli    *process
-	held   engine.Request // what the CLI holds, its last reply included
-	asked  []*line        // calls that it passed on before that reply was complete
-	window int64
+	config  Config
+	cli     *process
+	held    engine.Request // what the CLI holds, its last reply included
+	asked   []*line        // calls that it passed on before that reply was complete
+	window  int64
+	leftOut []string // tools that the person has been warned of
 }
 
 func (t *thread) Next(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {

@@ -225,6 +225,19 @@ func TestAnExtraToolStopsTheRunBeforeThePrompt(t *testing.T) {
 	r.wantCounts(1, 0)
 }
 
+func TestAServersToolThatTheCLIRejectsIsLeftOut(t *testing.T) {
+	r := newRig(t, "", read)
+	r.Prefix = prefix("Read", "mcp__ide__open", "mcp__crm__odd", "mcp__crm__lookup")
+	r.Prefix.Tools[2].Schema = []byte(`{"type":"object","properties":{"a":{"minLength":-1}}}`)
+	r.next(results(r.next(user("Begin.")), false, "x"))
+	r.next(user("Again."))
+	if len(r.warnings) != 1 || !strings.HasSuffix(r.warnings[0], ": mcp__ide__open, mcp__crm__odd.") {
+		t.Errorf("warnings: %q", r.warnings)
+	}
+	r.wantSent("Does mcp__crm__lookup")
+	r.wantCounts(1, 3)
+}
+
 func TestALargeHistoryIsResumedWhole(t *testing.T) {
 	r := newRig(t, "")
 	result, prompt := strings.Repeat("ebb <b>\u200b ", 6000)+"end", strings.Repeat("flow\n", 100_000)+"end"
