@@ -97,7 +97,7 @@ func pins() []pin {
 		{name: "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", symptom: "CANARY-branch", loosen: editInput(`s/"systemPrompt"/"unknown"/`)},
 		{name: "CLAUDE_CODE_DISABLE_ATTACHMENTS", symptom: "CANARY-file", loosen: editInput(`s/client_composed/unknown/`)},
 		{name: "CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH", symptom: "[truncated]"},
-		{name: "CLAUDE_CODE_MAX_RETRIES", symptom: `!"max_retries":4`, turns: []scripted.Turn{scripted.Fail(529)}},
+		{name: "CLAUDE_CODE_MAX_RETRIES", symptom: `!"max_retries":5`, turns: []scripted.Turn{scripted.Fail(529)}},
 		{name: "DISABLE_COMPACT", symptom: "compacting", turns: []scripted.Turn{read, read, full}},
 	}
 }

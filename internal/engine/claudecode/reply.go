@@ -12,6 +12,8 @@ import (
 	"github.com/corral/corral/internal/engine"
 )
 
+const statusOverloaded = 529
+
 // readReply reads the model's next message from the stream, so that it holds even the calls which
 // the CLI would refuse. If waits is false, the CLI is about to ask the model again by itself.
 func (t *thread) readReply(request engine.Request, progress engine.Progress) (reply engine.Reply, waits bool, err error) {
@@ -64,6 +66,8 @@ func (t *thread) hear(next *line, prefix *convo.Prefix, progress engine.Progress
 		progress.Retry(cause)
 	case next.Type == "result" && (next.Reason == "prompt_too_long" || next.Reason == "blocking_limit"):
 		return engine.ErrContextFull
+	case next.Type == "result" && next.FailedStatus == statusOverloaded: // the CLI bears only two in a row
+		return brokenError{errors.New("the model's server answered 529 (overloaded)")}
 	case next.Type == "result":
 		return fmt.Errorf("the model gave Claude Code no reply: %s", cmp.Or(next.Result, strings.Join(next.Errors, "; "), next.Subtype))
 	default:

@@ -183,6 +183,13 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestAnOverloadOutlastsTheCLIsPatience(t *testing.T) {
+	r := newRig(t, "", scripted.Fail(529), scripted.Fail(529), scripted.Fail(529))
+	if reply := r.next(user("Begin.")); reply.Message.Text() != scripted.Final || len(r.retries) != 3 {
+		t.Errorf("%+v, retries %q", reply.Message, r.retries)
+	}
+}
+
 func TestErrorsOfTheAPI(t *testing.T) {
 	r := newRig(t, "", scripted.TooLong(), scripted.Fail(401), scripted.Turn{Status: 402, Message: "no credit left"})
 	if _, err := r.try(user("Begin.")); !errors.Is(err, engine.ErrContextFull) {

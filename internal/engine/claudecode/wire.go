@@ -53,9 +53,10 @@ type line struct {
 	Error       string   // system api_retry
 	ErrorStatus int      `json:"error_status"`
 
-	Result string // result
-	Errors []string
-	Reason string `json:"terminal_reason"`
+	Result       string // result
+	FailedStatus int    `json:"api_error_status"`
+	Errors       []string
+	Reason       string `json:"terminal_reason"`
 }
 
 // parseLine fails only for what is not a line of the protocol at all. Lines that Corral has
