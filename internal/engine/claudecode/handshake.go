@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -26,25 +25,26 @@ const (
 
 // launch starts a CLI that holds the history.
 func launch(config Config, request engine.Request, history []turn) (*process, error) {
-	dir, err := os.MkdirTemp("", "corral-claude-")
+	home, err := newHome()
 	if err != nil {
 		return nil, err
 	}
 	var transcript string
 	if len(history) > 0 {
-		transcript = filepath.Join(dir, transcriptName)
+		transcript = home.path(transcriptName)
 		if err := writeTranscript(transcript, history); err != nil {
-			return nil, errors.Join(err, os.RemoveAll(dir))
+			return nil, errors.Join(err, home.remove())
 		}
 	}
 	cli, err := startProcess(sandbox.Command{
 		Args: append([]string{config.Binary}, arguments(request.Model, transcript)...),
-		Env:  environment(config.Endpoint, dir, request.TextOnly && len(request.Prefix.Tools) > 0),
+		Env:  environment(config.Endpoint, home.dir, request.TextOnly && len(request.Prefix.Tools) > 0),
 		Dir:  config.Project,
-	}, dir)
+	}, home)
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(err, home.remove())
 	}
+	sweepHomes() // while the CLI starts
 	return cli, nil
 }
 
@@ -60,7 +60,7 @@ func (p *process) handshake(prefix *convo.Prefix) error {
 		return fmt.Errorf("cannot use Claude Code (version %s): %s; %s", cmp.Or(version, "unknown"), err.Error(), installHint)
 	}
 	// It has been read, and should not be left behind if Corral is killed.
-	return os.RemoveAll(filepath.Join(p.dir, transcriptName))
+	return os.RemoveAll(p.home.path(transcriptName))
 }
 
 func (p *process) greet(prefix *convo.Prefix) (version string, err error) {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -26,7 +25,7 @@ const (
 
 // process is a running CLI, and the lines that pass to and from it.
 type process struct {
-	dir           string // private, and removed by close
+	home          home
 	stdin, stdout *os.File
 	lines         chan *line // closed at the end of the output
 	readErr       error      // set before lines is closed
@@ -35,9 +34,9 @@ type process struct {
 	exitErr       error // set before exited is closed
 }
 
-// startProcess starts the command, and takes over dir if it succeeds.
-func startProcess(command sandbox.Command, dir string) (*process, error) {
-	stderr, stderrErr := os.Create(filepath.Join(dir, "stderr"))
+// startProcess starts the command, and takes over its home if it succeeds.
+func startProcess(command sandbox.Command, home home) (*process, error) {
+	stderr, stderrErr := os.Create(home.path(stderrName))
 	childIn, stdin, inErr := os.Pipe()
 	stdout, childOut, outErr := os.Pipe()
 	closeChildEnds := func() { closeAll(stderr, childIn, childOut) }
@@ -47,7 +46,7 @@ func startProcess(command sandbox.Command, dir string) (*process, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &process{dir: dir, stdin: stdin, stdout: stdout, cancel: cancel, lines: make(chan *line, readAhead), exited: make(chan struct{})}
+	p := &process{home: home, stdin: stdin, stdout: stdout, cancel: cancel, lines: make(chan *line, readAhead), exited: make(chan struct{})}
 	command.Stdin, command.Stdout, command.Stderr = childIn, childOut, stderr
 	go func() {
 		defer close(p.exited)
@@ -106,7 +105,7 @@ func (p *process) receive() (*line, error) {
 }
 
 func (p *process) stderr() string {
-	file, err := os.Open(filepath.Join(p.dir, "stderr"))
+	file, err := os.Open(p.home.path(stderrName))
 	if err != nil {
 		return ""
 	}
@@ -130,5 +129,5 @@ func (p *process) close() error {
 	}
 	<-p.exited
 	p.stdin.Close()
-	return os.RemoveAll(p.dir)
+	return p.home.remove()
 }

@@ -108,8 +108,20 @@ func TestTheCLIDiesWithCorral(t *testing.T) {
 	host.Env = append(os.Environ(), "CORRAL_TEST_HOST_OF="+r.path("claude"), "TMPDIR="+r.dir)
 	r.must(host.Start())
 	eventually(t, "the CLI started", func() bool { return len(r.pids()) > 0 })
+	t.Setenv("TMPDIR", r.dir)
+	homesAfterARun := func() int {
+		_, _ = newFakeRig(t, "exit 1").try(user("Begin."))
+		homes, _ := filepath.Glob(r.path(homePrefix + "*"))
+		return len(homes)
+	}
+	if homesAfterARun() != 1 {
+		t.Error("another run removed a home that is in use")
+	}
 	r.must(host.Process.Kill())
 	_ = host.Wait()
+	if homesAfterARun() != 0 {
+		t.Error("the next run left the dead one's home")
+	}
 	eventually(t, "the CLI died", func() bool {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", r.pids()[0]))
 		return syscall.Kill(r.pids()[0], 0) != nil || strings.Contains(string(status), ") Z ")
