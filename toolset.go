@@ -3,7 +3,6 @@ package corral
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func (s *Session) addBuiltinTools() {
 	if s.wants(tool.WebFetch) {
 		s.tools = append(s.tools, web.Fetch(s.policy.Web))
 	}
-	if s.spec.Web.Search && s.engineName() == EngineAPI {
+	if s.spec.Web.Search && !s.endpoint.OnlySubscription() {
 		s.tools = append(s.tools, web.Search(s.policy.Web, s.search))
 	}
 	if s.wants(tool.Skill) {
@@ -97,11 +96,12 @@ func (s *Session) addSources() {
 	}
 }
 
-// search is a request to the model like any other, and counts as one.
+// search is a request to the model like any other, and counts as one. The CLI has no search
+// that could be guarded, so the api engine makes it whichever engine runs.
 func (s *Session) search(ctx context.Context, query engine.Query) (engine.Found, error) {
-	searcher, ok := s.engine.(engine.Searcher)
-	if !ok {
-		return engine.Found{}, errors.New("this engine cannot search the web")
+	searcher, err := api.New(s.endpoint)
+	if err != nil {
+		return engine.Found{}, err
 	}
 	if err := s.dispatcher.BeginTurn(); err != nil {
 		return engine.Found{}, err
@@ -171,8 +171,8 @@ func (s *Session) toolWarnings() (warnings []string) {
 			}
 		}
 	}
-	if s.spec.Web.Search && s.engineName() != EngineAPI {
-		warnings = append(warnings, "The claude-code engine cannot offer WebSearch. Use the api engine for it.")
+	if s.spec.Web.Search && s.endpoint.OnlySubscription() {
+		warnings = append(warnings, "WebSearch cannot use CLAUDE_CODE_OAUTH_TOKEN, and is left out. Set ANTHROPIC_API_KEY for it.")
 	} else if s.spec.Web.Search && !api.IsClaude(s.Model()) {
 		warnings = append(warnings, "WebSearch uses the search of Anthropic's API, which the server of "+s.Model()+" may not have.")
 	}

@@ -147,3 +147,14 @@ func TestResumeOnEitherEngine(t *testing.T) {
 		})
 	}
 }
+
+func TestWebSearch(t *testing.T) {
+	onBothEngines(t, func(r *trial) {
+		r.spec.Web = corral.Web{AllowedDomains: []string{"tides.example"}, Search: true}
+		r.play(scripted.Use("WebSearch", `{"query":"high water"}`))
+		r.model.Hits = []scripted.Hit{{Title: "Tide tables", URL: "https://tides.example/dover"}}
+		r.send("Look it up.")
+		r.wantDecisions("WebSearch allow")
+		r.wantSent("https://tides.example/dover")
+	})
+}

@@ -80,11 +80,6 @@ type Reply struct {
 	StaleThinking bool
 }
 
-// A Searcher is an Engine that can use the model's own web search.
-type Searcher interface {
-	Search(ctx context.Context, query Query) (Found, error)
-}
-
 // Query is one web search. At most one of the two lists is set.
 type Query struct {
 	Model            string

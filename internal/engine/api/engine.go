@@ -17,7 +17,7 @@ import (
 
 const defaultURL = "https://api.anthropic.com"
 
-// Engine is an engine.Engine and an engine.Searcher. It is safe for concurrent use.
+// Engine is an engine.Engine that can also search the web. It is safe for concurrent use.
 type Engine struct {
 	options     []option.RequestOption
 	server      string   // scheme and host only: the rest of a URL may hold a credential
