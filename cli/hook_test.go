@@ -78,6 +78,8 @@ func TestHookVerdicts(t *testing.T) {
 		{"", "mcp__crm__delete", `{}`, "deny", "disallowed-tools"},
 		{"", "mcp__mine__send", `{}`, "deny", "tool-set"},
 		{"", "CronCreate", `{}`, "deny", "tool-set"},
+		{"", "TodoWrite", `{"todos":[{"novel":1}]}`, "", ""},
+		{"", "TodoWrite", `{"todos":[]}` + builder, "deny", "tool-set"},
 		{"", "ToolSearch", `{}`, "", ""},
 	} {
 		code, out, errs := runHook(t, project, strings.NewReader(hookEvent(filepath.Join(project, c.cwd), c.tool, c.input)))

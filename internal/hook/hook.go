@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"github.com/corral/corral/internal/textfile"
 )
@@ -39,8 +38,8 @@ func Read(from io.Reader) (*Event, error) {
 		return nil, fmt.Errorf("standard input is not a hook's JSON: %w", err)
 	case event.Name != eventName:
 		return nil, fmt.Errorf("the event is %q; register this hook for %s only", event.Name, eventName)
-	case event.Tool == "" || event.Input == nil || !filepath.IsAbs(event.Cwd):
-		return nil, errors.New("the event needs a tool_name, a tool_input and an absolute cwd")
+	case event.Tool == "" || event.Input == nil:
+		return nil, errors.New("the event needs a tool_name and a tool_input")
 	case event.AgentID != "" && event.AgentType == "":
 		return nil, errors.New("the call is a subagent's, but the event has no agent_type")
 	}

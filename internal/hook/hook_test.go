@@ -56,8 +56,11 @@ func TestTranslate(t *testing.T) {
 			t.Errorf("%s %s became %s", c[0], c[1], got)
 		}
 	}
+	if got := translate(event("", "Read", `{"file_path":"/a"}`)); got != `Read{"file_path":"/a"}` {
+		t.Errorf("a call that needs no cwd became %s", got)
+	}
 	good := event("/p", "Workflow", "{}")
-	for _, bad := range []string{"", "{}", good + good, event("p", "Workflow", "{}"), strings.Replace(good, "Pre", "Post", 1), `{"agent_id":"a",` + good[1:]} {
+	for _, bad := range []string{"", "{}", good + good, event("p", "Read", `{"file_path":"a"}`), strings.Replace(good, "Pre", "Post", 1), `{"agent_id":"a",` + good[1:]} {
 		if got := translate(bad); got != "error" {
 			t.Errorf("%s became %s", bad, got)
 		}

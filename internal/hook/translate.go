@@ -28,9 +28,11 @@ func (e *Event) Translate() (*Call, error) {
 	name, in := e.Tool, e.Input
 	var err error
 	switch name {
-	case "ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop",
+	case "ToolSearch", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "TaskStop",
 		"BashOutput", "KillShell", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ListAgents", "StructuredOutput":
 		return nil, nil
+	case "TodoWrite":
+		in = fields{"todos": json.RawMessage("[]")}
 	case "Read":
 		in, err = e.onFile("file_path", fields{})
 	case "Write":
@@ -92,14 +94,14 @@ func (e *Event) glob() (fields, error) {
 	if slices.Contains(strings.Split(pattern, "/"), "..") || strings.HasPrefix(base, "~") || strings.HasPrefix(base, "!") {
 		return nil, errors.New("it is not clear where that pattern leads; give the folder as path")
 	}
-	path, err := e.path(e.Input.text("path"))
-	if err != nil {
-		return nil, err
-	}
 	if !filepath.IsAbs(base) {
+		path, err := e.path(e.Input.text("path"))
+		if err != nil {
+			return nil, err
+		}
 		base = path + string(filepath.Separator) + base
 	}
-	path, err = e.path(base)
+	path, err := e.path(base)
 	return fields{}.with("pattern", pattern).with("path", path), err
 }
 
@@ -114,6 +116,9 @@ func (e *Event) path(name string) (string, error) {
 		}
 		name = home + name[1:]
 	} else if !filepath.IsAbs(name) {
+		if !filepath.IsAbs(e.Cwd) {
+			return "", fmt.Errorf("the path %q is relative, and the event has no absolute cwd", name)
+		}
 		name = e.Cwd + separator + name
 	}
 	// After a link, ".." means one place to the kernel and another as text.
