@@ -5,6 +5,7 @@ package project
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,6 +47,7 @@ func Load(config Config) (*Project, []string) {
 	}
 	if config.Root != "" {
 		root := newFolder(config.Root, "", config.Hidden)
+		root.personal = personalFolder()
 		project.Instructions = instructions(root)
 		read(root, []string{filepath.Join(".claude", "commands")}, []string{filepath.Join(".claude", "skills")})
 	}
@@ -54,6 +56,17 @@ func Load(config Config) (*Project, []string) {
 		read(newFolder(plugin.Dir, plugin.Name+":", nil), append([]string{"commands"}, plugin.Commands...), append([]string{"skills"}, plugin.Skills...))
 	}
 	return project, warnings
+}
+
+// personalFolder returns the real path of the person's own Claude Code set-up, or "".
+// It lies inside a project that is their home folder.
+func personalFolder() string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	folder, _ := filepath.EvalSymlinks(filepath.Join(home, ".claude"))
+	return folder
 }
 
 // SkillDirs returns the real folders of the skills, which the agent may read.

@@ -97,6 +97,16 @@ func TestWhatIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestTheHomeFolderAsAProject(t *testing.T) {
+	root := lay(t, files{"AGENTS.md": "Use verse.", ".claude/CLAUDE.md": "CANARY", ".claude/skills/a/SKILL.md": tides, ".claude/commands/b.md": "B"})
+	t.Setenv("HOME", root)
+	t.Setenv("USERPROFILE", root)
+	project, warnings := Load(Config{Root: root})
+	if !strings.HasSuffix(project.Instructions, "Use verse.") || strings.Contains(project.Instructions, "CANARY") || len(project.Commands) > 0 || len(warnings) != 3 {
+		t.Errorf("got %+v, warnings %q", project, warnings)
+	}
+}
+
 func TestSkillsAndCommands(t *testing.T) {
 	root := lay(t, files{
 		".claude/skills/README.md":       "About.",
