@@ -32,12 +32,13 @@ func isFence(line string) bool { return strings.TrimRight(line, " \t\r\n") == "-
 // and an unquoted value is taken as it stands, colons and all.
 func Field(header, key string) (string, error) {
 	value := entry(header, key)
-	if value == "" || !strings.ContainsAny(value[:1], `"'|>`) {
+	unclosed := strings.IndexAny(value, "[{") == 0 && !strings.ContainsAny(value, "]}")
+	if !unclosed && strings.IndexAny(value, `"'|>`) != 0 {
 		return strings.Join(strings.Fields(value), " "), nil
 	}
 	var parsed struct{ Value string }
 	if err := yaml.Load([]byte("value: "+value+"\n"), &parsed); err != nil {
-		return "", fmt.Errorf("the %s in its front matter is not valid YAML: check the quotes and the indentation", key)
+		return "", fmt.Errorf("the %s in its front matter is not valid YAML: check the quotes, the brackets and the indentation", key)
 	}
 	return strings.TrimSpace(parsed.Value), nil
 }

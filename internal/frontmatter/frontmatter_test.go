@@ -31,14 +31,17 @@ func TestField(t *testing.T) {
 		"description: >-\r\n  one\r\n  two\r\nname: x\n": "one two",
 		"description: |\n  one\n\n  two: 2\nname: x\n":   "one\n\ntwo: 2",
 		"description:\n  one\n  two\n":                   "one two",
+		"description: [beta] tides\n":                    "[beta] tides",
 		"metadata:\n  description: nested\n":             "",
 	} {
 		if got, err := Field(header, "description"); got != want || err != nil {
 			t.Errorf("Field(%q) = %q, %v; want %q", header, got, err, want)
 		}
 	}
-	if _, err := Field("description: \"open\n", "description"); err == nil {
-		t.Error("an unclosed quote was accepted")
+	for _, unclosed := range []string{`"open`, "[open", "{open"} {
+		if _, err := Field("description: "+unclosed+"\n", "description"); err == nil {
+			t.Errorf("%s was accepted", unclosed)
+		}
 	}
 }
 

@@ -85,6 +85,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 		{"no SKILL.md", files{".claude/skills/a/notes.md": secret}},
 		{"description", files{".claude/skills/a/SKILL.md": "---\ndescription: CANARY\nnever closed"}},
 		{"not valid YAML", files{".claude/skills/a/SKILL.md": "---\ndescription: 'CANARY\n---\nx"}},
+		{"not valid YAML", files{".claude/skills/a/SKILL.md": "---\nname: [a\ndescription: CANARY\n---\nx"}},
 		{"not a command", files{".claude/commands/a.md": "-> ../../pay.md", "pay.md": secret}},
 		{"not a folder of skills or commands", files{".claude/commands/a": "-> ../../pay", "pay/b.md": secret}},
 		{"too deep", files{".claude/commands/again": "-> ."}},

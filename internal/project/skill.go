@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 // Skill is a folder of instructions that the model loads when it needs them.
 type Skill struct {
 	Command
+	Alias     string // the name in its front matter, by which its text and other skills may know it
 	Dir, File string // real paths
 	Manual    bool   // only the person starts it, as a command
 }
@@ -64,6 +66,11 @@ func readSkill(from *folder, name string) (skill Skill, header string, err error
 	if skill.Description == "" {
 		return skill, "", errors.New(`its SKILL.md must begin with a "description:" between two "---" lines`)
 	}
+	alias, err := frontmatter.Field(header, "name")
+	if err != nil {
+		return skill, "", err
+	}
+	skill.Alias = from.prefix + cmp.Or(alias, name)
 	skill.File = filepath.Join(skill.Dir, filepath.Base(files[0]))
 	skill.Manual = says(header, "disable-model-invocation", "true")
 	skill.text = fmt.Sprintf("This skill's files are in %s\n\n%s", skill.Dir, strings.ReplaceAll(skill.text, "${CLAUDE_SKILL_DIR}", skill.Dir))

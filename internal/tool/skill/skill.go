@@ -41,6 +41,9 @@ func Tool(all []project.Skill) *tool.Tool {
 			name := strings.TrimPrefix(strings.TrimSpace(in.Skill), "/")
 			index := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
 			if index < 0 {
+				index = slices.IndexFunc(skills, func(s project.Skill) bool { return strings.EqualFold(s.Alias, name) })
+			}
+			if index < 0 {
 				return tool.Result{}, fmt.Errorf("no skill is named %q: %s", in.Skill, suggest.Hint(name, names))
 			}
 			skill := skills[index]

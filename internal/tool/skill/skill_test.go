@@ -14,7 +14,7 @@ import (
 func TestSkill(t *testing.T) {
 	root := t.TempDir()
 	if err := os.CopyFS(root, fstest.MapFS{
-		".claude/skills/tides/SKILL.md":  {Data: []byte("---\ndescription: Tide tables\n---\nLook up $ARGUMENTS. @/etc/hosts !`date`")},
+		".claude/skills/tides/SKILL.md":  {Data: []byte("---\nname: tide-tables\ndescription: Tide tables\n---\nLook up $ARGUMENTS. @/etc/hosts !`date`")},
 		".claude/skills/deploy/SKILL.md": {Data: []byte("---\ndescription: Ships it\ndisable-model-invocation: true\n---\nShip.")},
 	}); err != nil {
 		t.Fatal(err)
@@ -30,6 +30,9 @@ func TestSkill(t *testing.T) {
 	result, err := run(`{"skill":"/Tides","args":"Dover"}`)
 	if err != nil || !strings.HasSuffix(result.Text, "Look up Dover. @/etc/hosts !`date`") || len(result.From) != 1 {
 		t.Errorf("got %+v, %v", result, err)
+	}
+	if _, err := run(`{"skill":"tide-tables"}`); err != nil {
+		t.Errorf("the name in its front matter gave %v", err)
 	}
 	if _, err := run(`{"skill":"tide"}`); err == nil || !strings.Contains(err.Error(), `did you mean "tides"`) {
 		t.Errorf("a misspelt name gave %v", err)
