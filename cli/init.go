@@ -157,11 +157,13 @@ func ignoreEnvFiles(gitignore string) error {
 	if strings.Contains(text, "\r\n") {
 		end = "\r\n"
 	}
-	missing := slices.DeleteFunc([]string{".env", ".env.*", "!.env.example"}, func(line string) bool {
-		return slices.Contains(strings.Fields(text), line)
-	})
+	lines := strings.Split(strings.TrimPrefix(strings.ReplaceAll(text, "\r\n", "\n"), "\ufeff"), "\n")
+	missing := slices.DeleteFunc([]string{".env", ".env.*"}, func(line string) bool { return slices.Contains(lines, line) })
 	if len(missing) == 0 {
 		return nil
+	}
+	if slices.Contains(missing, ".env.*") {
+		missing = append(missing, "!.env.example") // counts only after it
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		missing = slices.Insert(missing, 0, "")

@@ -72,6 +72,19 @@ func TestANewAgentPassesItsOwnChecklistAndTests(t *testing.T) {
 	}
 }
 
+func TestInitAddsOnlyTheIgnoreLinesThatAreMissing(t *testing.T) {
+	for before, added := range map[string]string{
+		"# .env is for keys\n!.env.example\n": ".env\n.env.*\n!.env.example\n",
+		"\ufeff.env\r\n.env.*\r\n":            "",
+	} {
+		f := newFolder(t, map[string]string{".gitignore": before})
+		f.expect(0, []string{"init", "--yes"})
+		if got := f.text(".gitignore"); got != before+added {
+			t.Errorf("%q became %q", before, got)
+		}
+	}
+}
+
 func TestInitOverwritesNothingAndWritesNothingUnanswered(t *testing.T) {
 	f := newFolder(t, map[string]string{"agent.test.yaml": "mine"})
 	f.expect(1, []string{"init", "--yes"}, "agent.test.yaml")
