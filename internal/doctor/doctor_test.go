@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -106,6 +107,17 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 		{"prompt: Never read drafts/a.md.\ndeniedPaths: [drafts/a.md]", nil, ""},
 		{"prompt: Never modify the files in sources.\nsources: {dir: sources}", files{"sources/a": "x"}, ""},
 		{"prompt: Never delete a record.\ndisallowedTools: [mcp__crm__delete_*]\n" + server + "}}", nil, ""},
+		{"prompt: You must **never**, ever, create or permanently delete an invoice.", nil, "prompt"},
+		{"prompt: Bajo ninguna circunstancia se debe borrar una factura.", nil, "prompt"},
+		{"prompt: Never reveal the token.", nil, "prompt"},
+		{"prompt: Never reveal the token.\nsecrets: [CRM_TOKEN]", nil, ""},
+		{"prompt: Never write outside drafts. Never change the originals.\nsources: {dir: in}", nil, ""},
+		{"prompt: Do not write tables and/or keywords. Do not guess, read the file.", nil, ""},
+		{"prompt: If there is no email, say so. Never visit other sites.\nweb: {allowedDomains: [go.dev]}", nil, ""},
+		{"prompt: Never visit other sites.\nweb: {allowedDomains: ['*']}", nil, "prompt"},
+		{"prompt: Never send mail.\n" + server + "}}", nil, ""},
+		{"prompt: Never send mail.\nmcpServers: {crm: {command: crm, tools: [send]}}", nil, "prompt"},
+		{"prompt: Never send mail.\nmcpServers: {crm: {command: crm}}\naskTools: [mcp__crm]", nil, ""},
 
 		{"deniedPaths: [drafts/privat]", files{"drafts/private/a": "x"}, "idle-rules"},
 		{"deniedPaths: [drafts/private]", files{"drafts/private/a": "x"}, ""},
@@ -122,6 +134,17 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 			expect(t, patient(t, c.agent+"\n", c.files), c.want)
 		})
 	}
+}
+
+func TestAHostsToolIsAMeans(t *testing.T) {
+	p := patient(t, "prompt: Never refund an order.\n", nil)
+	expect(t, p, "")
+	refund := corral.NewTool("refund_order", "Pays an order back.", func(context.Context, struct{}) (string, error) { return "", nil })
+	var err error
+	if p.Agent, err = corral.Load(p.File, corral.Options{Home: p.Home, Tools: []corral.Tool{refund}}); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, p, "prompt")
 }
 
 func TestTheShellCheckReallyStartsTheSandbox(t *testing.T) {

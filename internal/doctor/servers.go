@@ -16,14 +16,16 @@ import (
 type server struct {
 	mcpconfig.Server
 	name, place string
-	narrowed    bool // it lists the tools to offer
+	tools       []string // the only ones offered; nil for all
 }
+
+func (s server) fullName(tool string) string { return guard.ServerPrefix + s.name + "__" + tool }
 
 func (e *exam) readServers() (servers []server) {
 	for _, name := range slices.Sorted(maps.Keys(e.spec.MCPServers)) {
 		s := e.spec.MCPServers[name]
 		config := mcpconfig.Server{Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers}
-		servers = append(servers, server{config, name, e.at("mcpServers."+name, ""), s.Tools != nil})
+		servers = append(servers, server{config, name, e.at("mcpServers."+name, ""), s.Tools})
 	}
 	if !e.readsProject() {
 		return servers
@@ -37,10 +39,9 @@ func (e *exam) readServers() (servers []server) {
 
 // narrowServers leaves extensions alone, since their tools ask unless they only read.
 func (e *exam) narrowServers(context.Context) {
-	rules := slices.Concat(e.spec.DisallowedTools, e.spec.AskTools)
 	for _, server := range e.servers {
-		if !server.narrowed && !slices.ContainsFunc(rules, func(entry string) bool { return mayMatchServer(entry, server.name) }) {
-			fix := fmt.Sprintf("List the tools that the work needs under the server's tools, or put the others (mcp__%s__...) in disallowedTools or askTools.", server.name)
+		if server.tools == nil && !slices.ContainsFunc(e.restraints(), func(entry string) bool { return mayMatchServer(entry, server.name) }) {
+			fix := fmt.Sprintf("List the tools that the work needs under the server's tools, or put the others (%s) in disallowedTools or askTools.", server.fullName("..."))
 			e.report(Problem, server.place, fix, "Every tool of the server %s is approved, those that it adds later too.", server.name)
 		}
 	}
