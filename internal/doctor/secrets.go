@@ -1,16 +1,17 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/agentfile"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/mcpconfig"
 	"github.com/corral/corral/internal/redact"
@@ -28,10 +29,11 @@ var secretFileNames = []string{
 	"*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.ppk", "*.env", "*.tfstate", "*.tfvars", ".env", ".env.*", ".envrc",
 	"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".netrc",
 	"credentials", "credentials.*", "secret.*", "secrets", "secrets.*", "passwords.*", "client_secret*.json", "service?account*.json",
+	"*[-_.]credentials.*", "*[-_.]secrets.*", "password.*", "token.*", "apikey*", "api?key*", "*.keystore", "kubeconfig",
 }
 
 // sourceFileNames are about secrets rather than being any.
-var sourceFileNames = []string{"*.example", "*.sample", "*.go", "*.py", "*.js", "*.ts", "*.rs", "*.java", "*.rb", "*.c", "*.h", "*.md"}
+var sourceFileNames = []string{"*.example", "*.sample", "*.template", "*.dist", "*.go", "*.py", "*.js", "*.ts", "*.rs", "*.java", "*.rb", "*.c", "*.h", "*.md"}
 
 func (e *exam) secrets(ctx context.Context) {
 	e.secretFiles(ctx)
@@ -42,15 +44,21 @@ func (e *exam) secrets(ctx context.Context) {
 	}
 	before := len(e.findings)
 	for _, server := range e.servers {
-		for _, key := range server.literalSecrets() {
-			e.report(Problem, server.place, `Write "${NAME}" there, and add NAME to secrets.`, "The server %s has the value of %s written in the file.", server.name, key)
+		for _, secret := range server.literalSecrets() {
+			e.report(Problem, server.place, `Write "${NAME}" there, and add NAME to secrets.`, "The server %s has the value of %s written in the file.", server.name, secret.Name)
 		}
 	}
-	if text, err := textfile.Read(e.File, maxBytesSought); err == nil && len(e.findings) == before {
-		if shapes := e.shapesIn([]byte(text)); len(shapes) > 0 {
-			place := fmt.Sprintf("%s:%d", e.File, 1+strings.Count(text[:shapes[0].Start], "\n"))
-			e.report(Problem, place, "Move it to a variable, and name that in secrets.", "The agent file holds a %s.", shapes[0].Name)
-		}
+	if len(e.findings) == before { // or it would be told twice
+		e.secretIn(e.File)
+	}
+	e.secretIn(e.promptFile())
+}
+
+func (e *exam) secretIn(file string) {
+	text, _ := textfile.Read(file, agentfile.MaxSize) // it has loaded, if there is one
+	if shapes := e.shapesIn([]byte(text)); len(shapes) > 0 {
+		place := fmt.Sprintf("%s:%d", file, 1+strings.Count(text[:shapes[0].Start], "\n"))
+		e.report(Problem, place, "Move it to a variable, and name that in secrets.", "This line holds a secret (%s).", shapes[0].Name)
 	}
 }
 
@@ -109,15 +117,34 @@ func (e *exam) secretVariables() []string {
 	})
 }
 
-func (s server) literalSecrets() (keys []string) {
-	for _, values := range []map[string]string{s.Env, s.Headers} {
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			if mcpconfig.LooksSecret(key) && redact.Maskable(values[key]) && !strings.Contains(values[key], "${") {
-				keys = append(keys, key)
-			}
+// literalSecrets finds those written out in a server's variables, headers, options and address.
+func (s server) literalSecrets() (secrets []redact.Secret) {
+	add := func(name, value string) {
+		isPath := strings.IndexAny(value, "./~") == 0
+		if mcpconfig.LooksSecret(name) && redact.Maskable(value) && !isPath && !strings.Contains(value, "${") {
+			secrets = append(secrets, redact.Secret{Name: name, Value: value})
 		}
 	}
-	return keys
+	for _, values := range []map[string]string{s.Env, s.Headers} {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			add(key, values[key])
+		}
+	}
+	for i, arg := range s.Args {
+		if name, value, joined := strings.Cut(arg, "="); joined {
+			add(name, value)
+		} else if strings.HasPrefix(arg, "-") && i+1 < len(s.Args) && !strings.HasPrefix(s.Args[i+1], "-") {
+			add(arg, s.Args[i+1])
+		}
+	}
+	if address, err := url.Parse(s.URL); err == nil {
+		password, _ := address.User.Password()
+		add("password", password)
+		for _, key := range slices.Sorted(maps.Keys(address.Query())) {
+			add(key, address.Query().Get(key))
+		}
+	}
+	return secrets
 }
 
 // secretValues lists what no finding may quote.
@@ -126,9 +153,7 @@ func (e *exam) secretValues() (secrets []redact.Secret) {
 		secrets = append(secrets, redact.Secret{Name: name, Value: e.variable(name)})
 	}
 	for _, server := range e.servers {
-		for _, key := range server.literalSecrets() {
-			secrets = append(secrets, redact.Secret{Name: key, Value: cmp.Or(server.Env[key], server.Headers[key])})
-		}
+		secrets = append(secrets, server.literalSecrets()...)
 	}
 	return secrets
 }
