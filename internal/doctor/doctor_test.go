@@ -129,6 +129,9 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 		{`untrusted: {paths: ["**/*.eml"]}`, nil, "idle-rules:note"},
 		{"askTools: [WebFetch]", nil, "idle-rules"},
 		{"disallowedTools: [mcp__cmr__wipe, Write]\n" + server + "}}", nil, "idle-rules"},
+		{"askTools: [mcp__crm__lokup]\n" + server + "}}", nil, "idle-rules"},
+		{"askTools: [mcp__crm__look*]\nallowedTools: [mcp__crm]\n" + server + "}}", nil, ""},
+		{"deniedPaths: [Drafts/A.md]", nil, ""},
 		{"planFiles: [plan.md]", nil, "idle-rules"},
 		{"planFiles: [drafts/plan.md, '**/plan.md']", nil, ""},
 		{"shell: {allowedHosts: [a.test]}", nil, "idle-rules"},
@@ -190,6 +193,7 @@ func TestGitMustIgnoreEnvFilesAndRuns(t *testing.T) {
 		{nil, "gitignore:note"},
 		{files{".env": "A=1"}, "gitignore"},
 		{files{".gitignore": ".env", ".env.local": "A=1"}, "gitignore"},
+		{files{".gitignore": "/.env", "server/.env": "A=1", ".env.template": "A="}, "gitignore"},
 		{files{".gitignore": ".env", "runs/1/transcript.jsonl": "{}"}, "gitignore"},
 		{files{".gitignore": ".env\nruns", ".env": "A=1", ".env.example": "A=", "runs/1/transcript.jsonl": "{}"}, ""},
 	} {

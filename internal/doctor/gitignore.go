@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,13 +13,17 @@ import (
 
 func (e *exam) gitignore(ctx context.Context) {
 	files := []string{".env"}
-	entries, _ := filepath.Glob(filepath.Join(e.Project, ".env.*")) // fails only for a project whose name is a broken pattern
-	for _, path := range append(entries, absolute(e.Session.EnvFile)) {
-		if name, err := filepath.Rel(e.Project, path); err == nil && filepath.IsLocal(name) && !matchesAny(name, sourceFileNames) && !slices.Contains(files, name) {
+	listed, _ := e.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", ":(glob)**/.env", ":(glob)**/.env.*")
+	for name := range strings.SplitSeq(listed, "\x00") {
+		if name != "" && !matchesAny(path.Base(name), sourceFileNames) {
 			files = append(files, name)
 		}
 	}
-	for _, name := range files {
+	if name, err := filepath.Rel(e.Project, absolute(e.Session.EnvFile)); err == nil && filepath.IsLocal(name) {
+		files = append(files, filepath.ToSlash(name))
+	}
+	slices.Sort(files)
+	for _, name := range slices.Compact(files) {
 		_, err := e.git(ctx, "check-ignore", "--quiet", "--", name)
 		// Any other code means that there is no repository, or no git.
 		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {

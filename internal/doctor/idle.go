@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/redact"
 	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/tool/mcp"
 )
 
 func (e *exam) idleRules(ctx context.Context) {
@@ -48,16 +49,35 @@ func (e *exam) idleRules(ctx context.Context) {
 }
 
 func (e *exam) idleTools(key string, entries []string) {
+	// To disallow what a server's list leaves out is a second lock, and no slip.
+	disallows := key == "disallowedTools"
 	for _, entry := range entries {
-		ofServer := func(name string) bool { return mayMatchServer(entry, name) }
-		known := slices.ContainsFunc(e.servers, func(s server) bool { return ofServer(s.name) }) || guard.Names(e.spec.DisallowedTools).Match(entry) && key != "disallowedTools" ||
-			e.anyone(func(r corral.Reach) bool {
-				return slices.ContainsFunc(r.Tools, guard.Names{entry}.Match) || slices.ContainsFunc(r.Servers, ofServer)
-			})
-		if !known {
+		if !e.mayHave(entry, disallows) && (disallows || !guard.Names(e.spec.DisallowedTools).Match(entry)) {
 			e.report(Problem, e.at(key, entry), "Correct the name, or remove it.", "%q in %s matches no tool or server that this agent has.", entry, key)
 		}
 	}
+}
+
+// mayHave reports whether the entry matches a tool of any agent's, or could match a server's.
+func (e *exam) mayHave(entry string, unlistedToo bool) bool {
+	matches := guard.Names{entry}.Match
+	servers := slices.Clone(e.servers)
+	for _, reach := range e.reach {
+		if slices.ContainsFunc(reach.Tools, matches) {
+			return true
+		}
+		for _, name := range reach.Servers {
+			if !slices.ContainsFunc(servers, func(s server) bool { return s.name == name }) {
+				servers = append(servers, server{name: name}) // an extension's
+			}
+		}
+	}
+	return slices.ContainsFunc(servers, func(s server) bool {
+		if s.tools == nil || unlistedToo {
+			return mayMatchServer(entry, s.name)
+		}
+		return slices.ContainsFunc(s.tools, func(own string) bool { return matches(s.fullName(own)) || matches(mcp.AdaptName(s.fullName(own))) })
+	})
 }
 
 // idlePaths takes a missing path for a slip, and a glob that matches nothing for foresight.
@@ -65,9 +85,10 @@ func (e *exam) idlePaths(ctx context.Context, key string, entries []string) {
 	for _, entry := range entries {
 		switch {
 		case strings.HasPrefix(entry, "!"):
-		case !isGlob(entry) && !exists(e.path(entry)):
+		case !isGlob(entry) && exists(e.path(entry)), e.matchesSomething(ctx, entry):
+		case !isGlob(entry):
 			e.report(Problem, e.at(key, entry), "Correct the name, or create it. A path starts at the project; **/name means any depth.", "%q in %s matches nothing.", entry, key)
-		case isGlob(entry) && !e.matchesSomething(ctx, entry):
+		default:
 			e.report(Note, e.at(key, entry), "Check its spelling.", "%q in %s matches nothing yet.", entry, key)
 		}
 	}
