@@ -147,7 +147,8 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 func TestAHostsToolIsAMeans(t *testing.T) {
 	p := patient(t, "prompt: Never refund an order.\n", nil)
 	expect(t, p, "")
-	refund := corral.NewTool("refund_order", "Pays an order back.", func(context.Context, struct{}) (string, error) { return "", nil })
+	refund := corral.NewTool(corral.ToolInfo{Name: "refund_order", Description: "Pays an order back."},
+		func(context.Context, struct{}) (string, error) { return "", nil })
 	var err error
 	if p.Agent, err = corral.Load(p.File, corral.Options{Home: p.Home, Tools: []corral.Tool{refund}}); err != nil {
 		t.Fatal(err)
