@@ -35,9 +35,9 @@ func editInput(expression string) string {
 	return fmt.Sprintf(`mkfifo "$RIG/in$$"; exec 3<&0; sed -u '%s' <&3 > "$RIG/in$$" & exec < "$RIG/in$$"`+"\n", expression)
 }
 
-// observe plays a short run in a stranger's project, and returns all that could be seen of it:
+// observe plays a short run in a stranger's project, and returns a look at all that can be seen of it:
 // the error, the requests, the CLI's output, and the files made in its folder or by the project.
-func observe(t *testing.T, before string, turns []scripted.Turn) string {
+func observe(t *testing.T, before string, turns []scripted.Turn) (look func() string) {
 	const watch = `ln -s "$HOME" "$RIG/made/home"; mkfifo "$RIG/out$$"; tee -a "$RIG/output" < "$RIG/out$$" & exec > "$RIG/out$$"` + "\n"
 	r := newRig(t, watch+before, append(turns, read)...)
 	r.Prefix.Tools[0].Description = strings.Repeat("word ", 2000)
@@ -54,6 +54,10 @@ func observe(t *testing.T, before string, turns []scripted.Turn) string {
 	for i := 0; i <= len(turns) && err == nil && reply.Stop == engine.Calling; i++ {
 		reply, err = r.try(results(reply, false, "x"))
 	}
+	return func() string { return r.sight(err) }
+}
+
+func (r *rig) sight(err error) string {
 	output, _ := os.ReadFile(r.path("output"))
 	seen := fmt.Sprintf("error: %v\nstarts: %d\n%s\n", err, len(r.pids()), output)
 	for _, request := range r.model.Requests() {
@@ -104,8 +108,8 @@ func pins() []pin {
 
 func TestPins(t *testing.T) {
 	plain := observe(t, "", nil)
-	if !strings.HasPrefix(plain, "error: <nil>") || strings.Contains(plain, "CANARY") {
-		t.Fatalf("with every setting:\n%s", plain)
+	if seen := plain(); !strings.HasPrefix(seen, "error: <nil>") || strings.Contains(seen, "CANARY") {
+		t.Fatalf("with every setting:\n%s", seen)
 	}
 	for _, pin := range pins() {
 		t.Run(pin.name, func(t *testing.T) {
@@ -113,12 +117,15 @@ func TestPins(t *testing.T) {
 			if pin.loosen != "" || pin.turns != nil {
 				with = observe(t, pin.loosen, pin.turns)
 			}
+			shows, hides := observe(t, pin.loosen+without(pin.name), pin.turns), with
 			symptom, negated := strings.CutPrefix(pin.symptom, "!")
-			if strings.Contains(with, symptom) != negated {
-				t.Errorf("it does not prevent %q", pin.symptom)
+			if negated {
+				shows, hides = hides, shows
 			}
-			if strings.Contains(observe(t, pin.loosen+without(pin.name), pin.turns), symptom) == negated {
-				t.Errorf("without it there is no %q", pin.symptom)
+			// The CLI writes its files, and tee the output, in their own time.
+			eventually(t, fmt.Sprintf("%q was seen", symptom), func() bool { return strings.Contains(shows(), symptom) })
+			if strings.Contains(hides(), symptom) {
+				t.Errorf("%q is seen both with it and without", symptom)
 			}
 		})
 	}
