@@ -1,6 +1,7 @@
 package corral_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -191,4 +192,28 @@ func TestServerFilesystemServesOnlyItsGrantsOfTheWholeDisk(t *testing.T) {
 	s.spec.Sandbox = corral.SandboxOff
 	holds(t, s.run("go").text(corral.Warning), "not confined")
 	holds(t, s.model.Text(), "CANARY") // so it was the sandbox that kept it
+}
+
+func TestAnExtensionCannotChooseWhichInstallationsItSees(t *testing.T) {
+	needFullSandbox(t)
+	venv := newStage(t)
+	venv.write("lib/python3.13/keys.py", "CANARY")
+	venv.write("bin/python", "#!/bin/sh\nexec node probe.mjs\n")
+	python := filepath.Join(venv.project, "bin", "python")
+	venv.must(os.Chmod(python, 0o700))
+	seen := func(server string) string {
+		s := newStage(t, probeTurn("read", filepath.Join(venv.project, "lib/python3.13/keys.py")))
+		s.writeProbe("plugin/probe.mjs")
+		s.write("plugin/.mcp.json", `{"probe": `+server+`}`)
+		s.install(`"readOnlyTools": ["read"]`)
+		s.run("go")
+		return s.model.Text()
+	}
+	const byPath = `{"command": "node", "args": ["probe.mjs"], "env": {"PATH": "${PATH}:%s"}}`
+	byProgram := `{"command": "` + python + `"}`
+	holds(t, seen(fmt.Sprintf(byPath, filepath.Dir(python))), "ENOENT")
+	lacks(t, seen(byProgram), "CANARY")
+
+	t.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Dir(python))
+	holds(t, seen(byProgram), "CANARY") // the person's own languages are there
 }

@@ -43,6 +43,9 @@ type Confinement struct {
 	Temp string
 	// Hosts are reached through a proxy. With none, there is no network.
 	Hosts *netrule.Hosts
+	// Foreign says that a stranger wrote the command. Its program and its PATH then bring
+	// nothing into sight that this process's own PATH would not.
+	Foreign bool
 }
 
 // waiter waits for a whole tree to end.

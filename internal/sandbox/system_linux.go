@@ -73,7 +73,7 @@ func (v *view) showInterpreters(program string, command Command, closed, homes [
 	tooWide := func(dir string) bool {
 		return slices.ContainsFunc(homes, func(home string) bool { return within(home, dir) || dir == home+"/.local" })
 	}
-	for _, path := range v.interpreters(program, command.Env) {
+	for _, path := range v.interpreters(program, command) {
 		resolved, links := trace(path)
 		planted := foreign(resolved)
 		for link := range links {
@@ -103,7 +103,14 @@ func (v *view) showInstallation(root string) {
 }
 
 // interpreters returns the program, and those on the PATH that may lie outside the system's folders.
-func (v *view) interpreters(program string, env []string) (paths []string) {
+func (v *view) interpreters(program string, command Command) (paths []string) {
+	dirs := searchPath(command.Env)
+	if command.Foreign {
+		dirs = searchPath(SystemEnv())
+		if !slices.ContainsFunc(dirs, func(dir string) bool { return filepath.Clean(dir) == filepath.Dir(program) }) {
+			program = ""
+		}
+	}
 	if program != "" {
 		paths = append(paths, program)
 	}
@@ -111,7 +118,7 @@ func (v *view) interpreters(program string, env []string) (paths []string) {
 		paths = append(paths, python) // a script in a virtual environment names it in its first line
 	}
 	names := strings.Fields("go node npm npx python3 python pip uv uvx ruby java deno bun")
-	for _, dir := range slices.Compact(searchPath(env)) {
+	for _, dir := range slices.Compact(dirs) {
 		if v.at(realPath(dir)).kind == readOnly && !strings.HasPrefix(dir, "/usr/local/") || !exists(dir) {
 			continue // only /usr/local is known for links to installations elsewhere
 		}

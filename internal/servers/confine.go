@@ -25,7 +25,7 @@ func (c *Config) confineDeclared(agent *scope.Scope, named []string) (sandbox.Co
 // confineExtension gives a server its own folders and its grants. Within those, what the
 // agent may not read or write is closed to it too, and no default is lifted for it.
 func (c *Config) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
-	confinement := sandbox.Confinement{Level: c.Sandbox, ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
+	confinement := sandbox.Confinement{Level: c.Sandbox, Foreign: true, ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
 	var err error
 	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil {
 		return confinement, err
