@@ -189,8 +189,9 @@ func TestServerFilesystemServesOnlyItsGrantsOfTheWholeDisk(t *testing.T) {
 	holds(t, s.model.Text(), "granted words")
 	lacks(t, s.model.Text(), "CANARY")
 
-	s.spec.Sandbox = corral.SandboxOff
-	holds(t, s.run("go").text(corral.Warning), "not confined")
+	s.command("extension", "disable", "kit")
+	s.spec.MCPServers = map[string]corral.MCPServer{"files": {Command: "node", Args: []string{filepath.Join(modules, script), "/"}}}
+	s.run("go")
 	holds(t, s.model.Text(), "CANARY") // so it was the sandbox that kept it
 }
 

@@ -11,6 +11,15 @@ import (
 	"github.com/corral/corral/internal/scope"
 )
 
+// level is the full sandbox wherever that can be had. A weaker one, which the agent may
+// have chosen for its own commands, is only what a server falls back to.
+func (c *Config) level() sandbox.Level {
+	if c.Sandbox == sandbox.Full || sandbox.Probe(sandbox.Full) == nil {
+		return sandbox.Full
+	}
+	return c.Sandbox
+}
+
 // confineDeclared gives a server what the shell has, and the files that its command names.
 func (c *Config) confineDeclared(agent *scope.Scope, named []string) (sandbox.Confinement, error) {
 	readOnly := slices.DeleteFunc(slices.Clone(named), func(path string) bool {
@@ -19,13 +28,13 @@ func (c *Config) confineDeclared(agent *scope.Scope, named []string) (sandbox.Co
 		return err != nil || missing != nil || agent.Hidden(target)
 	})
 	hosts, err := netrule.Parse(c.Hosts)
-	return sandbox.Confinement{Level: c.Sandbox, Scope: agent, ReadOnly: readOnly, Toolchains: c.Toolchains, Hosts: hosts}, err
+	return sandbox.Confinement{Level: c.level(), Scope: agent, ReadOnly: readOnly, Toolchains: c.Toolchains, Hosts: hosts}, err
 }
 
 // confineExtension gives a server its own folders and its grants. Within those, what the
 // agent may not read or write is closed to it too, and no default is lifted for it.
 func (c *Config) confineExtension(installed extension.Extension, reach extension.Reach, agent scope.Config) (sandbox.Confinement, error) {
-	confinement := sandbox.Confinement{Level: c.Sandbox, Foreign: true, ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
+	confinement := sandbox.Confinement{Level: c.level(), Foreign: true, ReadOnly: []string{installed.CodeDir()}, Writable: []string{installed.DataDir()}}
 	var err error
 	if confinement.Hosts, err = netrule.Parse(reach.Hosts); err != nil {
 		return confinement, err

@@ -132,8 +132,8 @@ func (p *Plan) Servers(agent *scope.Scope, folders scope.Config) []mcp.Server {
 				p.leaveOff(server, err)
 				continue
 			}
-			if server.Confinement.Level == sandbox.Off {
-				p.warn("The server %s of %s is not confined: the agent's sandbox is off.", server.Name, server.owner)
+			if level := server.Confinement.Level; level != sandbox.Full {
+				p.warn("The server %s of %s cannot have the full sandbox here. %s", server.Name, server.owner, sandbox.Gaps(level))
 			}
 		}
 		servers = append(servers, server.Server)
