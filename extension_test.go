@@ -146,13 +146,10 @@ func TestAnUntrustedLockNeverShadowsThePersonsOwn(t *testing.T) {
 }
 
 func TestTheNameOfAnAgentWithExtensionsIsAPower(t *testing.T) {
-	s, clone := newStage(t), newStage(t)
-	clone.home = s.home
-	s.must(clone.find(""))
-	s.install("")
+	s := newStage(t)
 	s.must(s.find(""))
-	wantUntrusted(t, s.find("memory: true"), "remembers")
-	wantUntrusted(t, clone.find(""), "your extension kit")
+	s.install("")
+	wantUntrusted(t, s.find(""), "your extension kit")
 }
 
 func TestAnExtensionsFolderThatLinksOutsideWaitsForTrust(t *testing.T) {

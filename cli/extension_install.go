@@ -53,6 +53,7 @@ func (x *extensions) addCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		candidate.ForFoundFile = x.agentFile() != "" && !x.options().Vouch
 		return x.install(command.Context(), candidate, values)
 	}
 	return command

@@ -126,3 +126,17 @@ func TestExtensionBadUsage(t *testing.T) {
 	s.write("agent.yaml", "name: tutor\nmcpServers: {CRM: {command: x}}")
 	s.run("extension add crm --yes", 1, "and so has the agent")
 }
+
+func TestInstallingTrustsOnlyTheFoundFileThatItWasDoneFor(t *testing.T) {
+	s := newShelf(t)
+	mine := filepath.Join(t.TempDir(), "agent.yaml")
+	s.write(mine, "name: tutor\n")
+	s.run("extension add crm --yes --project . --agent "+mine, 0)
+	s.run("check TodoWrite", 2, "your extension crm", "corral trust")
+
+	s.run("extension add crm --yes", 0)
+	s.run("trust", 0, "accepted  use your extension crm")
+	s.write("agent.yaml", "name: tutor\nmemory: true\n")
+	s.run("check TodoWrite", 2, "remembers")
+	s.run("check TodoWrite --project "+filepath.Dir(mine), 2, "your extension crm")
+}

@@ -19,6 +19,8 @@ type Candidate struct {
 	Extension
 	Plugin   *Plugin
 	Replaces *Extension // nil for a new one
+	// ForFoundFile says that the person installs it for the agent file found in the project, which may then use it.
+	ForFoundFile bool
 
 	*staging
 	powers []trust.Power // what the person accepts by installing, as of when it was shown
@@ -27,11 +29,7 @@ type Candidate struct {
 // Add fetches a plugin to install, with more reach than it asks for if extra has any. The caller closes the candidate.
 func (s Store) Add(ctx context.Context, to Scope, source Source, extra Reach, progress Progress) (*Candidate, error) {
 	source.Folder, extra = s.portable(to, source.Folder), s.portableReach(to, extra)
-	candidate, err := s.propose(ctx, Extension{Name: source.name(), Scope: to, Entry: Entry{Source: source, Extra: extra}, store: s}, progress)
-	if err == nil && to == ForAgent {
-		candidate.powers = append(candidate.powers, candidate.Power())
-	}
-	return candidate, err
+	return s.propose(ctx, Extension{Name: source.name(), Scope: to, Entry: Entry{Source: source, Extra: extra}, store: s}, progress)
 }
 
 // Update fetches what the extension's source holds now, at another ref if one is given.
@@ -127,7 +125,7 @@ func (c *Candidate) Install(ctx context.Context) error {
 	if c.SHA256, err = c.finish(); err != nil {
 		return err
 	}
-	if c.Scope == ForProject {
+	if c.Scope == ForProject || c.ForFoundFile {
 		c.powers = append(c.powers, c.Power())
 	}
 	return c.store.locked(func() error {
