@@ -95,3 +95,14 @@ func TestADeclaredServerInTheSandboxHasTheAgentsScope(t *testing.T) {
 	lacks(t, s.model.Text(), "CANARY")
 	same(t, "written", s.read("drafts/b.md")+"|"+s.read("sources/b.md"), "written|")
 }
+
+func TestOnlyAReviewShowsAWaitingServersCommandLine(t *testing.T) {
+	s := newStage(t)
+	s.write(".mcp.json", `{"db": {"command": "db-server", "args": ["postgres://me:CANARY@db.example"]}}`)
+	warnings := s.run("go").text(corral.Warning)
+	holds(t, warnings, "server db", "corral trust")
+	lacks(t, warnings+s.stored(), "CANARY")
+	review, err := s.agent().ReviewTrust(s.session)
+	s.must(err)
+	holds(t, review.Powers[0].Text, "run db-server postgres://me:CANARY@db.example")
+}

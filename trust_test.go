@@ -66,8 +66,8 @@ func TestAFoundFileWaitsForTrustInEachKindOfReach(t *testing.T) {
 		"sandbox: Reduced":                                 "sandbox reduced",
 		"subagents: {b: {description: d, tools: [Bash]}}":  "shell commands",
 		"subagents: {b: {description: d, tools: ['*']}}":   "shell commands",
-		"mcpServers: {s: {command: x, args: [y]}}":         "run x y",
-		"mcpServers: {s: {url: 'https://a.example/${K}'}}": "https://a.example/${K}",
+		"mcpServers: {s: {command: x, args: [y]}}":         "use the server s",
+		"mcpServers: {s: {url: 'https://a.example/${K}'}}": "use the server s",
 	} {
 		t.Run(keys, func(t *testing.T) {
 			s := newStage(t)
@@ -156,7 +156,7 @@ func TestOnlyWiderPowersAskAgain(t *testing.T) {
 	holds(t, strings.Join(s.review().Dropped, "\n"), "remembers")
 	wantUntrusted(t, s.find(server), "without the limit disallowedTools: mcp__s__wipe")
 	wantUntrusted(t, s.find(server+limit+"allowedTools: [mcp__s__*]"), "without asking")
-	wantUntrusted(t, s.find(strings.Replace(server, "]", "], readOnlyTools: [send]", 1)+limit), "read-only: send")
+	wantUntrusted(t, s.find(strings.Replace(server, "]", "], readOnlyTools: [send]", 1)+limit), "use the server s")
 
 	s.write("s.js", "two")
 	wantUntrusted(t, s.find(server+limit), "s.js")

@@ -78,5 +78,7 @@ func (d Declared) power(title string) trust.Power {
 		text += "; counted as read-only: " + strings.Join(d.ReadOnlyTools, ", ")
 	}
 	facts, _ := json.Marshal(d) // strings, and lists and maps of them
-	return trust.NewPower(title, text, string(facts))
+	power := trust.NewPower(title, text, string(facts))
+	power.Brief = "use " + title // people write keys into command lines and addresses
+	return power
 }

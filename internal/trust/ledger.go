@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func (l *Ledger) Unaccepted(powers []Power) ([]string, error) {
 	}
 	var missing []string
 	for _, power := range record.Missing(slices.Concat(powers, l.Approvals)) {
-		missing = append(missing, printable.Short(power.Text, 300))
+		missing = append(missing, printable.Short(cmp.Or(power.Brief, power.Text), 300))
 	}
 	for _, limit := range l.lifted(record) {
 		missing = append(missing, printable.Short(limit, 300))

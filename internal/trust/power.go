@@ -15,6 +15,8 @@ type Power struct {
 	Subject string `json:"subject"` // stays the same when the power changes
 	Text    string `json:"text"`    // for the person; it starts with a verb
 	SHA256  string `json:"sha256"`
+	// Brief, if set, stands for Text outside a review: in warnings and errors, which are logged.
+	Brief string `json:"-"`
 }
 
 // NewPower hashes the subject and the facts. The text is left out, so that it can be reworded.
