@@ -100,8 +100,11 @@ func (w *workspace) checkTrust() error {
 		return err
 	}
 	missing, err := config.Ledger.Unaccepted(powers)
-	if err != nil || len(missing) == 0 {
-		return err
+	if err != nil {
+		return fmt.Errorf("%w: %w, then run `corral trust`", ErrUntrusted, err)
+	}
+	if len(missing) == 0 {
+		return nil
 	}
 	return fmt.Errorf("%w: %s asks to\n  - %s\nReview and accept that with `corral trust`",
 		ErrUntrusted, printable.Line(w.project), strings.Join(missing, "\n  - "))

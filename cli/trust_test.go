@@ -36,6 +36,8 @@ func TestTrustKeepsADamagedFile(t *testing.T) {
 	for _, args := range []string{"trust --yes", "trust --revoke", "extension add crm --yes"} {
 		s.run(args, 1, ".trust.json is damaged")
 	}
+	s.write("agent.yaml", "name: tutor\nmemory: true\n")
+	s.run("run hello", 2, ".trust.json is damaged", "corral trust")
 	if kept, _ := os.ReadFile(file); string(kept) != "{" {
 		t.Errorf("the file became %s", kept)
 	}
