@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -83,7 +81,7 @@ func (c *Config) namedFiles(server mcpconfig.Server, lookup mcpconfig.Lookup) []
 	server, _, _ = server.Expand(lookup)
 	server = c.place(server)
 	args := append([]string{server.Command}, server.Args...)
-	return trust.Command{Dir: server.Cwd, Args: args, Env: slices.Collect(maps.Values(server.Env))}.Named()
+	return trust.Command{Dir: server.Cwd, Args: args, Env: server.Env}.Named()
 }
 
 // projectServers reads the project's .mcp.json, if the agent takes the project's settings.

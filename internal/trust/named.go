@@ -1,71 +1,106 @@
 package trust
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/corral/corral/internal/scope"
 )
 
-// maxNamedFile is the size of the largest file that a server's command may name and be trusted.
-const maxNamedFile = 1 << 30
+// maxMoves is how many of a command's changes of folder are followed.
+const maxMoves = 8
 
 // Command is how a server is started.
 type Command struct {
 	Dir  string   // absolute
 	Args []string // the program and its arguments
-	Env  []string // the values of its variables
+	Env  map[string]string
 }
 
 // Named returns the absolute paths of the files that the command names. Scripts are
 // listed even if they are missing, since whoever wrote one would have it run.
 func (c Command) Named() []string {
 	var paths []string
-	add := func(name string, evenIfMissing bool) {
-		path := filepath.Clean(name)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(c.Dir, name)
-		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !isData(path) || evenIfMissing && errors.Is(err, fs.ErrNotExist) {
-			paths = append(paths, path)
-		}
-	}
-	previous := ""
-	for i, arg := range c.Args {
-		// The whole argument may be a name with spaces, or a line for a shell.
-		add(arg, i == 0 && strings.ContainsAny(arg, `/\`))
-		for _, word := range words(arg) {
-			add(word, isScript(word))
-			for _, name := range runnerFiles(word) {
-				add(name, true)
+	names := c.names()
+	for i, dir := range c.folders() {
+		for name, evenIfMissing := range names {
+			path := from(dir, name)
+			info, err := os.Stat(path)
+			if err == nil && info.Mode().IsRegular() && !isData(path) || i == 0 && evenIfMissing && errors.Is(err, fs.ErrNotExist) {
+				paths = append(paths, path)
 			}
-			for _, name := range entryPoints(previous, word) {
-				add(name, false)
-			}
-			previous = word
-		}
-	}
-	for _, word := range words(strings.Join(c.Env, " ")) {
-		if isScript(word) {
-			add(word, true)
 		}
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
 
+// names returns whatever could be the name of a file, and whether it counts even if there is none.
+func (c Command) names() map[string]bool {
+	names := map[string]bool{}
+	add := func(evenIfMissing bool, more ...string) {
+		for _, name := range more {
+			names[name] = names[name] || evenIfMissing
+		}
+	}
+	previous := ""
+	for i, arg := range c.Args {
+		// The whole argument may be a name with spaces, or a line for a shell.
+		add(i == 0 && strings.ContainsAny(arg, `/\`), arg)
+		for _, word := range words(arg) {
+			add(isScript(word), word)
+			add(true, runnerFiles(word)...)
+			add(false, entryPoints(previous, word)...)
+			previous = word
+		}
+	}
+	for name, value := range c.Env {
+		add(true, slices.DeleteFunc(words(value), func(word string) bool { return !isScript(word) })...)
+		if name == "PATH" {
+			for _, dir := range filepath.SplitList(value) {
+				add(false, filepath.Join(dir, c.Args[0]))
+			}
+		}
+	}
+	return names
+}
+
+// folders returns where the names may start: at Dir, and wherever the command moves to,
+// as in "cd tools && node server.js" and "uv --directory tools run server.py".
+func (c Command) folders() []string {
+	dirs := []string{c.Dir}
+	moves := []string{"cd", "-C", "--directory", "--project", "--prefix", "--cwd", "--dir"}
+	previous := ""
+	for _, arg := range c.Args {
+		// The whole argument may be a name with spaces.
+		if slices.Contains(moves, previous) {
+			dirs, previous = append(dirs, from(c.Dir, arg)), ""
+		}
+		for _, word := range strings.FieldsFunc(arg, isSeparator) {
+			if slices.Contains(moves, previous) {
+				dirs = append(dirs, from(c.Dir, word))
+			}
+			previous = word
+		}
+	}
+	return dirs[:min(len(dirs), 1+maxMoves)]
+}
+
+func from(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+func isSeparator(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"';&|()<>=,`, r) }
+
 // words returns the parts of an argument that could be paths.
 func words(arg string) []string {
-	parts := strings.FieldsFunc(arg, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"';&|()<>=,`, r) })
+	parts := strings.FieldsFunc(arg, isSeparator)
 	if _, value, ok := strings.Cut(arg, "="); ok && value != "" {
 		parts = append(parts, value)
 	}
@@ -115,53 +150,4 @@ func isData(name string) bool {
 
 func hasExtension(name string, extensions ...string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
-}
-
-// Files returns, for each of the paths that is a file of the project, the power to give it as it is now to a user, such as a server.
-func (p Project) Files(user string, paths []string) ([]Power, error) {
-	var powers []Power
-	for _, path := range paths {
-		target, err := scope.Real(path)
-		if err != nil {
-			return nil, err
-		}
-		name, inside := p.Name(path)
-		if !inside {
-			if name, inside = p.Name(target); !inside {
-				continue
-			}
-		}
-		subject, text := user+": file "+name, fmt.Sprintf("give %s the file %s", user, name)
-		if !p.Holds(target) {
-			powers = append(powers, NewPower(subject, text+", which is a link to "+target, target))
-			continue
-		}
-		sum, err := hashFile(target)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		powers = append(powers, NewPower(subject, fmt.Sprintf("%s (SHA-256 %.12s)", text, sum), sum))
-	}
-	return powers, nil
-}
-
-func hashFile(path string) (string, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return "", err
-	case info.Size() > maxNamedFile:
-		return "", fmt.Errorf("%s, which a server's command names, is larger than the limit of %d GiB: move it out of the project", path, maxNamedFile>>30)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -85,10 +85,11 @@ func TestADamagedOrNewerFileIsRefusedAndKept(t *testing.T) {
 }
 
 func TestNamed(t *testing.T) {
-	project := newProject(t, "server.js", "my server.js", "conf.json", "data.db", "package.json", "tools/srv.py", "cmd/s/main.go", "bin/s", "docs/a.md")
+	project := newProject(t, "server.js", "my server.js", "conf.json", "data.db", "package.json", "tools/srv.py", "tools/package.json", "cmd/s/main.go", "bin/s", "docs/a.md")
 	for _, test := range []struct {
-		args, env []string
-		want      string
+		args []string
+		env  map[string]string
+		want string
 	}{
 		{args: []string{"node", "server.js", "--config=conf.json", "--db", "data.db"}, want: "conf.json server.js"},
 		{args: []string{"node", "my server.js"}, want: "my server.js server.js"},
@@ -101,7 +102,11 @@ func TestNamed(t *testing.T) {
 		{args: []string{"go", "run", "./cmd/s"}, want: "cmd/s/main.go"},
 		{args: []string{filepath.Join(project.Dir, "bin", "s")}, want: "bin/s"},
 		{args: []string{"./unbuilt", "serve", "later.py"}, want: "later.py unbuilt"},
-		{args: []string{"x"}, env: []string{"--require ./server.js", "conf.json"}, want: "server.js"},
+		{args: []string{"x"}, env: map[string]string{"NODE_OPTIONS": "--require ./server.js", "CONF": "conf.json"}, want: "server.js"},
+		{args: []string{"s"}, env: map[string]string{"PATH": filepath.Join(project.Dir, "bin")}, want: "bin/s"},
+		{args: []string{"sh", "-c", "cd bin && ./s"}, want: "bin/s"},
+		{args: []string{"uv", "--directory", "tools", "run", "srv.py"}, want: "pyproject.toml srv.py tools/srv.py"},
+		{args: []string{"npm", "--prefix=tools", "start"}, want: ".npmrc package.json tools/package.json"},
 	} {
 		var names []string
 		for _, path := range (Command{Dir: project.Dir, Args: test.args, Env: test.env}).Named() {
@@ -137,7 +142,7 @@ func FuzzNamed(f *testing.F) {
 	f.Add("sh", "-c", "node a.js --x=; =")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, program, first, second string) {
-		for _, path := range (Command{Dir: dir, Args: []string{program, first, second}, Env: []string{second}}).Named() {
+		for _, path := range (Command{Dir: dir, Args: []string{program, first, second}, Env: map[string]string{"PATH": second}}).Named() {
 			if !filepath.IsAbs(path) {
 				t.Errorf("%q is not absolute", path)
 			}
