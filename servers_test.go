@@ -86,10 +86,13 @@ func TestTheProjectsServersGetNoCredentialsAndNoDeclaredName(t *testing.T) {
 
 func TestADeclaredServerInTheSandboxHasTheAgentsScope(t *testing.T) {
 	needFullSandbox(t)
-	s := newStage(t, probeTurn("read", "sources/tides.txt"), probeTurn("read", "private.txt"), probeTurn("write", "drafts/b.md"), probeTurn("write", "sources/b.md"))
+	s := newStage(t, probeTurn("read", "sources/tides.txt"), probeTurn("read", "private.txt"), probeTurn("read", "conf.json"),
+		probeTurn("write", "drafts/b.md"), probeTurn("write", "sources/b.md"))
 	s.writeProbe("probe.mjs")
 	s.write("private.txt", "CANARY")
-	s.spec.MCPServers = map[string]corral.MCPServer{"probe": {Command: "node", Args: []string{"probe.mjs"}, Sandbox: true}}
+	s.write("../outside.txt", "CANARY")
+	s.link("conf.json", "../outside.txt")
+	s.spec.MCPServers = map[string]corral.MCPServer{"probe": {Command: "node", Args: []string{"probe.mjs", "conf.json"}, Sandbox: true}}
 	s.run("go")
 	holds(t, s.model.Text(), "high water")
 	lacks(t, s.model.Text(), "CANARY")

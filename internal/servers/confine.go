@@ -24,8 +24,13 @@ func (c *Config) level() sandbox.Level {
 func (c *Config) confineDeclared(agent *scope.Scope, named []string) (sandbox.Confinement, error) {
 	readOnly := slices.DeleteFunc(slices.Clone(named), func(path string) bool {
 		target, err := scope.Real(path)
-		_, missing := os.Stat(path)
-		return err != nil || missing != nil || agent.Hidden(target)
+		info, missing := os.Stat(path)
+		if err != nil || missing != nil || agent.Hidden(target) {
+			return true
+		}
+		// A cloned project's link could lead anywhere. Only a program's, such as a virtual environment's python, is followed out.
+		_, inProject := c.Ledger.Project.Name(path)
+		return inProject && !c.Ledger.Project.Holds(target) && info.Mode()&0o111 == 0
 	})
 	hosts, err := netrule.Parse(c.Hosts)
 	return sandbox.Confinement{Level: c.level(), Scope: agent, ReadOnly: readOnly, Toolchains: c.Toolchains, Hosts: hosts}, err
