@@ -215,3 +215,13 @@ func TestAnExtensionCannotChooseWhichInstallationsItSees(t *testing.T) {
 	t.Setenv("PATH", os.Getenv("PATH")+":"+filepath.Dir(python))
 	holds(t, seen(byProgram), "CANARY") // the person's own languages are there
 }
+
+func TestTheSecretOfAnExtensionThatIsOffIsStillMasked(t *testing.T) {
+	s := newStage(t, readTurn("drafts/a.md"))
+	s.write("drafts/a.md", "CANARY-of-the-option")
+	s.install("", "--set", "pin=CANARY-of-the-option")
+	s.command("extension", "disable", "kit")
+	s.run("go")
+	holds(t, s.model.Text(), "[redacted:pin]")
+	lacks(t, s.model.Text(), "CANARY")
+}

@@ -73,11 +73,7 @@ func (e Extension) Prepare(lookup mcpconfig.Lookup) (*Launch, error) {
 		return nil, err
 	}
 	launch := &Launch{Plugin: plugin, Ready: map[string]mcpconfig.Server{}, Reach: e.reach().mapDirs(e.store.path)}
-	for _, key := range plugin.OptionNames() {
-		if plugin.Options[key].Sensitive && values[key] != "" {
-			launch.Secrets = append(launch.Secrets, redact.Secret{Name: key, Value: values[key]})
-		}
-	}
+	launch.Secrets = plugin.secrets(values)
 	for _, name := range e.Grants.Servers {
 		if err := launch.add(e, name, e.lookup(plugin, values, lookup)); err != nil {
 			launch.Warnings = append(launch.Warnings, fmt.Sprintf("The server %s of the extension %s is off: %v.", name, e.Name, err))

@@ -103,3 +103,25 @@ func (e Extension) Set(values map[string]string) error {
 		return statefile.Write(e.optionsPath(), &file)
 	})
 }
+
+func (p *Plugin) secrets(values map[string]string) (secrets []redact.Secret) {
+	for _, key := range p.OptionNames() {
+		if p.Options[key].Sensitive && values[key] != "" {
+			secrets = append(secrets, redact.Secret{Name: key, Value: values[key]})
+		}
+	}
+	return secrets
+}
+
+// Secrets returns the sensitive options of an extension that is off, as far as its files can still be read.
+func (e Extension) Secrets() []redact.Secret {
+	values, _ := e.Values()
+	if len(values) == 0 {
+		return nil
+	}
+	plugin, err := readPlugin(e.CodeDir(), e.Name)
+	if err != nil {
+		return nil
+	}
+	return plugin.secrets(values)
+}

@@ -21,12 +21,13 @@ func (p *Plan) addExtensions(of extension.Scope) {
 		p.warn("The %s's extensions are off: %v.", of, err)
 	}
 	for _, installed := range list {
-		if installed.Disabled {
-			continue
-		}
-		if err := p.addExtension(installed); err != nil {
+		if !installed.Disabled {
+			if err = p.addExtension(installed); err == nil {
+				continue
+			}
 			p.warn("The %s's extension %s is off: %v.", of, installed.Name, err)
 		}
+		p.Secrets = append(p.Secrets, installed.Secrets()...)
 	}
 }
 
