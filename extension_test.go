@@ -82,8 +82,10 @@ func TestAnExtensionGetsItsGrantsAndNothingElse(t *testing.T) {
 
 func TestAnExtensionsToolsAskUnlessReadOnly(t *testing.T) {
 	s := newStage(t, probeTurn("env", ""), probeTurn("write", "DATA/a"))
-	s.installProbe(`"readOnlyTools": ["env"]`)
-	same(t, "verdicts", s.run("go").verdicts(), "allow approval")
+	s.installProbe(`"readOnlyTools": ["env", "of_another_server"]`)
+	got := s.run("go")
+	same(t, "verdicts", got.verdicts(), "allow approval")
+	same(t, "warnings", got.text(corral.Warning), "")
 }
 
 func TestAChangedToolIsWithheldUntilUpdate(t *testing.T) {

@@ -47,7 +47,9 @@ func (c *client) list(ctx context.Context, l *link) error {
 		return err
 	}
 	c.reportMissing("tools", c.Tools, listed)
-	c.reportMissing("readOnlyTools", c.ReadOnlyTools, listed)
+	if c.Origin != tool.Extension { // a plugin has one list for all its servers
+		c.reportMissing("readOnlyTools", c.ReadOnlyTools, listed)
+	}
 	c.withhold(listed)
 
 	before, now := c.offers(), map[string]offer{}
