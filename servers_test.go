@@ -2,6 +2,7 @@ package corral_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/corral/corral"
@@ -80,7 +81,7 @@ func TestTheProjectsServersGetNoCredentialsAndNoDeclaredName(t *testing.T) {
 		"b": {"command": "node", "args": ["probe.mjs", "${ALIAS}"], "env": {"STARTED": "started"}},
 		"Probe": {"command": "node", "args": ["probe.mjs"], "env": {"STARTED": "started"}}}`)
 	s.acceptAll()
-	holds(t, s.run("go").text(corral.Warning), "ANTHROPIC_API_KEY, and is never given", "ALIAS, and is never given", "the agent has a server of that name")
+	holds(t, s.run("go").text(corral.Warning), "ANTHROPIC_API_KEY, and is never given", "ALIAS, and is never given", "clashes with the server probe of the agent")
 	same(t, "started", s.read("started"), "")
 }
 
@@ -108,4 +109,19 @@ func TestOnlyAReviewShowsAWaitingServersCommandLine(t *testing.T) {
 	review, err := s.agent().ReviewTrust(s.session)
 	s.must(err)
 	holds(t, review.Powers[0].Text, "run db-server postgres://me:CANARY@db.example")
+}
+
+func TestNoServerPassesForOneThatIsOff(t *testing.T) {
+	s := newStage(t)
+	s.writeProbe("probe.mjs")
+	s.spec.MCPServers = map[string]corral.MCPServer{"crm": {Command: "${NO_SUCH_VARIABLE}"}}
+	s.write("plugin/.mcp.json", `{"mail": {"command": "${NO_SUCH_VARIABLE}"}}`)
+	s.install("")
+	const server = `{"command": "node", "args": ["probe.mjs"]}`
+	s.write(".mcp.json", `{"crm__x": `+server+`, "mail": `+server+`, "crm_notes": `+server+`}`)
+	s.acceptAll()
+	tools, warnings := s.offered()
+	holds(t, warnings, "clashes with the server crm of the agent", "clashes with the server mail of the extension kit")
+	holds(t, strings.Join(tools, " "), "mcp__crm_notes__env")
+	lacks(t, strings.Join(tools, " "), "mcp__crm__", "mcp__mail__")
 }

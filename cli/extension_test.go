@@ -123,8 +123,8 @@ func TestExtensionBadUsage(t *testing.T) {
 	s.run("extension add crm --scope user", 2, "agent, project")
 	s.run("extension add crm --yes --allow-host a/b/c", 1, "a/b/c")
 	s.run("extension info cmr", 1, "no extension")
-	s.write("agent.yaml", "name: tutor\nmcpServers: {CRM: {command: x}}")
-	s.run("extension add crm --yes", 1, "and so has the agent")
+	s.write("agent.yaml", "name: tutor\nmcpServers: {CRM_: {command: x}}")
+	s.run("extension add crm --yes", 1, "clashes with the server CRM_ of the agent")
 }
 
 func TestInstallingTrustsOnlyTheFoundFileThatItWasDoneFor(t *testing.T) {

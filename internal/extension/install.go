@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corral/corral/internal/tool/mcp"
 	"github.com/corral/corral/internal/trust"
 )
 
@@ -108,8 +109,8 @@ func (c *Candidate) checkClashes() error {
 // CheckServers returns an error if one of the candidate's servers has a name that an owner has taken.
 func (c *Candidate) CheckServers(taken []string, owner string) error {
 	for _, name := range c.Grants.Servers {
-		if slices.ContainsFunc(taken, func(other string) bool { return strings.EqualFold(name, other) }) {
-			return fmt.Errorf("%s has a server named %s, and so has %s: remove or rename one of them", c.Name, name, owner)
+		if i := slices.IndexFunc(taken, func(other string) bool { return mcp.Clash(name, other) }); i >= 0 {
+			return fmt.Errorf("the server %s of %s clashes with the server %s of %s: remove or rename one of them", name, c.Name, taken[i], owner)
 		}
 	}
 	return nil

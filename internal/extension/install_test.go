@@ -127,7 +127,7 @@ func TestClashingNamesAreRefused(t *testing.T) {
 	other := plugin("other")
 	other[".mcp.json"] = plugin("crm")[".mcp.json"]
 	_, err = tryInstall(t, store, ForAgent, Source{Folder: other.write(t, t.TempDir())})
-	wantError(t, err, "a server named crm")
+	wantError(t, err, "clashes with the server crm")
 }
 
 func TestUpdateKeepsDataAndThePersonsGrants(t *testing.T) {

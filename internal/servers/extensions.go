@@ -21,13 +21,19 @@ func (p *Plan) addExtensions(of extension.Scope) {
 		p.warn("The %s's extensions are off: %v.", of, err)
 	}
 	for _, installed := range list {
-		if !installed.Disabled {
-			if err = p.addExtension(installed); err == nil {
-				continue
-			}
-			p.warn("The %s's extension %s is off: %v.", of, installed.Name, err)
+		if installed.Disabled {
+			p.Secrets = append(p.Secrets, installed.Secrets()...)
+			continue
 		}
-		p.Secrets = append(p.Secrets, installed.Secrets()...)
+		if err := p.addExtension(installed); err != nil {
+			p.warn("The %s's extension %s is off: %v.", of, installed.Name, err)
+			p.Secrets = append(p.Secrets, installed.Secrets()...)
+		}
+		if of == extension.ForAgent {
+			for _, name := range installed.Grants.Servers {
+				p.taken = append(p.taken, claim{name, "the extension " + installed.Name})
+			}
+		}
 	}
 }
 

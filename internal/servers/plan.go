@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/corral/corral/internal/extension"
 	"github.com/corral/corral/internal/mcpconfig"
@@ -26,8 +25,12 @@ type Plan struct {
 
 	config   *Config
 	planned  []planned
+	taken    []claim
 	writable []string // by extensions' servers
 }
+
+// claim keeps a server's name for its owner even while the server is off, since the agent's rules for it still hold.
+type claim struct{ name, owner string }
 
 // planned is a server that waits for the agent's scope, which cannot be made before the plan.
 type planned struct {
@@ -100,6 +103,7 @@ func (p *Plan) expand(server planned, written mcpconfig.Server, lookup mcpconfig
 	p.Secrets = append(p.Secrets, secrets...)
 	if err != nil {
 		p.leaveOff(server, err)
+		p.taken = append(p.taken, claim{server.Name, server.owner})
 		return
 	}
 	p.add(server, p.config.place(expanded))
@@ -110,12 +114,11 @@ func (p *Plan) leaveOff(server planned, reason error) {
 }
 
 func (p *Plan) add(server planned, ready mcpconfig.Server) {
-	for _, other := range p.planned {
-		if strings.EqualFold(other.Name, server.Name) {
-			p.leaveOff(server, fmt.Errorf("%s has a server of that name", other.owner))
-			return
-		}
+	if i := slices.IndexFunc(p.taken, func(other claim) bool { return mcp.Clash(other.name, server.Name) }); i >= 0 {
+		p.leaveOff(server, fmt.Errorf("its name clashes with the server %s of %s", p.taken[i].name, p.taken[i].owner))
+		return
 	}
+	p.taken = append(p.taken, claim{server.Name, server.owner})
 	server.Command, server.Args, server.Env, server.Dir = ready.Command, ready.Args, ready.Env, ready.Cwd
 	server.URL, server.Headers = ready.URL, ready.Headers
 	p.planned = append(p.planned, server)

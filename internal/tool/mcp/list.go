@@ -153,9 +153,6 @@ func (c *client) adopt(entry definition) (offer, error) {
 	if entry.Name == "" || c.mask.String(entry.Name) != entry.Name {
 		return offer{}, errors.New("its name is empty or holds a secret")
 	}
-	if other := owner(prefix(c.Name)+entry.Name, c.set.names); other != c.Name {
-		return offer{}, fmt.Errorf("its name would pass for that of a tool of the server %q", other)
-	}
 	schema, dropped, err := adaptSchema(entry.InputSchema, c.mask)
 	if err != nil {
 		return offer{}, fmt.Errorf("its input schema cannot be used: %w", err)

@@ -41,10 +41,8 @@ func TestTraitsComeFromTheOwner(t *testing.T) {
 
 func TestNamesAreAdaptedAndNeverShared(t *testing.T) {
 	long := strings.Repeat("very_", 15)
-	h := start(t, Options{},
-		listen(t, "a", newRemote("b__c", "files.read", "x.y", "x_y", long+"read", long+"delete", "查询", "删除")),
-		listen(t, "a__b", newRemote("c")), listen(t, "a._b", newRemote("d")))
-	if len(h.Tools()) != 7 {
+	h := start(t, Options{}, listen(t, "a", newRemote("files.read", "x.y", "x_y", long+"read", long+"delete", "查询", "删除")))
+	if len(h.Tools()) != 6 {
 		t.Errorf("offered: %s", h.names())
 	}
 	for _, name := range []string{"files.read", "x_y", long + "read", long + "delete", "查询", "删除"} {
@@ -53,8 +51,15 @@ func TestNamesAreAdaptedAndNeverShared(t *testing.T) {
 	if alias := h.find("mcp__a__files_read").Alias; alias != "mcp__a__files.read" {
 		t.Errorf("alias %q", alias)
 	}
-	has(t, h.text("mcp__a__b__c", `{}`), "ran c")
-	has(t, h.warned(), `"x.y": it would have the same name as "x_y"`, `"b__c": its name would pass for`, `"a._b" is off`)
+	has(t, h.warned(), `"x.y": it would have the same name as "x_y"`)
+}
+
+func TestClash(t *testing.T) {
+	for other, want := range map[string]bool{"crm": true, "CRM": true, "crm_": true, "crm__mail": true, "crm. x": true, "crm_mail": false, "crm-": false, "cr": false} {
+		if Clash("crm", other) != want || Clash(other, "crm") != want {
+			t.Errorf("crm and %q: want %t", other, want)
+		}
+	}
 }
 
 func FuzzAdaptName(f *testing.F) {

@@ -34,14 +34,9 @@ func plain(name string) string {
 
 func prefix(server string) string { return "mcp__" + server + "__" }
 
-// owner returns the server that a full name belongs to: the one whose prefix is the longest that
-// fits. It does not depend on what any server lists, so none can take over another's names.
-func owner(name string, servers []string) string {
-	best, name := "", plain(name)
-	for _, server := range servers {
-		if start := plain(prefix(server)); strings.HasPrefix(name, start) && len(start) > len(plain(prefix(best))) {
-			best = server
-		}
-	}
-	return best
+// Clash reports whether a tool of one server could pass for the other's, and so be
+// matched by its rules: crm clashes with CRM, crm_ and crm__mail, but not with crm_mail.
+func Clash(server, other string) bool {
+	a, b := strings.ToLower(plain(prefix(server))), strings.ToLower(plain(prefix(other)))
+	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }

@@ -53,11 +53,7 @@ func (s Server) tool(name string) *tool.Tool {
 // Supposed returns the tool that a server would offer under a full name, if any would, as far as
 // is known without starting it. The tool takes any object, and has no Run.
 func Supposed(servers []Server, name string) []*tool.Tool {
-	names := make([]string, len(servers))
-	for i, server := range servers {
-		names[i] = server.Name
-	}
-	found := slices.Index(names, owner(name, names))
+	found := slices.IndexFunc(servers, func(server Server) bool { return strings.HasPrefix(name, plain(prefix(server.Name))) })
 	if found < 0 {
 		return nil
 	}

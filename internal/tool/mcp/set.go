@@ -29,7 +29,6 @@ type Options struct {
 // Set is a session's servers. It is safe for concurrent use.
 type Set struct {
 	options Options
-	names   []string
 	clients []*client
 	warning sync.Mutex
 
@@ -37,21 +36,14 @@ type Set struct {
 	tools []*tool.Tool
 }
 
-// Start connects to the servers side by side. One that fails is off, with a warning.
+// Start connects to servers, whose names must not Clash, side by side. One that fails is off, with a warning.
 // The context bounds only the start: the servers run until Close.
 func Start(ctx context.Context, servers []Server, options Options) *Set {
 	options.StartTimeout = cmp.Or(options.StartTimeout, startTimeout)
 	options.CallTimeout = cmp.Or(options.CallTimeout, callTimeout)
 	set := &Set{options: options}
 	for _, server := range servers {
-		c := newClient(ctx, set, server)
-		if twin := slices.IndexFunc(set.names, func(name string) bool { return plain(name) == plain(server.Name) }); twin >= 0 {
-			c.warn("is off: its tools would have the names of those of %q; rename one of the two", set.names[twin])
-			c.close()
-			continue
-		}
-		set.names = append(set.names, server.Name)
-		set.clients = append(set.clients, c)
+		set.clients = append(set.clients, newClient(ctx, set, server))
 	}
 	set.each(func(c *client) { c.start(ctx) })
 	return set
