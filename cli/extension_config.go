@@ -20,7 +20,7 @@ func (x *extensions) configCommand() *cobra.Command {
 		Example: x.examples("extension config crm", "extension config crm region=eu", "extension config crm token", "extension config crm --allow-read ~/contacts"),
 		Args:    cobra.MinimumNArgs(1),
 	}
-	allowed := allowFlags(command)
+	settings, allowed := setFlag(command), allowFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		installed, err := x.find(args[0])
 		if err != nil {
@@ -33,7 +33,7 @@ func (x *extensions) configCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%s: %w", installed.Name, err)
 		}
-		values, err := x.readSettings(command.Context(), plugin, args[1:])
+		values, err := x.readSettings(command.Context(), plugin, append(args[1:], *settings...))
 		if err != nil {
 			return err
 		}

@@ -30,8 +30,7 @@ func (x *extensions) addCommand() *cobra.Command {
 	}
 	ref := command.Flags().String("ref", "", "the git branch, tag or `commit`, if it does not follow a # in the URL")
 	within := command.Flags().String("path", "", "the plugin's `folder` within the source")
-	settings := command.Flags().StringArray("set", nil, "set one of the plugin's options, as `KEY=VALUE`")
-	allowed := allowFlags(command)
+	settings, allowed := setFlag(command), allowFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		store, err := x.extensionStore()
 		if err != nil {
@@ -84,6 +83,10 @@ func (x *extensions) updateCommand() *cobra.Command {
 		})
 	}
 	return command
+}
+
+func setFlag(command *cobra.Command) *[]string {
+	return command.Flags().StringArray("set", nil, "set one of the plugin's options, as `KEY=VALUE`")
 }
 
 func allowFlags(command *cobra.Command) *extension.Reach {

@@ -15,16 +15,18 @@ import (
 	"github.com/corral/corral/internal/project"
 )
 
-// listedExtension is a line of `extension list --json`.
+// listedExtension is what `extension list` and `info` print with --json.
 type listedExtension struct {
-	Name    string          `json:"name"`
-	Version string          `json:"version"`
-	Scope   extension.Scope `json:"scope"`
-	State   string          `json:"state"` // on, disabled, untrusted or broken
-	Reason  string          `json:"reason,omitempty"`
-	Source  string          `json:"source"`
-	Commit  string          `json:"commit,omitempty"`
-	SHA256  string          `json:"sha256"`
+	Name    string           `json:"name"`
+	Version string           `json:"version"`
+	Scope   extension.Scope  `json:"scope"`
+	State   string           `json:"state"` // on, disabled, untrusted or broken
+	Reason  string           `json:"reason,omitempty"`
+	Source  string           `json:"source"`
+	Commit  string           `json:"commit,omitempty"`
+	SHA256  string           `json:"sha256"`
+	Grants  extension.Grants `json:"grants"`
+	Extra   extension.Reach  `json:"extraGrants,omitzero"`
 }
 
 // inspect also returns the plugin, if its files are sound.
@@ -32,6 +34,7 @@ func inspect(installed extension.Extension) (listedExtension, *extension.Plugin)
 	listed := listedExtension{
 		Name: installed.Name, Version: installed.Version, Scope: installed.Scope, State: "on",
 		Source: installed.Source.String(), Commit: installed.Commit, SHA256: installed.SHA256,
+		Grants: installed.Grants, Extra: installed.Extra,
 	}
 	plugin, broken := installed.Open()
 	switch untrusted := installed.CheckTrust(); {
@@ -73,26 +76,31 @@ func (x *extensions) listCommand() *cobra.Command {
 }
 
 func (x *extensions) infoCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use: "info NAME", Short: "Show what an extension holds and what it may do", Example: x.examples("extension info crm"), Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			installed, err := x.find(args[0])
-			if err != nil {
-				return err
-			}
-			listed, plugin := inspect(installed)
-			x.describe(installed, cmp.Or(plugin, &extension.Plugin{}))
-			facts := []string{
-				"state    " + strings.TrimSuffix(listed.State+": "+listed.Reason, ": "), "scope    " + string(installed.Scope),
-				"sha256   " + installed.SHA256, "code     " + installed.CodeDir(), "data     " + installed.DataDir(),
-			}
-			for _, spec := range slices.Sorted(maps.Keys(installed.Packages)) {
-				facts = append(facts, "package  "+spec+" at "+installed.Packages[spec])
-			}
-			x.section("Installed", facts)
-			return nil
-		},
 	}
+	asJSON := command.Flags().Bool("json", false, "print one line of JSON")
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		installed, err := x.find(args[0])
+		if err != nil {
+			return err
+		}
+		listed, plugin := inspect(installed)
+		if *asJSON {
+			return x.printJSON(listed)
+		}
+		x.describe(installed, cmp.Or(plugin, &extension.Plugin{}))
+		facts := []string{
+			"state    " + strings.TrimSuffix(listed.State+": "+listed.Reason, ": "), "scope    " + string(installed.Scope),
+			"sha256   " + installed.SHA256, "code     " + installed.CodeDir(), "data     " + installed.DataDir(),
+		}
+		for _, spec := range slices.Sorted(maps.Keys(installed.Packages)) {
+			facts = append(facts, "package  "+spec+" at "+installed.Packages[spec])
+		}
+		x.section("Installed", facts)
+		return nil
+	}
+	return command
 }
 
 // describe shows all that a person needs to decide on an extension.

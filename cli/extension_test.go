@@ -82,7 +82,9 @@ func TestExtensionConfig(t *testing.T) {
 	s.run("extension config crm token=CANARY", 2, "at least")
 	s.run("extension config crm region us", 0, "region = us", "token = (set, and secret)")
 	s.run("extension config crm region= --allow-host b.example", 0, "region = eu (the default)", "b.example, crm.example")
+	s.run("extension config crm --set region=ap", 0, "region = ap")
 	s.run("extension info crm", 0, "token = (set, and secret)", "b.example")
+	s.run("extension info crm --json", 0, `"hosts":["crm.example"]`, `"extraGrants":{"hosts":["b.example"]}`)
 
 	s.run("extension remove crm", 3, "data and options")
 	s.run("extension remove crm --yes", 0, "Removed")
