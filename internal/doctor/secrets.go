@@ -29,7 +29,7 @@ var secretFileNames = []string{
 	"*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.ppk", "*.env", "*.tfstate", "*.tfvars", ".env", ".env.*", ".envrc",
 	"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".netrc",
 	"credentials", "credentials.*", "secret.*", "secrets", "secrets.*", "passwords.*", "client_secret*.json", "service?account*.json",
-	"*[-_.]credentials.*", "*[-_.]secrets.*", "password.*", "token.*", "apikey*", "api?key*", "*.keystore", "kubeconfig",
+	`*[_.\-]credentials.*`, `*[_.\-]secrets.*`, "password.*", "token.*", "apikey*", "api?key*", "*.keystore", "kubeconfig",
 }
 
 // sourceFileNames are about secrets rather than being any.
