@@ -66,6 +66,12 @@ func (s *Scope) judgePlace(actual string, access Access) *Denial {
 	if denial := s.judgeZone(actual, s.zone(actual, folded), access); denial != nil {
 		return denial
 	}
+	switch own := s.ownOfSources(folded); {
+	case own != "" && access != KeepSources:
+		return &Denial{Reason: "is kept by the sources tools alone; list_sources shows what is in use", Key: "sources"}
+	case own == SourcesManifest:
+		return nil // or deniedPaths such as **/*.json would stop every download
+	}
 	if denial := s.hiddenPlace(actual); denial != nil {
 		return denial
 	}
@@ -79,6 +85,28 @@ func (s *Scope) judgePlace(actual string, access Access) *Denial {
 		return &Denial{Reason: "is the place of a folder, not of a file"}
 	}
 	return nil
+}
+
+// What the sources tools keep in their folder. The manifest may name files that were denied
+// since, and a retired file has left the path that deniedPaths and untrusted.paths knew it by.
+const (
+	SourcesManifest = ".manifest.json"
+	RetiredSources  = ".retired"
+)
+
+// ownOfSources returns the one of those that a folded path is, or is in, or "".
+func (s *Scope) ownOfSources(folded string) string {
+	if !within(folded, s.sources.folded) {
+		return ""
+	}
+	inner := strings.TrimPrefix(folded[len(s.sources.folded):], separator)
+	if inner == SourcesManifest {
+		return SourcesManifest
+	}
+	if within(inner, RetiredSources) {
+		return RetiredSources
+	}
+	return ""
 }
 
 func (s *Scope) judgeZone(actual string, in zone, access Access) *Denial {

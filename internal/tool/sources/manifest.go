@@ -146,7 +146,7 @@ func (f folder) refresh(ctx context.Context, m *manifest, files []source) error 
 	}
 	for key, r := range gone {
 		// A download that is merely denied to this agent is still a download to the next.
-		path, err := f.path(key, scope.Read)
+		path, err := f.path(key, scope.KeepSources)
 		if r.Origin == fromPerson && r.Retired == "" || err == nil && f.isFree(path) {
 			delete(m.Files, key)
 		}

@@ -18,32 +18,22 @@ type provenance struct {
 	origins  map[string]string           // of downloads, by lower-case key, since a disk may ignore case
 	content  map[int64]map[string]string // the same by size and hash
 	replaces map[string]string
-	retired  bool
 }
 
-// Downloaded reports whether a file may hold text that is not the owner's: a download
-// under any name, or a retired file, which has left the path that it was judged by.
-// Whenever it cannot tell, it says yes.
+// Downloaded reports whether a file is a download, under any name. Whenever it cannot tell, it says yes.
 func (s *Sources) Downloaded(in *scope.Scope, realPath string) bool {
 	p := s.provenance(in)
-	key, inside := p.key(realPath)
-	key = strings.ToLower(key)
-	switch {
-	case p.err != nil:
+	if p.err != nil {
+		_, inside := p.key(realPath)
 		return inside
-	case inside && strings.HasPrefix(key, retiredFolder+"/"):
-		return true
-	case inside && key == manifestName:
-		return p.any() // it holds addresses and reasons that a model wrote
 	}
 	return p.origin(realPath) != fromPerson
 }
 
 // AnyDownloaded reports whether Downloaded may say yes to some file.
-func (s *Sources) AnyDownloaded(in *scope.Scope) bool { return s.provenance(in).any() }
-
-func (p *provenance) any() bool {
-	return p.err != nil || p.retired || len(p.origins)+len(p.content) > 0
+func (s *Sources) AnyDownloaded(in *scope.Scope) bool {
+	p := s.provenance(in)
+	return p.err != nil || len(p.origins)+len(p.content) > 0
 }
 
 // origin returns fromPerson or a download's address, or "" if it cannot tell.
@@ -102,7 +92,6 @@ func (s *Sources) readProvenance(in *scope.Scope) *provenance {
 		return p
 	}
 	for key, r := range m.Files {
-		p.retired = p.retired || r.Retired != ""
 		if r.Origin != fromPerson {
 			p.origins[strings.ToLower(key)], p.replaces[key] = r.Origin, r.Replaces
 		}

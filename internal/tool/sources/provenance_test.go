@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/corral/corral/internal/scope"
 )
 
 func TestADownloadIsKnownWhateverBecomesOfIt(t *testing.T) {
@@ -22,7 +24,6 @@ func TestADownloadIsKnownWhateverBecomesOfIt(t *testing.T) {
 	f.gives("Saved")(f.download("/nine byte", "b.txt"))
 	expect("b.txt", true)
 	expect("a.txt", false) // of the same size
-	expect(manifestName, true)
 
 	f.write("b.txt", "edited by the person")
 	f.write("renamed.txt", "nine byte")
@@ -42,14 +43,32 @@ func TestADownloadIsKnownWhateverBecomesOfIt(t *testing.T) {
 	expect("b.txt", false)
 }
 
-func TestADownloadNeverLandsWithoutItsRecord(t *testing.T) {
+func TestTheManifestIsForTheSourcesToolsAlone(t *testing.T) {
 	f := setUp(t, "**/*.json")
-	f.fails("denied")(f.download("/page", "tides.html"))
-	if f.read("tides.html") != "" {
-		t.Error("the file was saved")
+	f.gives("Saved")(f.download("/page", "tides.html"))
+	if !f.isDownloaded("tides.html") || f.isDownloaded("a.txt") {
+		t.Error("deniedPaths kept the manifest from its tools")
 	}
-	if f.isDownloaded("a.txt") {
-		t.Error("with no manifest, nothing is a download")
+	f = setUp(t)
+	f.gives("Saved")(f.download("/page", "tides.html"))
+	f.outOfReach(manifestName)
+}
+
+// outOfReach checks that a file is there, and that the file tools can neither open nor find it.
+func (f *fixture) outOfReach(name string) {
+	f.Helper()
+	if file, err := f.scope.Open(must(f.scope.Resolve(f.at(name), scope.Read))); err == nil || f.read(name) == "" {
+		file.Close()
+		f.Errorf("%s is missing, or can be read", name)
+	}
+	err := f.scope.Walk(f.Context(), must(f.scope.Resolve("", scope.Search)), func(entry scope.Entry) error {
+		if entry.Real == f.at(name) {
+			f.Errorf("a search finds %s", name)
+		}
+		return nil
+	})
+	if err != nil {
+		f.Error(err)
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	manifestName  = ".manifest.json"
-	retiredFolder = ".retired"
+	manifestName  = scope.SourcesManifest
+	retiredFolder = scope.RetiredSources
 	separator     = string(filepath.Separator)
 )
 

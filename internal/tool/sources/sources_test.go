@@ -305,7 +305,5 @@ func TestRetireSource(t *testing.T) {
 	if f.read(".retired/a.txt") != "low water" || f.read(".retired/a-2.txt") != "second" || strings.Count(f.read(manifestName), "Out of date") != 2 {
 		t.Errorf("something was lost:\n%s", f.read(manifestName))
 	}
-	if !f.isDownloaded(".retired/a.txt") || !f.AnyDownloaded(f.scope) {
-		t.Error("retiring a file made it trusted, whatever untrusted.paths said of it")
-	}
+	f.outOfReach(".retired/a.txt")
 }
