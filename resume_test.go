@@ -30,8 +30,11 @@ func TestACallWithNoResultIsNeverRunAgain(t *testing.T) {
 	})}
 	s.run("go")
 
+	s.home = crashed
+	holds(t, s.stored(), `"usage":{"turns":1,`)
+
 	s.write("drafts/b.md", "the person's")
-	s.home, s.session.Continue = crashed, true
+	s.session.Continue = true
 	same(t, "status", s.run("").last().Status, corral.Finished)
 	same(t, "payments", payments, 1)
 	same(t, "file", s.read("drafts/b.md"), "the person's")

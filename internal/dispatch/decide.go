@@ -29,7 +29,9 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	}
 	// What is about to change something must be on record even after a power cut.
 	durable := verdict.Decision == guard.Allow && !c.Tool.ReadOnly
-	if err := d.Journal.record(c.decided(verdict), durable); err != nil {
+	event := c.decided(verdict)
+	event.Usage = new(d.Usage()) // a run that is killed has no other account of it
+	if err := d.Journal.record(event, durable); err != nil {
 		d.Halt(err)
 		verdict = guard.Verdict{Decision: guard.Deny, Rule: ruleRecord, Reason: err.Error()}
 		d.Journal.Show(c.decided(verdict))
