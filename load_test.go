@@ -67,6 +67,7 @@ func TestLoadNamesTheLineTheWordAndTheFix(t *testing.T) {
 		"shell: &s {}\nweb:\n  <<: *s":                           {":4:", "write the keys out"},
 		"deniedPaths: [$HOME/diary]":                             {":2:", "not expanded"},
 		"untrusted: {paths: ['%APPDATA%\\mail']}":                {":2:", "not expanded"},
+		"prompt:\u00a0a\nmode: plan":                             {"no-break"},
 		"prompt: caf\xe9":                                        {"UTF-8"},
 	} {
 		t.Run(text, func(t *testing.T) {
@@ -113,6 +114,12 @@ func TestAFileAsPeopleSaveItLoadsLikeACleanOne(t *testing.T) {
 		if err != nil || !reflect.DeepEqual(got.Spec(), want.Spec()) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
+	}
+}
+
+func TestAFilePastedWithItsFenceIsToldSo(t *testing.T) {
+	if _, err := loadText(t, "```yaml\nname: trial\n```\n"); err == nil || !strings.Contains(err.Error(), "remove the ```") {
+		t.Errorf("got %v", err)
 	}
 }
 

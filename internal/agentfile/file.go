@@ -41,7 +41,7 @@ func Read[T any](path string, out *T) (*File, error) {
 func Decode[T any](name, text string, out *T) (*File, error) {
 	var documents []yaml.Node
 	if err := yaml.Load([]byte(joinSurrogates(text)), &documents, yaml.WithAllDocuments()); err != nil {
-		return nil, syntaxError(name, err)
+		return nil, syntaxError(name, text, err)
 	}
 	d := decoder{File: &File{name: name, lines: map[spot]int{}}}
 	for i := range documents {
@@ -73,14 +73,19 @@ func joinSurrogates(text string) string {
 	})
 }
 
-func syntaxError(name string, err error) error {
+func syntaxError(name, text string, err error) error {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	hint := "check the indentation (spaces, not tabs), and put quotes around a value that holds \": \" or starts with *, ! or @"
-	if fault.Stage == yaml.ReaderStage {
+	switch {
+	case fault.Stage == yaml.ReaderStage:
 		hint = "save the file as UTF-8"
+	case strings.HasPrefix(strings.TrimSpace(text), "```"):
+		hint = "remove the ``` lines around it"
+	case strings.Contains(text, ":\u00a0") || strings.Contains(text, "\n\u00a0"):
+		hint = "replace the no-break spaces (U+00A0) after colons and in the indentation with plain ones"
 	}
 	return fmt.Errorf("%s:%d: %s; %s", name, max(fault.Mark.Line, 1), fault.Message, hint)
 }
