@@ -119,7 +119,8 @@ func TestARunResumesInTheModeThatItWasLeftInButNeverAutonomous(t *testing.T) {
 func TestTheNextPromptMayBeSentOnHearingOfTheEnd(t *testing.T) {
 	session := newStage(t, scripted.Say("One."), scripted.Say("Two.")).start()
 	var next outcome
-	for event := range session.Send(t.Context(), "one") {
+	for event, err := range session.Send(t.Context(), "one") {
+		same(t, "first error", err, nil)
 		if event.Type == corral.RunFinished {
 			next = send(t.Context(), session, "two")
 		}

@@ -158,8 +158,8 @@ func TestLeavingTheLoopOrClosingInItStopsTheAgent(t *testing.T) {
 	for _, closing := range []bool{false, true} {
 		s := newStage(t, readTurn("drafts/a.md"), writeTurn("drafts/b.md", "x"))
 		session := s.start()
-		for event := range session.Send(t.Context(), "go") {
-			if event.Type != corral.ToolDecision {
+		for event, err := range session.Send(t.Context(), "go") {
+			if err != nil || event.Type != corral.ToolDecision {
 				continue
 			}
 			holds(t, send(t.Context(), session, "again").err.Error(), "busy")

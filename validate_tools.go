@@ -57,7 +57,7 @@ func checkToolEntry(entry string, known []string) error {
 		return errors.New("an entry names no tool; fill it in or remove it")
 	case slices.Contains(known, entry), strings.HasPrefix(entry, guard.ServerPrefix):
 		return nil
-	case pattern && (strings.HasPrefix(guard.ServerPrefix, fixed) || slices.ContainsFunc(known, guard.Names{entry}.Match)):
+	case pattern && (strings.HasPrefix(guard.ServerPrefix, fixed) || slices.ContainsFunc(known, guard.Names{entry}.Match)): //nolint:gocritic // mc* starts the prefix
 		return nil
 	case strings.HasPrefix(strings.ToLower(entry), "mcp"):
 		return fmt.Errorf("unknown tool %q; a server's tools are named mcp__server__tool", entry)

@@ -210,7 +210,10 @@ func TestPipedRunAsksAtTheTerminalAndEndsOnSIGINT(t *testing.T) {
 	exits = s.spawn(s.tty, "chat", "--continue")
 	s.sees("Press Enter to let it go on")
 	s.types("\r")
+	s.sees("drafts/c.md", asksForYes) // nobody had answered it
+	s.types("y\r")
 	s.sees(scripted.Final)
 	s.types("\x04")
 	exits(0)
+	s.drafted("c.md", "gamma")
 }

@@ -49,7 +49,7 @@ func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) {
 	}
 	if isNull(node) {
 		// A type that tells omitted from empty would have to guess which was meant.
-		if _, tells := out.Interface().(yaml.IsZeroer); tells {
+		if _, tells := reflect.TypeAssert[yaml.IsZeroer](out); tells {
 			d.fail(node, "%s has no value; write [] for none, or remove the key for the default", key)
 		}
 		return
