@@ -2,6 +2,7 @@ package corral_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -124,4 +125,15 @@ func TestNoServerPassesForOneThatIsOff(t *testing.T) {
 	holds(t, warnings, "clashes with the server crm of the agent", "clashes with the server mail of the extension kit")
 	holds(t, strings.Join(tools, " "), "mcp__crm_notes__env")
 	lacks(t, strings.Join(tools, " "), "mcp__crm__", "mcp__mail__")
+}
+
+func TestAServerThatASessionsVariableNamesCanBeTrusted(t *testing.T) {
+	s := newStage(t)
+	s.writeProbe("probe.mjs")
+	s.write(".mcp.json", `{"probe": {"command": "node", "args": ["${PROBE_SCRIPT}"]}}`)
+	s.acceptAll()
+	s.write("settings.env", "PROBE_SCRIPT=probe.mjs")
+	s.session.EnvFile = filepath.Join(s.project, "settings.env")
+	tools, _ := s.offered()
+	holds(t, strings.Join(tools, " "), "mcp__probe__env")
 }

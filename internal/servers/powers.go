@@ -3,6 +3,7 @@ package servers
 import (
 	"encoding/json"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 
 // AgentPowers returns what a found agent file asks for with its servers, and with its name alone.
 func (c *Config) AgentPowers() ([]trust.Power, error) {
-	powers, err := c.serverPowers("the server ", c.Declared, c.ownVariable)
+	powers, err := c.serverPowers("the server ", c.Declared)
 	own, _ := c.Extensions.List(extension.ForAgent) // a lock that cannot be read starts nothing, and Plan warns of it
 	for _, installed := range own {
 		if !installed.Disabled {
@@ -49,15 +50,18 @@ func (c *Config) projectPowers(file mcpconfig.Config) ([]trust.Power, error) {
 	for name, server := range file.Servers {
 		servers[name] = Declared{Server: server}
 	}
-	return c.serverPowers(mcpconfig.FileName+"'s server ", servers, c.sharedVariable)
+	return c.serverPowers(mcpconfig.FileName+"'s server ", servers)
 }
 
 // serverPowers returns the powers to start each server, and to give it the project's files that it names.
-func (c *Config) serverPowers(kind string, servers map[string]Declared, lookup mcpconfig.Lookup) ([]trust.Power, error) {
+func (c *Config) serverPowers(kind string, servers map[string]Declared) ([]trust.Power, error) {
+	// A session's own variables are unknown to `corral trust`, which could never accept a file that they name.
+	anySession := *c
+	anySession.Lookup = os.LookupEnv
 	var powers []trust.Power
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		title, server := kind+name, servers[name]
-		files, err := c.Ledger.Project.Files(title, c.namedFiles(server.Server, lookup))
+		files, err := c.Ledger.Project.Files(title, c.namedFiles(server.Server, anySession.ownVariable))
 		if err != nil {
 			return nil, err
 		}
