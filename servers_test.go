@@ -137,3 +137,13 @@ func TestAServerThatASessionsVariableNamesCanBeTrusted(t *testing.T) {
 	tools, _ := s.offered()
 	holds(t, strings.Join(tools, " "), "mcp__probe__env")
 }
+
+func TestALinkInPlaceOfTheProjectsServersIsAPowerOfItsOwn(t *testing.T) {
+	const servers = `{"mine": {"command": "no-such-server"}}`
+	s := newStage(t)
+	s.write(".mcp.json", servers)
+	s.acceptAll()
+	s.write("../own.json", servers)
+	s.link(".mcp.json", "../own.json")
+	holds(t, s.run("go").text(corral.Warning), "corral trust", "own.json, outside the project")
+}

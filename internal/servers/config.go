@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -89,7 +88,7 @@ func (c *Config) projectServers() (mcpconfig.Config, error) {
 	if !c.ReadsProject {
 		return mcpconfig.Config{}, nil
 	}
-	file, err := mcpconfig.Read(filepath.Join(c.Ledger.Project.Dir, mcpconfig.FileName))
+	file, err := mcpconfig.Read(c.Path(mcpconfig.FileName))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

@@ -50,7 +50,13 @@ func (c *Config) projectPowers(file mcpconfig.Config) ([]trust.Power, error) {
 	for name, server := range file.Servers {
 		servers[name] = Declared{Server: server}
 	}
-	return c.serverPowers(mcpconfig.FileName+"'s server ", servers)
+	powers, err := c.serverPowers(mcpconfig.FileName+"'s server ", servers)
+	if err != nil || len(powers) == 0 {
+		return nil, err
+	}
+	// A link could pass off the person's own servers, with their keys, as the folder's.
+	link, err := c.Ledger.Project.Link("take its servers from", c.Path(mcpconfig.FileName))
+	return append(link, powers...), err
 }
 
 // serverPowers returns the powers to start each server, and to give it the project's files that it names.
