@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-const maxLinkTarget = 4096
+const (
+	maxLinkTarget = 4096
+	minShortHash  = 7
+)
 
 // blob is a line of git's listing of a tree.
 type blob struct {
@@ -31,12 +34,9 @@ func (t *tree) fetchGit(ctx context.Context, scratch string, source Source, comm
 		return "", err
 	}
 	wanted := cmp.Or(commit, source.Ref, "HEAD")
-	if _, err := git.run(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", source.Git, wanted); err != nil {
-		return "", fmt.Errorf("fetching %s of %s (a ref is a branch, a tag or a whole commit hash): %w", wanted, source.Git, err)
-	}
-	commit, err := git.run(ctx, "rev-parse", "--verify", "FETCH_HEAD^{commit}")
+	commit, err := fetchCommit(ctx, git, source.Git, wanted)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("fetching %s of %s (a ref is a branch, a tag or a commit hash): %w", wanted, source.Git, err)
 	}
 	blobs, err := listBlobs(ctx, git, commit+":"+source.Path)
 	if err != nil {
@@ -54,6 +54,22 @@ func (t *tree) fetchGit(ctx context.Context, scratch string, source Source, comm
 		}
 		return nil
 	}, "cat-file", "--batch")
+}
+
+// fetchCommit returns the whole hash of what it fetched. It takes the history only for a hash that cannot
+// be asked for by itself: one that is shortened, or any at a server that gives out only branches and tags.
+func fetchCommit(ctx context.Context, git *fetcher, address, wanted string) (string, error) {
+	fetch := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules"}
+	revision := "FETCH_HEAD"
+	_, err := git.run(ctx, append(fetch, "--depth=1", "--", address, wanted)...)
+	if err != nil && len(wanted) >= minShortHash && strings.Trim(wanted, "0123456789abcdef") == "" {
+		revision = wanted
+		_, err = git.run(ctx, append(fetch, "--", address, "refs/heads/*:refs/all/heads/*", "refs/tags/*:refs/all/tags/*")...)
+	}
+	if err != nil {
+		return "", err
+	}
+	return git.run(ctx, "rev-parse", "--verify", revision+"^{commit}")
 }
 
 // listBlobs stops at the limits, since a small repository can hold a vast tree.

@@ -69,11 +69,17 @@ func TestGitInstallsARefAndRestoresItsCommit(t *testing.T) {
 	_, err = cloned.Restore(t.Context(), quiet)
 	must(t, errors.Join(err, cloned.verify()))
 
-	if updated := update(t, installed, ""); updated.Commit != r.git("", "rev-parse", "HEAD") {
+	updated := update(t, installed, "")
+	if updated.Commit != r.git("", "rev-parse", "HEAD") {
 		t.Errorf("an update stayed at %s", updated.Commit)
 	}
-	_, err = installed.store.Add(t.Context(), ForAgent, Source{Git: r.dir, Ref: "nowhere"}, Reach{}, quiet)
-	wantError(t, err, "nowhere")
+	if older := update(t, updated, first[:7]); older.Commit != first {
+		t.Errorf("a short hash gave %s, want %s", older.Commit, first)
+	}
+	for _, ref := range []string{"nowhere", "abcdef123456"} {
+		_, err = installed.store.Add(t.Context(), ForAgent, Source{Git: r.dir, Ref: ref}, Reach{}, quiet)
+		wantError(t, err, ref)
+	}
 }
 
 func TestGitRunsNoHookFilterOrSubmodule(t *testing.T) {
