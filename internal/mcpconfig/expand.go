@@ -3,8 +3,6 @@ package mcpconfig
 import (
 	"fmt"
 	"maps"
-	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,10 +13,6 @@ import (
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{([A-Za-z_][\w.-]*)(:-[^}]*)?\}`)
-})
-
-var secretName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(token|secret|key|password|passwd|passphrase|credentials?|authorization|cookie|(^|[_.-])(auth|pass|pat|dsn))$`)
 })
 
 // Lookup returns a variable's value, or why it has none to give.
@@ -60,22 +54,6 @@ func (s Server) Expand(lookup Lookup) (expanded Server, secrets []redact.Secret,
 		})
 	})
 	return expanded, secrets, missing
-}
-
-// secretPart judges by names, since masking a region or a path would also stop the calls that hold it.
-func secretPart(key, name, value string) string {
-	if address, err := url.Parse(value); err == nil {
-		if password, ok := address.User.Password(); ok {
-			return password
-		}
-	}
-	if !secretName().MatchString(key) && !secretName().MatchString(name) {
-		return ""
-	}
-	if _, err := os.Stat(value); err == nil {
-		return "" // the path of a key, not the key
-	}
-	return value
 }
 
 // rewrite returns a copy with each text changed. Its key is the variable, header or flag that it is the value of.
@@ -124,7 +102,7 @@ func settings(lead string, values map[string]string) string {
 	var parts []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		value := quote(values[key])
-		if secretName().MatchString(key) && !placeholder().MatchString(value) {
+		if LooksSecret(key) && !placeholder().MatchString(value) {
 			value = "(not shown)"
 		}
 		parts = append(parts, quote(key)+"="+value)
