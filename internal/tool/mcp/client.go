@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func (c *client) ready(ctx context.Context) (*link, error) {
 	if c.life.Err() != nil {
 		return nil, errClosed
 	}
-	limit := c.set.options.StartTimeout
+	limit := cmp.Or(c.set.options.StartTimeout, c.startLimit())
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within %v", limit))
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()

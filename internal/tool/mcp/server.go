@@ -2,8 +2,10 @@
 package mcp
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/corral/corral/internal/sandbox"
 	"github.com/corral/corral/internal/tool"
@@ -33,6 +35,14 @@ type Server struct {
 // of the whole definition. It returns the names to withhold, each with the reason for the
 // person. After an error every tool is withheld.
 type Pin func(hashes map[string]string) (withheld map[string]string, err error)
+
+func (s Server) startLimit() time.Duration {
+	switch strings.TrimSuffix(filepath.Base(s.Command), filepath.Ext(s.Command)) {
+	case "npx", "npm", "pnpm", "yarn", "bunx", "deno", "uv", "uvx", "pipx", "docker", "podman", "go", "cargo", "dotnet":
+		return fetchTimeout
+	}
+	return startTimeout
+}
 
 func (s Server) wants(name string) bool { return s.Tools == nil || slices.Contains(s.Tools, name) }
 

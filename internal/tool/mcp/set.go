@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	startTimeout = 30 * time.Second // to connect and list the tools
+	startTimeout = 20 * time.Second // to connect and list the tools
+	fetchTimeout = 2 * time.Minute  // the same, for a command that may first download or build its server
 	callTimeout  = 5 * time.Minute  // of a call without a sign of progress
 )
 
@@ -39,7 +40,6 @@ type Set struct {
 // Start connects to servers, whose names must not Clash, side by side. One that fails is off, with a warning.
 // The context bounds only the start: the servers run until Close.
 func Start(ctx context.Context, servers []Server, options Options) *Set {
-	options.StartTimeout = cmp.Or(options.StartTimeout, startTimeout)
 	options.CallTimeout = cmp.Or(options.CallTimeout, callTimeout)
 	set := &Set{options: options}
 	for _, server := range servers {

@@ -113,3 +113,11 @@ func TestCloseEndsATreeThatIgnoresSIGTERM(t *testing.T) {
 		t.Error("a call ran after Close")
 	}
 }
+
+func TestOnlyACommandThatFetchesGetsLongerToStart(t *testing.T) {
+	for command, fetches := range map[string]bool{"npx": true, "npx.cmd": true, "/opt/bin/uvx": true, "node": false, "": false} {
+		if got := (Server{Command: command}).startLimit(); got > startTimeout != fetches {
+			t.Errorf("%q gets %v", command, got)
+		}
+	}
+}
