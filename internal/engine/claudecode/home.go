@@ -24,7 +24,11 @@ type home struct {
 }
 
 func newHome() (home, error) {
-	dir, err := os.MkdirTemp("", homePrefix)
+	temp, err := filepath.Abs(os.TempDir()) // the CLI would look for a relative one in the project
+	if err != nil {
+		return home{}, err
+	}
+	dir, err := os.MkdirTemp(temp, homePrefix)
 	if err != nil {
 		return home{}, err
 	}

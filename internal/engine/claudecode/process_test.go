@@ -56,6 +56,15 @@ func TestACLIThatMisbehaves(t *testing.T) {
 	}
 }
 
+func TestARelativeTemporaryFolder(t *testing.T) {
+	r := newFakeRig(t, `test -d "$HOME" && echo found >&2`)
+	t.Chdir(r.dir)
+	t.Setenv("TMPDIR", ".")
+	if _, err := r.try(user("Begin.")); err == nil || !strings.Contains(err.Error(), "found") {
+		t.Error(err)
+	}
+}
+
 func TestALineOf16MB(t *testing.T) {
 	r := newFakeRig(t, greeting+`cat "$RIG/reply"; exec sleep 60`)
 	text := strings.Repeat("tide", 4<<20)
