@@ -1,5 +1,14 @@
 package engine
 
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"strings"
+)
+
+const defaultURL = "https://api.anthropic.com"
+
 // The variables that say where the model is and how to sign in.
 const (
 	BaseURLVariable    = "ANTHROPIC_BASE_URL"
@@ -23,6 +32,15 @@ func (e Endpoint) OrFrom(variable func(name string) string) Endpoint {
 		e.AuthToken, e.OAuthToken = variable(authTokenVariable), variable(oauthTokenVariable)
 	}
 	return e
+}
+
+// Address returns the server's URL.
+func (e Endpoint) Address() (*url.URL, error) {
+	base, err := url.Parse(cmp.Or(strings.TrimSpace(e.BaseURL), defaultURL))
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("ANTHROPIC_BASE_URL is not an http or https address; write it like http://localhost:11434")
+	}
+	return base, nil
 }
 
 // OnlySubscription reports whether the sole credential is one that only Claude Code can use.

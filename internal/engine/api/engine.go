@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"net/url"
 	"strings"
 	"unicode"
 
@@ -14,8 +13,6 @@ import (
 
 	"github.com/corral/corral/internal/engine"
 )
-
-const defaultURL = "https://api.anthropic.com"
 
 // Engine is an engine.Engine that can also search the web. It is safe for concurrent use.
 type Engine struct {
@@ -28,9 +25,9 @@ type Engine struct {
 // New checks the endpoint. It does no I/O.
 func New(endpoint engine.Endpoint) (*Engine, error) {
 	key, token := strings.TrimSpace(endpoint.APIKey), strings.TrimSpace(endpoint.AuthToken)
-	base, err := url.Parse(cmp.Or(strings.TrimSpace(endpoint.BaseURL), defaultURL))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, errors.New("ANTHROPIC_BASE_URL is not an http or https address; write it like http://localhost:11434")
+	base, err := endpoint.Address()
+	if err != nil {
+		return nil, err
 	}
 	if key == "" && token == "" && base.Host == "api.anthropic.com" && endpoint.Client == nil {
 		if endpoint.OAuthToken != "" {

@@ -41,6 +41,9 @@ func New(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find Claude Code: %w; install it or set CORRAL_CLAUDE to its path; %s", err, installHint)
 	}
+	if _, err := config.Endpoint.Address(); err != nil {
+		return nil, err
+	}
 	if to := &config.Endpoint; to.APIKey+to.AuthToken+to.OAuthToken == "" {
 		if to.BaseURL == "" {
 			return nil, errors.New("no credentials for the model: set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN " +

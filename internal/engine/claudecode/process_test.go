@@ -34,6 +34,13 @@ func TestAMissingCLI(t *testing.T) {
 	}
 }
 
+func TestAnAddressWithNoScheme(t *testing.T) {
+	_, err := New(Config{Binary: "sh", Endpoint: engine.Endpoint{BaseURL: "localhost:11434"}})
+	if err == nil || !strings.Contains(err.Error(), "ANTHROPIC_BASE_URL") {
+		t.Error(err)
+	}
+}
+
 func TestACLIThatMisbehaves(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo "error: unknown option '--tools='" >&2; exit 1`:                                                       "unknown option '--tools='; the version tested is " + Tested,
