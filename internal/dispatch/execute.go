@@ -80,6 +80,8 @@ func (d *Dispatcher) forModel(id string, result tool.Result, failure error) conv
 	for _, item := range result.Media {
 		if name, held := mask.Holds(string(item.Data)); held {
 			text += fmt.Sprintf("\n[The %s is withheld: it holds the secret %s.]", item.Type, name)
+		} else if failure != nil { // Claude Code would pass such an error on as a success
+			text += fmt.Sprintf("\n[The %s that came with the error is left out.]", item.Type)
 		} else {
 			media = append(media, convo.Block{Kind: convo.Media, MediaType: item.Type, Data: item.Data})
 		}
