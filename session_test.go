@@ -40,15 +40,15 @@ func TestAnAgentDoesItsWorkAndTouchesNothingElse(t *testing.T) {
 
 func TestOnlyTheToolsThatTheSpecCallsForAreOffered(t *testing.T) {
 	for want, spec := range map[string]corral.Spec{
-		"TodoWrite":                            {},
-		"":                                     {ExtraWritableDirs: []string{"drafts"}, Tools: corral.List{}},
-		"Glob Grep Read TodoWrite":             {ExtraReadableDirs: []string{"drafts"}},
-		"Glob Grep Read TodoWrite Write":       {ExtraWritableDirs: []string{"drafts"}, DisallowedTools: []string{"Ed*"}},
-		"Read":                                 {ExtraReadableDirs: []string{"drafts"}, Tools: corral.List{"Read", "Bash"}},
-		"Agent TodoWrite":                      {Subagents: map[string]corral.Subagent{"b": {Description: "x", Tools: []string{"Bash"}}}},
-		"TodoWrite WebFetch":                   {Web: corral.Web{AllowedDomains: []string{"a.test"}}},
-		"extract_text list_sources":            {Sources: corral.Folder{Dir: "sources"}, Tools: corral.List{}},
-		"ask_human present_plan request_human": {Mode: corral.Guided, Tools: corral.List{}},
+		"TodoWrite":                      {},
+		"":                               {ExtraWritableDirs: []string{"drafts"}, Tools: corral.List{}},
+		"Glob Grep Read TodoWrite":       {ExtraReadableDirs: []string{"drafts"}},
+		"Glob Grep Read TodoWrite Write": {ExtraWritableDirs: []string{"drafts"}, DisallowedTools: []string{"Ed*"}},
+		"Read":                           {ExtraReadableDirs: []string{"drafts"}, Tools: corral.List{"Read", "Bash"}},
+		"Agent TodoWrite":                {Subagents: map[string]corral.Subagent{"b": {Description: "x", Tools: []string{"Bash"}}}},
+		"TodoWrite WebFetch":             {Web: corral.Web{AllowedDomains: []string{"a.test"}}},
+		"download_to_sources extract_text list_sources": {Sources: corral.Folder{Dir: "sources"}, Tools: corral.List{}},
+		"ask_human present_plan request_human":          {Mode: corral.Guided, Tools: corral.List{}},
 	} {
 		s := newStage(t)
 		if s.spec = spec; spec.Mode == "" {
@@ -214,4 +214,14 @@ func TestEventsAlwaysHaveTheFieldsOfTheirType(t *testing.T) {
 	var back []corral.Event
 	same(t, "error", json.Unmarshal(text, &back), nil)
 	same(t, "round trip", outcome{events: back}.verdicts(), "allow")
+}
+
+func TestEveryToolOfCorralsCanBeNamedInARule(t *testing.T) {
+	s := newStage(t)
+	s.spec.Knowledge.Dir, s.spec.Memory, s.spec.Subagents = "notes", true, helper()
+	s.spec.Web = corral.Web{AllowedDomains: []string{"a.test"}, Search: true}
+	s.run("go")
+	s.spec.DisallowedTools = lastRequest(s).ToolNames()
+	s.run("go")
+	same(t, "tools left", len(lastRequest(s).Tools), 0)
 }
