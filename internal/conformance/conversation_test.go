@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,5 +157,15 @@ func TestWebSearch(t *testing.T) {
 		r.send("Look it up.")
 		r.wantDecisions("WebSearch allow")
 		r.wantSent("https://tides.example/dover")
+	})
+}
+
+func TestManyCallsInOneTurn(t *testing.T) {
+	const calls = 300 // more than the lines that are read ahead of the CLI
+	onBothEngines(t, func(r *trial) {
+		r.write("drafts/tides.txt", strings.Repeat("High water at noon.\n", 100)+"The end.")
+		r.play(scripted.Together(slices.Repeat([]scripted.Turn{readTides}, calls)...))
+		r.send("Read it again and again.")
+		r.wantSent(slices.Repeat([]string{"The end."}, calls)...)
 	})
 }
