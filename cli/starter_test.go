@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -167,7 +168,7 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		commands, _, _ = strings.Cut(commands, "\n\n")
 		for line := range strings.Lines(commands) {
 			if name := strings.Fields(line)[0]; name != "help" && name != "completion" {
-				visit(append(path[:len(path):len(path)], name))
+				visit(append(slices.Clip(path), name))
 			}
 		}
 	}

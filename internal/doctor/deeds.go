@@ -62,6 +62,7 @@ func (d deed) doneBy(toolName string) bool {
 	return slices.ContainsFunc(d.words, func(word string) bool { return strings.Contains(strings.ToLower(toolName), word) })
 }
 
+//nolint:misspell // half of it is Spanish
 const (
 	negations = `never|do not|don['’]?t|must not|mustn['’]t|may not|shall not|should not|shouldn['’]t|cannot|can['’]t|not (?:allowed|permitted) to|forbidden to|` +
 		`under no circumstances|nunca|jam[aá]s|no|prohibido|bajo ning[uú]n[a]? \pL+`

@@ -52,7 +52,7 @@ func mayMatchServer(entry, server string) bool {
 	rest, ofServer := strings.CutPrefix(entry, guard.ServerPrefix)
 	if !ofServer {
 		fixed, _, pattern := strings.Cut(entry, "*")
-		return pattern && strings.HasPrefix(guard.ServerPrefix, fixed)
+		return pattern && strings.HasPrefix(guard.ServerPrefix, fixed) //nolint:gocritic // as in "mc*"
 	}
 	name, _, _ := strings.Cut(rest, "__")
 	return guard.Names{name}.Match(server)
