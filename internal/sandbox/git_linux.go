@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,38 +13,83 @@ import (
 
 const gitSettings = "/run/corral/git"
 
-// quietGit keeps git from taking hidden files for new or changed ones, and returns the
-// variables for it. An untracked one is ignored; a tracked one has a filter that answers
-// with what the index already holds. It all comes as system settings, so no repository is touched.
-func (v *view) quietGit() []string {
+// gitConfig comes before the settings of single repositories. Hidden files have a filter that answers with what
+// the index already holds, and refuses one that it lacks. What another user's repository runs is confined too.
+const gitConfig = `[filter "corral-hidden"]
+clean = "git cat-file blob :0:%f 2>/dev/null || { echo %f is denied and reads as blank here, so leave it out >&2; false; }"
+smudge = cat
+required
+[safe]
+directory = *
+`
+
+// quietGit keeps git from taking hidden files for new, changed or deleted ones, and returns
+// the variable for it. It all comes as system settings, so no repository is touched.
+func (v *view) quietGit() string {
 	patterns := map[string][]string{} // by work tree
 	for _, path := range v.hiddenPlaces() {
 		for _, tree := range v.possibleWorkTrees(path) {
-			patterns[tree] = append(patterns[tree], gitPattern(path[len(tree):]))
+			pattern := gitPattern(path[len(tree):])
+			if patterns[tree] = append(patterns[tree], pattern); v.places[path].mode.IsDir() {
+				patterns[tree] = append(patterns[tree], pattern+"/**")
+			}
 		}
 	}
-	if len(patterns) == 0 {
-		return nil
+	write := func(name, suffix string, lines ...string) string {
+		path := gitSettings + "/" + name
+		v.places[path] = place{kind: written, source: strings.Join(lines, suffix+"\n") + suffix + "\n"}
+		return path
 	}
-	write := func(name, text string) string {
-		v.places[gitSettings+name] = place{kind: written, source: text}
-		return gitSettings + name
-	}
-	var config strings.Builder
-	config.WriteString("[filter \"corral-hidden\"]\nclean = git cat-file blob :0:%f\n")
+	config := []string{gitConfig}
 	for i, tree := range slices.Sorted(maps.Keys(patterns)) {
+		own := []string{
+			"[core]",
+			"excludesFile = " + write(fmt.Sprint("ignore", i), "", patterns[tree]...),
+			"attributesFile = " + write(fmt.Sprint("attributes", i), " filter=corral-hidden -text", patterns[tree]...),
+		}
 		gitDir, exists := v.layout.GitDirs[tree]
-		own := "[core]\nexcludesFile = " + write(fmt.Sprintf("/%d.ignore", i), strings.Join(patterns[tree], "\n")+"\n") + "\n"
-		if exists {
-			const attributes = " filter=corral-hidden -text\n"
-			own += "attributesFile = " + write(fmt.Sprintf("/%d.attributes", i), strings.Join(patterns[tree], attributes)+attributes) + "\n"
-		} else {
+		if !exists {
 			gitDir = tree + "/.git"
+		} else if v.standIn(tree) {
+			own = append(own, "checkStat = minimal", "trustctime = false") // only a size and a time can be imitated
 		}
 		condition := strings.ReplaceAll(gitPattern(gitDir), `\`, `\\`)
-		fmt.Fprintf(&config, "[includeIf \"gitdir:%s\"]\npath = %s\n", condition, write(fmt.Sprintf("/%d.config", i), own))
+		config = append(config, `[includeIf "gitdir:`+condition+`"]`, "path = "+write(fmt.Sprint("config", i), "", own...))
 	}
-	return []string{"GIT_CONFIG_SYSTEM=" + write("/config", config.String())}
+	return "GIT_CONFIG_SYSTEM=" + write("config", "", config...)
+}
+
+// standIn gives each hidden path that a work tree tracks a likeness, and reports whether there
+// was any. Besides where links lead, it tells nothing that the index does not.
+func (v *view) standIn(tree string) (found bool) {
+	for path, entry := range v.layout.Tracked(tree) {
+		if top := v.top(path); v.places[top].kind != hidden || !within(top, tree) {
+			continue
+		}
+		found = true
+		switch entry.Mode.Type() {
+		case fs.ModeDir:
+			v.folders = append(v.folders, path)
+		case fs.ModeSymlink:
+			v.showLink(path)
+		default:
+			v.tracked[path] = entry
+		}
+	}
+	return found
+}
+
+// showLink brings a hidden link into sight, though not what it leads to.
+func (v *view) showLink(path string) {
+	target, err := os.Readlink(path)
+	if dir := filepath.Dir(path); err != nil || realPath(dir) != dir {
+		return
+	}
+	if _, isPlace := v.places[path]; isPlace {
+		v.places[path] = place{kind: readOnly, mode: fs.ModeSymlink}
+	} else {
+		v.links[path] = target
+	}
 }
 
 // workTree returns the nearest work tree around a path, or "".

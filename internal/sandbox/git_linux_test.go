@@ -71,3 +71,52 @@ func TestAForgedWorktreeOpensNothing(t *testing.T) {
 		t.Errorf("the outside repository is in sight: %s", output)
 	}
 }
+
+func TestGitTakesHiddenFilesForUnchanged(t *testing.T) {
+	for name, c := range map[string]struct{ init, finish string }{
+		"just committed": {"", "true"},
+		"version 4":      {"", "git update-index --index-version 4"},
+		"version 3":      {"", "touch later; git add -N later; git commit -qam later; git update-index --skip-worktree later"},
+		"SHA-256":        {"--object-format=sha256", "true"},
+		"changed since":  {"", "echo more | tee -a .env private/note"},
+		"its own filter": {"", "echo '.env filter=other' > .gitattributes; touch -d 2001-01-01 .env; git add .; git commit -qm filter"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := gitStage(t)
+			s.write("w/private/deep/caf\xe9", canary)
+			s.unconfined("cd w; ln -s note private/link; ln -s sub/plain .env.local; git init -q -b main " + c.init + "; git add .; git commit -qm first; " + c.finish)
+			s.write("w/private/untracked", canary)
+			s.expect("cd w; git status --short; git diff; find private -name untracked", "")
+			s.expect("cd w; echo a >> sub/plain; git stash -q; git stash pop -q; git add -A; git commit -qm second", "")
+			s.expect("cd w; git checkout -qb side HEAD~; touch b; git add .; git commit -qm third; git rebase -q main", "")
+			s.expect("cd w; git diff --name-only HEAD~2 | xargs", "b sub/plain")
+			if s.leaks("grep -r CANARY w/.env w/private") || s.succeeds("echo x > w/private/note") {
+				t.Error("a tracked file is not hidden")
+			}
+		})
+	}
+}
+
+func TestGitResetsAroundHiddenFiles(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined("cd w; git init -q; git add .; git commit -qm first")
+	s.expect("cd w; echo a > sub/plain; git reset -q --hard; cat sub/plain", "plain")
+}
+
+func TestABlankFileIsNeverCommitted(t *testing.T) {
+	s := gitStage(t)
+	for _, script := range []string{"git init -q; git add -f .env", "echo '!.env' > .gitignore; git add -A"} {
+		if output, ok := s.run("cd w; " + script); ok || !strings.Contains(output, ".env is denied") || s.unconfined("git -C w ls-files .env") != "" {
+			t.Errorf("%s: %s", script, output)
+		}
+	}
+}
+
+func TestAnOutsideIndexTellsNothing(t *testing.T) {
+	s := gitStage(t)
+	s.write("../outside/private/"+canary, "")
+	s.unconfined("cd $OUT; git init -q; git add .; echo gitdir: $OUT/.git > ../project/w/.git")
+	if s.leaks("ls w/private") {
+		t.Error("a name from an outside repository shows")
+	}
+}

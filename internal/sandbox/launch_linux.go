@@ -44,7 +44,7 @@ func launchFull(ctx context.Context, abi int, program string, command Command) (
 		return nil, err
 	}
 	v.furnish(command)
-	command.Env = slices.Concat(v.env(command.Env, "/tmp"), v.quietGit(), proxyEnv(command.Hosts))
+	command.Env = slices.Concat(v.env(command.Env, "/tmp"), []string{v.quietGit()}, proxyEnv(command.Hosts))
 	job := newJob(program, command)
 	job.Steps = []launcher.Step{{Op: launcher.Identity, Flags: uint64(os.Geteuid()), Count: uint64(os.Getegid())}, {Op: launcher.Loopback}}
 	if !command.Hosts.Empty() {

@@ -83,7 +83,8 @@ func (v *view) mountSteps() []launcher.Step {
 	m := mounter{view: v, made: map[string]bool{}, filled: map[string]bool{"/": true}}
 	paths := slices.Sorted(maps.Keys(v.places))[1:]
 	links := slices.Sorted(maps.Keys(v.links))
-	for _, path := range slices.Concat(paths, links) {
+	tracked := slices.Sorted(maps.Keys(v.tracked))
+	for _, path := range slices.Concat(paths, links, tracked) {
 		m.filled[v.top(filepath.Dir(path))] = true
 	}
 	for _, path := range v.folders {
@@ -104,6 +105,11 @@ func (v *view) mountSteps() []launcher.Step {
 	}
 	for _, dir := range v.folders {
 		m.makeWay(filepath.Join(dir, "entry"))
+	}
+	for _, path := range tracked {
+		if _, isPlace := v.places[path]; !isPlace && m.makeWay(path) {
+			m.add(m.blank(launcher.Likeness, path))
+		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(m.filled)) {
 		if v.places[dir].kind == hidden {
@@ -212,12 +218,14 @@ func (m *mounter) cover(path string, p place) launcher.Step {
 	case p.mode.IsDir() && m.filled[path]:
 		return launcher.Step{Op: launcher.Mount, Path: path, Text: "tmpfs,mode=755", Flags: plainMount}
 	case p.mode.IsDir():
-		// As it cannot be entered, git does not take the files that it tracks there for deleted.
+		// As it cannot be entered, a file in it is refused and not reported missing.
 		return launcher.Step{Op: launcher.Mount, Path: path, Text: "tmpfs,mode=444", Flags: readOnlyMount}
 	}
-	blank := launcher.Step{Op: launcher.Blank, Path: path, Flags: uint64(0o444 | p.mode&0o111)}
-	if m.workTree(path) != "" {
-		blank.Count = uint64(p.size) // git takes another size for a change, without asking the filter
-	}
-	return blank
+	return m.blank(launcher.Blank, path)
+}
+
+// blank describes an empty file or, if git tracks the path, one that git takes for unchanged.
+func (m *mounter) blank(op launcher.Op, path string) launcher.Step {
+	entry := m.tracked[path]
+	return launcher.Step{Op: op, Path: path, Flags: uint64(entry.Modified)<<32 | uint64(0o444|entry.Mode&0o111), Count: uint64(entry.Size)}
 }

@@ -31,7 +31,6 @@ const (
 type place struct {
 	kind   kind
 	mode   fs.FileMode
-	size   int64
 	source string
 }
 
@@ -41,6 +40,7 @@ type view struct {
 	links   map[string]string // that lead to the places, with their targets
 	folders []string          // that must exist, if only empty
 	layout  *scope.Layout
+	tracked map[string]scope.Tracked // the hidden files that git must find as it left them
 }
 
 func newView(ctx context.Context, program string, command Command) (*view, error) {
@@ -51,9 +51,10 @@ func newView(ctx context.Context, program string, command Command) (*view, error
 			return nil, err
 		}
 	}
+	v.tracked = map[string]scope.Tracked{}
 	v.adaptSystem(program, command)
 	for path, found := range v.layout.Places {
-		v.places[path] = place{kind: kindOf(found.Right), mode: found.Mode, size: found.Size}
+		v.places[path] = place{kind: kindOf(found.Right), mode: found.Mode}
 	}
 	for _, named := range v.layout.Granted {
 		v.follow(named)

@@ -8,6 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"github.com/corral/corral/internal/textfile"
 )
 
 // maxPlaces bounds a Layout, each of whose places costs a mount.
@@ -34,7 +39,6 @@ type Layout struct {
 type Place struct {
 	Right Right
 	Mode  fs.FileMode
-	Size  int64
 }
 
 // Layout looks at the granted folders, and at toolchains: further places to show read-only,
@@ -88,7 +92,7 @@ func (l *Layout) RightAt(resolved string) Right {
 func (l *Layout) set(resolved string, right Right) error {
 	info, err := os.Lstat(resolved)
 	if err == nil {
-		l.Places[resolved] = Place{right, info.Mode(), info.Size()}
+		l.Places[resolved] = Place{right, info.Mode()}
 	}
 	return err
 }
@@ -152,4 +156,12 @@ func (l *Layout) showWorktree(dir, gitDir string) (common string) {
 	}
 	_ = l.set(filepath.Join(gitDir, "gitdir"), ReadOnly)
 	return common
+}
+
+// gitSetting returns a value from the config file of a git folder, or "".
+func gitSetting(gitDir, section, key string) string {
+	text, _ := textfile.Read(filepath.Join(gitDir, "config"), maxGitFileBytes)
+	config := gitconfig.New()
+	_ = gitconfig.NewDecoder(strings.NewReader(text)).Decode(config) // what came before a bad line still counts
+	return config.Section(section).Option(key)
 }

@@ -57,7 +57,8 @@ const (
 	Link               // make a link to Text
 	Mount              // mount a new file system, Text being "type,key=value,...", with the attributes Flags
 	Bind               // mount the host's Text, with the attributes Flags
-	Blank              // cover with a file of Count line feeds and the mode Flags
+	Likeness           // make a file of Count line feeds; Flags has its mode, and above 32 bits its time
+	Blank              // cover with such a file
 	Pin                // keep the host's folder at Path from being renamed, once another Pin follows
 	Seal               // make a mount read-only
 	Pivot              // enter the new root and let go of the old

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// maxBlankBytes of a blank file are line feeds. The rest is a hole, which takes no memory.
-const maxBlankBytes = 16 << 10
+// Of the first maxFilledBlanks blank files, maxBlankBytes are line feeds. The rest is a hole, which takes no memory.
+const maxFilledBlanks, maxBlankBytes = 1000, 16 << 10
 
 // gone reports whether a path was removed or replaced after the parent saw it. There is
 // then nothing to show or to hide: a command that could move it could already read it.
@@ -47,7 +47,7 @@ func (b *builder) newRoot() (err error) {
 func (b *builder) create(s Step) error {
 	parent, name := split(s.Path)
 	dir, err := locate(b.root, "."+parent)
-	if gone(err) {
+	if gone(err) || unreachable(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -58,10 +58,12 @@ func (b *builder) create(s Step) error {
 		err = syscall.Mkdirat(dir, name, 0o755)
 	case Link:
 		err = symlinkAt(s.Text, dir, name)
+	case Likeness:
+		err = b.makeBlank(dir, name, s)
 	default:
 		err = makeFile(dir, name, []byte(s.Text), int64(len(s.Text)), 0o444)
 	}
-	if errors.Is(err, syscall.EEXIST) {
+	if errors.Is(err, syscall.EEXIST) || gone(err) || unreachable(err) {
 		return nil
 	}
 	return err
@@ -73,6 +75,18 @@ func makeFile(dir int, name string, content []byte, size int64, mode uint32) err
 		return err
 	}
 	return errors.Join(writeAll(fd, content), syscall.Ftruncate(fd, size), syscall.Close(fd))
+}
+
+func (b *builder) makeBlank(dir int, name string, s Step) error {
+	var content []byte
+	if b.blanks++; b.blanks <= maxFilledBlanks {
+		content = slices.Repeat([]byte{'\n'}, int(min(s.Count, maxBlankBytes)))
+	}
+	if err := makeFile(dir, name, content, int64(s.Count), uint32(s.Flags)); err != nil {
+		return err
+	}
+	modified := syscall.NsecToTimeval(int64(s.Flags>>32) * 1e9)
+	return syscall.Futimesat(dir, name, []syscall.Timeval{modified, modified})
 }
 
 func (b *builder) mount(s Step) error {
@@ -105,9 +119,8 @@ func (b *builder) detached(s Step) (int, error) {
 	case Bind:
 		return cloneTree(atCurrentDir, s.Text, s.Flags)
 	}
-	b.blanks++
-	name, content := strconv.Itoa(b.blanks), slices.Repeat([]byte{'\n'}, int(min(s.Count, maxBlankBytes)))
-	if err := makeFile(b.scratch, name, content, int64(s.Count), uint32(s.Flags)); err != nil {
+	name := strconv.Itoa(b.blanks)
+	if err := b.makeBlank(b.scratch, name, s); err != nil {
 		return 0, err
 	}
 	return cloneTree(b.scratch, name, mountReadOnly)

@@ -11,7 +11,7 @@ import (
 type builder struct {
 	root    int    // the new root
 	scratch int    // a folder of the new root that a later mount covers
-	blanks  int    // how many files are in scratch
+	blanks  int    // how many blank files were made
 	pinned  int    // the top of the stack of pins
 	ruleset int    // Landlock's
 	rights  []byte // for the parent
@@ -36,7 +36,7 @@ func (b *builder) take(s Step) (doing string, err error) {
 		return "listening for the proxy", b.listen(int(s.Count))
 	case NewRoot:
 		return "mounting a new root", b.newRoot()
-	case Folder, File, Link:
+	case Folder, File, Link, Likeness:
 		return "making " + s.Path, b.create(s)
 	case Mount, Bind, Blank:
 		return "mounting " + s.Path, b.mount(s)

@@ -1,0 +1,22 @@
+package scope
+
+import (
+	"crypto/sha1"
+	"path"
+	"strings"
+	"testing"
+)
+
+// A command can write an index, so no name in one may lead out of the work tree.
+func FuzzIndexEntries(f *testing.F) {
+	stat := strings.Repeat("\x00", 62)
+	f.Add([]byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x02" + stat + "a\x00" + stat + "../b\x00"))
+	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x02" + stat + "\x00a/b\x00" + stat + "\x01..\x00"))
+	f.Fuzz(func(t *testing.T, index []byte) {
+		for name := range indexEntries(index, sha1.Size) {
+			if full := "/tree/" + name; path.Clean(full) != full || strings.ContainsRune(name, 0) {
+				t.Errorf("got %q", name)
+			}
+		}
+	})
+}
