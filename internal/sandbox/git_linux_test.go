@@ -120,3 +120,29 @@ func TestAnOutsideIndexTellsNothing(t *testing.T) {
 		t.Error("a name from an outside repository shows")
 	}
 }
+
+func TestWorktreesOutOfSightAreNotPruned(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; git worktree add -q $OUT/tree; git worktree add -q inner")
+	const look = "cd w/.git/worktrees/tree; cksum HEAD index gitdir commondir"
+	before := s.unconfined(look)
+	s.expect("cd w; git gc -q", "")
+	s.run("cd w; git worktree prune; rm .git/worktrees/tree/HEAD")
+	if after := s.unconfined(look); after != before {
+		t.Errorf("before:\n%s\nafter:\n%s", before, after)
+	}
+	s.expect("cd w/inner; git commit -q --allow-empty -m second", "")
+}
+
+func TestGitInASubmodule(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined("git init -q --separate-git-dir $OUT/module w; git -C w config core.worktree ../../project/w; mkdir w/forged; cp w/.git w/forged")
+	s.expect("cd w; git add sub/plain; git commit -qm first; git ls-files", "sub/plain")
+	if s.succeeds("touch $OUT/module/hooks/planted || echo >> $OUT/module/config") {
+		t.Error("its hooks or config were changed")
+	}
+	s.unconfined("rm w/.git")
+	if s.succeeds("ls $OUT/module") {
+		t.Error("a folder that it does not name brought it into sight")
+	}
+}

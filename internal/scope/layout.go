@@ -8,11 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
-
-	"github.com/corral/corral/internal/textfile"
 )
 
 // maxPlaces bounds a Layout, each of whose places costs a mount.
@@ -108,60 +103,4 @@ func (l *Layout) protect(resolved string) {
 		l.absent = append(l.absent, resolved)
 		l.watch(filepath.Dir(resolved))
 	}
-}
-
-// protectRepositories covers those that were found, and those around the project and the writable folders.
-func (l *Layout) protectRepositories(found []string) {
-	s := l.scope
-	dirs := slices.Clone(found)
-	for _, f := range append([]folder{s.project}, s.writable...) {
-		dirs = slices.AppendSeq(dirs, upwards(f.real))
-	}
-	for _, dir := range found {
-		gitDir := filepath.Join(dir, ".git")
-		if linked := pointedTo(gitDir, "gitdir:"); linked != "" {
-			gitDir = linked
-			if common := l.showWorktree(dir, gitDir); common != "" {
-				dirs = append(dirs, common, filepath.Dir(common))
-			}
-		}
-		l.GitDirs[dir] = gitDir
-	}
-	slices.Sort(dirs)
-	for _, dir := range slices.Compact(dirs) {
-		for _, control := range s.gitControls(dir) {
-			l.protect(control)
-		}
-	}
-}
-
-// showWorktree brings in the repository of a linked work tree, and returns it. The
-// repository must name the work tree in turn, which nothing inside the scope can forge.
-func (l *Layout) showWorktree(dir, gitDir string) (common string) {
-	s := l.scope
-	common = pointedTo(filepath.Join(gitDir, "commondir"), "")
-	if filepath.Dir(gitDir) != filepath.Join(common, "worktrees") ||
-		pointedTo(filepath.Join(gitDir, "gitdir"), "") != filepath.Join(dir, ".git") {
-		return ""
-	}
-	if s.zone(gitDir, fold(gitDir)) != outside || s.Hidden(gitDir) {
-		return ""
-	}
-	right := l.RightAt(dir)
-	_ = l.set(common, max(right, l.RightAt(common)))
-	_ = l.set(gitDir, right)
-	// What belongs to the other work trees stays as it is.
-	for _, name := range []string{"HEAD", "index", "config.worktree", "modules", "worktrees"} {
-		_ = l.set(filepath.Join(common, name), ReadOnly)
-	}
-	_ = l.set(filepath.Join(gitDir, "gitdir"), ReadOnly)
-	return common
-}
-
-// gitSetting returns a value from the config file of a git folder, or "".
-func gitSetting(gitDir, section, key string) string {
-	text, _ := textfile.Read(filepath.Join(gitDir, "config"), maxGitFileBytes)
-	config := gitconfig.New()
-	_ = gitconfig.NewDecoder(strings.NewReader(text)).Decode(config) // what came before a bad line still counts
-	return config.Section(section).Option(key)
 }
