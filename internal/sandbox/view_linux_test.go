@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +27,13 @@ func TestOrdinaryWork(t *testing.T) {
 		s.expect("grep -r plain w r | sort; find w/private", "r/plain:plain\nw/sub/plain:plain\nw/private")
 	}
 	newStage(t, Reduced).expect("cp r/plain w/copy && echo x > $TMPDIR/f && ls r > /dev/null && cat w/copy", "plain")
+}
+
+func TestLeftoverSocketsAndPipesCanBeRemoved(t *testing.T) {
+	s := newStage(t, Full)
+	s.expect("mkdir w/run; mkfifo w/run/pipe", "")
+	must(t, syscall.Mknod(s.path("w/run/socket"), syscall.S_IFSOCK|0o600, 0))
+	s.expect("test -p w/run/pipe && rm -r w/run", "")
 }
 
 func TestNothingIsLeftOnTheHost(t *testing.T) {

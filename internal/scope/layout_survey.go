@@ -184,6 +184,8 @@ func (p *surveyor) add(found *listing, dir judged, entry fs.DirEntry) {
 	case entry.IsDir():
 		found.folders = append(found.folders, judged{resolved, right})
 		return
+	case right == ReadWrite && (entry.Type() == fs.ModeNamedPipe || entry.Type() == fs.ModeSocket && isDeadSocket(resolved)):
+		// A command may have left it, and the next must be able to remove it.
 	case entry.Type()&^fs.ModeSymlink != 0:
 		right = NoRight // a socket or a pipe leads to a program outside, even on a read-only mount
 	case isGit:
