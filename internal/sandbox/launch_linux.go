@@ -24,7 +24,7 @@ func launch(ctx context.Context, program string, command Command) (waiter, error
 func launchFor(ctx context.Context, abi int, program string, command Command) (waiter, error) {
 	switch command.Level {
 	case Off:
-		started, err := runLauncher(ctx, self, syscall.SysProcAttr{}, newJob(program, command), command)
+		started, err := runLauncher(ctx, self, newJob(program, command), command)
 		return func() (Report, error) { return Report{}, started.wait() }, err
 	case Reduced:
 		return launchReduced(ctx, abi, program, command)
@@ -50,15 +50,19 @@ func launchFull(ctx context.Context, abi int, program string, command Command) (
 	if !command.Hosts.Empty() {
 		job.Steps = append(job.Steps, launcher.Step{Op: launcher.Listen, Count: proxyPort})
 	}
-	job.Steps = slices.Concat(job.Steps, v.mountSteps(), []launcher.Step{{Op: launcher.Disarm}}, v.fullRules(abi), []launcher.Step{filter})
-	started, err := runLauncher(ctx, self, syscall.SysProcAttr{
+	job.Steps = slices.Concat(job.Steps, v.mountSteps(), []launcher.Step{{Op: launcher.Disarm, Flags: keptCapabilities(command.Scope)}}, v.fullRules(abi), []launcher.Step{filter})
+	started, err := startLauncher(ctx, self, syscall.SysProcAttr{
 		// For a user namespace Go copies the host's memory map, so that the parent can write the id maps.
 		// The launcher writes its own, so it may borrow the memory until exec like any other child.
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC |
 			unix.CLONE_VM | unix.CLONE_VFORK,
-		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE},
-	}, job, command)
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_CHOWN},
+	}, command)
 	if err != nil {
+		return nil, err
+	}
+	mapEveryone(started.child.Process.Pid)
+	if err := started.begin(ctx, job); err != nil {
 		return nil, err
 	}
 	stopProxy, err := serveProxy(started.listener, command.Hosts)
@@ -103,8 +107,10 @@ func launchReduced(ctx context.Context, abi int, program string, command Command
 	}
 	command.Env = v.env(command.Env, command.Temp)
 	job := newJob(program, command)
-	job.Steps = slices.Concat([]launcher.Step{{Op: launcher.Fork}, {Op: launcher.Disarm}}, v.reducedRules(abi), []launcher.Step{filter})
-	started, err := runLauncher(ctx, self, syscall.SysProcAttr{}, job, command)
+	// With no mounts, the rights to give any file away or change its mode would reach the whole disk.
+	disarm := launcher.Step{Op: launcher.Disarm, Flags: keptCapabilities(command.Scope) & (1 << unix.CAP_DAC_OVERRIDE)}
+	job.Steps = slices.Concat([]launcher.Step{{Op: launcher.Fork}, disarm}, v.reducedRules(abi), []launcher.Step{filter})
+	started, err := runLauncher(ctx, self, job, command)
 	return func() (Report, error) {
 		defer removeTemp()
 		err := started.wait()

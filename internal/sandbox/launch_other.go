@@ -5,7 +5,6 @@ package sandbox
 import (
 	"context"
 	"os"
-	"syscall"
 )
 
 func launch(ctx context.Context, program string, command Command) (waiter, error) {
@@ -16,7 +15,7 @@ func launch(ctx context.Context, program string, command Command) (waiter, error
 	if err != nil {
 		return nil, err
 	}
-	started, err := runLauncher(ctx, self, syscall.SysProcAttr{}, newJob(program, command), command)
+	started, err := runLauncher(ctx, self, newJob(program, command), command)
 	if err != nil {
 		return nil, err
 	}

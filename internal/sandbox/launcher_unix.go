@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 	"github.com/corral/corral/internal/sandbox/launcher"
 )
 
-// launched is a launcher that has started its program.
+// launched is a running launcher.
 type launched struct {
 	child *exec.Cmd
 	link  *net.UnixConn
@@ -29,8 +30,17 @@ func newJob(program string, command Command) *launcher.Job {
 	return &launcher.Job{Program: program, Args: command.Args, Env: env, Dir: command.Dir}
 }
 
-// runLauncher runs the program at self, which is this one, as a launcher.
-func runLauncher(ctx context.Context, self string, attributes syscall.SysProcAttr, job *launcher.Job, command Command) (*launched, error) {
+// runLauncher runs the program at self, which is this one, as a launcher in no new namespace.
+func runLauncher(ctx context.Context, self string, job *launcher.Job, command Command) (*launched, error) {
+	l, err := startLauncher(ctx, self, syscall.SysProcAttr{}, command)
+	if err != nil {
+		return nil, err
+	}
+	return l, l.begin(ctx, job)
+}
+
+// startLauncher leaves a launcher waiting for its job.
+func startLauncher(ctx context.Context, self string, attributes syscall.SysProcAttr, command Command) (*launched, error) {
 	link, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -49,16 +59,18 @@ func runLauncher(ctx context.Context, self string, attributes syscall.SysProcAtt
 		link.Close()
 		return nil, err
 	}
-	l := &launched{child: child, link: link}
-	if err := l.send(job); err != nil {
-		link.Close()
-		_ = child.Wait()
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		return nil, err
+	return &launched{child: child, link: link}, nil
+}
+
+// begin has the launcher start the program. If that fails, the launcher is gone.
+func (l *launched) begin(ctx context.Context, job *launcher.Job) error {
+	err := l.send(job)
+	if err == nil {
+		return nil
 	}
-	return l, nil
+	l.link.Close()
+	_ = l.child.Wait()
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func (l *launched) send(job *launcher.Job) error {

@@ -224,6 +224,27 @@ func TestAnotherUsersClosedFolderIsNoObstacle(t *testing.T) {
 	s.expect("cat w/sub/key 2>/dev/null; cat r/plain", "plain")
 }
 
+func TestRootWorksInAnotherUsersProject(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can give a folder away")
+	}
+	for _, level := range []Level{Full, Reduced} {
+		s := newStage(t, level)
+		s.expect("grep -c '^CapEff:.0*$' /proc/self/status", "1")
+		s.unconfined("chmod -R go= . $OUT; chown -R 1000:1000 . $OUT")
+		s.expect("cat r/plain >> w/sub/plain && mkdir w/new && cat w/sub/plain", "plainplain")
+		if s.leaks("cat $OUT/secret r/key loose") || s.succeeds("echo x > r/plain || touch $OUT/new || chmod 777 r/plain || chown 0 r/plain") {
+			t.Errorf("%s: the scope does not hold", level)
+		}
+	}
+	s := gitStage(t)
+	s.unconfined("cd w; git init -q; git add .; git commit -qm first; chown -R 1000:1000 ..")
+	s.expect("cd w; chmod -x sub/plain; cp -a sub/plain copy; git add .; git commit -qm second; git diff --name-only HEAD~ | xargs", "copy sub/plain")
+	if s.leaks("cat w/.env w/private/note") || s.succeeds("touch w/.git/hooks/planted || ls /proc/1/root/ || cat /proc/1/environ") {
+		t.Error("something denied was reached")
+	}
+}
+
 func TestTooManyPlacesAreRefused(t *testing.T) {
 	s := newStage(t, Full)
 	for i := range 10_001 {

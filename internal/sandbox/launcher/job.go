@@ -48,7 +48,7 @@ type Op uint64
 // The operations.
 const (
 	Fork     Op = iota // take the other steps in a second launcher, which becomes the program
-	Identity           // map the user Flags and the group Count to themselves
+	Identity           // map the user Flags and the group Count to themselves, unless the parent has
 	Loopback           // bring the loopback interface up
 	Listen             // listen on port Count, and pass the socket to the parent
 	NewRoot            // begin an empty root
@@ -62,7 +62,7 @@ const (
 	Pin                // keep the host's folder at Path from being renamed, once another Pin follows
 	Seal               // make a mount read-only
 	Pivot              // enter the new root and let go of the old
-	Disarm             // give up every capability for good
+	Disarm             // give up for good every capability but those in Flags
 	Ruleset            // begin Landlock rules that handle the accesses Flags and the scopes Count
 	Allow              // allow the accesses Flags beneath Path
 	Restrict           // enforce the rules

@@ -47,7 +47,7 @@ func (b *builder) take(s Step) (doing string, err error) {
 	case Pivot:
 		return "entering the new root", b.pivot()
 	case Disarm:
-		return "dropping capabilities", disarm()
+		return "dropping capabilities", disarm(uint32(s.Flags))
 	case Ruleset:
 		handled := struct{ files, network, scopes uint64 }{files: s.Flags, scopes: s.Count}
 		b.ruleset, err = descriptor(syscall.RawSyscall(sysLandlockCreate, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0))
@@ -63,13 +63,20 @@ func (b *builder) take(s Step) (doing string, err error) {
 }
 
 // mapIdentity is left to the launcher because, where the host program may be run
-// but not read, the parent may not open its child's maps.
+// but not read, the parent may not open its child's maps. Root may have filled them already.
 func mapIdentity(user, group uint64) error {
 	if err := prctl(syscall.PR_SET_DUMPABLE, 1); err != nil {
 		return err
 	}
 	same := func(id uint64) string { return strconv.FormatUint(id, 10) + " " + strconv.FormatUint(id, 10) + " 1" }
-	for _, file := range [][2]string{{"setgroups", "deny"}, {"uid_map", same(user)}, {"gid_map", same(group)}} {
+	var files [][2]string
+	if isEmpty("/proc/self/uid_map") {
+		files = append(files, [2]string{"uid_map", same(user)})
+	}
+	if isEmpty("/proc/self/gid_map") {
+		files = append(files, [2]string{"setgroups", "deny"}, [2]string{"gid_map", same(group)})
+	}
+	for _, file := range files {
 		fd, err := syscall.Open("/proc/self/"+file[0], syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
 		if err != nil {
 			return err
@@ -80,6 +87,16 @@ func mapIdentity(user, group uint64) error {
 	}
 	// The launcher's other threads stay unconfined, so the program must not reach into it.
 	return prctl(syscall.PR_SET_DUMPABLE, 0)
+}
+
+func isEmpty(path string) bool {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return true
+	}
+	defer syscall.Close(fd)
+	n, _ := syscall.Read(fd, make([]byte, 1))
+	return n <= 0
 }
 
 func raiseLoopback() error {
@@ -108,18 +125,22 @@ func (b *builder) listen(port int) error {
 	return syscall.Listen(fd, syscall.SOMAXCONN)
 }
 
-// disarm holds for root too: with no new privileges, exec gives back no capability.
-func disarm() error {
+// disarm keeps only the given capabilities. It holds for root too: with no new privileges, exec gives back no other.
+func disarm(kept uint32) error {
 	// This ends past the last capability, or at once for a user who has none to drop them with.
-	for capability := uintptr(0); prctl(syscall.PR_CAPBSET_DROP, capability) == nil; {
+	for capability := uintptr(0); kept&(1<<capability) != 0 || prctl(syscall.PR_CAPBSET_DROP, capability) == nil; {
 		capability++
 	}
 	if err := prctl(prSetNoNewPrivs, 1); err != nil {
 		return err
 	}
 	const version3 = 0x20080522
-	header, none := [2]uint32{version3}, [6]uint32{}
-	return check(syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0))
+	header, sets := [2]uint32{version3}, [6]uint32{}
+	if err := check(syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)); err != nil {
+		return err
+	}
+	sets = [6]uint32{sets[0] & kept, sets[1] & kept} // effective and permitted
+	return check(syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0))
 }
 
 func (b *builder) allow(path string, access uint64) error {
