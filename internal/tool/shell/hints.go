@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,72 +20,115 @@ const maxHintWords = 200
 
 var (
 	missingProgram = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w.+-]+): (?:command )?not found`) })
-	pathLike       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w.~+@/-]+`) })
+	unknownStart   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$[\w{}"]+/|\.\./`) })
+	pathLike       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\pN_.~+@/*?-]+`) })
 )
+
+// outcome is how a command went.
+type outcome struct {
+	command, output string
+	failed          bool
+	sandbox.Report
+}
+
+// says reports whether the output has any of the phrases, in any letter case.
+func (o outcome) says(phrases ...string) bool {
+	lower := strings.ToLower(o.output)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
+}
+
+// failsWith is for phrases that are common in the output of commands that went well. The
+// others count whatever the status, which a pipe into tail or a last echo hides.
+func (o outcome) failsWith(phrases ...string) bool { return o.failed && o.says(phrases...) }
 
 // hints say where the sandbox is the likely cause of what went wrong, and which key of the agent file would allow it.
 // They go by words and by the scope, so they tell nothing of which files exist outside it.
-func (s *Shell) hints(command, output string, failed bool, report sandbox.Report) (hints []string) {
+func (s *Shell) hints(o outcome) (hints []string) {
+	if o.failsWith("unbound variable", "parameter null or not set", "parameter not set", "environment variable") {
+		hints = append(hints, "Commands get only the variables that the owner lists under shell.env.")
+	}
 	if s.config.Level == sandbox.Off {
-		return nil
-	}
-	for _, reason := range report.Refused {
-		hints = append(hints, reason+". The owner can list hosts under shell.allowedHosts.")
-	}
-	if name := s.hiddenIn(command, report.Hidden); name != "" {
-		hints = append(hints, name+" is denied (by default, or by deniedPaths): it looks empty here and cannot be changed.")
-	}
-	if !failed {
 		return hints
 	}
-	lower := strings.ToLower(output)
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
+	for _, reason := range o.Refused {
+		hints = append(hints, reason+". The owner can list hosts under shell.allowedHosts.")
 	}
-	offline := says("resolve host", "network is unreachable", "name resolution", "getaddrinfo", "dial tcp", "failed to connect", "couldn't connect")
-	if offline || len(report.Reached)+len(report.Refused) == 0 && strings.Contains(command, "curl ") && output == "" {
-		hints = append(hints, "There is no direct network. Only hosts under shell.allowedHosts can be reached, through the HTTP proxy of the full sandbox.")
-	}
-	switch {
-	case says("resource busy", "could not write config file", ".git/hooks"):
-		hints = append(hints, "Denied paths, control files and the hooks and config of existing git repositories cannot be changed, "+
-			"nor the folders above them moved or removed. For git settings, use git -c.")
-	case says("read-only file system", "permission denied", "erofs", "eacces"):
-		hints = append(hints, fmt.Sprintf("Commands can write only in $HOME, $TMPDIR and extraWritableDirs (%s), and read only there, in sources and in extraReadableDirs (%s).",
-			s.list(s.config.Scope.Writable()), s.list(s.config.Scope.Readable())))
-	case says("not a git repository") || s.missesOutside(output):
-		hints = append(hints, fmt.Sprintf("Besides the system's programs, commands see only: %s. The owner can add to extraReadableDirs.", s.list(s.config.Scope.Readable())))
-	}
-	if match := missingProgram().FindStringSubmatch(output); match != nil {
-		if _, err := exec.LookPath(match[1]); err == nil {
-			hints = append(hints, match[1]+" is installed outside the sandbox. The owner can add its folder to shell.toolchainDirs.")
-		}
-	}
-	return hints
+	hints = append(hints, networkHint(o), s.hiddenHint(o), s.folderHint(o), programHint(o))
+	return slices.DeleteFunc(hints, func(hint string) bool { return hint == "" })
 }
 
-// hiddenIn returns a hidden path whose last name the command mentions, or "".
-func (s *Shell) hiddenIn(command string, hidden []string) string {
-	if len(hidden) == 0 {
-		return ""
+func networkHint(o outcome) string {
+	silent := o.failed && o.output == "" && len(o.Reached)+len(o.Refused) == 0 && (strings.Contains(o.command, "curl ") || strings.Contains(o.command, "wget "))
+	if silent || o.says("resolve host", "network is unreachable", "failure in name resolution", "getaddrinfo eai_again") ||
+		o.failsWith("getaddrinfo", "dial tcp", "failed to connect", "couldn't connect", "connection refused", "econnrefused", "enetunreach") {
+		return "There is no direct network, and localhost is the command's own. " +
+			"Only hosts under shell.allowedHosts can be reached, through the HTTP proxy of the full sandbox."
 	}
-	for _, word := range pathLike().FindAllString(command, maxHintWords) {
-		word = filepath.Clean(word)
-		if slices.ContainsFunc(hidden, func(path string) bool { return path == word || strings.HasSuffix(path, "/"+word) }) {
-			return word
+	return ""
+}
+
+// hiddenHint keeps a blank file from being taken for an empty one.
+func (s *Shell) hiddenHint(o outcome) string {
+	words := pathLike().FindAllString(unknownStart().ReplaceAllString(o.command, " "), maxHintWords)
+	for _, hidden := range o.Hidden {
+		if !slices.ContainsFunc(words, func(word string) bool { return mentions(word, hidden) }) {
+			continue
+		}
+		why := "denied (by default, or by deniedPaths)"
+		if !s.config.Scope.Hidden(hidden) && s.config.Scope.Right(hidden) == scope.NoRight {
+			why = "the knowledge folder, which only the knowledge_* tools reach"
+		}
+		return fmt.Sprintf("%s is %s: whatever it holds, it looks empty here and cannot be changed.", s.config.Scope.Display(hidden), why)
+	}
+	return ""
+}
+
+// mentions reports whether a word, taken as a glob from some folder, names a path or something below it.
+func mentions(word, resolved string) bool {
+	for ; word != "." && word != "/" && word != "*"; word = path.Dir(word) {
+		glob, name := path.Base(word), path.Base(resolved)
+		if ok, _ := path.Match(glob, name); !ok || name[0] == '.' && glob[0] != '.' {
+			continue
+		}
+		globs, names := strings.Split(path.Clean(word), "/"), strings.Split(resolved, "/")
+		if ok, _ := path.Match(path.Clean(word), strings.Join(names[max(len(names)-len(globs), 0):], "/")); ok {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Shell) folderHint(o outcome) string {
+	switch {
+	case o.says("device or resource busy", "could not write config file") || o.failsWith("ebusy", ".git/hooks"):
+		return "Denied paths (see deniedPaths), control files and the hooks and config of existing git repositories cannot be changed, " +
+			"nor the folders above them moved or removed. For git settings, use git -c."
+	case o.says("read-only file system") || o.failsWith("permission denied", "erofs", "eacces", "not a git repository") || s.missesOutside(o):
+		return fmt.Sprintf("Commands can write only in $HOME, $TMPDIR and extraWritableDirs (%s), and never to sources or control files. "+
+			"Besides the system's programs they see only: %s. The owner can add to extraReadableDirs, or for programs to shell.toolchainDirs.",
+			s.list(s.config.Scope.Writable()), s.list(s.config.Scope.Readable()))
+	}
+	return ""
+}
+
+func programHint(o outcome) string {
+	if match := missingProgram().FindStringSubmatch(o.output); match != nil {
+		if _, err := exec.LookPath(match[1]); err == nil && (o.failed || strings.Contains(o.command, match[1])) {
+			return match[1] + " is installed outside the sandbox. The owner can add its folder to shell.toolchainDirs."
 		}
 	}
 	return ""
 }
 
 // missesOutside reports whether a "no such file" message names a path that the scope does not grant.
-func (s *Shell) missesOutside(output string) bool {
-	for line := range strings.Lines(output) {
+func (s *Shell) missesOutside(o outcome) bool {
+	moved := strings.Contains(o.command, "cd ") // then there is no telling where a relative path starts
+	for line := range strings.Lines(o.output) {
 		if !strings.Contains(strings.ToLower(line), "no such file") {
 			continue
 		}
 		for _, word := range pathLike().FindAllString(line, maxHintWords) {
-			if !strings.ContainsAny(word, "./") {
+			if !strings.ContainsAny(word, "./") || !o.failed && !strings.Contains(o.command, word) || moved && !filepath.IsAbs(word) {
 				continue
 			}
 			if !filepath.IsAbs(word) {
@@ -100,7 +144,9 @@ func (s *Shell) missesOutside(output string) bool {
 
 func (s *Shell) list(folders []string) string {
 	for i, resolved := range folders {
-		folders[i] = s.config.Scope.Display(resolved)
+		if folders[i] = s.config.Scope.Display(resolved); resolved == s.config.Project {
+			folders[i] = "the project folder"
+		}
 	}
 	return cmp.Or(strings.Join(folders, ", "), "none")
 }

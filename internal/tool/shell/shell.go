@@ -118,7 +118,7 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 		call.Warn(notice)
 	}
 	result := tool.Result{Text: output.text()}
-	notes := slices.Concat(report.Notices, s.hints(in.Command, result.Text, err != nil, report))
+	notes := slices.Concat(report.Notices, s.hints(outcome{in.Command, result.Text, err != nil, report}))
 	if result.Text == "" && err == nil {
 		result.Text = "(no output)"
 	}

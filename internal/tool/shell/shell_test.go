@@ -50,7 +50,7 @@ func newConfig(t *testing.T) Config {
 
 func grant(t *testing.T, config *Config, writable string) {
 	var err error
-	config.Scope, err = scope.New(scope.Config{Project: config.Project, Writable: []string{writable}, Private: []string{config.StateDir}})
+	config.Scope, err = scope.New(scope.Config{Project: config.Project, Writable: []string{writable}, Knowledge: "work/notes", Private: []string{config.StateDir}})
 	must(t, err)
 }
 
@@ -182,6 +182,7 @@ func TestHints(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(tools, "own-tool"), []byte("#!/bin/sh\necho ran"), 0o755))
 	t.Setenv("PATH", os.Getenv("PATH")+":"+tools)
 	config := newConfig(t)
+	must(t, os.Mkdir(filepath.Join(config.Project, "work", "notes"), 0o755))
 	s := open(t, config)
 	for command, want := range map[string]string{
 		"touch new":     "extraWritableDirs (work)",
@@ -190,6 +191,15 @@ func TestHints(t *testing.T) {
 		"rm work/.e*":   "cannot be changed",
 		"own-tool":      "shell.toolchainDirs",
 		"echo Could not resolve host >&2; exit 6": "shell.allowedHosts",
+		"touch new | tail":                        "extraWritableDirs (work)",
+		"touch /elsewhere/new":                    "extraWritableDirs (work)",
+		"/elsewhere/tool":                         "shell.toolchainDirs",
+		"cat ./work/.e*":                          "work/.env is denied",
+		"cat $PWD/work/notes/page":                "knowledge_*",
+		"set -u; echo $UNLISTED":                  "shell.env",
+		"echo > /dev/tcp/127.0.0.1/9":             "shell.allowedHosts",
+		"cd work; cat absent.txt":                 "",
+		"ls -d * work/*.txt 2>/dev/null":          "",
 		"cat work/absent":                         "",
 		"no-such-tool":                            "",
 		"echo Permission denied":                  "",
