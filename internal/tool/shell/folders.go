@@ -25,7 +25,8 @@ type ownFolders struct{ home, temp, cache string }
 
 // folders keeps a cache for the project, and a home and a temporary folder for the session.
 type folders struct {
-	base string
+	base       string
+	toolchains []string
 
 	mutex   sync.Mutex
 	session string       // "" until the first command
@@ -69,8 +70,24 @@ func (f *folders) beginSession() error {
 	if err := errors.Join(lock.Lock(), os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitIdentity), 0o600)); err != nil {
 		return errors.Join(err, lock.Close())
 	}
+	f.linkToolchains(home)
 	f.session, f.lock = session, lock
 	return nil
+}
+
+// linkToolchains keeps names such as ~/.rustup working in the private home. A link that cannot be made is only missed.
+func (f *folders) linkToolchains(home string) {
+	userHome, _ := os.UserHomeDir()
+	root, err := os.OpenRoot(home) // so that nothing is made through an earlier link
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, dir := range slices.Sorted(slices.Values(f.toolchains)) {
+		if name, err := filepath.Rel(userHome, dir); err == nil && root.MkdirAll(filepath.Dir(name), 0o700) == nil {
+			_ = root.Symlink(dir, name)
+		}
+	}
 }
 
 // removeAbandoned does what it can: the next session tries again.
@@ -101,10 +118,11 @@ func (f *folders) remove() error {
 
 // env returns a command's variables. Those that the agent file lists come last, and so win.
 func (s *Shell) env(own ownFolders) []string {
-	path := filepath.SplitList(os.Getenv("PATH"))
+	var path []string
 	for _, dir := range s.config.ToolchainDirs {
 		path = append(path, filepath.Join(dir, "bin"), dir)
 	}
+	path = append(path, filepath.SplitList(os.Getenv("PATH"))...)
 	return slices.Concat(sandbox.SystemEnv(), []string{
 		"PATH=" + strings.Join(path, string(filepath.ListSeparator)),
 		"HOME=" + own.home,

@@ -46,7 +46,7 @@ func New(config Config) *Shell {
 	if resolved, err := scope.Real(config.Project); err == nil {
 		config.Project = resolved
 	}
-	return &Shell{config: config, folders: folders{base: baseFolder(config.StateDir, config.Project)}}
+	return &Shell{config: config, folders: folders{base: baseFolder(config.StateDir, config.Project), toolchains: config.ToolchainDirs}}
 }
 
 // Close removes the session's home and temporary folder. The cache stays.

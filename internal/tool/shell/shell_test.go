@@ -213,6 +213,17 @@ func TestHints(t *testing.T) {
 	open(t, config).expect("own-tool", "ran")
 }
 
+func TestAToolchainComesFirstAndKeepsItsPlaceInTheHome(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	bin := filepath.Join(home, ".kit", "bin")
+	must(t, os.MkdirAll(bin, 0o755))
+	must(t, os.WriteFile(filepath.Join(bin, "date"), []byte("#!/bin/sh\nls ~/.kit/bin"), 0o755))
+	config := newConfig(t)
+	config.ToolchainDirs = []string{bin, filepath.Join(bin, "missing", "deep")}
+	open(t, config).expect("touch ~/.kit/cache && date", "date")
+}
+
 func TestThePersonHearsOfANewControlFile(t *testing.T) {
 	config := newConfig(t)
 	grant(t, &config, ".")
