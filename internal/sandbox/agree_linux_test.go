@@ -65,10 +65,14 @@ func randomProject(s *stage, random *rand.Rand) (names []string) {
 	}
 	for i := range 6 {
 		name := path.Join(path.Dir(pick(names...)), fmt.Sprint("link", i))
-		if strings.Contains(name, "hooks") {
-			continue // the shell also protects its target for repositories that the file tools never come across
+		target := pick(names[:60]...)
+		if tree, _, isHook := strings.Cut(name, ".git/hooks"); isHook {
+			// The file tools consult only the repositories around a path, and refuse a hook's twin in another letter case.
+			target = path.Join(tree, fmt.Sprint("script", i))
+			s.write(target, "text\n")
+			names = append(names, target)
 		}
-		must(s, os.Symlink(s.path(pick(names[:60]...)), s.path(name)))
+		must(s, os.Symlink(s.path(target), s.path(name)))
 		names = append(names, name)
 	}
 	some := func(most int, next func() string) (list []string) {
