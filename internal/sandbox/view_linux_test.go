@@ -102,6 +102,19 @@ func TestLinkedFolders(t *testing.T) {
 	}
 }
 
+func TestALinkOnTheWayToADeniedPathStays(t *testing.T) {
+	for _, entry := range []string{"w/current/key", "w/current/k*"} {
+		s := newStage(t, Full)
+		s.unconfined("ln -s sub w/current")
+		s.config.Denied = []string{entry}
+		s.run("rm w/current")
+		s.command.Scope = nil // as in a later run
+		if s.leaks("cat w/sub/key") {
+			t.Errorf("%s is no longer denied", entry)
+		}
+	}
+}
+
 func TestLaterCommandsSeeChangesToTheDisk(t *testing.T) {
 	s := newStage(t, Full)
 	for round := range 3 {

@@ -59,18 +59,19 @@ func (s *Scope) Layout(ctx context.Context, toolchains []string) (*Layout, error
 	for _, f := range slices.Concat([]folder{s.project}, s.readable, s.linked, tools) {
 		l.Granted = append(l.Granted, f.named)
 	}
-	l.Guarded = slices.AppendSeq(l.Guarded, maps.Values(s.private))
 	l.Guarded = slices.AppendSeq(l.Guarded, maps.Keys(l.modes))
-	l.Closed = s.closed()
+	for _, f := range s.closed() {
+		l.Closed, l.Guarded = append(l.Closed, f.real), append(l.Guarded, f.named)
+	}
 	return l, nil
 }
 
-func (s *Scope) closed() []string {
+func (s *Scope) closed() []folder {
 	paths := slices.AppendSeq([]string{s.project.real, s.knowledge.real}, maps.Values(s.private))
 	for _, entry := range s.denied.literal {
 		paths = append(paths, s.absolute(slashed(entry)))
 	}
-	return reals(s.folders(paths))
+	return s.folders(paths)
 }
 
 // RightAt returns the right that the places give a real path.
