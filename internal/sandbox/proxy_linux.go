@@ -73,7 +73,7 @@ func serveProxy(socket *os.File, hosts *netrule.Hosts) (stop func() Report, err 
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxProxyConnections)) }()
 	return func() Report {
 		cancel()
-		_ = server.Close()
+		_, _ = server.Close(), listener.Close() // the server may not have taken the listener yet
 		transport.CloseIdleConnections()
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
