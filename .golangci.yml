@@ -18,8 +18,6 @@ linters:
   settings:
     gocognit:
       min-complexity: 25
-    misspell:
-      ignore-rules: [comandos, originales, secretos] # the doctor reads Spanish
     forbidigo:
       analyze-types: true
       forbid:

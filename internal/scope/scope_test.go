@@ -229,12 +229,12 @@ func TestControlFiles(t *testing.T) {
 
 func TestGitHooksAndSettings(t *testing.T) {
 	s := newSite(t, Config{Writable: []string{"."}},
-		".git/config = [core]\n\thooksPath = tools/hooks\n[include]\n\tpath = ../shared.cfg\n", "shared.cfg = [core]\nHOOKSPATH = more\n",
+		".git/config = [core]\n\thooksPath = tools/hooks\n[include]\n\tpath = ../common.cfg\n", "common.cfg = [core]\nHOOKSPATH = more\n",
 		".git/hooks/pre-push -> ../../scripts/push.sh", "linked/.git -> ../store", "store/",
 		"tree/.git = gitdir: ../main/trees/a\r\n", "main/trees/a/commondir = ../..\n", "main/config = [core]\nhooksPath = own\n",
 		"bare/HEAD", "bare/objects/", "bare/refs/", "half/config", "half/HEAD", "half/objects/")
 	s.denies(Write, ".git", "a/.GIT", ".git/config", ".git/hooks", "a/b/.git/Hooks/x", ".git/config.worktree", ".git/commondir",
-		".git/modules/a/b/config", ".git/modules/a/hooks/x", ".git/worktrees/a/commondir", "tools/hooks/x", "shared.cfg", "more/x",
+		".git/modules/a/b/config", ".git/modules/a/hooks/x", ".git/worktrees/a/commondir", "tools/hooks/x", "common.cfg", "more/x",
 		"scripts/push.sh", "linked/.git/config", "tree/own/x", "bare/config", "bare/hooks/x", "half/refs/x", "half/commondir")
 	s.allows(Write, ".gitignore", ".github/hooks/x", "src/hooks/x", "config", ".git/info/exclude", ".git/refs/heads/config",
 		"scripts/a.sh", "bare/description", "half/config", "docs/HEAD")

@@ -30,7 +30,7 @@ type tree struct {
 func newTree(t *testing.T, seed uint64) *tree {
 	tr := &tree{project: newProject(t, nil), random: rand.New(rand.NewPCG(seed, 0)), rights: map[string]string{}}
 	folders := map[string]string{
-		".": "", "../out": "", "../shared": "r", "sources": "r", "sources/in": "r", "drafts": "rw", "drafts/sub": "rw", "drafts-old": "",
+		".": "", "../out": "", "../common": "r", "sources": "r", "sources/in": "r", "drafts": "rw", "drafts/sub": "rw", "drafts-old": "",
 		"drafts/private": "", "drafts/fixed": "r", "drafts/fixed/open": "rw", "drafts/wiki": "", "drafts/.git/hooks": "r", "drafts/sub/.SSH": "",
 	}
 	files := map[string]bool{"a": true, "é b": true, "..c": true, ".env.example": true, ".env": false, "d.KEY": false}
@@ -61,7 +61,7 @@ func newTree(t *testing.T, seed uint64) *tree {
 	}
 	tr.grant(scope.Config{
 		UserHome: filepath.Dir(tr.dir), Sources: tr.path("sources"), Knowledge: tr.path("drafts/wiki"),
-		Readable: []string{tr.path("../shared"), tr.path("drafts/fixed")},
+		Readable: []string{tr.path("../common"), tr.path("drafts/fixed")},
 		Writable: []string{tr.path("drafts"), tr.path("drafts/fixed/open"), tr.path("sources/in")},
 		Denied:   []string{"./drafts/Private/", "*.key"},
 	})

@@ -25,7 +25,7 @@ func (p *project) lists(name string, input args, want ...string) {
 func TestGlob(t *testing.T) {
 	p := newProject(t, map[string]string{
 		"sources/a.txt": "", "drafts/b.md": "", "drafts/[id]/c.md": "", "drafts/.git/d.md": "",
-		"drafts/private/e.md": "", "drafts/.env": "", "f.md": "", "../shared/docs/g.txt": "",
+		"drafts/private/e.md": "", "drafts/.env": "", "f.md": "", "../common/docs/g.txt": "",
 	})
 	p.lists("Glob", args{"pattern": "**/*"}, "sources/a.txt", "drafts/b.md", "drafts/[id]/c.md")
 	p.lists("Glob", args{"pattern": "*.md", "path": "."}, "drafts/b.md", "drafts/[id]/c.md")
@@ -37,14 +37,14 @@ func TestGlob(t *testing.T) {
 	p.lists("Glob", args{"pattern": p.path("*/*.txt")}, "sources/a.txt")
 	p.lists("Glob", args{"pattern": "../sources/*", "path": "drafts"}, "sources/a.txt")
 	p.gives("Glob", args{"pattern": "drafts/private/*"}, "No files match.")
-	p.fails("Glob", args{"pattern": "../shared/**"}, "outside")
+	p.fails("Glob", args{"pattern": "../common/**"}, "outside")
 	p.fails("Glob", args{"pattern": "drafts/*/../../*"}, "fixed start")
 	p.fails("Glob", args{"pattern": strings.Repeat("{a,b}", 40)}, "alternatives")
 	p.fails("Glob", args{"pattern": "*", "path": "drafts/missing"}, "drafts/missing")
 
-	p.grant(scope.Config{Readable: []string{p.path("../shared")}})
-	for _, pattern := range []string{"*.txt", "docs/*", "../shared/docs/*"} {
-		p.lists("Glob", args{"pattern": pattern}, filepath.ToSlash(p.path("../shared/docs/g.txt")))
+	p.grant(scope.Config{Readable: []string{p.path("../common")}})
+	for _, pattern := range []string{"*.txt", "docs/*", "../common/docs/*"} {
+		p.lists("Glob", args{"pattern": pattern}, filepath.ToSlash(p.path("../common/docs/g.txt")))
 	}
 }
 
