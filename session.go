@@ -86,6 +86,10 @@ func (s *Session) Usage() Usage { return Usage(s.dispatcher.Usage()) }
 // has been none. Once there has, calls that could carry data out need approval.
 func (s *Session) Exposure() string { return s.dispatcher.Exposure() }
 
+// Warnings takes the warnings that the next Send would begin with, such as those of the start,
+// so that the person can see them before they write.
+func (s *Session) Warnings() []string { return s.dispatcher.Journal.Backlog() }
+
 // Command is a prompt that the project or an extension keeps under a name.
 type Command struct {
 	Name, Description string

@@ -19,7 +19,7 @@ import (
 const defaultApprovalTimeout = Duration(24 * time.Hour)
 
 // Start begins a session, or resumes one, and starts its servers. The context bounds only
-// the start. What the person should know of it comes as warnings with the first Send.
+// the start. What the person should know of it comes from Warnings, or else with the first Send.
 // The caller must Close the session.
 func (a *Agent) Start(ctx context.Context, options SessionOptions) (*Session, error) {
 	s, err := a.newSession(options)

@@ -126,3 +126,20 @@ func TestChatQuestionScrolls(t *testing.T) {
 	leave()
 	s.drafted("b.md", strings.ReplaceAll(content, `\n`, "\n"))
 }
+
+func TestChatWarnsBeforeTheFirstMessage(t *testing.T) {
+	s := newStudio(t, "allowedTools: [mcp__gone__x]").console()
+	exits := s.spawn(s.tty, "chat")
+	s.sees("warning:")
+	s.types("go\r")
+	s.sees(scripted.Final)
+	s.types("/exit\r")
+	s.sees("To go on")
+	exits(0)
+	_, plain := s.command(0, "", "chat")
+	for _, shown := range []string{s.shown.String(), plain} {
+		if strings.Count(shown, "warning:") != 1 {
+			t.Errorf("want one warning in:\n%s", shown)
+		}
+	}
+}

@@ -44,6 +44,17 @@ func (j *Journal) Listen(listener func(Event)) {
 	}
 }
 
+// Backlog takes the warnings that wait for a listener.
+func (j *Journal) Backlog() (warnings []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, event := range j.backlog {
+		warnings = append(warnings, event.Text)
+	}
+	j.backlog = nil
+	return warnings
+}
+
 // Record writes an event to the transcript and then shows it.
 func (j *Journal) Record(event Event) error { return j.record(event, false) }
 

@@ -61,11 +61,24 @@ func (c *Chat) Close() (id string, err error) {
 
 func (c *Chat) session() *corral.Session { return c.current.Load() }
 
+// greet says what the person should know of a session before they write.
+func (c *Chat) greet(out display) error {
+	for _, text := range c.session().Warnings() {
+		if err := out.Show(corral.Event{Type: corral.Warning, Run: c.session().ID(), Text: text}); err != nil {
+			return err
+		}
+	}
+	if !c.unused {
+		c.recap(out)
+	}
+	return nil
+}
+
 // InLines holds the conversation without a screen, until its input ends. It goes on after
 // a line that fails, and returns the last such failure apart from an error that ended it.
 func (c *Chat) InLines(ctx context.Context, lines *LineReader, out *Progress) (failure, err error) {
-	if !c.unused {
-		c.recap(out)
+	if err := c.greet(out); err != nil {
+		return nil, err
 	}
 	for {
 		line, readErr := lines.next(ctx)

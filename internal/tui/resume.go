@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -60,8 +61,7 @@ func (c *Chat) resume(ctx context.Context, id string, out display) error {
 	_, err = c.Close()
 	c.current.Store(session)
 	c.unused = false
-	c.recap(out)
-	return err
+	return errors.Join(err, c.greet(out))
 }
 
 // recap shows where a resumed run left off.

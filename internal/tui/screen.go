@@ -80,32 +80,36 @@ func (s *Screen) Run(ctx context.Context) error {
 	return errors.Join(err, ctx.Err())
 }
 
-// Show may be called from any goroutine but the screen's own.
-func (s *Screen) Show(event corral.Event) error {
-	s.program.Send(event)
+// messenger is the display that turns a chat's output into the screen's messages.
+type messenger func(tea.Msg)
+
+func (m messenger) Show(event corral.Event) error {
+	m(event)
 	return nil
 }
 
-// Tell may be called from any goroutine but the screen's own.
-func (s *Screen) Tell(text string) { s.program.Send(told(text)) }
+func (m messenger) Tell(text string) { m(told(text)) }
 
 // Init greets the person.
 func (s *Screen) Init() tea.Cmd {
 	s.outbox = []string{s.feed.Page.Paint(draw.Bold, s.feed.Agent) + s.feed.Page.Paint(draw.Faint, " · /help lists the commands and keys")}
-	if !s.chat.unused {
-		s.begin(func(context.Context) error { s.chat.recap(s); return nil })
-	}
+	s.finish(s.chat.greet(messenger(func(message tea.Msg) { s.take(message) })))
 	return nil
 }
 
 // Update takes one message.
 func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
-	var command tea.Cmd
+	command := s.take(message)
+	s.tendDialogs()
+	return s, tea.Batch(command, s.drain(), s.animate())
+}
+
+func (s *Screen) take(message tea.Msg) tea.Cmd {
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
 		s.feed.Page.Width, s.height = max(message.Width, 2), message.Height
 	case tea.KeyPressMsg:
-		command = s.press(message)
+		return s.press(message)
 	case tea.PasteMsg:
 		s.paste(message.Content)
 	case corral.Event:
@@ -123,8 +127,7 @@ func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	case leave:
 		s.leave()
 	}
-	s.tendDialogs()
-	return s, tea.Batch(command, s.drain(), s.animate())
+	return nil
 }
 
 func (s *Screen) show(event corral.Event) {
@@ -189,15 +192,11 @@ func (s *Screen) submit(line string) {
 		rows[0] = page.Paint(draw.Bold.And(draw.Cyan), "> ") + rows[0][len("  "):]
 		s.print(promptSection, s.feed.head(rows, maxDiffRows))
 	}
-	s.begin(func(ctx context.Context) error { return s.chat.handle(ctx, line, s) })
-}
-
-func (s *Screen) begin(work func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel, s.since = cancel, time.Now()
 	s.workers.Go(func() {
 		defer cancel()
-		s.program.Send(handled{work(ctx)})
+		s.program.Send(handled{s.chat.handle(ctx, line, messenger(s.program.Send))})
 	})
 }
 
