@@ -30,7 +30,11 @@ func (a *app) chatCommand() *cobra.Command {
 }
 
 func (a *app) chat(ctx context.Context, flags *sessionFlags) error {
-	if isTerminal(a.stdin) {
+	if keyboard, _ := a.stdin.(*os.File); isTerminal(a.stdin) {
+		// Keys typed ahead must not answer the question.
+		if err := tui.DiscardInput(keyboard); err != nil {
+			return err
+		}
 		if err := a.offerTrust(ctx); err != nil {
 			return err
 		}

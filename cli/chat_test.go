@@ -143,3 +143,23 @@ func TestChatWarnsBeforeTheFirstMessage(t *testing.T) {
 		}
 	}
 }
+
+func TestChatStartsByAskingForTrust(t *testing.T) {
+	s := newStudio(t, "web: {allowedDomains: [go.dev]}").console()
+	s.types("y\n")
+	s.sees("y")
+	exits := s.spawn(s.tty, "chat")
+	s.sees("go.dev", "[y/N]")
+	s.types("\n")
+	s.sees("corral trust")
+	exits(2)
+	s.command(2, "", "run", "go")
+
+	exits = s.spawn(s.tty, "chat")
+	s.sees("[y/N]")
+	s.types("y\n")
+	s.sees("guided")
+	s.types("\x04")
+	exits(0)
+	s.command(0, "", "run", "go")
+}

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// discardInput drops what was typed and not yet read.
-func discardInput(terminal *os.File) error {
+// DiscardInput drops what was typed and not yet read.
+func DiscardInput(terminal *os.File) error {
 	return unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCFLUSH, unix.TCIFLUSH)
 }

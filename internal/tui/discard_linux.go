@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// discardInput drops what was typed and not yet read.
-func discardInput(terminal *os.File) error {
+// DiscardInput drops what was typed and not yet read.
+func DiscardInput(terminal *os.File) error {
 	return unix.IoctlSetInt(int(terminal.Fd()), unix.TCFLSH, unix.TCIFLUSH)
 }

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// discardInput drops what was typed and not yet read.
-func discardInput(terminal *os.File) error {
+// DiscardInput drops what was typed and not yet read.
+func DiscardInput(terminal *os.File) error {
 	return windows.FlushConsoleInputBuffer(windows.Handle(terminal.Fd()))
 }

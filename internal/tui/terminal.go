@@ -58,14 +58,14 @@ func (t *Terminal) ask(ctx context.Context, question corral.Question, command st
 		if _, err := fmt.Fprintln(t.out, strings.Join(rows, "\n")); err != nil {
 			return corral.Answer{}, err
 		}
-		if err := discardInput(t.in); err != nil {
+		if err := DiscardInput(t.in); err != nil {
 			return corral.Answer{}, fmt.Errorf("the terminal is closed: %w", err)
 		}
 		t.lines.discard()
 		fmt.Fprint(t.out, strings.Join(choiceRows(page, question), "\n"), "\n> ")
 		line, err := t.lines.next(ctx)
 		if ctx.Err() != nil {
-			_ = discardInput(t.in) // half an answer must not reach the shell
+			_ = DiscardInput(t.in) // half an answer must not reach the shell
 			fmt.Fprintln(t.out, "\nThe question no longer waits for an answer here.")
 			return corral.Answer{}, ctx.Err()
 		}
