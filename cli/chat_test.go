@@ -163,3 +163,18 @@ func TestChatStartsByAskingForTrust(t *testing.T) {
 	exits(0)
 	s.command(0, "", "run", "go")
 }
+
+func TestChatKeepsThePlanAndTheAnswers(t *testing.T) {
+	s := newStudio(t, "",
+		scripted.Use("ask_human", `{"question":"Tone?","options":["formal","light"]}`),
+		scripted.Use("present_plan", `{"plan":"Draft **b** first."}`), drafting("b.md", "beta")).console()
+	leave := s.chat()
+	s.types("/plan a lesson\r")
+	s.sees("allow ask_human Tone?", "declines")
+	s.types("2\r")
+	s.sees("The person chose: light", asksForYes)
+	s.types("y\r")
+	s.sees("first.", "The person accepted the plan.", scripted.Final)
+	leave()
+	s.drafted("b.md", "beta")
+}

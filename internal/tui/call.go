@@ -55,6 +55,10 @@ func targetFields(name string) []string {
 		return []string{"url"}
 	case tool.WebSearch:
 		return []string{"query"}
+	case choiceTool:
+		return []string{"question"}
+	case approvalTool:
+		return []string{"summary"}
 	}
 	return nil
 }
@@ -73,7 +77,7 @@ func callInWords(name string, input json.RawMessage) string {
 	if name == tool.TodoWrite {
 		parts = append(parts, todosOf(input).gist())
 	}
-	if parts == nil {
+	if parts == nil && name != planTool { // a plan is shown whole
 		for _, f := range fields {
 			parts = append(parts, f.name+"="+f.text)
 		}

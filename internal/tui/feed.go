@@ -79,6 +79,8 @@ func (f *Feed) result(event corral.Event) []string {
 		return append(f.labelled(draw.Yellow, "failed", call), f.head(f.Page.Quote(margin, event.Text), maxResultRows)...)
 	case event.Tool == tool.Agent:
 		return append(f.labelled(draw.Faint, "done", call), f.head(f.Page.Quote(margin, event.Text), maxResultRows)...)
+	case event.Tool == choiceTool, event.Tool == approvalTool, event.Tool == planTool:
+		return f.head(f.Page.Quote(margin, event.Text), maxResultRows)
 	case f.Diffs:
 		return f.head(f.Page.Diff(margin, event.Diff), maxDiffRows)
 	}

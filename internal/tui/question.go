@@ -15,6 +15,8 @@ import (
 
 const (
 	planTool      = "present_plan"
+	choiceTool    = "ask_human"
+	approvalTool  = "request_human_approval"
 	notUnderstood = "That is not one of the answers."
 )
 
@@ -24,6 +26,8 @@ func titleRow(page draw.Page, q corral.Question) string {
 	title := agent + " asks, through " + printable.Short(q.Tool, maxName)
 	if q.Kind == corral.Permission {
 		title = agent + " wants to call " + callInWords(q.Tool, q.Input)
+	} else if q.Tool == planTool {
+		title = agent + " asks to leave plan mode and carry out this plan"
 	}
 	return page.Fit(page.Paint(draw.Yellow.And(draw.Bold), "? "+title))
 }

@@ -126,6 +126,9 @@ func (s *Screen) answer(d *dialog) {
 	case agreed && d.unseen && !d.warned:
 		s.hint, d.warned = "You have not seen it all. PgDn shows more; Enter agrees to all of it.", true
 	default:
+		if d.question.Tool == planTool {
+			s.print(speechSection, d.body) // to look back on while it is carried out, or changed
+		}
 		d.reply <- answer
 		s.dialogs = s.dialogs[1:]
 	}
