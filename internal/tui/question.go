@@ -111,7 +111,9 @@ func parseAnswer(q corral.Question, line string) (answer corral.Answer, understo
 
 func parseChoice(q corral.Question, line string) (answer corral.Answer, understood bool) {
 	answer.Reply = corral.Yes
-	if len(q.Options) == 0 || strings.Trim(line, "0123456789, ") != "" {
+	// A number too long to be a slip for an option's, as to "How many?", is the person's own answer.
+	amount := !strings.ContainsAny(line, ", ") && len(line) > len(strconv.Itoa(len(q.Options)))
+	if len(q.Options) == 0 || amount || strings.Trim(line, "0123456789, ") != "" {
 		answer.Text = line
 		return answer, true
 	}

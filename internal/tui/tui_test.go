@@ -18,6 +18,7 @@ func TestChoosing(t *testing.T) {
 	for line, want := range map[string]*corral.Answer{
 		" 2\r\n":   {Reply: corral.Yes, Chosen: []string{"b"}},
 		"2 things": {Reply: corral.Yes, Text: "2 things"},
+		"45":       {Reply: corral.Yes, Text: "45"},
 		"":         {},
 		"Stop":     {Reply: corral.Stop},
 		"1 2":      nil,
