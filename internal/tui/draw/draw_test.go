@@ -15,6 +15,7 @@ func TestMarkdown(t *testing.T) {
 		"\n# Title\r\n\n\ntext\n\n":                  "Title\n\ntext",
 		"**b** *i* `a*b*` \\*":                       "b i a*b* *",
 		"2 * 3 * 4 a_b_c":                            "2 * 3 * 4 a_b_c",
+		"__init__.py /**/b/**":                       "__init__.py /**/b/**",
 		"[Go](http://x) &#27;":                       "Go (http://x) &#27;",
 		"- one two three four five\n  1. six":        "• one two three four\n  five\n  1. six",
 		"```go\n**a**\tb\n\n```\n*c*":                "  go\n  **a**    b\n  \nc",

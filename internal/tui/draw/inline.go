@@ -63,6 +63,8 @@ func (p Page) enclosed(style Style, before rune, text string) (painted string, s
 		return p.Paint(Cyan, inner), size
 	case inner != strings.TrimSpace(inner), mark != "**" && (inWord(before) || inWord(after)):
 		return "", 0 // as in 2 * 3 * 4, or snake_case_names
+	case mark == "__" && !strings.Contains(inner, " "), before == '/':
+		return p.Paint(style, text[:size]), size // as in __init__.py, or a/**/b/**/c
 	case len(mark) == 1:
 		return p.inline(style.And(Italic), inner), size
 	}
