@@ -178,3 +178,12 @@ func TestChatKeepsThePlanAndTheAnswers(t *testing.T) {
 	leave()
 	s.drafted("b.md", "beta")
 }
+
+func TestChatInATerminalOfUnknownSize(t *testing.T) {
+	s := newStudio(t, "").console()
+	s.resize(0, 0)
+	leave := s.chat()
+	s.types("go\r")
+	s.sees(scripted.Final)
+	leave()
+}

@@ -15,6 +15,8 @@ import (
 	"github.com/corral/corral/internal/tui/draw"
 )
 
+const usualWidth, usualHeight = 80, 24
+
 // PageOf returns the present width of a stream, and whether it takes colour.
 func PageOf(stream io.Writer) draw.Page {
 	file, ok := stream.(*os.File)
@@ -23,7 +25,7 @@ func PageOf(stream io.Writer) draw.Page {
 	}
 	width, _, err := term.GetSize(int(file.Fd()))
 	if err != nil || width == 0 {
-		width = 80
+		width = usualWidth
 	}
 	return draw.Page{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }

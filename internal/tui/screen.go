@@ -107,6 +107,9 @@ func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 func (s *Screen) take(message tea.Msg) tea.Cmd {
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
+		if message.Width == 0 || message.Height == 0 { // a serial line, say, does not know its size
+			return func() tea.Msg { return tea.WindowSizeMsg{Width: usualWidth, Height: usualHeight} }
+		}
 		s.feed.Page.Width, s.height = max(message.Width, 2), message.Height
 	case tea.KeyPressMsg:
 		return s.press(message)
