@@ -39,10 +39,14 @@ const (
 )
 
 // Main runs the command that the process's arguments name, and exits.
-// The first Ctrl+C ends the work cleanly; a second ends the process at once.
+// Ctrl+C or a closed terminal ends the work cleanly; a second Ctrl+C ends the process at once.
 func Main(config Config) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
+	if !signal.Ignored(syscall.SIGHUP) { // as nohup has it
+		// A closing terminal may send several, so this one stays caught.
+		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
 	os.Exit(Run(ctx, config, os.Args[1:]))
 }
 

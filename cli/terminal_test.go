@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,7 +26,8 @@ type console struct {
 	*studio
 	keyboard, tty *os.File
 	shown         tape
-	seen          int // how much of the squeezed output sees has passed
+	child         *os.Process // the last that was spawned
+	seen          int         // how much of the squeezed output sees has passed
 }
 
 func (s *studio) console() *console {
@@ -187,6 +189,7 @@ func (c *console) spawn(stdin io.Reader, args ...string) (exits func(int)) {
 	if err := child.Start(); err != nil {
 		c.Fatal(err)
 	}
+	c.child = child.Process
 	return func(code int) {
 		c.Helper()
 		if err := child.Wait(); child.ProcessState.ExitCode() != code {
@@ -216,4 +219,22 @@ func TestPipedRunAsksAtTheTerminalAndEndsOnSIGINT(t *testing.T) {
 	s.types("\x04")
 	exits(0)
 	s.drafted("c.md", "gamma")
+}
+
+func TestAHangUpEndsTheRunCleanly(t *testing.T) {
+	if signal.Ignored(syscall.SIGHUP) {
+		t.Skip("SIGHUP is ignored here, and so it is in a child")
+	}
+	s := newStudio(t, "askTools: [Write]", drafting("b.md", "beta")).console()
+	exits := s.spawn(s.tty, "chat")
+	s.sees("guided")
+	s.types("go\r")
+	s.sees(asksForYes)
+	if err := s.child.Signal(syscall.SIGHUP); err != nil {
+		t.Fatal(err)
+	}
+	exits(130)
+	s.drafted("b.md", "")
+	listed, _ := s.command(0, "", "runs", "list")
+	s.contains(listed, "interrupted")
 }
