@@ -82,7 +82,7 @@ func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, erro
 		if resume != "" {
 			options.Resume, options.Continue = resume, false
 		}
-		return startSession(ctx, agent, options)
+		return agent.Start(ctx, options)
 	}
 	if flags.options.RunsDir != "" {
 		chat.Runs.Dir, err = filepath.Abs(flags.options.RunsDir)

@@ -43,7 +43,7 @@ func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error
 	if err != nil {
 		return err
 	}
-	session, err := startSession(ctx, agent, flags.options)
+	session, err := agent.Start(ctx, flags.options)
 	if err != nil {
 		return err
 	}

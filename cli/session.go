@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/runlog"
 	"github.com/corral/corral/internal/scripted"
 )
 
@@ -68,14 +65,6 @@ func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err 
 		done()
 	}
 	return agent, done, err
-}
-
-func startSession(ctx context.Context, agent *corral.Agent, options corral.SessionOptions) (*corral.Session, error) {
-	session, err := agent.Start(ctx, options)
-	if errors.Is(err, runlog.ErrNoRun) {
-		err = exit{exitUsage, err}
-	}
-	return session, err
 }
 
 // resumeCommand returns the command that goes on with a run as it was started.
