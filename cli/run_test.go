@@ -139,13 +139,13 @@ func TestAnsweringFromAnotherTerminal(t *testing.T) {
 func TestChatInPlainLines(t *testing.T) {
 	s := newStudio(t, "", scripted.Say("One."), drafting("b.md", "beta"), scripted.Say("Two."), scripted.Say("Three."))
 	s.put(".claude/commands/review.md", "Review $ARGUMENTS with care.")
-	stdout, stderr := s.command(1, "/help\nfirst\n\n/revew hidden\n/plan\n/review the draft\n//etc\n/exit\nnever\n", "chat")
+	stdout, stderr := s.command(1, "/help\nfirst\n\n/revew hidden\n/plan\n/review the draft\n//etc\n/exit\nunsent\n", "chat")
 	if stdout != "One.\nTwo.\nThree.\n" {
 		t.Errorf("stdout is %q", stdout)
 	}
 	s.contains(stderr, "/review ", "did you mean /review?", "deny   Write drafts/b.md\n       plan: ", "To go on: corral chat --resume")
 	s.contains(s.model.Text(), "Review the draft with care.", "/etc")
-	s.lacks(s.model.Text(), "hidden", "never", "/help", "//etc")
+	s.lacks(s.model.Text(), "hidden", "unsent", "/help", "//etc")
 	s.drafted("b.md", "")
 }
 
