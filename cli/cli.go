@@ -15,6 +15,7 @@ import (
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/printable"
 	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/tui"
 )
 
 // Config makes the commands a program's own. The zero value is the corral command.
@@ -47,6 +48,7 @@ func Main(config Config) {
 		// A closing terminal may send several, so this one stays caught.
 		ctx, _ = signal.NotifyContext(ctx, syscall.SIGHUP)
 	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a write to a closed pipe fails, and the session is closed
 	os.Exit(Run(ctx, config, os.Args[1:]))
 }
 
@@ -69,7 +71,7 @@ func Run(ctx context.Context, config Config, args []string) int {
 	if !a.parsed {
 		err = usagef("%w\nSee `%s --help`.", err, command.CommandPath())
 	}
-	if err.Error() != "" {
+	if err.Error() != "" && !tui.ReaderLeft(err) {
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.name, printable.Text(err.Error()))
 	}
 	return exitCode(ctx, err)

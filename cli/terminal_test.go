@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"cmp"
 	"flag"
 	"io"
 	"os"
@@ -27,6 +28,7 @@ type console struct {
 	keyboard, tty *os.File
 	shown         tape
 	child         *os.Process // the last that was spawned
+	stdout        *os.File    // of a child, if not the terminal
 	seen          int         // how much of the squeezed output sees has passed
 }
 
@@ -184,7 +186,7 @@ func (c *console) spawn(stdin io.Reader, args ...string) (exits func(int)) {
 	self, _ := os.Executable()
 	child := exec.CommandContext(c.Context(), self, append([]string{"-test.run=^TestTerminalChild$", "--"}, args...)...)
 	child.Env = []string{childModelVariable + "=" + url, "CORRAL_HOME=" + c.home, "HOME=" + c.TempDir(), "TERM=xterm", "NO_COLOR=" + os.Getenv("NO_COLOR")}
-	child.Dir, child.Stdin, child.Stdout, child.Stderr = c.project, stdin, c.tty, c.tty
+	child.Dir, child.Stdin, child.Stdout, child.Stderr = c.project, stdin, cmp.Or(c.stdout, c.tty), c.tty
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}
 	if err := child.Start(); err != nil {
 		c.Fatal(err)
@@ -235,6 +237,24 @@ func TestAHangUpEndsTheRunCleanly(t *testing.T) {
 	}
 	exits(130)
 	s.drafted("b.md", "")
+	listed, _ := s.command(0, "", "runs", "list")
+	s.contains(listed, "interrupted")
+}
+
+func TestAClosedPipeEndsTheRunQuietly(t *testing.T) {
+	s := newStudio(t, "", drafting("b.md", "beta"), drafting("c.md", "gamma")).console()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	_ = reader.Close()
+	s.stdout = writer
+	s.spawn(s.tty, "run", "--json", "go")(1)
+	s.types("end")
+	s.sees("end")
+	s.lacks(s.shown.String(), "pipe")
+	s.drafted("c.md", "")
 	listed, _ := s.command(0, "", "runs", "list")
 	s.contains(listed, "interrupted")
 }

@@ -93,6 +93,8 @@ func (c *Chat) InLines(ctx context.Context, lines *LineReader, out *Progress) (f
 			return failure, nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case ReaderLeft(err):
+			return nil, err
 		case err != nil:
 			failure = err
 			out.Tell(errorInWords(err))

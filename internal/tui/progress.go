@@ -2,11 +2,13 @@ package tui
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -30,6 +32,12 @@ func PageOf(stream io.Writer) draw.Page {
 	return draw.Page{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }
 
+// ReaderLeft reports whether a write failed because its reader had had enough, as head does.
+func ReaderLeft(err error) bool {
+	write, ok := errors.AsType[*os.PathError](err) // which a socket's error is not
+	return ok && errors.Is(write, syscall.EPIPE)
+}
+
 // Progress shows a session as plain lines: answers on Out, and all else on Err.
 type Progress struct {
 	Out, Err io.Writer
@@ -42,6 +50,7 @@ type Progress struct {
 	speech strings.Builder // a remark if a call follows, and otherwise the answer
 	paused bool
 	held   []string
+	unread error // nobody reads Err any more, which ends the run
 }
 
 // Show writes one event.
@@ -68,7 +77,7 @@ func (p *Progress) Show(event corral.Event) error {
 	p.Feed.Page = PageOf(p.Err)
 	p.remark(event.Answer)
 	p.write(p.Feed.Rows(event))
-	return p.answer(strings.TrimSpace(event.Answer))
+	return errors.Join(p.answer(strings.TrimSpace(event.Answer)), p.unread)
 }
 
 // Tell writes Corral's own words.
@@ -112,7 +121,9 @@ func (p *Progress) answer(text string) (err error) {
 
 func (p *Progress) write(rows []string) {
 	if p.held = append(p.held, rows...); !p.paused && len(p.held) > 0 {
-		fmt.Fprintln(p.Err, strings.Join(p.held, "\n"))
+		if _, err := fmt.Fprintln(p.Err, strings.Join(p.held, "\n")); ReaderLeft(err) {
+			p.unread = err
+		}
 		p.held = nil
 	}
 }
