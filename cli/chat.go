@@ -92,10 +92,13 @@ func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, erro
 
 // converse opens the chat, holds it, and says how to come back to it.
 func (a *app) converse(ctx context.Context, chat *tui.Chat, flags *sessionFlags, hold func(context.Context) error) error {
-	if err := chat.Open(ctx, flags.resuming()); err != nil {
+	started := a.explainWait()
+	err := chat.Open(ctx, flags.resuming())
+	started()
+	if err != nil {
 		return err
 	}
-	err := hold(ctx)
+	err = hold(ctx)
 	id, closeErr := chat.Close()
 	if id != "" && !flags.asJSON {
 		fmt.Fprintln(a.stderr, "To go on:", a.resumeCommand("chat", id, flags))

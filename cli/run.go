@@ -43,7 +43,9 @@ func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error
 	if err != nil {
 		return err
 	}
+	started := a.explainWait()
 	session, err := agent.Start(ctx, flags.options)
+	started()
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +20,10 @@ type sessionFlags struct {
 	asJSON    bool
 }
 
-const scriptedKey = "a-scripted-model-needs-no-key"
+const (
+	scriptedKey = "a-scripted-model-needs-no-key"
+	slowStart   = 2 * time.Second
+)
 
 // The values of --approvals.
 const (
@@ -65,6 +70,15 @@ func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err 
 		done()
 	}
 	return agent, done, err
+}
+
+// explainWait tells a person why a start is slow, unless the function that it returns is called soon.
+func (a *app) explainWait() (started func() bool) {
+	return time.AfterFunc(slowStart, func() {
+		if isTerminal(a.stderr) {
+			fmt.Fprintln(a.stderr, "Still starting. A server may take a while, the first time most of all.")
+		}
+	}).Stop
 }
 
 // resumeCommand returns the command that goes on with a run as it was started.

@@ -258,3 +258,11 @@ func TestAClosedPipeEndsTheRunQuietly(t *testing.T) {
 	listed, _ := s.command(0, "", "runs", "list")
 	s.contains(listed, "interrupted")
 }
+
+func TestASlowStartIsExplained(t *testing.T) {
+	s := newStudio(t, "mcpServers: {slow: {command: '"+testneed.Program(t, "sleep")+"', args: ['600']}}").console()
+	exits := s.spawn(s.tty, "chat", "--agent", "agent.yaml")
+	s.sees("Still starting")
+	s.types("\x03")
+	exits(130)
+}
