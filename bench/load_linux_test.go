@@ -14,7 +14,7 @@ import (
 func newAgent(b *testing.B, files, calls int, spec corral.Spec) *corral.Agent {
 	project := newProject(b, files)
 	spec.Name, spec.ExtraReadableDirs, spec.Limits.MaxTurns = "bench", []string{"docs"}, corral.NoLimit
-	endpoint := corral.Endpoint{URL: instantModel(b, project, calls, func(int) {}).URL, Key: "a-dummy-key"}
+	endpoint := corral.Endpoint{URL: instantModel(b, project, calls, mostlyReading, func() {}).URL, Key: "a-dummy-key"}
 	agent, err := corral.New(spec, corral.Options{Project: project, Home: b.TempDir(), Endpoint: endpoint})
 	check(b, err)
 	return agent

@@ -8,14 +8,30 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 )
 
-// instantModel has the files docs/0.txt, docs/1.txt and so on read in turn, and then ends. It
-// parses nothing, so that its own time hardly counts. It calls seen with each request's turn.
-func instantModel(b *testing.B, project string, calls int, seen func(turn int)) *httptest.Server {
+// fetcher returns a call whose result holds the text of file n.
+type fetcher func(project string, n int) (tool, input string)
+
+func reading(project string, n int) (tool, input string) {
+	return "Read", fmt.Sprintf(`{"file_path":%q}`, docPath(project, n))
+}
+
+// mostlyReading searches all the files at every tenth call.
+func mostlyReading(project string, n int) (tool, input string) {
+	if n%10 > 0 {
+		return reading(project, n)
+	}
+	return "Grep", fmt.Sprintf(`{"pattern":%q,"output_mode":"content"}`, regexp.QuoteMeta(content(n)))
+}
+
+// instantModel fetches the files docs/0.txt, docs/1.txt and so on in turn, and then ends. It
+// parses nothing, so that its own time hardly counts. It calls seen for each request.
+func instantModel(b *testing.B, project string, calls int, fetch fetcher, seen func()) *httptest.Server {
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		body, _ := io.ReadAll(in.Body)
 		if in.URL.Path != "/v1/messages" {
@@ -26,11 +42,12 @@ func instantModel(b *testing.B, project string, calls int, seen func(turn int)) 
 		if turn > 0 && !bytes.Contains(body, []byte(content(turn-1))) {
 			b.Errorf("file %d never reached the model", turn-1)
 		}
-		seen(turn)
+		seen()
 		start, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"Done."}`, "end_turn"
 		if turn < calls {
-			start, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"Read","input":{}}`, turn), "tool_use"
-			delta = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, fmt.Sprintf(`{"file_path":%q}`, docPath(project, turn)))
+			tool, input := fetch(project, turn)
+			start, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, turn, tool), "tool_use"
+			delta = fmt.Sprintf(`{"type":"input_json_delta","partial_json":%q}`, input)
 		}
 		out.Header().Set("Content-Type", "text/event-stream")
 		for _, event := range [][2]string{

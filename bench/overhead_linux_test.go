@@ -61,7 +61,7 @@ func measure(b *testing.B, args []string, calls int, weigh bool) (got figures) {
 	command := exec.Command(args[0], args[1:]...)
 	var mu sync.Mutex
 	var requests []time.Time
-	model := instantModel(b, project, calls, func(int) {
+	model := instantModel(b, project, calls, reading, func() {
 		mu.Lock()
 		defer mu.Unlock()
 		if requests = append(requests, time.Now()); weigh {
