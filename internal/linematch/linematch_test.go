@@ -72,7 +72,7 @@ func TestAgreesWithRegexp(t *testing.T) {
 		return text
 	}
 	for range 3000 {
-		expression := join(6, "a", "b", "ab", "K", "s", "é", ".", "*", "+", "?", "|", "^", "$", `\b`, `\B`, `\w`, "[^a]", "(a|bs)", "(?i)", "{2}", " ")
+		expression := join(6, "a", "b", "ab", "K", "s", "é", ".", "*", "+", "?", "|", "^", "$", `\b`, `\B`, `\w`, "[^a]", "(a|bs)", "(?i)", "{2}", "{0,2}", "[ab]", "[ké]{3}", " ")
 		agree(t, expression, []byte(join(30, "a", "b", "A", "k", "s", " ", "\n")))
 		agree(t, expression, []byte(join(30, "a", "b", "\u212a", "\u017f", "É", "é", "\xff", "\n")))
 	}
@@ -93,10 +93,22 @@ func TestSkipFindsALiteralAcrossWindows(t *testing.T) {
 	}
 }
 
+func TestSkipGoesByAStretchWhereThereIsNoLiteral(t *testing.T) {
+	const passed = "Abc 12-34 ABCDE\n"
+	for expression, line := range map[string]string{
+		`^[A-Z]{6,}\s`: "ABCDEF x", `\d{3}-\d{4}`: "call 555-0100", `[^\x00-\x7f]`: "año", `.{16}`: "sixteen letters!", `(\d{3}|[xy]{4})+`: "a yxxy",
+	} {
+		if got := compile(t, expression).Skip([]byte(passed + passed + line)); got != 2*len(passed) {
+			t.Errorf("%s: skipped %d bytes", expression, got)
+		}
+	}
+}
+
 func TestMayUse(t *testing.T) {
 	for expression, want := range map[string]bool{
 		"redacted": true, "(?i)token": true, `x=\[red`: true, `N\],`: true, `=\[redacted:TOKEN\],`: true, "other|TOKEN": true,
 		`\w+`: true, "token": false, "other": false, `\[\]byte`: false,
+		`[A-Z]{5}`: true, `[A-Z]{6}`: false, `[\d\]]{6}`: true, `[\d\[]{6}`: true, `\d{3}-\d{4}`: false, `\s{3}`: true, `.{80}`: true,
 	} {
 		if got := compile(t, expression).MayUse("[redacted:TOKEN]"); got != want {
 			t.Errorf("%s: %v", expression, got)

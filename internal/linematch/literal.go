@@ -134,27 +134,25 @@ func (l literal) starts(text []byte) bool {
 	return true
 }
 
-// Skip returns the start of the first line of text that may hold part of a match, or len(text).
-func (p *Pattern) Skip(text []byte) int {
-	if p.literals == nil {
-		return 0
-	}
+// anyOf is a clue by which every match holds one of some literals.
+type anyOf []literal
+
+func (literals anyOf) first(text []byte) int {
 	for from := 0; from < len(text); from += window {
 		to := min(from+window, len(text))
 		first := to
-		for _, l := range p.literals {
+		for _, l := range literals {
 			first = l.index(text, from, first)
 		}
 		if first < to {
-			return bytes.LastIndexByte(text[:first], '\n') + 1
+			return first
 		}
 	}
 	return len(text)
 }
 
-// MayUse reports whether putting piece into a text that Skip passes over could make it stop there.
-func (p *Pattern) MayUse(piece string) bool {
-	return p.literals == nil || slices.ContainsFunc(p.literals, func(l literal) bool {
+func (literals anyOf) mayUse(piece string) bool {
+	return slices.ContainsFunc(literals, func(l literal) bool {
 		text, piece := string(l.text), piece
 		if l.fold {
 			piece = strings.ToLower(piece)

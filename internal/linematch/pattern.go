@@ -15,8 +15,8 @@ type Pattern struct {
 	// Regexp finds where the matches are. Unlike a Matcher, it takes \b by ASCII letters alone.
 	Regexp *regexp.Regexp
 
-	program  *syntax.Prog
-	literals []literal // every match holds one of them; none if that is not known
+	program *syntax.Prog
+	clue    clue // nil if none is known
 }
 
 // Options change how a pattern is read.
@@ -46,9 +46,9 @@ func Compile(expression string, options Options) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree = tree.Simplify()
-	program, err := syntax.Compile(tree)
-	return &Pattern{Regexp: compiled, program: program, literals: required(tree)}, err
+	simple := tree.Simplify()
+	program, err := syntax.Compile(simple)
+	return &Pattern{Regexp: compiled, program: program, clue: bestClue(required(simple), rarestStretch(tree))}, err
 }
 
 // HasLineFeed reports whether the pattern spells out a line feed, which no single line holds.

@@ -58,7 +58,7 @@ func (p *project) compare(input args, flags ...string) {
 
 func TestGrepMatchesRipgrep(t *testing.T) {
 	p := goSource(t, "text")
-	for _, pattern := range []string{`Errorf`, `func \w+\(\w+ string\)`, `^import|^package`, `\bnil\b.*\{$`, `[A-Z]{4,}`, `[^\x00-\x7f]`, `(?i)parse(files|glob)`, `\d{3}`} {
+	for _, pattern := range []string{`Errorf`, `func \w+\(\w+ string\)`, `^import|^package`, `\bnil\b.*\{$`, `[A-Z]{4,}`, `[^\x00-\x7f]`, `(?i)parse(files|glob)`, `\d{3}`, `[0-9a-f]{6}`, `.{120}`} {
 		p.compare(args{"pattern": pattern}, "-l")
 		p.compare(args{"pattern": pattern, "output_mode": "count"}, "-c")
 		p.compare(args{"pattern": pattern, "output_mode": "content"}, "-n")
@@ -78,6 +78,7 @@ func BenchmarkGrep(b *testing.B) {
 		{"expression", `func \w+Handler\(`, "content", "-n"},
 		{"common word", `sync\.Mutex`, "files_with_matches", "-l"},
 		{"no literal", `^[A-Z]{12,}\s`, "count", "-c"},
+		{"nothing to skip by", `^\w+\s+\w+\s+\d+$`, "count", "-c"},
 	} {
 		b.Run(test.name, func(b *testing.B) {
 			p, input := goSource(b, ""), args{"pattern": test.pattern, "output_mode": test.mode}

@@ -111,6 +111,10 @@ func TestSearchesTellNothingOfASecret(t *testing.T) {
 			p.lists("Grep", args{"pattern": guess + `|=\[`, "multiline": multiline}, "drafts/large", "drafts/small")
 		}
 	}
+	for _, guess := range []string{"[s3c]", "[bad]"} { // no literal: files are skipped by a stretch
+		p.gives("Grep", args{"pattern": "[k=]{2}" + guess + "{3}"}, "No matches.\n")
+		p.lists("Grep", args{"pattern": "[k=]{2}" + guess + "{3}|[A-Z]{5}"}, "drafts/large", "drafts/small")
+	}
 	p.gives("Grep", args{"pattern": "=.{4}", "path": "drafts/small", "output_mode": "content", "-o": true}, "drafts/small:1:=[red\n")
 	p.gives("Glob", args{"pattern": "s3c*"}, "No files match.")
 }
