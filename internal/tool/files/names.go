@@ -50,10 +50,11 @@ func alternatives(pattern string) int {
 	return total
 }
 
+// match holds an absolute name only to an absolute reading, or **/tmp/** would match all of a project in /tmp.
 func (g nameGlob) match(names ...string) bool {
 	for _, reading := range g {
 		for _, name := range names {
-			if doublestar.MatchUnvalidated(reading, name) {
+			if filepath.IsAbs(reading) == filepath.IsAbs(name) && doublestar.MatchUnvalidated(reading, name) {
 				return true
 			}
 		}

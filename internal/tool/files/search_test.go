@@ -147,9 +147,11 @@ func FuzzGlobs(f *testing.F) {
 	})
 }
 
-func TestGrepsGlobStartsAtThePathOrAtTheProject(t *testing.T) {
+func TestGrepsGlobStartsAtThePathTheProjectOrTheRoot(t *testing.T) {
 	p := newProject(t, map[string]string{"drafts/old/a.md": "x", "drafts/b.md": "x"})
-	for _, glob := range []string{"old/*.md", "drafts/old/*.md", "!drafts/b.md"} {
+	whole := filepath.ToSlash(p.dir) + "/drafts/"
+	for _, glob := range []string{"old/*.md", "drafts/old/*.md", "/drafts/old/*.md", "!drafts/b.md", whole + "old/*.md", "!" + whole + "b.md"} {
 		p.lists("Grep", args{"pattern": "x", "path": "drafts", "glob": glob}, "drafts/old/a.md")
 	}
+	p.lists("Grep", args{"pattern": "x", "glob": "!**/" + filepath.Base(p.dir) + "/**"}, "drafts/b.md", "drafts/old/a.md")
 }

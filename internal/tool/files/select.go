@@ -31,6 +31,11 @@ func parseSelection(globs, fileType string) (s selection, err error) {
 			return s, err
 		}
 		*list = append(*list, parsed...)
+		if strings.HasPrefix(pattern, "/") { // it may start at the project, or be a whole path
+			for _, reading := range parsed {
+				*list = append(*list, "/"+reading)
+			}
+		}
 	}
 	if fileType != "" {
 		s.ofType, err = typeGlob(strings.ToLower(strings.TrimPrefix(fileType, ".")))
@@ -84,7 +89,7 @@ func (s selection) takes(entry scope.Entry, namer namer) bool {
 	if s.include == nil && s.exclude == nil && s.ofType == nil {
 		return true
 	}
-	names := namer.names(entry)
+	names := append(namer.names(entry), namer.call.Mask.String(filepath.ToSlash(entry.Named)))
 	if name := namer.call.Scope.Display(entry.Named); !namer.whole && !filepath.IsAbs(name) {
 		names = append(names, namer.call.Mask.String(name)) // ripgrep's globs start at the project, whatever the path
 	}
