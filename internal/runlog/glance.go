@@ -80,17 +80,25 @@ func holdsNothing(dir string) bool {
 
 // Latest returns the id of the project's run that was used last. A run too damaged to name
 // its project counts, so that Resume refuses it rather than an older one go on unnoticed.
+// One that never got a prompt, as when a chat is opened and closed, counts only if no other does.
 func (s Store) Latest(project string) (id string, err error) {
 	all, err := s.glances()
 	if err != nil {
 		return "", err
 	}
 	for _, g := range all {
-		if !g.unborn && (g.first.Kind != Started || sameFolder(g.first.Project, project)) {
+		if g.unborn || g.first.Kind == Started && !sameFolder(g.first.Project, project) {
+			continue
+		}
+		if run := s.Read(g.id, func(Entry) {}); run.Prompt != "" || run.Damage != nil {
 			return g.id, nil
 		}
+		id = cmp.Or(id, g.id)
 	}
-	return "", fmt.Errorf("no run of %s to continue in the project %s; %w", s.Agent, project, ErrNoRun)
+	if id == "" {
+		return "", fmt.Errorf("no run of %s to continue in the project %s; %w", s.Agent, project, ErrNoRun)
+	}
+	return id, nil
 }
 
 func sameFolder(a, b string) bool {

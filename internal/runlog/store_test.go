@@ -166,6 +166,19 @@ func TestLatestIsTheProjectsLastUsedRun(t *testing.T) {
 	}
 }
 
+func TestLatestPassesOverARunThatGotNoPrompt(t *testing.T) {
+	s := newStore(t)
+	idle := start(t, s)
+	must(t, idle.Close())
+	if got, err := s.Latest(project); got != idle.ID || err != nil {
+		t.Errorf("with no other run, Latest = %s, %v", got, err)
+	}
+	used := usedAt(t, recorded(t, s), 1)
+	if got, err := s.Latest(project); got != used.ID || err != nil {
+		t.Errorf("Latest = %s, %v, want %s", got, err, used.ID)
+	}
+}
+
 func TestPrune(t *testing.T) {
 	s := newStore(t)
 	s.Dir = t.TempDir()
