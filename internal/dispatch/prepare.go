@@ -11,6 +11,7 @@ import (
 	"github.com/corral/corral/internal/contain"
 	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/scope"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -43,8 +44,8 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	claimed := <-contain.Go(func() (tool.Claims, error) { return c.Tool.Claim(c.Input) })
 	c.Claims, c.BadInput = claimed.Value, claimed.Err
 	for _, claim := range c.Claims.Paths {
-		path, err := d.Policy.Scope.Resolve(claim.Name, claim.Access)
-		c.Paths, c.BadPath = append(c.Paths, path), errors.Join(c.BadPath, err)
+		resolved := <-contain.Go(func() (scope.Path, error) { return d.Policy.Scope.Resolve(claim.Name, claim.Access) })
+		c.Paths, c.BadPath = append(c.Paths, resolved.Value), errors.Join(c.BadPath, resolved.Err)
 	}
 	return c
 }

@@ -110,7 +110,7 @@ func Rules() []string {
 func Judge(policy *Policy, state *State, call *Call) Verdict {
 	final := Verdict{Decision: Allow}
 	for _, rule := range rules {
-		verdict := rule.judge(policy, state, call)
+		verdict := failClosed(rule.judge, policy, state, call)
 		verdict.Rule = rule.name
 		switch {
 		case verdict.Decision == Deny:
@@ -132,6 +132,16 @@ func Judge(policy *Policy, state *State, call *Call) Verdict {
 		return final.Denied("Nobody is asked in autonomous mode. Go on without this call, and say what is left to do.")
 	}
 	return final
+}
+
+// failClosed keeps a fault in a rule from ending the host's process, and every session in it.
+func failClosed(judge func(*Policy, *State, *Call) Verdict, policy *Policy, state *State, call *Call) (verdict Verdict) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			verdict = deny("The call could not be judged: %v. Go on without it.", cause)
+		}
+	}()
+	return judge(policy, state, call)
 }
 
 // Denied turns a question into a denial under the same rule.

@@ -40,6 +40,16 @@ func fetchOf(address string) *Call {
 	return callOf(tool.WebFetch, tool.Traits{ReadOnly: true}, tool.Claims{URL: address})
 }
 
+func TestARuleThatPanicsDenies(t *testing.T) {
+	p := newPolicy(t)
+	p.Secrets = nil
+	c := callOf("send", tool.Traits{}, tool.Claims{})
+	c.Strings = []string{"a-secret-value"}
+	if got := Judge(p, &State{}, c); got.Decision != Deny || got.Rule != "secrets" || !strings.Contains(got.Reason, "could not be judged") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 // A call that breaks many rules is mended one at a time, and each rule has its turn.
 func TestTheFirstRuleInTheTableIsReported(t *testing.T) {
 	p, s := newPolicy(t), &State{Mode: Plan, Exposure: "mail"}
