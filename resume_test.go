@@ -95,6 +95,60 @@ func TestAQuestionThatWasInterruptedIsAskedAgainOnResume(t *testing.T) {
 	holds(t, s.model.Results()[0].Text, "counted")
 }
 
+func TestASubagentThatWasWaitingGoesOnAndRepeatsNothing(t *testing.T) {
+	pay := scripted.Use("pay", `{}`)
+	for name, end := range map[string]func(*stage){
+		"interrupted": func(s *stage) { same(t, "close", interruptAtQuestion(s).Close(), nil) },
+		"killed": func(s *stage) {
+			crashed, crash := snapshot(s)
+			s.session.Approver = func(context.Context, corral.Question) (corral.Answer, error) {
+				crash()
+				return corral.Answer{Reply: corral.Stop}, nil
+			}
+			s.run("go")
+			s.home = crashed
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t, delegate("helper", "settle up", pay, scripted.Together(pay, writeTurn("drafts/b.md", "x")), scripted.Say("My report.")))
+			payments := 0
+			s.spec.Subagents, s.spec.AskTools = helper("pay", "Write"), []string{"Write"}
+			s.options.Tools = []corral.Tool{counter(corral.ToolInfo{Name: "pay"}, &payments)}
+			end(s)
+			s.session = corral.SessionOptions{Continue: true}
+			same(t, "close after a second interruption", interruptAtQuestion(s).Close(), nil)
+			same(t, "file before", s.read("drafts/b.md"), "")
+
+			var asked []corral.Question
+			s.session.Approver = answering(&asked, yes)
+			got := s.run("")
+			same(t, "status", got.last().Status, corral.Finished)
+			same(t, "who asked", len(asked) == 1 && asked[0].Agent == "helper", true)
+			same(t, "file", s.read("drafts/b.md"), "x")
+			same(t, "payments", payments, 2)
+			holds(t, got.text(corral.ToolResult), "My report.")
+		})
+	}
+}
+
+func TestASubagentThatWasNotWaitingIsNotStartedAgain(t *testing.T) {
+	s := newStage(t, delegate("helper", "settle up", scripted.Use("pay", `{}`)))
+	crashed, crash := snapshot(s)
+	payments := 0
+	s.spec.Subagents, s.spec.AskTools, s.session.Approver = helper("pay"), []string{"pay"}, answering(new([]corral.Question), yes, yes)
+	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "pay"}, func(context.Context, nothing) (string, error) {
+		payments++
+		crash()
+		return "paid", nil
+	})}
+	s.run("go")
+	s.home, s.session.Continue = crashed, true
+	got := s.run("")
+	same(t, "verdicts", got.verdicts(), "")
+	same(t, "payments", payments, 1)
+	holds(t, got.text(corral.ToolResult), "Interrupted")
+}
+
 func TestAQuestionThatWasInterruptedIsDroppedIfItsSessionGoesOn(t *testing.T) {
 	s := newStage(t, writeTurn("drafts/b.md", "x"))
 	s.spec.AskTools = []string{"Write"}

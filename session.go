@@ -128,11 +128,11 @@ func (s *Session) runSubagent(ctx context.Context, call, name, task string) (str
 	subagent := s.subagents[name]
 	child := s.newLoop(name, s.instructions(subagent.Prompt, subagentRole))
 	defer child.Thread.Close()
-	child.ID, child.MaxTurns = name+":"+s.mask.String(call), subagent.MaxTurns
+	child.MaxTurns = subagent.MaxTurns
 	if subagent.Model != "" && !strings.EqualFold(subagent.Model, "inherit") { // as Claude Code spells the default
 		child.Model = subagent.Model
 	}
-	return child.Run(ctx, task)
+	return s.main.Delegate(ctx, child, call, task)
 }
 
 func (s *Session) newLoop(agent, instructions string) *loop.Loop {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/dispatch"
@@ -41,9 +42,11 @@ type Loop struct {
 	prefix   *convo.Prefix
 	messages []*convo.Message
 	told     told
-	task     []convo.Block             // the latest prompt, which compaction keeps word for word
-	open     map[string][]runlog.Entry // what a resumed run's transcript says of calls with no result
-	held     []convo.Block             // the results of a turn that was interrupted
+	task     []convo.Block               // the latest prompt, which compaction keeps word for word
+	open     map[string][]runlog.Entry   // what a resumed run's transcript says of calls with no result
+	children map[string]*runlog.Past     // a resumed run's subagents, by their ID
+	paused   atomic.Pointer[pausedChild] // the one that the Agent call in progress goes on with
+	held     []convo.Block               // the results of a turn that was interrupted
 	filled   float64
 	turns    int
 }

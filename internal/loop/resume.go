@@ -17,7 +17,7 @@ const interruptedNote = "Interrupted: the run ended before this call had a resul
 
 // Resume takes up a stored conversation, masked for the secrets that are known now.
 func (l *Loop) Resume(past *runlog.Past) {
-	l.prefix, l.open = past.Prefix, past.Open
+	l.prefix, l.open, l.children = past.Prefix, past.Open, past.Subagents
 	l.told = told{mode: guard.Mode(past.Facts.Told), instructions: past.Facts.Instructions}
 	edited := l.prefix != nil && l.mask().String(l.prefix.System) != l.prefix.System
 	for _, stored := range past.Messages {
@@ -61,7 +61,7 @@ func (l *Loop) settleOpenCalls(ctx context.Context) error {
 		delete(l.open, call.ID)
 		results = append(results, result)
 	}
-	if len(results) == 0 {
+	if l.children = nil; len(results) == 0 {
 		return nil
 	}
 	return l.addResults(ctx, results)
@@ -69,7 +69,10 @@ func (l *Loop) settleOpenCalls(ctx context.Context) error {
 
 func (l *Loop) settle(ctx context.Context, call convo.Block, entries []runlog.Entry) (convo.Block, error) {
 	caller := l.caller()
-	if wasWaiting(caller, call, entries) {
+	child := l.waitingChild(caller, call)
+	if child != nil || wasWaiting(caller, call, entries) {
+		l.paused.Store(child)
+		defer l.paused.Store(nil)
 		return l.Dispatcher.Run(ctx, caller, []convo.Block{call})[0], nil
 	}
 	if last := len(entries) - 1; last >= 0 && entries[last].Kind == runlog.Returned {

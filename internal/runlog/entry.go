@@ -66,7 +66,7 @@ type Entry struct {
 
 // Line is one change to the conversation.
 type Line struct {
-	Thread       string         `json:"thread,omitempty"`        // "" for the agent, else the id of the Agent call
+	Thread       string         `json:"thread,omitempty"`        // "" for the agent, else SUBAGENT:CALL, with the id of the Agent call
 	Restart      bool           `json:"restart,omitempty"`       // forget the messages so far
 	DropThinking bool           `json:"drop_thinking,omitempty"` // from the messages so far
 	Prefix       *convo.Prefix  `json:"prefix,omitempty"`

@@ -1,28 +1,11 @@
 package runlog
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
-
-	"github.com/corral/corral/internal/convo"
 )
-
-// Past is the main thread of a run, as it was left.
-type Past struct {
-	Prefix   *convo.Prefix
-	Messages []*convo.Message
-	Facts    Facts
-	// Open has a key for each call of the last assistant message that has no result in
-	// Messages, with what the transcript says of that call.
-	Open map[string][]Entry
-
-	since int // how many transcript lines came before the last assistant message
-}
 
 // Resume goes on with the run that id, or the start of one, names. A run that it refuses is left as it is.
 func (s Store) Resume(id, project string) (*Run, *Past, error) {
@@ -99,60 +82,4 @@ func (r *Run) goOn(lost bool) error {
 		}
 	}
 	return r.Record(Entry{Kind: Resumed})
-}
-
-// add applies the conversation's next line.
-func (p *Past) add(data []byte) error {
-	var line storedLine
-	if err := json.Unmarshal(data, &line); err != nil {
-		return err
-	}
-	if line.Thread != "" {
-		return nil
-	}
-	if line.Facts != nil {
-		p.Facts.add(line.Facts)
-	}
-	p.Prefix = cmp.Or(line.Prefix, p.Prefix)
-	if line.Restart {
-		p.Messages = nil
-	}
-	if line.DropThinking {
-		p.Messages = convo.WithoutThinking(p.Messages)
-	}
-	if line.Message != nil {
-		p.Messages = append(p.Messages, line.Message)
-		if line.Message.Role == convo.Assistant {
-			p.since = line.After
-		}
-	}
-	return nil
-}
-
-func (p *Past) findOpenCalls() {
-	p.Open = map[string][]Entry{}
-	answered := map[string]bool{}
-	for _, message := range slices.Backward(p.Messages) {
-		for _, block := range message.Blocks {
-			if block.Kind == convo.Result {
-				answered[block.ID] = true
-			} else if block.Kind == convo.Call && !answered[block.ID] {
-				p.Open[block.ID] = nil
-			}
-		}
-		if message.Role == convo.Assistant {
-			return
-		}
-	}
-}
-
-// note takes what the transcript's line of that number adds to the conversation.
-func (p *Past) note(entry Entry, number int, agent string) {
-	if entries, open := p.Open[entry.Call]; open && number > p.since && cmp.Or(entry.Agent, agent) == agent {
-		p.Open[entry.Call] = append(entries, entry)
-	}
-	// A session stays exposed even if it was killed before the conversation said so.
-	if entry.Kind == Exposed {
-		p.Facts.Exposure = cmp.Or(p.Facts.Exposure, entry.Reason, entry.Text, "untrusted content")
-	}
 }
