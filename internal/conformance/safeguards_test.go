@@ -164,3 +164,30 @@ func TestNoSettingSources(t *testing.T) {
 		r.wantSent("High water")
 	})
 }
+
+func TestASubagentsQuestionComesBackOnResume(t *testing.T) {
+	onBothEngines(t, func(r *trial) {
+		ctx, interrupt := context.WithCancel(r.Context())
+		r.spec.AskTools = []string{"Write"}
+		r.spec.Subagents = map[string]corral.Subagent{"clerk": {Description: "Notes.", Tools: []string{"Read", "Write"}}}
+		r.options.Approver = func(ctx context.Context, _ corral.Question) (corral.Answer, error) {
+			interrupt()
+			return corral.Answer{}, ctx.Err()
+		}
+		r.play(scripted.Use("Agent", `{"prompt":"Note the tide.","subagent_type":"clerk"}`, readTides, writeNote, scripted.Say("It is noted.")))
+		if last, _ := r.try(ctx, "Go."); last.Status != corral.Interrupted {
+			r.Fatalf("%+v", last)
+		}
+		r.options.Approver = func(context.Context, corral.Question) (corral.Answer, error) {
+			return corral.Answer{Reply: corral.Yes}, nil
+		}
+		r.resume()
+		r.events = nil
+		r.send("")
+		r.wantDecisions("Agent allow", "Write allow")
+		r.wantSent("It is noted.")
+		if r.read("drafts/note.txt") != "noon" {
+			r.Error("the subagent did not do its work")
+		}
+	})
+}
