@@ -54,21 +54,22 @@ func readEntity(text []byte) escape {
 	return escape{}
 }
 
+var controls = [256]byte{'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
 // readBackslash reads JSON's escapes, and the like ones of shells and programming languages.
 func readBackslash(text []byte) escape {
 	if len(text) < 2 {
 		return escape{size: cutOff}
 	}
 	switch c := text[1]; {
+	case controls[c] != 0:
+		return escape{size: 2, value: rune(controls[c])}
 	case c == 'u':
 		return readUnicode(text)
 	case c == 'x':
 		return readHex(text, 2, 2)
 	case ' ' <= c && c <= '~' && classes[c]&alphanumeric == 0:
 		return escape{size: 2, value: rune(c)}
-	}
-	if i := strings.IndexByte("bfnrt", text[1]); i >= 0 {
-		return escape{size: 2, value: rune("\b\f\n\r\t"[i])}
 	}
 	return escape{}
 }
@@ -108,11 +109,13 @@ func readHex(text []byte, start, count int) escape {
 // next returns the first escape at or after from, or else notEscape at the end.
 func (e escaping) next(source []byte, from int, more bool) escape {
 	for at := from; ; at++ {
-		skip := bytes.IndexByte(source[at:], e.lead)
-		if skip < 0 {
-			return escape{at: len(source)}
+		if at == len(source) || source[at] != e.lead { // escapes often come in a row
+			skip := bytes.IndexByte(source[at:], e.lead)
+			if skip < 0 {
+				return escape{at: len(source)}
+			}
+			at += skip
 		}
-		at += skip
 		if read := e.read(source[at:]); read.size > 0 || read.size == cutOff && more {
 			read.at = at
 			return read
@@ -137,7 +140,9 @@ func (v *view) fill(e escaping, source []byte, next escape, margin int, more boo
 	*v = view{text: v.text[:0], escapes: v.escapes[:0], start: max(0, next.at-margin)}
 	copied := v.start
 	for next.size > 0 && next.at-copied <= 2*margin {
-		v.text = append(v.text, source[copied:next.at]...)
+		if next.at > copied {
+			v.text = append(v.text, source[copied:next.at]...)
+		}
 		start := len(v.text)
 		if next.wide {
 			v.text = utf8.AppendRune(v.text, next.value)
