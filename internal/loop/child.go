@@ -27,7 +27,7 @@ func (l *Loop) Delegate(ctx context.Context, child *Loop, call, task string) (st
 		return child.Run(ctx, task)
 	}
 	if paused.id != child.ID { // a hook has chosen another subagent this time
-		return "", errors.New(interruptedNote)
+		return "", errors.New("the task was interrupted, and was not run again; it may have had part of its effect")
 	}
 	child.Resume(paused.past)
 	child.task = convo.Say(convo.User, l.mask().String(task)).Blocks
