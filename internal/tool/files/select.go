@@ -89,7 +89,10 @@ func (s selection) takes(entry scope.Entry, namer namer) bool {
 	if s.include == nil && s.exclude == nil && s.ofType == nil {
 		return true
 	}
-	names := append(namer.names(entry), namer.call.Mask.String(filepath.ToSlash(entry.Named)))
+	names := namer.names(entry)
+	if slices.ContainsFunc(s.include, filepath.IsAbs) || slices.ContainsFunc(s.exclude, filepath.IsAbs) {
+		names = append(names, namer.call.Mask.String(filepath.ToSlash(entry.Named)))
+	}
 	if name := namer.call.Scope.Display(entry.Named); !namer.whole && !filepath.IsAbs(name) {
 		names = append(names, namer.call.Mask.String(name)) // ripgrep's globs start at the project, whatever the path
 	}
