@@ -80,7 +80,7 @@ func holdsNothing(dir string) bool {
 
 // Latest returns the id of the project's run that was used last. A run too damaged to name
 // its project counts, so that Resume refuses it rather than an older one go on unnoticed.
-// One that never got a prompt, as when a chat is opened and closed, counts only if no other does.
+// One that never got a prompt, as when its start was interrupted, counts only if no other does.
 func (s Store) Latest(project string) (id string, err error) {
 	all, err := s.glances()
 	if err != nil {

@@ -50,7 +50,7 @@ func (c *Chat) Open(ctx context.Context, resuming bool) error {
 }
 
 // Close ends the session, and returns the id of its run. A run that had no prompt is
-// removed and has none, so that --continue finds the last real conversation.
+// removed and has none, so that it does not clutter the list of runs.
 func (c *Chat) Close() (id string, err error) {
 	session := c.session()
 	if err := session.Close(); err != nil || !c.unused {
