@@ -26,36 +26,36 @@ linters:
     depguard:
       rules:
         terminal:
-          files: ["!**/cli/**", "!**/internal/tui/**", "!$test"]
+          files: ["!**/cli/**", "!**/cli/internal/tui/**", "!$test"]
           deny:
             - {pkg: charm.land, desc: only cli and tui touch a terminal}
             - {pkg: github.com/charmbracelet, desc: only cli and tui touch a terminal}
             - {pkg: github.com/spf13/cobra, desc: only cli and tui touch a terminal}
             - {pkg: golang.org/x/term, desc: only cli and tui touch a terminal}
-            - {pkg: github.com/corral/corral/internal/tui, desc: only cli and tui touch a terminal}
+            - {pkg: github.com/corral/corral/cli/internal/tui, desc: only cli and tui touch a terminal}
         vendor:
           files: ["!**/internal/engine/api/**", "!$test"]
           deny:
             - {pkg: github.com/anthropics, desc: only the api engine knows the vendor's SDK}
         inward:
-          files: ["**/internal/**", "!**/internal/tui/**", "!**/internal/doctor/**", "!**/internal/verdicts/**", "!$test"]
+          files: ["**/internal/**", "!**/cli/internal/tui/**", "!**/cli/internal/doctor/**", "!**/internal/setup/verdicts/**", "!$test"]
           deny:
             - {pkg: github.com/corral/corral$, desc: the library imports its parts and not the reverse}
             - {pkg: github.com/corral/corral/cli, desc: nothing internal imports the commands}
-            - {pkg: github.com/corral/corral/corraltest, desc: use internal/scripted}
+            - {pkg: github.com/corral/corral/corraltest, desc: use internal/engine/scripted}
         tools:
           files: ["**/internal/tool/**", "!$test"]
           deny:
             - {pkg: github.com/corral/corral/internal/guard, desc: no tool judges its own call}
             - {pkg: github.com/corral/corral/internal/dispatch, desc: dispatch calls tools and not the reverse}
-            - {pkg: github.com/corral/corral/internal/runlog, desc: dispatch keeps the record}
+            - {pkg: github.com/corral/corral/internal/store/runlog, desc: dispatch keeps the record}
         engines:
           files: ["**/internal/engine/**", "!$test"]
           deny:
             - {pkg: github.com/corral/corral/internal/guard, desc: an engine has no policy}
             - {pkg: github.com/corral/corral/internal/dispatch, desc: an engine runs no call}
             - {pkg: github.com/corral/corral/internal/tool, desc: an engine owns no tools}
-            - {pkg: github.com/corral/corral/internal/scope, desc: an engine has no policy}
+            - {pkg: github.com/corral/corral/internal/confine/scope, desc: an engine has no policy}
         guard:
           files: ["**/internal/guard/**", "!$test"]
           deny:
@@ -66,7 +66,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: ^(cli|cmd|examples|bench|internal/tui)/|_test\.go$
+      - path: ^(cli|cmd|examples|bench|cli/internal/tui)/|_test\.go$
         linters: [forbidigo]
 formatters:
   enable: [gofmt, goimports]

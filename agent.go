@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/corral/corral/internal/agentfile"
-	"github.com/corral/corral/internal/home"
+	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/store/home"
 )
 
 // Options are what a host adds to a spec.

@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/dispatch/ask"
 )
 
 // An Approver puts a question to the person and returns their answer. It may be

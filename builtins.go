@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/api"
-	"github.com/corral/corral/internal/sandbox"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/files"
 	"github.com/corral/corral/internal/tool/human"

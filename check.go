@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/hook"
-	"github.com/corral/corral/internal/runlog"
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool/mcp"
 )
 
@@ -56,7 +55,7 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	s.policy.FullSandbox = s.policy.FullSandbox && !options.Unconfined
 	verdict := s.dispatcher.Check(ctx, caller, convo.Block{Name: call.Tool, Input: call.Input})
 	if options.Unconfined && verdict.Decision != guard.Deny {
-		if found, err := hook.FindsDenied(ctx, s.policy.Scope, call.Tool, call.Input); err != nil {
+		if found, err := dispatch.FindsDenied(ctx, s.policy.Scope, call.Tool, call.Input); err != nil {
 			return Verdict{}, err
 		} else if found {
 			verdict = guard.UnfilteredSearch(s.policy)

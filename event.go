@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // EventType says which of an Event's fields are set.

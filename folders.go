@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/suggest"
 )
 
 // checkFolders checks that what must be there is, and that what will be created can be.

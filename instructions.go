@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/text/textfile"
 	"github.com/corral/corral/internal/tool/memory"
 )
 

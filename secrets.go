@@ -7,8 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/redact"
 )
 
 // knownSecrets gathers the values to mask, and warns of named ones that cannot be.

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral/internal/contain"
 	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // maxPrompt is about half of the largest context.

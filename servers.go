@@ -3,10 +3,10 @@ package corral
 import (
 	"maps"
 
-	"github.com/corral/corral/internal/extension"
-	"github.com/corral/corral/internal/mcpconfig"
-	"github.com/corral/corral/internal/servers"
-	"github.com/corral/corral/internal/trust"
+	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/setup/mcpconfig"
+	"github.com/corral/corral/internal/setup/servers"
+	"github.com/corral/corral/internal/setup/trust"
 )
 
 // serverConfig returns what the workspace says of servers and extensions, with the ledger of its trust.

@@ -7,15 +7,15 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/netrule"
-	"github.com/corral/corral/internal/project"
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/runlog"
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/servers"
-	"github.com/corral/corral/internal/variables"
+	"github.com/corral/corral/internal/setup/project"
+	"github.com/corral/corral/internal/setup/servers"
+	"github.com/corral/corral/internal/setup/variables"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 const (

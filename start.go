@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/corral/corral/internal/ask"
 	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/api"
 	"github.com/corral/corral/internal/engine/claudecode"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool/mcp"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/home"
+	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/trust"
+	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // ErrUntrusted is the cause when a folder asks for powers that the person has not accepted. See ReviewTrust.

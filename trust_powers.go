@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/servers"
+	"github.com/corral/corral/internal/setup/servers"
+	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/tool"
-	"github.com/corral/corral/internal/trust"
 )
 
 // agentPowers returns what must be accepted before the agent runs at all. An agent that keeps to its folder asks for nothing.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/agentfile"
-	"github.com/corral/corral/internal/home"
-	"github.com/corral/corral/internal/netrule"
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/text/suggest"
 )
 
 // validator collects the faults of a spec, each under the key where it stands.

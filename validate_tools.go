@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 )
 

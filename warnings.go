@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/engine/api"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/sandbox"
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/agentfile"
-	"github.com/corral/corral/internal/home"
+	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/store/home"
 )
 
 // workspace is a spec put in its place: the folders and variables that give its words meaning.

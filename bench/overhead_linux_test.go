@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/test/testneed"
 )
 
 const callsInARun = 100

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/agentfile"
-	"github.com/corral/corral/internal/home"
-	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 const defaultAgentFile = "agent.yaml"

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/tui"
+	"github.com/corral/corral/cli/internal/tui"
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 func (a *app) approveCommand() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/runlog"
-	"github.com/corral/corral/internal/tui"
+	"github.com/corral/corral/cli/internal/tui"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 func (a *app) chatCommand() *cobra.Command {

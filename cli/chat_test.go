@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 const (

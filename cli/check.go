@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // The exit codes of check, beside 0 for allow.

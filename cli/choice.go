@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/text/suggest"
 )
 
 // choice adds a flag that takes one of a few words, in any letter case.

@@ -13,9 +13,9 @@ import (
 	"syscall"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/runlog"
-	"github.com/corral/corral/internal/tui"
+	"github.com/corral/corral/cli/internal/tui"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // Config makes the commands a program's own. The zero value is the corral command.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/scripted"
-	"github.com/corral/corral/internal/tui"
+	"github.com/corral/corral/cli/internal/tui"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 const (

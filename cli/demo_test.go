@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/test/testneed"
 )
 
 func TestDemoIsTheSameEachTimeAndLeavesNothing(t *testing.T) {
@@ -30,7 +30,7 @@ func TestTheLibraryLinksNothingOfTheTerminal(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, name := range []string{"charm.land/", "charmbracelet/", "spf13/cobra", "internal/tui"} {
+		for _, name := range []string{"charm.land/", "charmbracelet/", "spf13/cobra", "cli/internal/tui"} {
 			if strings.Contains(string(linked), name) != wanted {
 				t.Errorf("%s links %s: %v", packages, name, !wanted)
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/doctor"
-	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/cli/internal/doctor"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/extension"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/trust"
+	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // extensions is what the extension commands share.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/extension"
-	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 func (x *extensions) configCommand() *cobra.Command {

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/agentfile"
-	"github.com/corral/corral/internal/extension"
-	"github.com/corral/corral/internal/mcpconfig"
+	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/setup/mcpconfig"
 )
 
 func (x *extensions) addCommand() *cobra.Command {

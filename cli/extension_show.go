@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/extension"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/project"
+	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/setup/project"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // listedExtension is what `extension list` and `info` print with --json.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/hook"
+	"github.com/corral/corral/cli/internal/hook"
 )
 
 // hookTimeout comes before Claude Code's own, after which it would let the call run.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli"
-	"github.com/corral/corral/internal/scripted"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/engine/scripted"
+	"github.com/corral/corral/test/testneed"
 )
 
 // hookProject returns a project with a folder named outside beside it.

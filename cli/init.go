@@ -18,10 +18,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/contain"
-	"github.com/corral/corral/internal/home"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/verdicts"
+	"github.com/corral/corral/internal/dispatch/contain"
+	"github.com/corral/corral/internal/setup/verdicts"
+	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 var (

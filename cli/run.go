@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/tui"
+	"github.com/corral/corral/cli/internal/tui"
 )
 
 func (a *app) runCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 func TestRunShowsProgressApartFromTheAnswer(t *testing.T) {

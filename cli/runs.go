@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // pastRuns is what the runs commands share.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/convo"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // How much of a call's input and result a story shows, unless it is to be full.

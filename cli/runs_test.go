@@ -11,7 +11,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 const sampleRun = "20261225-211512-88c1e0f4"
@@ -25,7 +25,7 @@ type archive struct {
 
 func newArchive(t *testing.T) archive {
 	a := archive{t, runlog.Store{Home: t.TempDir(), Agent: "tutor"}, t.TempDir()}
-	a.must(os.CopyFS(a.store.Home, os.DirFS("../internal/runlog/testdata/v1")))
+	a.must(os.CopyFS(a.store.Home, os.DirFS("../internal/store/runlog/testdata/v1")))
 	return a
 }
 

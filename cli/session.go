@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/scripted"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // sessionFlags are the flags that run and chat share.

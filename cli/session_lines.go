@@ -4,7 +4,7 @@ import (
 	"os"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/tui"
+	"github.com/corral/corral/cli/internal/tui"
 )
 
 // inLines sets a session up to show its progress, and ask its questions, in plain lines. Lines

@@ -14,8 +14,8 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli"
-	"github.com/corral/corral/internal/runlog"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/scripted"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // patience bounds a wait that ends at once unless something is broken.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/verdicts"
+	"github.com/corral/corral/internal/setup/verdicts"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 func (a *app) testCommand() *cobra.Command {

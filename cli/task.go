@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/contain"
-	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/dispatch/contain"
+	"github.com/corral/corral/internal/text/textfile"
 )
 
 const (

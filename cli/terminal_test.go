@@ -18,8 +18,8 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli"
-	"github.com/corral/corral/internal/scripted"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/engine/scripted"
+	"github.com/corral/corral/test/testneed"
 )
 
 // console is a pseudo-terminal of 80 by 24, with a person at it.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 const trustQuestion = "Trust this folder with all of that?"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 // Turn is one reply of the model.

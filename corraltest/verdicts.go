@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/verdicts"
+	"github.com/corral/corral/internal/setup/verdicts"
 )
 
 // Case is a call and the verdict that it should get.

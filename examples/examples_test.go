@@ -8,8 +8,8 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli"
-	"github.com/corral/corral/internal/sandbox"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/test/testneed"
 )
 
 // example is a temporary copy, with a home of its own.

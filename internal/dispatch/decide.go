@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/contain"
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/tool"
 )

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/contain"
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/contain"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
 

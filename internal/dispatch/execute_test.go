@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/redact"
 	"github.com/corral/corral/internal/tool"
 )
 

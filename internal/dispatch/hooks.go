@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/corral/corral/internal/contain"
+	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // maxBacklog bounds the warnings that wait for a listener.

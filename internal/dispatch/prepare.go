@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/corral/corral/internal/contain"
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/dispatch/contain"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

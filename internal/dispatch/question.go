@@ -5,9 +5,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // ask puts a question about one call to the person, and records it and its answer.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 func (d *Dispatcher) update(change func(*guard.State)) {

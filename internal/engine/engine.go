@@ -7,7 +7,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // ErrContextFull means that the conversation no longer fits. The caller shortens it and tries again.

@@ -3,7 +3,7 @@ package guard
 import (
 	"errors"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 )
 
 func fileScope(p *Policy, _ *State, c *Call) Verdict {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/netrule"
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

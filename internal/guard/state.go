@@ -1,6 +1,6 @@
 package guard
 
-import "github.com/corral/corral/internal/convo"
+import "github.com/corral/corral/internal/engine/convo"
 
 // Mode says how much the person is asked.
 type Mode string

@@ -3,7 +3,7 @@ package guard
 import (
 	"slices"
 
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/corral/corral/internal/netrule"
+	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
 

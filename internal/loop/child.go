@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
 

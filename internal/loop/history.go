@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/corral/corral/internal/convo"
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 func (l *Loop) mask() *redact.Redactor { return l.Dispatcher.Policy.Secrets }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
 

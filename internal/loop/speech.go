@@ -1,9 +1,9 @@
 package loop
 
 import (
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/runlog"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // speech shows a reply as it is written, holding back what could be the start of a secret.

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"net/url"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/dispatch/ask"
 )
 
 // MaxText is the most bytes of a result that the model gets. Dispatch masks a

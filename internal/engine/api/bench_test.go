@@ -10,8 +10,8 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
-	"github.com/corral/corral/internal/convo"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 // BenchmarkTurn sends 201 messages of 2 KB and reads 100 deltas, beside the SDK's own way of doing so.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // block is a content block as the API spells it.

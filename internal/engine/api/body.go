@@ -3,7 +3,7 @@ package api
 import (
 	"fmt"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/printable"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // reply turns a whole answer into a message that the API will take back.

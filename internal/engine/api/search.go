@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 const (

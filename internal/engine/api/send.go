@@ -18,8 +18,8 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 const (

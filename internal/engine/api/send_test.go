@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 func TestRetriesDiscardTheBrokenAttempt(t *testing.T) {

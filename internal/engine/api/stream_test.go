@@ -8,9 +8,9 @@ import (
 
 	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // thread keeps the encoding of one conversation, so that a turn encodes only what is new.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // maxNote is the most bytes that a hook can add to the conversation. The CLI puts more in a file.

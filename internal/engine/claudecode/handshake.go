@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/scripted"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/scripted"
+	"github.com/corral/corral/test/testneed"
 )
 
 // without is shell that takes flags and variables away from the CLI.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/confine/sandbox"
 )
 
 const (

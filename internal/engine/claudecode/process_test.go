@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // greeting is the part of a fake CLI that passes the handshake and takes the prompt.

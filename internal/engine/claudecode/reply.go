@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 const statusOverloaded = 529

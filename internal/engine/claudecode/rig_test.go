@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/scripted"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/scripted"
+	"github.com/corral/corral/test/testneed"
 )
 
 // rig is a thread on a scripted model, with a conversation kept as the loop keeps it.

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/confine/sandbox"
 )
 
 // run runs the CLI until it exits or ctx ends. The kernel kills it if Corral dies, which saves

@@ -5,7 +5,7 @@ package claudecode
 import (
 	"context"
 
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/confine/sandbox"
 )
 
 // run runs the CLI until it exits or ctx ends, under the launcher that ends it if Corral dies.

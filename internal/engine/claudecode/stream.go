@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // event is an event of the Messages API's stream, which the CLI passes on.

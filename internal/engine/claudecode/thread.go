@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 const (

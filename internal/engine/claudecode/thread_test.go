@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/scripted"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/scripted"
 )
 
 var read = scripted.Use("Read", `{"file_path":"a"}`)

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/corral/corral/internal/convo"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 // turn is all that one side says before the other speaks.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/convo"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
 )
 
 type unheard struct{}

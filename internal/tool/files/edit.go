@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

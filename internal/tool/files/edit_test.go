@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 )
 
 func editOf(old, fresh string) args {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/test/testneed"
 )
 
 const secret = "s3cr3t-VALUE-9f8e7d"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/textfile"
 )
 
 const maxGitignoreBytes = 1 << 20

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

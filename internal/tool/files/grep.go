@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/corral/corral/internal/linematch"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/content/linematch"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/media"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/media"
 )
 
 const pdfType = "application/pdf"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

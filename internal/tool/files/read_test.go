@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/picture"
+	"github.com/corral/corral/internal/content/picture"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 )
 
 // replace makes an edit in text. It looks only between the secrets, so that neither its

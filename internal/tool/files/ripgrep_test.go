@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/test/testneed"
 )
 
 // goSource is a project that may read a folder of the Go distribution's source.

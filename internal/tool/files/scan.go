@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 )
 
 const (

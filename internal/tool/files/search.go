@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/corral/corral/internal/linematch"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/content/linematch"
 	"github.com/corral/corral/internal/tool"
 )
 

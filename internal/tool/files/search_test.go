@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 )
 
 func (p *project) lists(name string, input args, want ...string) {

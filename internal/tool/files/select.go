@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/corral/corral/internal/folderlock"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/store/folderlock"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/corral/corral/internal/frontmatter"
+	"github.com/corral/corral/internal/content/frontmatter"
 )
 
 const (

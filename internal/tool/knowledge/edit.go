@@ -6,8 +6,8 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

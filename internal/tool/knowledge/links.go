@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 )
 
 var (

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/text/textfile"
 	"github.com/corral/corral/internal/tool"
 )
 

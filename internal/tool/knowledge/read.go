@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
 )
 

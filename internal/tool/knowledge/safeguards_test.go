@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/test/testneed"
 )
 
 // everything is all that the tools which list pages show.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

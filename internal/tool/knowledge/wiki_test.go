@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/dispatch/ask"
 )
 
 func TestTheLifeOfAPage(t *testing.T) {

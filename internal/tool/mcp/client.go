@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/corral/corral/internal/ask"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
 )
 

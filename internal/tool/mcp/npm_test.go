@@ -14,9 +14,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/sandbox"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/test/testneed"
 )
 
 // npmServer describes one of the MCP project's own servers.

@@ -11,8 +11,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/corral/corral/internal/picture"
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/content/picture"
 	"github.com/corral/corral/internal/tool"
 )
 

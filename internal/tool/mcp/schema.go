@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/tool"
 )
 

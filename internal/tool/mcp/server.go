@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/tool"
 )
 

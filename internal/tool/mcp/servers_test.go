@@ -20,9 +20,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"golang.org/x/time/rate"
 
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/confine/sandbox"
 )
 
 // Each line on a server's stdout costs points, and a server that runs out of them floods.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 )
 
 // The most bytes that are kept of what a server says.

@@ -12,8 +12,8 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/corral/corral/internal/frontmatter"
-	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/content/frontmatter"
+	"github.com/corral/corral/internal/text/textfile"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"github.com/corral/corral/internal/printable"
-	"github.com/corral/corral/internal/statefile"
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/store/statefile"
+	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/text/suggest"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/corral/corral/internal/sandbox"
+	"github.com/corral/corral/internal/confine/sandbox"
 )
 
 const sessionPrefix = "session-"

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral/internal/sandbox"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/confine/scope"
 )
 
 // maxHintWords bounds the work spent on guessing.

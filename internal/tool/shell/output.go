@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/redact"
 )
 
 const (

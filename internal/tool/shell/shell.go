@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/netrule"
-	"github.com/corral/corral/internal/sandbox"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

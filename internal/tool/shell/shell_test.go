@@ -13,12 +13,12 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/corral/corral/internal/netrule"
-	"github.com/corral/corral/internal/redact"
-	"github.com/corral/corral/internal/sandbox"
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/testneed"
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/test/testneed"
 )
 
 const secret = "s3cr3t-value-of-the-token"

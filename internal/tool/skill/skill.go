@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/project"
-	"github.com/corral/corral/internal/suggest"
+	"github.com/corral/corral/internal/setup/project"
+	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/corral/corral/internal/project"
+	"github.com/corral/corral/internal/setup/project"
 	"github.com/corral/corral/internal/tool"
 )
 

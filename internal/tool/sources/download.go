@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/fetch"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/content/fetch"
 	"github.com/corral/corral/internal/tool"
 )
 

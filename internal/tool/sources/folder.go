@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
 )
 
 // folder is the sources folder as one agent may see it. A file's key is its path inside, with slashes.

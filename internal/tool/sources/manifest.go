@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/folderlock"
-	"github.com/corral/corral/internal/scope"
-	"github.com/corral/corral/internal/textfile"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/store/folderlock"
+	"github.com/corral/corral/internal/text/textfile"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/ask"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
 )
 

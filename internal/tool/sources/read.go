@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/corral/corral/internal/markdown"
-	"github.com/corral/corral/internal/office"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/content/markdown"
+	"github.com/corral/corral/internal/content/office"
 	"github.com/corral/corral/internal/tool"
 )
 

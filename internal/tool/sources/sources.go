@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral/internal/netrule"
-	"github.com/corral/corral/internal/scope"
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/fetch"
-	"github.com/corral/corral/internal/markdown"
-	"github.com/corral/corral/internal/media"
-	"github.com/corral/corral/internal/netrule"
-	"github.com/corral/corral/internal/redact"
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/content/fetch"
+	"github.com/corral/corral/internal/content/markdown"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/media"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/netrule"
 	"github.com/corral/corral/internal/tool"
 )
 

@@ -1,0 +1,59 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup/mcpconfig"
+)
+
+// server is one of the agent file's or of the project's .mcp.json.
+type server struct {
+	mcpconfig.Server
+	name, place string
+	tools       []string // the only ones offered; nil for all
+}
+
+func (s server) fullName(tool string) string { return guard.ServerPrefix + s.name + "__" + tool }
+
+func (e *exam) readServers() (servers []server) {
+	for _, name := range slices.Sorted(maps.Keys(e.spec.MCPServers)) {
+		s := e.spec.MCPServers[name]
+		config := mcpconfig.Server{Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers}
+		servers = append(servers, server{config, name, e.at("mcpServers."+name, ""), s.Tools})
+	}
+	if !e.readsProject() {
+		return servers
+	}
+	config, _ := mcpconfig.Read(filepath.Join(e.Project, mcpconfig.FileName)) // one that cannot be read starts nothing
+	for _, name := range config.Names() {
+		servers = append(servers, server{Server: config.Servers[name], name: name, place: mcpconfig.FileName})
+	}
+	return servers
+}
+
+// narrowServers leaves extensions alone, since their tools ask unless they only read.
+func (e *exam) narrowServers(context.Context) {
+	for _, server := range e.servers {
+		if server.tools == nil && !slices.ContainsFunc(e.restraints(), func(entry string) bool { return mayMatchServer(entry, server.name) }) {
+			fix := fmt.Sprintf("List the tools that the work needs under the server's tools, or put the others (%s) in disallowedTools or askTools.", server.fullName("..."))
+			e.report(Problem, server.place, fix, "Every tool of the server %s is approved, those that it adds later too.", server.name)
+		}
+	}
+}
+
+// mayMatchServer reports whether a tool's name or pattern could be about the server.
+func mayMatchServer(entry, server string) bool {
+	rest, ofServer := strings.CutPrefix(entry, guard.ServerPrefix)
+	if !ofServer {
+		fixed, _, pattern := strings.Cut(entry, "*")
+		return pattern && strings.HasPrefix(guard.ServerPrefix, fixed) //nolint:gocritic // as in "mc*"
+	}
+	name, _, _ := strings.Cut(rest, "__")
+	return guard.Names{name}.Match(server)
+}

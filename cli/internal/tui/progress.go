@@ -1,0 +1,145 @@
+package tui
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/cli/internal/tui/draw"
+	"github.com/corral/corral/internal/text/printable"
+)
+
+const usualWidth, usualHeight = 80, 24
+
+// PageOf returns the present width of a stream, and whether it takes colour.
+func PageOf(stream io.Writer) draw.Page {
+	file, ok := stream.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return draw.Page{}
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || width == 0 {
+		width = usualWidth
+	}
+	return draw.Page{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// ReaderLeft reports whether a write failed because its reader had had enough, as head does.
+func ReaderLeft(err error) bool {
+	write, ok := errors.AsType[*os.PathError](err) // which a socket's error is not
+	return ok && errors.Is(write, syscall.EPIPE)
+}
+
+// Progress shows a session as plain lines: answers on Out, and all else on Err.
+type Progress struct {
+	Out, Err io.Writer
+	Feed     Feed
+	// JSON writes each event to Out instead.
+	JSON bool
+
+	asking sync.Mutex // held while a question is on the terminal
+	mu     sync.Mutex
+	speech strings.Builder // a remark if a call follows, and otherwise the answer
+	paused bool
+	held   []string
+	unread error // nobody reads Err any more, which ends the run
+}
+
+// Show writes one event.
+func (p *Progress) Show(event corral.Event) error {
+	if p.JSON {
+		line, err := json.Marshal(event)
+		if err == nil {
+			_, err = fmt.Fprintln(p.Out, printable.JSON(line))
+		}
+		return err
+	}
+	if event.Type == corral.RunFinished {
+		p.asking.Lock() // a withdrawn question has yet to say so
+		defer p.asking.Unlock()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if event.Type == corral.Text {
+		if event.Agent == p.Feed.Agent {
+			p.speech.WriteString(event.Text)
+		}
+		return nil
+	}
+	p.Feed.Page = PageOf(p.Err)
+	p.remark(event.Answer)
+	p.write(p.Feed.Rows(event))
+	return errors.Join(p.answer(strings.TrimSpace(event.Answer)), p.unread)
+}
+
+// Tell writes Corral's own words.
+func (p *Progress) Tell(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.write(noteRows(PageOf(p.Err), text))
+}
+
+// Closing says how a run ended and what it used, and gives the command that goes on with it.
+func (p *Progress) Closing(last corral.Event, resume string) {
+	if p.JSON || last.Usage == nil {
+		return
+	}
+	turns := fmt.Sprint(last.Usage.Turns, " turns")
+	if last.Usage.Turns == 1 {
+		turns = "1 turn"
+	}
+	line := fmt.Sprintf("%s: %s, %s. To go on: %s", last.Status, turns, tokensInWords(*last.Usage), resume)
+	fmt.Fprintln(p.Err, PageOf(p.Err).Paint(draw.Faint, line))
+}
+
+// remark writes what the model has said since the last call, short of its answer.
+func (p *Progress) remark(answer string) {
+	text := strings.TrimSuffix(strings.TrimSpace(p.speech.String()), strings.TrimSpace(answer))
+	p.speech.Reset()
+	p.write(p.Feed.Page.Markdown(text))
+}
+
+func (p *Progress) answer(text string) (err error) {
+	if text == "" {
+		return nil
+	}
+	if page := PageOf(p.Out); page.Width > 0 {
+		_, err = fmt.Fprintln(p.Out, strings.Join(page.Markdown(text), "\n"))
+	} else {
+		_, err = fmt.Fprintln(p.Out, printable.Text(text))
+	}
+	return err
+}
+
+func (p *Progress) write(rows []string) {
+	if p.held = append(p.held, rows...); !p.paused && len(p.held) > 0 {
+		if _, err := fmt.Fprintln(p.Err, strings.Join(p.held, "\n")); ReaderLeft(err) {
+			p.unread = err
+		}
+		p.held = nil
+	}
+}
+
+// pause waits for any other question, and holds back progress so that it cannot push this one off the screen.
+func (p *Progress) pause() (resume func()) {
+	p.asking.Lock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.remark("")
+	p.paused = true
+	return func() {
+		defer p.asking.Unlock()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.paused = false
+		p.write(nil)
+	}
+}

@@ -1,0 +1,234 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/cli/internal/tui/draw"
+)
+
+const tickEvery = 120 * time.Millisecond
+
+// Screen shows a chat in a terminal. What is finished is printed into the terminal's own
+// scrollback; only the frame under it, with the input and the status line, is redrawn.
+type Screen struct {
+	program *tea.Program
+	chat    *Chat
+	feed    Feed
+	height  int
+
+	workers sync.WaitGroup
+	cancel  context.CancelFunc // of the line being handled; nil when idle
+	since   time.Time          // when that began
+	queued  []string           // lines sent meanwhile
+	leaving bool
+	ticking bool
+
+	speech   draw.Markdown
+	outbox   []string // rows that wait for the scrollback
+	printing bool
+	last     section
+
+	draft   editor
+	history history
+	lastKey time.Time
+	hint    string // until the next key
+	dialogs []*dialog
+}
+
+// The messages that reach the screen from other goroutines, besides events and dialogs.
+type (
+	told    string
+	handled struct{ err error }
+	printed struct{}
+	tick    struct{}
+	leave   struct{}
+)
+
+// section is a kind of output. A blank row sets each off from the last.
+type section int
+
+const (
+	noteSection section = iota
+	promptSection
+	speechSection
+	callSection
+)
+
+// NewScreen returns a screen that has not touched the terminal yet.
+func NewScreen(chat *Chat, feed Feed, in io.Reader, out io.Writer) *Screen {
+	s := &Screen{chat: chat, feed: feed}
+	s.feed.Page, s.feed.Diffs = PageOf(out), true
+	s.program = tea.NewProgram(s, tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler())
+	return s
+}
+
+// Run holds the conversation of an open chat until the person leaves or the context ends.
+func (s *Screen) Run(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() { s.program.Send(leave{}) })()
+	_, err := s.program.Run()
+	s.interrupt()
+	s.workers.Wait()
+	return errors.Join(err, ctx.Err())
+}
+
+// messenger is the display that turns a chat's output into the screen's messages.
+type messenger func(tea.Msg)
+
+func (m messenger) Show(event corral.Event) error {
+	m(event)
+	return nil
+}
+
+func (m messenger) Tell(text string) { m(told(text)) }
+
+// Init greets the person.
+func (s *Screen) Init() tea.Cmd {
+	s.outbox = []string{s.feed.Page.Paint(draw.Bold, s.feed.Agent) + s.feed.Page.Paint(draw.Faint, " · /help lists the commands and keys")}
+	s.finish(s.chat.greet(messenger(func(message tea.Msg) { s.take(message) })))
+	return nil
+}
+
+// Update takes one message.
+func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+	command := s.take(message)
+	s.tendDialogs()
+	return s, tea.Batch(command, s.drain(), s.animate())
+}
+
+func (s *Screen) take(message tea.Msg) tea.Cmd {
+	switch message := message.(type) {
+	case tea.WindowSizeMsg:
+		if message.Width == 0 || message.Height == 0 { // a serial line, say, does not know its size
+			return func() tea.Msg { return tea.WindowSizeMsg{Width: usualWidth, Height: usualHeight} }
+		}
+		s.feed.Page.Width, s.height = max(message.Width, 2), message.Height
+	case tea.KeyPressMsg:
+		return s.press(message)
+	case tea.PasteMsg:
+		s.paste(message.Content)
+	case corral.Event:
+		s.show(message)
+	case told:
+		s.print(noteSection, noteRows(s.feed.Page, string(message)))
+	case *dialog:
+		s.dialogs = append(s.dialogs, message)
+	case handled:
+		s.finish(message.err)
+	case printed:
+		s.printing = false
+	case tick:
+		s.ticking = false
+	case leave:
+		s.leave()
+	}
+	return nil
+}
+
+func (s *Screen) show(event corral.Event) {
+	page := s.feed.Page
+	if event.Type == corral.Text {
+		if event.Agent == s.feed.Agent {
+			s.print(speechSection, s.speech.Add(page, event.Text))
+		}
+		return
+	}
+	s.print(speechSection, s.speech.Flush(page))
+	s.print(callSection, s.feed.Rows(event))
+	if event.Type == corral.RunFinished {
+		s.print(noteSection, s.feed.todos.rows(page, len(s.feed.todos)))
+		s.feed.todos = nil
+	}
+}
+
+func (s *Screen) print(kind section, rows []string) {
+	if len(rows) == 0 {
+		return
+	}
+	if kind != s.last || kind == promptSection {
+		s.outbox = append(s.outbox, " ")
+	}
+	s.outbox, s.last = append(s.outbox, rows...), kind
+}
+
+// drain prints the next rows. Commands run in no order, so there is one at a time; and
+// Bubble Tea loses its place if the rows and the frame together outgrow the terminal.
+func (s *Screen) drain() tea.Cmd {
+	switch {
+	case s.printing || s.height == 0 || s.dialog() != nil:
+		return nil
+	case len(s.outbox) == 0 && s.leaving && s.cancel == nil:
+		return tea.Quit
+	case len(s.outbox) == 0:
+		return nil
+	}
+	count := min(len(s.outbox), max(s.height-s.frameLimit()-2, 1))
+	text := strings.Join(s.outbox[:count], "\n")
+	s.outbox, s.printing = s.outbox[count:], true
+	return tea.Sequence(tea.Println(text), func() tea.Msg { return printed{} })
+}
+
+func (s *Screen) animate() tea.Cmd {
+	if s.ticking || s.cancel == nil {
+		return nil
+	}
+	s.ticking = true
+	return tea.Tick(tickEvery, func(time.Time) tea.Msg { return tick{} })
+}
+
+// submit handles a line, or keeps it for when the agent is done.
+func (s *Screen) submit(line string) {
+	if s.cancel != nil {
+		s.queued = append(s.queued, line)
+		return
+	}
+	if page := s.feed.Page; line != "" {
+		rows := page.Quote("  ", line)
+		rows[0] = page.Paint(draw.Bold.And(draw.Cyan), "> ") + rows[0][len("  "):]
+		s.print(promptSection, s.feed.head(rows, maxDiffRows))
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancel, s.since = cancel, time.Now()
+	s.workers.Go(func() {
+		defer cancel()
+		s.program.Send(handled{s.chat.handle(ctx, line, messenger(s.program.Send))})
+	})
+}
+
+func (s *Screen) finish(err error) {
+	s.cancel = nil
+	switch {
+	case s.leaving || errors.Is(err, errExit):
+		s.leaving = true
+	case err != nil:
+		s.print(noteSection, noteRows(s.feed.Page, errorInWords(err)))
+		// What was meant to follow a success is the person's to send again.
+		if len(s.queued) > 0 {
+			s.draft.set(strings.TrimSpace(strings.Join(append(s.queued, s.draft.String()), "\n")))
+			s.queued = nil
+		}
+	case len(s.queued) > 0:
+		line := s.queued[0]
+		s.queued = slices.Delete(s.queued, 0, 1)
+		s.submit(line)
+	}
+}
+
+func (s *Screen) interrupt() {
+	if s.cancel != nil {
+		s.cancel()
+	}
+}
+
+func (s *Screen) leave() {
+	s.leaving = true
+	s.interrupt()
+}

@@ -1,0 +1,88 @@
+package tui
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/cli/internal/tui/draw"
+)
+
+func TestChoosing(t *testing.T) {
+	question := corral.Question{Kind: corral.Choose, Options: []string{"a", "b"}}
+	for line, want := range map[string]*corral.Answer{
+		" 2\r\n":   {Reply: corral.Yes, Chosen: []string{"b"}},
+		"2 things": {Reply: corral.Yes, Text: "2 things"},
+		"45":       {Reply: corral.Yes, Text: "45"},
+		"":         {},
+		"Stop":     {Reply: corral.Stop},
+		"1 2":      nil,
+		"3":        nil,
+		",":        nil,
+	} {
+		if got, understood := parseAnswer(question, line); understood != (want != nil) || understood && !reflect.DeepEqual(got, *want) {
+			t.Errorf("%q gives %+v, %v", line, got, understood)
+		}
+	}
+}
+
+func FuzzOnlyAYesAgrees(f *testing.F) {
+	for _, line := range []string{"y", "yes please", "a cat", "always", "no, y", "y\ny"} {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		answer, _ := parseAnswer(corral.Question{Kind: corral.Permission, Covers: "x"}, line)
+		yes := slices.Contains([]string{"y", "yes", "a", "always"}, strings.ToLower(strings.TrimSpace(line)))
+		if (answer.Reply == corral.Yes || answer.Reply == corral.YesForSession) != yes {
+			t.Errorf("%q gives %+v", line, answer)
+		}
+	})
+}
+
+func TestAQuestionShowsEveryArgument(t *testing.T) {
+	question := corral.Question{Rule: "step", Text: "Why.", Input: []byte(`{"b":"x\ny: z","b":null,"c\n":{"d":[1]},"e":""}`)}
+	want := "  step: Why.\n  │ b:\n  │   x\n  │   y: z\n  │ b: null\n  │ c\\n: {\"d\":[1]}\n  │ e: \"\""
+	if got := strings.Join(questionRows(draw.Page{Width: 80}, question), "\n"); got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestAQuestionWaitsForStillness(t *testing.T) {
+	past, soon := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	for _, c := range []struct {
+		shown, lastKey time.Time
+		focused        bool
+	}{{past, past, true}, {soon, past, false}, {past, soon, false}} {
+		d := &dialog{shown: c.shown}
+		s := &Screen{dialogs: []*dialog{d}, lastKey: c.lastKey}
+		if s.tendDialogs(); d.focused != c.focused {
+			t.Errorf("%+v: focused is %v", c, d.focused)
+		}
+		if s.pressInDialog(d, tea.KeyPressMsg{Code: tea.KeyTab}); d.focused != c.shown.Equal(past) {
+			t.Errorf("%+v: after Tab, focused is %v", c, d.focused)
+		}
+	}
+}
+
+func TestEditor(t *testing.T) {
+	var e editor
+	if err := e.paste("one two\r\n日本\x1b"); err != nil {
+		t.Fatal(err)
+	}
+	e.moveLine(-1)
+	e.press(tea.KeyPressMsg{Code: 'w', Mod: tea.ModCtrl})
+	e.press(tea.KeyPressMsg{Code: 'é', Text: "é"})
+	e.moveLine(1)
+	rows, cursor := e.rows(draw.Page{Width: 20}, "> ", 5)
+	if !slices.Equal(rows, []string{"> é two", `  日本\x1b`}) || cursor != (tea.Position{X: 4, Y: 1}) {
+		t.Errorf("rows %q, cursor %v", rows, cursor)
+	}
+	if err := e.paste(strings.Repeat("x", maxMessage)); err == nil || len(e.text) > 20 {
+		t.Errorf("a paste past the limit gives %v", err)
+	}
+}

@@ -1,0 +1,59 @@
+package sandbox
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/test/testneed"
+)
+
+func site(t *testing.T, serve func(http.Handler) *httptest.Server) (address string, hits *atomic.Int32) {
+	hits = new(atomic.Int32)
+	server := serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		hits.Add(1)
+		fmt.Fprintf(w, "%s %s", r.Method, r.URL.RequestURI())
+	}))
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String(), hits
+}
+
+func proxyStage(t *testing.T, entries ...string) *stage {
+	testneed.Program(t, "curl")
+	s := newStage(t, Full)
+	var err error
+	s.command.Hosts, err = netrule.Parse(entries)
+	must(t, err)
+	return s
+}
+
+func TestTheProxyReachesOnlyAllowedHosts(t *testing.T) {
+	plain, _ := site(t, httptest.NewServer)
+	secure, _ := site(t, httptest.NewTLSServer)
+	other, otherHits := site(t, httptest.NewServer)
+	s := proxyStage(t, plain, secure)
+
+	s.expect("curl -s -d x 'http://"+plain+"/a?b;c'; curl -sk https://"+secure+"/d", "POST /a?b;cGET /d")
+	if !slices.Equal(s.report.Reached, []string{plain, secure}) || len(s.report.Refused) > 0 {
+		t.Errorf("%+v", s.report)
+	}
+	s.run(strings.ReplaceAll("curl -s http://@/; curl -sp http://@/; curl -s --noproxy '*' http://@/", "@", other))
+	if otherHits.Load() > 0 || len(s.report.Reached) > 0 || len(s.report.Refused) != 1 {
+		t.Errorf("%d hits, %+v", otherHits.Load(), s.report)
+	}
+}
+
+func TestAnyHostMeansNoLoopback(t *testing.T) {
+	address, hits := site(t, httptest.NewServer)
+	s := proxyStage(t, "*")
+	byName := strings.Replace(address, "127.0.0.1", "localhost", 1)
+	output, _ := s.run("curl -s --noproxy '' http://" + address + "/ http://" + byName + "/; curl -sp --noproxy '' http://" + address + "/")
+	if hits.Load() > 0 || !strings.Contains(output, "loopback") {
+		t.Errorf("%d hits: %s", hits.Load(), output)
+	}
+}

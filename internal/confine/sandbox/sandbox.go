@@ -1,0 +1,136 @@
+// Package sandbox starts programs whose whole process tree ends with them and,
+// on Linux, holds them to the files and hosts that they were given.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/scope"
+)
+
+// Level is how much the kernel enforces. The zero value means Full.
+type Level string
+
+// The levels. At each, the whole tree ends with the program, with the context, and when Corral is killed.
+const (
+	Full    Level = "full"    // namespaces, mounts, Landlock and seccomp
+	Reduced Level = "reduced" // Landlock and seccomp
+	Off     Level = "off"     // no confinement
+)
+
+// killDelay is how long a launcher that was told to stop may take before it is killed.
+const killDelay = 3 * time.Second
+
+// Confinement is what a program may reach besides the system's folders and its own interpreter.
+type Confinement struct {
+	Level Level
+	// Scope gives the program the rights of the file tools. It may be nil.
+	Scope *scope.Scope
+	// ReadOnly and Writable are given whole, even where Scope denies them. They must exist.
+	ReadOnly, Writable []string
+	// Toolchains are read-only, but for what Scope denies in them. They need a Scope.
+	Toolchains []string
+	// Temp is a writable folder that serves as TMPDIR, and as /tmp at Full. With none, the program gets an empty one.
+	// It also serves as HOME, unless the program may write to the HOME of its environment.
+	Temp string
+	// Hosts are reached through a proxy. With none, there is no network.
+	Hosts *netrule.Hosts
+	// Foreign says that a stranger wrote the command. Its program and its PATH then bring
+	// nothing into sight that this process's own PATH would not.
+	Foreign bool
+}
+
+// waiter waits for a whole tree to end.
+type waiter func() (Report, error)
+
+// Command is a program to start.
+type Command struct {
+	Args           []string // Args[0] is looked up on the PATH of Env, or relative to Dir if it has a slash
+	Env            []string // KEY=value: all that the program gets; the last of a name wins
+	Dir            string
+	Stdin          *os.File // nil is the null device
+	Stdout, Stderr io.Writer
+	Confinement
+}
+
+// Process is a started program and all that it starts.
+type Process struct {
+	stop   context.CancelFunc
+	done   chan struct{}
+	err    error
+	report Report
+}
+
+// Report is what the sandbox saw of a program.
+type Report struct {
+	Reached []string // hosts that the proxy connected to
+	Refused []string // why the proxy turned requests down
+	Hidden  []string // real paths inside the granted folders that looked empty
+	Notices []string // for the person: control files that were moved aside
+}
+
+// Start starts the command, or says why it cannot be confined as asked. The caller
+// closes its own copies of any files that it passed.
+func Start(ctx context.Context, command Command) (*Process, error) {
+	if len(command.Args) == 0 {
+		return nil, errors.New("there is no program to start")
+	}
+	if strings.ContainsRune(strings.Join(slices.Concat(command.Args, command.Env), ""), 0) {
+		return nil, errors.New("an argument or a variable holds a NUL character")
+	}
+	program, err := lookPath(command.Args[0], command.Dir, command.Env)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	process := &Process{stop: stop, done: make(chan struct{})}
+	wait, err := launch(ctx, program, command)
+	if err != nil {
+		stop()
+		return nil, explain(command, err)
+	}
+	go func() {
+		defer close(process.done)
+		defer stop()
+		if process.report, process.err = wait(); process.err != nil && ctx.Err() != nil {
+			process.err = context.Cause(ctx)
+		}
+	}()
+	return process, nil
+}
+
+// Wait returns once the whole tree has ended and its output is written. The error is an
+// *exec.ExitError for a status other than 0 (128+n for signal n), or the context's cause
+// if the program was stopped. Any number of goroutines may wait.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Report waits like Wait.
+func (p *Process) Report() Report {
+	<-p.done
+	return p.report
+}
+
+// Stop sends SIGTERM, kills the whole tree a moment later, and waits for it.
+func (p *Process) Stop() {
+	p.stop()
+	<-p.done
+}
+
+// attach gives a child the command's streams.
+func (c Command) attach(child *exec.Cmd) {
+	if c.Stdin != nil {
+		child.Stdin = c.Stdin
+	}
+	child.Stdout, child.Stderr, child.WaitDelay = c.Stdout, c.Stderr, killDelay
+}

@@ -1,0 +1,145 @@
+package scripted
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/corral/corral/internal/engine/convo"
+)
+
+// Model plays a script. It is safe for concurrent use; set its fields before the first request.
+type Model struct {
+	Window int64 // the size of the context in tokens, of four bytes each; by default a million
+	Hits   []Hit // what every web search finds
+	Forget bool  // keep no requests, for long runs
+
+	name    string // random: tells this model's calls and signatures from another's
+	scripts []*script
+	calls   []string // the ids, in the script's order
+	replies atomic.Int64
+
+	mutex    sync.Mutex
+	requests []*Request
+	refusals []string
+}
+
+// New returns a model that plays the turns, and then says Final. A request in which
+// no tool may be called gets a summary, from which the script goes on.
+func New(turns ...Turn) *Model {
+	m := &Model{name: rand.Text()[:8]}
+	m.add(turns, "", "")
+	return m
+}
+
+func (m *Model) respond(r *http.Request) response {
+	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/v1/messages") || r.Body == nil {
+		return failure(Turn{Status: http.StatusNotFound, Message: "no such path"})
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes+1))
+	if len(body) > maxRequestBytes {
+		return m.refuse(http.StatusRequestEntityTooLarge, "the request is too large")
+	}
+	request := &Request{Header: r.Header.Clone(), Body: string(body)}
+	if err := cmp.Or(err, json.Unmarshal(body, request)); err != nil {
+		return m.refuse(http.StatusBadRequest, "invalid JSON: "+err.Error())
+	}
+	if !m.Forget {
+		m.mutex.Lock()
+		m.requests = append(m.requests, request)
+		m.mutex.Unlock()
+	}
+	binding, err := bind(request)
+	if err := cmp.Or(request.check(cmp.Or(m.Window, defaultWindow)), err); err != nil {
+		return m.refuse(http.StatusBadRequest, err.Error())
+	}
+	return m.play(request, binding)
+}
+
+func (m *Model) play(request *Request, binding *binding) response {
+	const outputTokens = 10
+	answer := reply{id: fmt.Sprintf("msg_%s_%d", m.name, m.replies.Add(1)), model: request.Model}
+	if request.isSearch() {
+		answer.parts = searchParts(m.Hits, fmt.Sprintf("The search found %d pages.", len(m.Hits)))
+	} else {
+		answer.Turn = m.next(request)
+		answer.parts = answer.Turn.parts(binding.sign(m.name, answer.Note))
+	}
+	if answer.Before != nil {
+		answer.Before()
+	}
+	answer.usage = *cmp.Or(answer.Usage, &convo.Usage{InputTokens: request.tokens(), OutputTokens: outputTokens})
+	switch {
+	case answer.Status != 0:
+		return failure(answer.Turn)
+	case request.Stream:
+		return answer.stream()
+	}
+	return answer.whole()
+}
+
+func (m *Model) refuse(status int, reason string) response {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.refusals = append(m.refusals, reason)
+	return failure(Turn{Status: status, Message: reason})
+}
+
+// Requests returns the requests so far, refused ones too.
+func (m *Model) Requests() []*Request {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return slices.Clone(m.requests)
+}
+
+// Refusals returns the reason for each request that the real API would have refused.
+func (m *Model) Refusals() []string {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return slices.Clone(m.refusals)
+}
+
+// Text returns all that the model could read, in every request.
+func (m *Model) Text() string {
+	var text strings.Builder
+	for _, request := range m.Requests() {
+		text.WriteString(request.Text() + "\n")
+	}
+	return text.String()
+}
+
+// Result is what the model was told of a call.
+type Result struct {
+	ID, Tool, Text string
+	IsError        bool
+}
+
+// Results returns the latest result of each call that has one, in the script's order:
+// a subagent's come after that of its Agent call.
+func (m *Model) Results() []Result {
+	tools, byID := map[string]string{}, map[string]Result{}
+	for _, request := range m.Requests() {
+		for _, block := range request.blocks() {
+			switch id := block.ToolUseID; block.Type {
+			case "tool_use":
+				tools[block.ID] = block.Name
+			case "tool_result":
+				byID[id] = Result{id, tools[id], block.Content.Text(), block.IsError}
+			}
+		}
+	}
+	var results []Result
+	for _, id := range m.calls {
+		if result, found := byID[id]; found {
+			results = append(results, result)
+		}
+	}
+	return results
+}

@@ -1,0 +1,230 @@
+package extension
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/tool/mcp"
+)
+
+// Candidate is a plugin that was fetched for the person to look at. It has no effect until it is installed.
+type Candidate struct {
+	Extension
+	Plugin   *Plugin
+	Replaces *Extension // nil for a new one
+	// ForFoundFile says that the person installs it for the agent file found in the project, which may then use it.
+	ForFoundFile bool
+
+	*staging
+	powers []trust.Power // what the person accepts by installing, as of when it was shown
+}
+
+// Add fetches a plugin to install, with more reach than it asks for if extra has any. The caller closes the candidate.
+func (s Store) Add(ctx context.Context, to Scope, source Source, extra Reach, progress Progress) (*Candidate, error) {
+	source.Folder, extra = s.portable(to, source.Folder), s.portableReach(to, extra)
+	return s.propose(ctx, Extension{Name: source.name(), Scope: to, Entry: Entry{Source: source, Extra: extra}, store: s}, progress)
+}
+
+// Update fetches what the extension's source holds now, at another ref if one is given.
+func (e Extension) Update(ctx context.Context, ref string, extra Reach, progress Progress) (*Candidate, error) {
+	if err := e.CheckTrust(); err != nil {
+		return nil, err
+	}
+	next := e
+	next.Entry = Entry{Source: e.Source, Extra: e.Extra.with(e.store.portableReach(e.Scope, extra)), Disabled: e.Disabled}
+	if ref != "" {
+		next.Source.Ref = ref
+	}
+	candidate, err := e.store.propose(ctx, next, progress)
+	if err == nil && candidate.Name != e.Name {
+		candidate.Close()
+		return nil, fmt.Errorf("the source of %s now holds a plugin named %s: remove the one and add the other", e.Name, candidate.Name)
+	}
+	return candidate, err
+}
+
+func (s Store) propose(ctx context.Context, next Extension, progress Progress) (*Candidate, error) {
+	installed, err := s.List(next.Scope)
+	_, trustErr := s.Trust().Read()
+	if err := errors.Join(err, trustErr, next.Source.check(), next.Extra.check()); err != nil {
+		return nil, err
+	}
+	staged, err := s.stage(ctx, &next.Entry, progress)
+	if err != nil {
+		return nil, err
+	}
+	candidate := &Candidate{Extension: next, staging: staged}
+	if err := candidate.inspect(installed); err != nil {
+		staged.Close()
+		return nil, err
+	}
+	return candidate, nil
+}
+
+func (c *Candidate) inspect(installed []Extension) (err error) {
+	if c.Plugin, err = readPlugin(c.code(), c.Name); err != nil {
+		return err
+	}
+	c.Name, c.Version, c.Grants = c.Plugin.Name, c.Plugin.Version, c.Plugin.asks
+	for _, other := range installed {
+		if other.dir() == c.dir() {
+			c.Replaces = &other
+		}
+	}
+	if c.powers, err = c.links(c.reach()); err != nil {
+		return err
+	}
+	return c.checkClashes()
+}
+
+// checkClashes refuses a name that another extension has. One from a lock that is not trusted is no obstacle to the person's own.
+func (c *Candidate) checkClashes() error {
+	own, err := c.store.List(ForAgent)
+	if err != nil {
+		return err
+	}
+	shared, _ := c.store.List(ForProject) // if it is damaged, none of its extensions runs
+	for _, other := range slices.Concat(own, shared) {
+		if other.dir() == c.dir() || other.Scope != c.Scope && other.CheckTrust() != nil {
+			continue
+		}
+		if strings.EqualFold(other.Name, c.Name) {
+			return fmt.Errorf("the %s already has an extension named %s, from %s: remove it first", other.Scope, other.Name, other.Source)
+		}
+		if err := c.CheckServers(other.Grants.Servers, "the extension "+other.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckServers returns an error if one of the candidate's servers has a name that an owner has taken.
+func (c *Candidate) CheckServers(taken []string, owner string) error {
+	for _, name := range c.Grants.Servers {
+		if i := slices.IndexFunc(taken, func(other string) bool { return mcp.Clash(name, other) }); i >= 0 {
+			return fmt.Errorf("the server %s of %s clashes with the server %s of %s: remove or rename one of them", name, c.Name, taken[i], owner)
+		}
+	}
+	return nil
+}
+
+// Install fetches the candidate's npm packages and puts it in place, whole or not at all.
+// Its tools are pinned afresh at their next use.
+func (c *Candidate) Install(ctx context.Context) error {
+	if err := c.fetchPackages(ctx); err != nil {
+		return err
+	}
+	var err error
+	if c.SHA256, err = c.finish(); err != nil {
+		return err
+	}
+	if c.Scope == ForProject || c.ForFoundFile {
+		c.powers = append(c.powers, c.Power())
+	}
+	return c.store.locked(func() error {
+		if err := errors.Join(ctx.Err(), c.checkClashes()); err != nil {
+			return err
+		}
+		if err := c.commit(); err != nil {
+			return err
+		}
+		if err := c.store.Trust().Add(c.powers); err != nil {
+			return fmt.Errorf("%s is installed, but needs `corral trust`: %w", c.Name, err)
+		}
+		return c.dropOldCode()
+	})
+}
+
+func (c *Candidate) fetchPackages(ctx context.Context) error {
+	c.Packages = map[string]string{}
+	for _, server := range slices.Sorted(maps.Keys(c.Plugin.packages)) {
+		call := c.Plugin.packages[server]
+		if c.Packages[call.spec] == "" {
+			c.Fetched = time.Now().UTC().Truncate(time.Second)
+			if err := c.addPackage(ctx, call.spec, "", time.Time{}); err != nil {
+				return err
+			}
+		}
+		file, err := readPackage(c.code(), call.spec)
+		if err != nil {
+			return err
+		}
+		if !exactVersion().MatchString(file.Version) {
+			return fmt.Errorf("%s has no proper version", call.spec)
+		}
+		c.Packages[call.spec] = file.Version
+		if _, err := call.script(c.code()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit takes effect with the writing of the lock.
+func (c *Candidate) commit() error {
+	_, absent := os.Lstat(c.CodeDir())
+	err := c.store.editLock(c.Scope, func(entries map[string]Entry) error {
+		entries[c.Name] = c.Entry
+		return c.place(c.code())
+	})
+	if err != nil && absent != nil {
+		os.RemoveAll(c.CodeDir())
+		os.Remove(c.dir()) // if that left it empty
+	}
+	return err
+}
+
+// place moves verified files to where the extension's code belongs. A sound copy stays, since it may be running.
+func (e Extension) place(staged string) error {
+	if e.verify() == nil {
+		return nil
+	}
+	if err := errors.Join(os.MkdirAll(e.dir(), 0o700), os.RemoveAll(e.CodeDir())); err != nil {
+		return err
+	}
+	return os.Rename(staged, e.CodeDir())
+}
+
+// dropOldCode deletes earlier versions, and all pins.
+func (e Extension) dropOldCode() error {
+	entries, err := os.ReadDir(e.dir())
+	for _, entry := range entries {
+		if path := filepath.Join(e.dir(), entry.Name()); strings.HasPrefix(entry.Name(), codePrefix) && path != e.CodeDir() {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
+	}
+	return err
+}
+
+// Restore fetches exactly what the lock names, unless that is there already. It reports whether it fetched.
+func (e Extension) Restore(ctx context.Context, progress Progress) (bool, error) {
+	if err := e.CheckTrust(); err != nil || e.verify() == nil {
+		return false, err
+	}
+	staged, err := e.store.stage(ctx, &e.Entry, progress)
+	if err != nil {
+		return false, err
+	}
+	defer staged.Close()
+	for _, spec := range slices.Sorted(maps.Keys(e.Packages)) {
+		if err := staged.addPackage(ctx, spec, e.Packages[spec], e.Fetched); err != nil {
+			return false, err
+		}
+	}
+	sum, err := staged.finish()
+	if err != nil {
+		return false, err
+	}
+	if sum != e.SHA256 {
+		return false, fmt.Errorf("%s no longer gives the files that the lock names; review what it holds now with `corral extension update %s`", e.Source, e.Name)
+	}
+	return true, e.store.locked(func() error { return e.place(staged.code()) })
+}

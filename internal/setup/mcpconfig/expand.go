@@ -1,0 +1,118 @@
+package mcpconfig
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/corral/corral/internal/confine/redact"
+)
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{([A-Za-z_][\w.-]*)(:-[^}]*)?\}`)
+})
+
+// Lookup returns a variable's value, or why it has none to give.
+type Lookup func(name string) (string, error)
+
+// Variables returns the names in the server's placeholders, in order.
+func (s Server) Variables() []string {
+	names := map[string]bool{}
+	s.rewrite(func(_, text string) string {
+		for _, match := range placeholder().FindAllStringSubmatch(text, -1) {
+			names[match[1]] = true
+		}
+		return text
+	})
+	return slices.Sorted(maps.Keys(names))
+}
+
+// Expand fills in ${NAME} and ${NAME:-default}, and returns the values that look like secrets.
+// If a variable has neither value nor default, it stays as written and the error says why.
+func (s Server) Expand(lookup Lookup) (expanded Server, secrets []redact.Secret, missing error) {
+	expanded = s.rewrite(func(key, text string) string {
+		if !strings.Contains(text, "${") {
+			return text
+		}
+		return placeholder().ReplaceAllStringFunc(text, func(written string) string {
+			name, fallback, hasFallback := strings.Cut(written[2:len(written)-1], ":-")
+			value, err := lookup(name)
+			switch {
+			case hasFallback && value == "":
+				return fallback
+			case err != nil:
+				missing = err
+				return written
+			}
+			if secret := secretPart(key, name, value); secret != "" {
+				secrets = append(secrets, redact.Secret{Name: name, Value: secret})
+			}
+			return value
+		})
+	})
+	return expanded, secrets, missing
+}
+
+// rewrite returns a copy with each text changed. Its key is the variable, header or flag that it is the value of.
+func (s Server) rewrite(change func(key, text string) string) Server {
+	values := func(old map[string]string) map[string]string {
+		changed := maps.Clone(old)
+		for _, key := range slices.Sorted(maps.Keys(old)) {
+			changed[key] = change(key, old[key])
+		}
+		return changed
+	}
+	args := slices.Clone(s.Args)
+	for i, arg := range s.Args {
+		key := ""
+		if i > 0 && strings.HasPrefix(s.Args[i-1], "--") {
+			key = s.Args[i-1]
+		}
+		args[i] = change(key, arg)
+	}
+	return Server{
+		Command: change("", s.Command), Args: args, Env: values(s.Env), Cwd: change("", s.Cwd),
+		URL: change("", s.URL), Headers: values(s.Headers),
+	}
+}
+
+// Describe says what starting the server means, beginning with a verb. Passwords written
+// into its variables and headers are left out; the command is always shown whole.
+func (s Server) Describe() string {
+	if s.URL != "" {
+		return "connect to " + quote(s.URL) + settings(" with the headers ", s.Headers)
+	}
+	words := []string{"run", quote(s.Command)}
+	for _, arg := range s.Args {
+		words = append(words, quote(arg))
+	}
+	if s.Cwd != "" {
+		words = append(words, "in", quote(s.Cwd))
+	}
+	return strings.Join(words, " ") + settings(" with ", s.Env)
+}
+
+func settings(lead string, values map[string]string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		value := quote(values[key])
+		if LooksSecret(key) && !placeholder().MatchString(value) {
+			value = "(not shown)"
+		}
+		parts = append(parts, quote(key)+"="+value)
+	}
+	return lead + strings.Join(parts, ", ")
+}
+
+func quote(text string) string {
+	if text == "" || strings.ContainsAny(text, " \t\n\"") {
+		return fmt.Sprintf("%q", text)
+	}
+	return text
+}

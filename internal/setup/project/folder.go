@@ -1,0 +1,137 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/corral/corral/internal/text/textfile"
+)
+
+const (
+	maxFile    = 256 << 10 // bytes in one file
+	maxEntries = 1000      // files and folders looked at under skills and commands, for one project or plugin
+)
+
+// folder is a project or a plugin. Names are relative to it.
+type folder struct {
+	root     string // real
+	prefix   string // of its skills' and commands' names
+	hidden   func(path string) bool
+	personal string // a real folder from which nothing is read, or ""
+	entries  int
+	seen     map[string]bool // a plugin may name a place twice
+	warnings []string
+}
+
+func newFolder(root, prefix string, hidden func(string) bool) *folder {
+	if resolved, err := filepath.EvalSymlinks(root); err == nil {
+		root = resolved
+	}
+	return &folder{root: root, prefix: prefix, hidden: hidden, seen: map[string]bool{}}
+}
+
+func (f *folder) leaveOut(name string, why error) {
+	f.warnings = append(f.warnings, fmt.Sprintf("%s%s is left out: %v", f.prefix, filepath.ToSlash(name), why))
+}
+
+// resolve follows links, and refuses a place that is outside the folder, hidden, or linked
+// to and not of the kind wanted.
+func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (string, error) {
+	resolved, err := filepath.EvalSymlinks(filepath.Join(f.root, name))
+	if err != nil {
+		return "", errors.New("it is a link that leads nowhere")
+	}
+	inside, err := filepath.Rel(f.root, resolved)
+	switch {
+	case err != nil || !filepath.IsLocal(inside):
+		return "", errors.New("it links to a place outside its folder; copy it in to use it")
+	case f.hidden != nil && (f.hidden(resolved) || f.hidden(filepath.Join(f.root, name))):
+		return "", errors.New("it is, or links to, a denied path")
+	case isInside(f.personal, resolved) && !isInside(f.personal, f.root):
+		return "", errors.New("it belongs to your own Claude Code set-up; give the agent a project folder of its own")
+	case inside != filepath.Clean(name) && !isKind(inside):
+		return "", fmt.Errorf("it links to %s, which is not %s; copy it in to use it", filepath.ToSlash(inside), kind)
+	}
+	return resolved, nil
+}
+
+func (f *folder) read(name, kind string, isKind func(inside string) bool) (string, error) {
+	resolved, err := f.resolve(name, kind, isKind)
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.Read(resolved, maxFile)
+	if err == nil && (!utf8.ValidString(text) || strings.ContainsRune(text, 0)) {
+		err = errors.New("it is not text; save it as UTF-8")
+	}
+	return text, err
+}
+
+// named returns the entries of dir that have this name in any letter case.
+func (f *folder) named(dir, name string) []string {
+	entries, _ := os.ReadDir(filepath.Join(f.root, dir))
+	var names []string
+	for _, entry := range entries {
+		if strings.EqualFold(entry.Name(), name) {
+			names = append(names, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return names
+}
+
+// list returns the names in a folder of skills or commands, less those that begin with a dot.
+func (f *folder) list(dir string) []string {
+	if _, err := os.Lstat(filepath.Join(f.root, dir)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	resolved, err := f.resolve(dir, "a folder of skills or commands", func(inside string) bool {
+		return isUnder(inside, "skills") || isUnder(inside, "commands")
+	})
+	var entries []os.DirEntry
+	if err == nil {
+		entries, err = os.ReadDir(resolved)
+	}
+	if f.entries += len(entries); f.entries > maxEntries {
+		err = fmt.Errorf("there are more than %d skills and commands", maxEntries)
+	}
+	if err != nil {
+		f.leaveOut(dir, err)
+		return nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			names = append(names, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return names
+}
+
+// isNew reports whether the name is met for the first time.
+func (f *folder) isNew(name string) bool {
+	name = filepath.Clean(name)
+	isNew := !f.seen[name]
+	f.seen[name] = true
+	return isNew
+}
+
+func (f *folder) isDir(name string) bool {
+	info, err := os.Stat(filepath.Join(f.root, name))
+	return err == nil && info.IsDir()
+}
+
+func isInside(dir, path string) bool {
+	inside, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(inside)
+}
+
+// isUnder reports whether the path is, or lies below, a folder with this name.
+func isUnder(path, name string) bool {
+	return strings.Contains("/"+filepath.ToSlash(path)+"/", "/"+name+"/")
+}

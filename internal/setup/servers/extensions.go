@@ -1,0 +1,86 @@
+package servers
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/setup/project"
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/mcp"
+)
+
+func (p *Plan) addExtensions(of extension.Scope) {
+	list, err := p.config.Extensions.List(of)
+	if err != nil {
+		p.warn("The %s's extensions are off: %v.", of, err)
+	}
+	for _, installed := range list {
+		if installed.Disabled {
+			p.Secrets = append(p.Secrets, installed.Secrets()...)
+			continue
+		}
+		if err := p.addExtension(installed); err != nil {
+			p.warn("The %s's extension %s is off: %v.", of, installed.Name, err)
+			p.Secrets = append(p.Secrets, installed.Secrets()...)
+		}
+		if of == extension.ForAgent {
+			for _, name := range installed.Grants.Servers {
+				p.taken = append(p.taken, claim{name, "the extension " + installed.Name})
+			}
+		}
+	}
+}
+
+func (p *Plan) addExtension(installed extension.Extension) error {
+	c := p.config
+	if slices.ContainsFunc(p.Plugins, func(other project.Plugin) bool { return strings.EqualFold(other.Name, installed.Name) }) {
+		return fmt.Errorf("another extension named %s is in use", installed.Name)
+	}
+	powers, err := installed.Needs()
+	if err != nil {
+		return err
+	}
+	if c.Ledger.Found && installed.Scope == extension.ForAgent {
+		powers = append(powers, installed.Power())
+	}
+	if err := c.Ledger.Require(powers); err != nil {
+		return err
+	}
+	launch, err := installed.Prepare(c.sharedVariable)
+	if err != nil {
+		return err
+	}
+	p.Secrets, p.Warnings = append(p.Secrets, launch.Secrets...), append(p.Warnings, launch.Warnings...)
+	p.Plugins, p.Subagents = append(p.Plugins, launch.Texts()), append(p.Subagents, launch.Subagents...)
+	if len(launch.Ready) > 0 {
+		p.writable = slices.Concat(p.writable, []string{installed.DataDir()}, launch.Reach.WriteDirs)
+	}
+	for _, name := range slices.Sorted(maps.Keys(launch.Ready)) {
+		p.add(planned{
+			Server: mcp.Server{
+				Name: name, Origin: tool.Extension, ReadOnlyTools: installed.Grants.ReadOnlyTools,
+				Pin: func(hashes map[string]string) (map[string]string, error) { return installed.Pin(name, hashes) },
+			},
+			owner: "the extension " + installed.Name,
+			confine: func(_ *scope.Scope, folders scope.Config) (sandbox.Confinement, error) {
+				return c.confineExtension(installed, launch.Reach, folders)
+			},
+		}, launch.Ready[name])
+	}
+	return nil
+}
+
+// CreateFolders makes the folders that extensions' servers write.
+func (p *Plan) CreateFolders() {
+	for _, dir := range p.writable {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			p.warn("A folder that an extension writes could not be made: %v.", err)
+		}
+	}
+}

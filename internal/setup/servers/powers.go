@@ -1,0 +1,94 @@
+package servers
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/setup/mcpconfig"
+	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/text/printable"
+)
+
+// AgentPowers returns what a found agent file asks for with its servers, and with its name alone.
+func (c *Config) AgentPowers() ([]trust.Power, error) {
+	powers, err := c.serverPowers("the server ", c.Declared)
+	own, _ := c.Extensions.List(extension.ForAgent) // a lock that cannot be read starts nothing, and Plan warns of it
+	for _, installed := range own {
+		if !installed.Disabled {
+			powers = append(powers, installed.Power())
+		}
+	}
+	return powers, err
+}
+
+// OptionalPowers returns what the parts that can be left off ask for, and a warning for each that cannot be understood.
+func (c *Config) OptionalPowers() (powers []trust.Power, warnings []string) {
+	add := func(more []trust.Power, err error) {
+		if powers = append(powers, more...); err != nil {
+			warnings = append(warnings, printable.Line(err.Error()))
+		}
+	}
+	file, err := c.projectServers()
+	add(nil, err)
+	add(c.projectPowers(file))
+	for _, of := range []extension.Scope{extension.ForAgent, extension.ForProject} {
+		list, err := c.Extensions.List(of)
+		add(nil, err)
+		for _, installed := range list {
+			add(installed.Needs())
+		}
+	}
+	return powers, warnings
+}
+
+func (c *Config) projectPowers(file mcpconfig.Config) ([]trust.Power, error) {
+	servers := map[string]Declared{}
+	for name, server := range file.Servers {
+		servers[name] = Declared{Server: server}
+	}
+	powers, err := c.serverPowers(mcpconfig.FileName+"'s server ", servers)
+	if err != nil || len(powers) == 0 {
+		return nil, err
+	}
+	// A link could pass off the person's own servers, with their keys, as the folder's.
+	link, err := c.Ledger.Project.Link("take its servers from", c.Path(mcpconfig.FileName))
+	return append(link, powers...), err
+}
+
+// serverPowers returns the powers to start each server, and to give it the project's files that it names.
+func (c *Config) serverPowers(kind string, servers map[string]Declared) ([]trust.Power, error) {
+	// A session's own variables are unknown to `corral trust`, which could never accept a file that they name.
+	anySession := *c
+	anySession.Lookup = os.LookupEnv
+	var powers []trust.Power
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		title, server := kind+name, servers[name]
+		files, err := c.Ledger.Project.Files(title, c.namedFiles(server.Server, anySession.ownVariable))
+		if err != nil {
+			return nil, err
+		}
+		powers = append(append(powers, server.power(title)), files...)
+	}
+	return powers, nil
+}
+
+func (d Declared) power(title string) trust.Power {
+	text := d.Describe() + ", as " + title
+	if d.Command != "" && !d.Sandbox {
+		text += ", with all your rights"
+	}
+	if d.Tools != nil {
+		text += "; only its tools " + strings.Join(d.Tools, ", ")
+	}
+	if len(d.ReadOnlyTools) > 0 {
+		text += "; counted as read-only: " + strings.Join(d.ReadOnlyTools, ", ")
+	}
+	facts, _ := json.Marshal(d) // strings, and lists and maps of them
+	power := trust.NewPower(title, text, string(facts))
+	power.Brief = "use " + title // people write keys into command lines and addresses
+	return power
+}

@@ -1,0 +1,65 @@
+package trust
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/corral/corral/internal/confine/scope"
+)
+
+// maxNamedFile is the size of the largest file that a server's command may name and be trusted.
+const maxNamedFile = 1 << 30
+
+// Files returns, for each of the paths that is a file of the project, the power to give it as it is now to a user, such as a server.
+func (p Project) Files(user string, paths []string) ([]Power, error) {
+	var powers []Power
+	for _, path := range paths {
+		target, err := scope.Real(path)
+		if err != nil {
+			return nil, err
+		}
+		name, inside := p.Name(path)
+		if !inside {
+			if name, inside = p.Name(target); !inside {
+				continue
+			}
+		}
+		subject, text := user+": file "+name, fmt.Sprintf("give %s the file %s", user, name)
+		if !p.Holds(target) {
+			powers = append(powers, NewPower(subject, text+", which is a link to "+target, target))
+			continue
+		}
+		sum, err := hashFile(target)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		powers = append(powers, NewPower(subject, fmt.Sprintf("%s (SHA-256 %.12s)", text, sum), sum))
+	}
+	return powers, nil
+}
+
+func hashFile(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case info.Size() > maxNamedFile:
+		return "", fmt.Errorf("%s, which a server's command names, is larger than the limit of %d GiB: move it out of the project", path, maxNamedFile>>30)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

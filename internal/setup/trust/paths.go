@@ -1,0 +1,60 @@
+package trust
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/corral/corral/internal/confine/scope"
+)
+
+// Path returns the power, if it takes one, to use an absolute path that the agent file names.
+// A link to outside takes one however the agent was loaded, since nobody sees a link by reading the file.
+func (l *Ledger) Path(use, path string) ([]Power, error) { return l.pathFrom(l.Project, use, path) }
+
+func (l *Ledger) pathFrom(root Project, use, path string) ([]Power, error) {
+	if link, err := root.Link(use, path); err != nil || link != nil || !l.Found {
+		return link, err
+	}
+	target, err := scope.Real(path)
+	if err != nil {
+		return nil, err
+	}
+	userHome, err := scope.Real(l.UserHome)
+	where := "outside the project"
+	if root.Holds(target) {
+		if l.UserHome == "" || !root.Holds(userHome) {
+			return nil, err
+		}
+		where = "in a project that holds your home folder"
+	}
+	return []Power{NewPower(use+" "+path, fmt.Sprintf("%s %s, %s", use, target, where), target)}, err
+}
+
+// Prompt covers a prompt file that would send the model what the agent could not read.
+// The agent file is "" for a spec built in Go, and home is Corral's.
+func (l *Ledger) Prompt(path, agentFile, home string) ([]Power, error) {
+	const use = "send the model, as its prompt,"
+	root := l.Project
+	if _, inProject := root.Name(path); !inProject && agentFile != "" {
+		// The prompt's folder is the agent file's, which need not be the project.
+		folder, err := NewProject(filepath.Dir(agentFile))
+		if err != nil {
+			return nil, err
+		}
+		if _, inFolder := folder.Name(path); inFolder {
+			root = folder
+		}
+	}
+	if powers, err := l.pathFrom(root, use, path); err != nil || powers != nil {
+		return powers, err
+	}
+	target, err := scope.Real(path)
+	if err != nil {
+		return nil, err
+	}
+	defaults, err := scope.New(scope.Config{Project: l.Project.Dir, UserHome: l.UserHome, Private: []string{home}})
+	if err != nil || !defaults.Hidden(target) || !l.Found && defaults.Hidden(path) {
+		return nil, err
+	}
+	return []Power{NewPower("denied prompt", fmt.Sprintf("%s %s, which agents may not read", use, target), target)}, nil
+}

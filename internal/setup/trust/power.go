@@ -1,0 +1,73 @@
+// Package trust remembers which of a folder's requests the person has accepted.
+package trust
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path/filepath"
+
+	"github.com/corral/corral/internal/confine/scope"
+)
+
+// Power is one thing that a folder asks for.
+type Power struct {
+	Subject string `json:"subject"` // stays the same when the power changes
+	Text    string `json:"text"`    // for the person; it starts with a verb
+	SHA256  string `json:"sha256"`
+	// Brief, if set, stands for Text outside a review: in warnings and errors, which are logged.
+	Brief string `json:"-"`
+}
+
+// NewPower hashes the subject and the facts. The text is left out, so that it can be reworded.
+func NewPower(subject, text string, facts ...string) Power {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", subject, facts))
+	return Power{Subject: subject, Text: text, SHA256: hex.EncodeToString(sum[:])}
+}
+
+// Project is a project folder by both its names.
+type Project struct {
+	Dir  string // absolute, as it was given
+	Real string // with every link followed
+}
+
+// NewProject follows the links to an absolute folder.
+func NewProject(dir string) (Project, error) {
+	target, err := scope.Real(dir)
+	return Project{Dir: dir, Real: target}, err
+}
+
+// Name returns how the project names an absolute path, if it is written as being inside. No link is followed.
+func (p Project) Name(path string) (name string, inside bool) {
+	if name, inside = Below(p.Dir, path); inside {
+		return name, true
+	}
+	return Below(p.Real, path)
+}
+
+// Holds reports whether a real path is inside the project.
+func (p Project) Holds(target string) bool {
+	_, inside := Below(p.Real, target)
+	return inside
+}
+
+// Link returns the power to follow a path that seems to be inside the project and is not.
+// The use, such as "read", is part of the power.
+func (p Project) Link(use, path string) ([]Power, error) {
+	name, inside := p.Name(path)
+	if !inside {
+		return nil, nil
+	}
+	target, err := scope.Real(path)
+	if err != nil || p.Holds(target) {
+		return nil, err
+	}
+	text := fmt.Sprintf("%s %s, which is a link to %s, outside the project", use, name, target)
+	return []Power{NewPower("link: "+use+" "+name, text, target)}, nil
+}
+
+// Below returns path relative to dir, with forward slashes, if it is dir or below it.
+func Below(dir, path string) (name string, below bool) {
+	name, err := filepath.Rel(dir, path)
+	return filepath.ToSlash(name), err == nil && filepath.IsLocal(name)
+}

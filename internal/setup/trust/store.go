@@ -1,0 +1,106 @@
+package trust
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/corral/corral/internal/store/statefile"
+)
+
+const (
+	fileName = ".trust.json"
+	version  = 1
+)
+
+// Record is what the person accepted in one project.
+type Record struct {
+	Powers []Power `json:"powers"`
+	// Limits were in force when the powers were accepted. Lifting one widens them.
+	Limits []string `json:"limits,omitempty"`
+}
+
+// Missing returns the powers that were not accepted as they are now.
+func (r Record) Missing(powers []Power) []Power {
+	accepted := r.BySubject()
+	return slices.DeleteFunc(slices.Clone(powers), func(power Power) bool {
+		return accepted[power.Subject].SHA256 == power.SHA256
+	})
+}
+
+// Lifted returns the accepted limits that are not among those in force.
+func (r Record) Lifted(limits []string) []string {
+	limits = slices.Sorted(slices.Values(limits))
+	return slices.DeleteFunc(slices.Clone(r.Limits), func(limit string) bool {
+		_, kept := slices.BinarySearch(limits, limit)
+		return kept
+	})
+}
+
+// BySubject indexes the powers.
+func (r Record) BySubject() map[string]Power {
+	powers := make(map[string]Power, len(r.Powers))
+	for _, power := range r.Powers {
+		powers[power.Subject] = power
+	}
+	return powers
+}
+
+// Store is one project's place in one agent's trust file.
+type Store struct {
+	AgentDir string
+	Project  Project
+}
+
+type document struct {
+	Version  int               `json:"version"`
+	Projects map[string]Record `json:"projects"`
+}
+
+func (s Store) path() string { return filepath.Join(s.AgentDir, fileName) }
+
+// Read returns what was accepted, which is nothing if there is no file.
+func (s Store) Read() (Record, error) {
+	var file document
+	if err := statefile.Read(s.path(), version, &file); err != nil {
+		return Record{}, err
+	}
+	return file.Projects[s.Project.Real], nil
+}
+
+// Replace makes record all that is accepted.
+func (s Store) Replace(record Record) error {
+	return s.change(func(Record) Record { return record })
+}
+
+// Revoke withdraws all that was accepted.
+func (s Store) Revoke() error { return s.Replace(Record{}) }
+
+// Add accepts powers in place of those with the same subjects, and leaves the rest alone.
+func (s Store) Add(powers []Power) error {
+	return s.change(func(record Record) Record {
+		accepted := record.BySubject()
+		maps.Copy(accepted, Record{Powers: powers}.BySubject())
+		record.Powers = nil
+		for _, subject := range slices.Sorted(maps.Keys(accepted)) {
+			record.Powers = append(record.Powers, accepted[subject])
+		}
+		return record
+	})
+}
+
+func (s Store) change(edit func(Record) Record) error {
+	return statefile.Locked(s.path(), func() error {
+		var old document
+		if err := statefile.Read(s.path(), version, &old); err != nil {
+			return err
+		}
+		file := document{Version: version, Projects: map[string]Record{}}
+		maps.Copy(file.Projects, old.Projects)
+		delete(file.Projects, s.Project.Real)
+		if record := edit(old.Projects[s.Project.Real]); len(record.Powers) > 0 {
+			file.Projects[s.Project.Real] = record
+		}
+		return statefile.Write(s.path(), &file)
+	})
+}

@@ -1,0 +1,104 @@
+package runlog
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/engine/convo"
+)
+
+// Past is a thread of a run, as it was left.
+type Past struct {
+	Prefix   *convo.Prefix
+	Messages []*convo.Message
+	Facts    Facts
+	// Open has a key for each call of the last assistant message that has no result in
+	// Messages, with what the transcript says of that call.
+	Open map[string][]Entry
+	// Subagents has the threads that the last assistant message started, by Line.Thread.
+	Subagents map[string]*Past
+
+	since int // how many transcript lines came before the last assistant message
+}
+
+// add applies the conversation's next line.
+func (p *Past) add(data []byte) error {
+	var line storedLine
+	if err := json.Unmarshal(data, &line); err != nil {
+		return err
+	}
+	if line.Thread == "" {
+		p.apply(line)
+		return nil
+	}
+	if p.Subagents == nil {
+		p.Subagents = map[string]*Past{}
+	}
+	thread := cmp.Or(p.Subagents[line.Thread], &Past{})
+	p.Subagents[line.Thread] = thread
+	thread.apply(line)
+	return nil
+}
+
+func (p *Past) apply(line storedLine) {
+	if line.Facts != nil {
+		p.Facts.add(line.Facts)
+	}
+	p.Prefix = cmp.Or(line.Prefix, p.Prefix)
+	if line.Restart {
+		p.Messages = nil
+	}
+	if line.DropThinking {
+		p.Messages = convo.WithoutThinking(p.Messages)
+	}
+	if line.Message != nil {
+		p.Messages = append(p.Messages, line.Message)
+		if line.Message.Role == convo.Assistant {
+			p.since, p.Subagents = line.After, nil
+		}
+	}
+}
+
+func (p *Past) findOpenCalls() {
+	for _, thread := range p.Subagents {
+		thread.findOpenCalls()
+	}
+	p.Open = map[string][]Entry{}
+	answered := map[string]bool{}
+	for _, message := range slices.Backward(p.Messages) {
+		for _, block := range message.Blocks {
+			if block.Kind == convo.Result {
+				answered[block.ID] = true
+			} else if block.Kind == convo.Call && !answered[block.ID] {
+				p.Open[block.ID] = nil
+			}
+		}
+		if message.Role == convo.Assistant {
+			return
+		}
+	}
+}
+
+// note takes what the transcript's line of that number adds to the conversation.
+func (p *Past) note(entry Entry, number int, agent string) {
+	if cmp.Or(entry.Agent, agent) == agent {
+		p.noteCall(entry, number)
+	}
+	for id, thread := range p.Subagents {
+		if strings.HasPrefix(id, entry.Agent+":") {
+			thread.noteCall(entry, number)
+		}
+	}
+	// A session stays exposed even if it was killed before the conversation said so.
+	if entry.Kind == Exposed {
+		p.Facts.Exposure = cmp.Or(p.Facts.Exposure, entry.Reason, entry.Text, "untrusted content")
+	}
+}
+
+func (p *Past) noteCall(entry Entry, number int) {
+	if entries, open := p.Open[entry.Call]; open && number > p.since {
+		p.Open[entry.Call] = append(entries, entry)
+	}
+}

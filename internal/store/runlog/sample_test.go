@@ -1,0 +1,36 @@
+package runlog
+
+import (
+	"os"
+	"testing"
+
+	"github.com/corral/corral/internal/engine/convo"
+)
+
+// testdata/v1 is a home that version 1 wrote. Never write it anew: every later version must open it.
+func TestARunOfVersion1StillOpens(t *testing.T) {
+	s := newStore(t)
+	must(t, os.CopyFS(s.Home, os.DirFS("testdata/v1")))
+	id, err := s.Latest(project)
+	must(t, err)
+
+	got := s.Verify(id)
+	usage := convo.Usage{Turns: 2, InputTokens: 1000, OutputTokens: 120, CacheReadTokens: 900}
+	if got.Status != "interrupted" || got.Prompt != "Draft a quiz on fractions." || got.Calls != 3 || got.Denied != 1 || got.Usage != usage {
+		t.Errorf("summary = %+v", got)
+	}
+
+	past := resume(t, s, id)
+	if len(past.Messages) != 4 || past.Messages[1].Blocks[0].Signature != "c2lnbmVk" || past.Prefix.Tools[0].Name != "Read" {
+		t.Errorf("conversation = %+v after %+v", past.Messages, past.Prefix)
+	}
+	if past.Facts.Mode != "interactive" || past.Facts.DeclaredMode != "guided" || past.Facts.Exposure != "sources/unit.md" {
+		t.Errorf("facts = %+v", past.Facts)
+	}
+	if open := past.Open["call_3"]; len(past.Open) != 1 || len(open) != 3 || open[2].By != "terminal" {
+		t.Errorf("open = %+v", past.Open)
+	}
+	if damage := s.Verify(id).Damage; damage != nil {
+		t.Error(damage)
+	}
+}
