@@ -7,6 +7,7 @@ import (
 
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // workspace is a spec put in its place: the folders and variables that give its words meaning.
@@ -26,14 +27,7 @@ func (w *workspace) path(name string) string { return w.pathFrom(w.project, name
 
 func (w *workspace) pathFrom(base, name string) string {
 	// Files written on Windows use backslashes, and nobody names a folder with one.
-	name = strings.ReplaceAll(name, `\`, "/")
-	if name == "~" || strings.HasPrefix(name, "~/") {
-		return filepath.Join(w.userHome, name[1:])
-	}
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(base, name)
+	return pathname.Absolute(strings.ReplaceAll(name, `\`, "/"), base, w.userHome)
 }
 
 func (w *workspace) paths(names []string) []string {

@@ -12,6 +12,7 @@ import (
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/text/plainjson"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -66,13 +67,8 @@ func (c *call) setInput(input json.RawMessage) {
 			c.BadInput = errors.New("it is not JSON")
 			return
 		}
-		var plain bytes.Buffer
-		encoder := json.NewEncoder(&plain)
-		encoder.SetEscapeHTML(false)
-		if c.BadInput = encoder.Encode(plainNumbers(value)); c.BadInput != nil {
-			return
-		}
-		c.Input, c.Strings = bytes.TrimSpace(plain.Bytes()), stringsIn(nil, value)
+		c.Input, _ = plainjson.Marshal(plainNumbers(value)) // what was decoded encodes
+		c.Strings = stringsIn(nil, value)
 	}
 	if c.Tool != nil {
 		c.BadInput = c.Tool.Schema.Validate(c.Input)

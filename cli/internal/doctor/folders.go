@@ -4,6 +4,8 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 func (e *exam) folders(context.Context) {
@@ -20,9 +22,9 @@ func (e *exam) breadth(key string, names []string) {
 	for _, name := range names {
 		switch folder := e.path(name); {
 		case name == "":
-		case e.userHome != "" && holds(folder, e.path(e.userHome)):
+		case e.userHome != "" && pathname.Within(e.path(e.userHome), folder):
 			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in your whole home folder.", key, name)
-		case folder != project && holds(folder, project):
+		case folder != project && pathname.Within(project, folder):
 			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in the project and all that is beside it.", key, name)
 		case folder == project && !e.worksOnCode():
 			e.report(Problem, e.at(key, name), fix, "%s grants the whole project, and whatever is put there later.", key)
@@ -34,9 +36,4 @@ func (e *exam) breadth(key string, names []string) {
 func (e *exam) worksOnCode() bool {
 	manifests := []string{"go.mod", "package.json", "Cargo.toml", "pyproject.toml", "pom.xml", "build.gradle", "Gemfile", "Makefile", "CMakeLists.txt"}
 	return e.anyone(hasShell) || slices.ContainsFunc(manifests, func(name string) bool { return exists(filepath.Join(e.Project, name)) })
-}
-
-func holds(folder, path string) bool {
-	inside, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(inside)
 }

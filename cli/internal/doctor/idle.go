@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/tool/mcp"
 )
 
@@ -32,7 +33,7 @@ func (e *exam) idleRules(ctx context.Context) {
 	for _, entry := range e.spec.PlanFiles {
 		base, _ := doublestar.SplitPattern(entry)
 		near := func(folder string) bool {
-			return holds(folder, e.path(entry)) || isGlob(entry) && holds(e.path(base), folder)
+			return pathname.Within(e.path(entry), folder) || isGlob(entry) && pathname.Within(folder, e.path(base))
 		}
 		if !e.anyone(func(r corral.Reach) bool { return slices.ContainsFunc(r.Write, near) }) {
 			e.report(Problem, e.at("planFiles", entry), "Put it inside extraWritableDirs.", "The plan file %q is in no writable folder.", entry)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // fields is a tool's input. Unlike a struct, it matches names exactly, as Claude Code does.
@@ -109,12 +111,12 @@ func (e *Event) glob() (fields, error) {
 func (e *Event) path(name string) (string, error) {
 	const separator = string(filepath.Separator)
 	name = strings.Trim(strings.TrimSpace(name), "\ufeff")
-	if name == "~" || strings.HasPrefix(filepath.ToSlash(name), "~/") {
+	if rest, found := pathname.CutHome(name); found {
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return "", err
 		}
-		name = home + name[1:]
+		name = home + rest
 	} else if !filepath.IsAbs(name) {
 		if !filepath.IsAbs(e.Cwd) {
 			return "", fmt.Errorf("the path %q is relative, and the event has no absolute cwd", name)

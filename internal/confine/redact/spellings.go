@@ -5,11 +5,12 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
 	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/corral/corral/internal/text/plainjson"
 )
 
 // maxWord is the length up to which letters and digits alone may be ordinary words run together.
@@ -74,11 +75,8 @@ func insideJSON(value string) string {
 }
 
 func quote(text string) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return bytes.TrimSpace(out.Bytes())
+	quoted, _ := plainjson.Marshal(text) // a string always encodes
+	return quoted
 }
 
 func inUTF16(value string, order binary.AppendByteOrder) string {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 const gitSettings = "/run/corral/git"
@@ -63,7 +65,7 @@ func (v *view) quietGit() string {
 // was any. Besides where links lead, it tells nothing that the index does not.
 func (v *view) standIn(tree string) (found bool) {
 	for path, entry := range v.layout.Tracked(tree) {
-		if top := v.top(path); v.places[top].kind != hidden || !within(top, tree) {
+		if top := v.top(path); v.places[top].kind != hidden || !pathname.Within(top, tree) {
 			continue
 		}
 		found = true

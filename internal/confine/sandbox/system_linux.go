@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // systemPaths are shown to every program. Of /etc there is only what ordinary work
@@ -67,11 +68,11 @@ func (v *view) showInterpreters(program string, command Command, closed, homes [
 	}
 	foreign := func(path string) bool {
 		return v.layout.RightAt(path) == scope.ReadWrite || command.Scope != nil && command.Scope.Hidden(path) ||
-			slices.ContainsFunc(untrusted, func(dir string) bool { return within(path, dir) })
+			slices.ContainsFunc(untrusted, func(dir string) bool { return pathname.Within(path, dir) })
 	}
 	// Neither a home nor its catch-all prefix is one program's installation.
 	tooWide := func(dir string) bool {
-		return slices.ContainsFunc(homes, func(home string) bool { return within(home, dir) || dir == home+"/.local" })
+		return slices.ContainsFunc(homes, func(home string) bool { return pathname.Within(home, dir) || dir == home+"/.local" })
 	}
 	for _, path := range v.interpreters(program, command) {
 		resolved, links := trace(path)

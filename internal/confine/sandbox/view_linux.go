@@ -13,6 +13,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // kind is what a program finds at a path.
@@ -109,12 +110,12 @@ func (v *view) show(path string, as kind) error {
 
 // close hides a real path that has come into sight. Some accounts have /bin or /usr/sbin for a home.
 func (v *view) close(resolved string) {
-	needed := slices.ContainsFunc([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib"}, func(dir string) bool { return within(dir, resolved) })
+	needed := slices.ContainsFunc([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib"}, func(dir string) bool { return pathname.Within(dir, resolved) })
 	if needed || v.at(resolved).kind == hidden {
 		return
 	}
 	if info, err := os.Lstat(resolved); err == nil {
-		maps.DeleteFunc(v.places, func(path string, _ place) bool { return within(path, resolved) })
+		maps.DeleteFunc(v.places, func(path string, _ place) bool { return pathname.Within(path, resolved) })
 		v.places[resolved] = place{kind: hidden, mode: info.Mode()}
 	}
 }
@@ -193,9 +194,4 @@ func upwards(path string) iter.Seq[string] {
 			path = path[:max(strings.LastIndexByte(path, '/'), 0)]
 		}
 	}
-}
-
-// within reports whether a clean path is dir or below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }

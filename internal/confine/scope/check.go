@@ -3,6 +3,8 @@ package scope
 import (
 	"slices"
 	"strings"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // Denial says why a path may not be used, and what may be used instead.
@@ -96,14 +98,14 @@ const (
 
 // ownOfSources returns the one of those that a folded path is, or is in, or "".
 func (s *Scope) ownOfSources(folded string) string {
-	if !within(folded, s.sources.folded) {
+	if !pathname.Within(folded, s.sources.folded) {
 		return ""
 	}
 	inner := strings.TrimPrefix(folded[len(s.sources.folded):], separator)
 	if inner == SourcesManifest {
 		return SourcesManifest
 	}
-	if within(inner, RetiredSources) {
+	if pathname.Within(inner, RetiredSources) {
 		return RetiredSources
 	}
 	return ""
@@ -112,13 +114,13 @@ func (s *Scope) ownOfSources(folded string) string {
 func (s *Scope) judgeZone(actual string, in zone, access Access) *Denial {
 	switch {
 	case access == ReadKnowledge || access == WriteKnowledge:
-		if in == knowledgeZone && within(actual, s.knowledge.real) {
+		if in == knowledgeZone && pathname.Within(actual, s.knowledge.real) {
 			return nil
 		}
 	case in == knowledgeZone:
 		return &Denial{Reason: "is in the knowledge folder, which only the knowledge_* tools reach", Key: "knowledge"}
 	case access == KeepSources:
-		if in == sourcesZone && within(actual, s.sources.real) {
+		if in == sourcesZone && pathname.Within(actual, s.sources.real) {
 			return nil
 		}
 	case access == Write && in == sourcesZone:
@@ -134,22 +136,22 @@ func (s *Scope) judgeZone(actual string, in zone, access Access) *Denial {
 // zone finds the narrowest right over a path. Sources and knowledge hold whatever else
 // is granted inside them; between the two, and among the rest, the deeper folder decides.
 func (s *Scope) zone(actual, folded string) zone {
-	inSources := within(folded, s.sources.folded)
+	inSources := pathname.Within(folded, s.sources.folded)
 	switch {
-	case within(folded, s.knowledge.folded) && (!inSources || len(s.knowledge.folded) > len(s.sources.folded)):
+	case pathname.Within(folded, s.knowledge.folded) && (!inSources || len(s.knowledge.folded) > len(s.sources.folded)):
 		return knowledgeZone
-	case !slices.ContainsFunc(s.readable, func(f folder) bool { return within(actual, f.real) }):
+	case !slices.ContainsFunc(s.readable, func(f folder) bool { return pathname.Within(actual, f.real) }):
 		return outside
 	case inSources:
 		return sourcesZone
 	}
 	depth := 0
 	for _, f := range s.writable {
-		if within(actual, f.real) {
+		if pathname.Within(actual, f.real) {
 			depth = max(depth, len(f.folded))
 		}
 	}
-	if depth == 0 || slices.ContainsFunc(s.readOnly, func(f folder) bool { return len(f.folded) > depth && within(folded, f.folded) }) {
+	if depth == 0 || slices.ContainsFunc(s.readOnly, func(f folder) bool { return len(f.folded) > depth && pathname.Within(folded, f.folded) }) {
 		return readOnlyZone
 	}
 	return writableZone
@@ -158,7 +160,7 @@ func (s *Scope) zone(actual, folded string) zone {
 // granted reports whether a name is inside a granted folder, by either of the folder's names.
 func (s *Scope) granted(named string) bool {
 	return s.zone(named, fold(named)) != outside ||
-		slices.ContainsFunc(s.linked, func(f folder) bool { return within(named, f.named) })
+		slices.ContainsFunc(s.linked, func(f folder) bool { return pathname.Within(named, f.named) })
 }
 
 func (s *Scope) isControl(folded string) bool {

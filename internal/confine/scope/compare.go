@@ -32,12 +32,6 @@ func dropInvisible(r rune) rune {
 	return r
 }
 
-// within reports whether a clean path is dir or below it.
-func within(path, dir string) bool {
-	return dir != "" && strings.HasPrefix(path, dir) &&
-		(len(path) == len(dir) || path[len(dir)] == filepath.Separator || strings.HasSuffix(dir, separator))
-}
-
 // upwards yields a clean path and then each folder above it.
 func upwards(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -8,6 +8,7 @@ import (
 
 	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
 
+	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/textfile"
 )
 
@@ -54,7 +55,7 @@ func (s *Scope) gitUses(actual string) bool {
 		child = dir
 	}
 	for dir := range upwards(s.project.real) {
-		if !within(actual, dir) {
+		if !pathname.Within(actual, dir) {
 			controls.add(s.gitControls(dir)...)
 		}
 	}

@@ -1,6 +1,10 @@
 package scope
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/corral/corral/internal/text/pathname"
+)
 
 const defaultNames = ".env, .env.*, .ssh, .aws, .gnupg and .netrc"
 
@@ -35,7 +39,7 @@ func (s *Scope) hiddenName(folded string) *Denial {
 func (s *Scope) inSkillBelow(folded, private string) bool {
 	for _, skill := range s.skills {
 		for _, dir := range []string{skill.folded, fold(skill.named)} {
-			if len(dir) > len(private) && within(folded, dir) {
+			if len(dir) > len(private) && pathname.Within(folded, dir) {
 				return true
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // maxPlaces bounds a Layout, each of whose places costs a mount.
@@ -96,7 +98,7 @@ func (l *Layout) set(resolved string, right Right) error {
 // protect keeps a control file from being changed, or notes that it must not appear.
 func (l *Layout) protect(resolved string) {
 	for _, f := range l.scope.writable {
-		if within(f.real, resolved) && l.RightAt(f.real) == ReadWrite {
+		if pathname.Within(f.real, resolved) && l.RightAt(f.real) == ReadWrite {
 			_ = l.set(f.real, ReadOnly)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // survey remembers what each folder held. Rights go by name alone, so a
@@ -85,7 +87,7 @@ func (v *survey) run(ctx context.Context, l *Layout, tools []folder) ([]string, 
 func (p *surveyor) judge(resolved string) Right {
 	s := p.scope
 	right := s.Right(resolved)
-	inTool := func(f folder) bool { return within(resolved, f.real) }
+	inTool := func(f folder) bool { return pathname.Within(resolved, f.real) }
 	if right == NoRight && slices.ContainsFunc(p.tools, inTool) && s.zone(resolved, fold(resolved)) == outside && !s.Hidden(resolved) {
 		return ReadOnly
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 var (
@@ -27,7 +29,7 @@ func (s *Scope) Open(p Path) (*os.File, error) {
 // show. Those of the project count even where the folder itself may not be read.
 func (s *Scope) OpenGitignore(dir string) (*os.File, error) {
 	actual := join(dir, ".gitignore")
-	if !within(dir, s.project.real) && s.zone(dir, fold(dir)) == outside || s.Hidden(actual) {
+	if !pathname.Within(dir, s.project.real) && s.zone(dir, fold(dir)) == outside || s.Hidden(actual) {
 		return nil, fs.ErrPermission
 	}
 	return openRegular(Path{Real: actual})

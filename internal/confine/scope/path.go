@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // Limits on a name, as most systems set them.
@@ -82,9 +84,10 @@ func checkName(name string) error {
 // since ".." means something else after a link.
 func (s *Scope) absolute(name string) string {
 	name = filepath.FromSlash(name)
+	rest, atHome := pathname.CutHome(name)
 	switch {
-	case s.userHome != "" && (name == "~" || strings.HasPrefix(name, "~"+separator)):
-		return s.userHome + name[1:]
+	case atHome && s.userHome != "":
+		return s.userHome + rest
 	case filepath.IsAbs(name):
 		return name
 	case strings.HasPrefix(name, separator): // on Windows, the top of the project's drive
@@ -95,7 +98,7 @@ func (s *Scope) absolute(name string) string {
 
 // rebase spells a path in the project from the project's real folder.
 func (s *Scope) rebase(named string) string {
-	if s.project.named != s.project.real && within(named, s.project.named) {
+	if s.project.named != s.project.real && pathname.Within(named, s.project.named) {
 		return filepath.Join(s.project.real, named[len(s.project.named):])
 	}
 	return named
@@ -108,7 +111,7 @@ func (s *Scope) Display(actual string) string {
 		if name == s.project.real {
 			return "."
 		}
-		if within(name, s.project.real) {
+		if pathname.Within(name, s.project.real) {
 			return filepath.ToSlash(strings.TrimPrefix(name[len(s.project.real):], separator))
 		}
 	}

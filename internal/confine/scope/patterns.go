@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // Patterns is a list of paths and globs, indexed so that its length hardly matters.
@@ -189,7 +191,7 @@ func (p *Patterns) find(folded string, shortest int) string {
 		if entry := p.anchored[dir].match(folded, dir, shortest); entry != "" {
 			return entry
 		}
-		if shared == "" && shortest == 0 && within(p.scope.project.folded, dir) {
+		if shared == "" && shortest == 0 && pathname.Within(p.scope.project.folded, dir) {
 			shared = dir
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // Config lists an agent's folders. Every path but the patterns is absolute.
@@ -176,7 +178,7 @@ func reals(folders []folder) []string {
 func (s *Scope) spellings(actual string) []string {
 	names := []string{actual}
 	for _, f := range s.linked {
-		if within(actual, f.real) {
+		if pathname.Within(actual, f.real) {
 			names = append(names, filepath.Join(f.named, actual[len(f.real):]))
 		}
 	}
@@ -188,7 +190,7 @@ func (s *Scope) spellings(actual string) []string {
 func (s *Scope) respell(actual string) string {
 	folded := fold(actual)
 	for _, f := range slices.Concat([]folder{s.project, s.knowledge}, s.readable) {
-		if within(actual, f.real) || !within(folded, f.folded) {
+		if pathname.Within(actual, f.real) || !pathname.Within(folded, f.folded) {
 			continue
 		}
 		typed := actual

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/text/plainjson"
 )
 
 // block is a content block as the API spells it.
@@ -142,9 +143,6 @@ func appendItem(list, item []byte) []byte {
 
 // marshal encodes a value that cannot fail to encode: raw JSON in it has been validated.
 func marshal(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+	data, _ := plainjson.Marshal(value)
+	return data
 }

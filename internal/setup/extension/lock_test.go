@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 func editLockText(t *testing.T, store Store, old, replacement string) string {
@@ -109,7 +109,7 @@ func FuzzLock(f *testing.F) {
 		files{lockName: text}.write(t, filepath.Dir(store.LockPath(ForProject)))
 		list, _ := store.List(ForProject)
 		for _, installed := range list {
-			if name, below := trust.Below(store.folder(), installed.CodeDir()); !below || strings.Count(name, "/") != 1 {
+			if name, below := pathname.Below(store.folder(), installed.CodeDir()); !below || strings.Count(name, "/") != 1 {
 				t.Errorf("the code of %q would be at %s", installed.Name, installed.CodeDir())
 			}
 			if installed.CheckTrust() == nil || installed.facts() == "" {

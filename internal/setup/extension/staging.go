@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 const (
@@ -92,7 +92,7 @@ func (s *staging) addFolder(ctx context.Context, folder, home string) error {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return fmt.Errorf("there is no folder %s", folder)
 	}
-	private, _ := trust.Below(folder, home)
+	private, _ := pathname.Below(folder, home)
 	return s.tree.copyFolder(ctx, folder, "", func(name string) bool { return unwanted(name) || name == private })
 }
 

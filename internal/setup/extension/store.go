@@ -15,6 +15,7 @@ import (
 	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/store/statefile"
+	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/suggest"
 )
 
@@ -51,15 +52,7 @@ func (s Store) folder() string { return filepath.Join(s.agentDir(), "extensions"
 func (s Store) Trust() trust.Store { return trust.Store{AgentDir: s.agentDir(), Project: s.Project} }
 
 // path returns the absolute form of a granted folder.
-func (s Store) path(name string) string {
-	if name == "~" || strings.HasPrefix(name, "~/") {
-		return filepath.Join(s.UserHome, name[1:])
-	}
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(s.Project.Dir, name)
-}
+func (s Store) path(name string) string { return pathname.Absolute(name, s.Project.Dir, s.UserHome) }
 
 // List returns the extensions of one scope, in order of name.
 func (s Store) List(scope Scope) ([]Extension, error) {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/textfile"
 )
 
@@ -53,7 +54,7 @@ func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (st
 		return "", errors.New("it links to a place outside its folder; copy it in to use it")
 	case f.hidden != nil && (f.hidden(resolved) || f.hidden(filepath.Join(f.root, name))):
 		return "", errors.New("it is, or links to, a denied path")
-	case isInside(f.personal, resolved) && !isInside(f.personal, f.root):
+	case pathname.Within(resolved, f.personal) && !pathname.Within(f.root, f.personal):
 		return "", errors.New("it belongs to your own Claude Code set-up; give the agent a project folder of its own")
 	case inside != filepath.Clean(name) && !isKind(inside):
 		return "", fmt.Errorf("it links to %s, which is not %s; copy it in to use it", filepath.ToSlash(inside), kind)
@@ -124,11 +125,6 @@ func (f *folder) isNew(name string) bool {
 func (f *folder) isDir(name string) bool {
 	info, err := os.Stat(filepath.Join(f.root, name))
 	return err == nil && info.IsDir()
-}
-
-func isInside(dir, path string) bool {
-	inside, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(inside)
 }
 
 // isUnder reports whether the path is, or lies below, a folder with this name.

@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"path/filepath"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // Power is one thing that a folder asks for.
@@ -39,15 +39,15 @@ func NewProject(dir string) (Project, error) {
 
 // Name returns how the project names an absolute path, if it is written as being inside. No link is followed.
 func (p Project) Name(path string) (name string, inside bool) {
-	if name, inside = Below(p.Dir, path); inside {
+	if name, inside = pathname.Below(p.Dir, path); inside {
 		return name, true
 	}
-	return Below(p.Real, path)
+	return pathname.Below(p.Real, path)
 }
 
 // Holds reports whether a real path is inside the project.
 func (p Project) Holds(target string) bool {
-	_, inside := Below(p.Real, target)
+	_, inside := pathname.Below(p.Real, target)
 	return inside
 }
 
@@ -64,10 +64,4 @@ func (p Project) Link(use, path string) ([]Power, error) {
 	}
 	text := fmt.Sprintf("%s %s, which is a link to %s, outside the project", use, name, target)
 	return []Power{NewPower("link: "+use+" "+name, text, target)}, nil
-}
-
-// Below returns path relative to dir, with forward slashes, if it is dir or below it.
-func Below(dir, path string) (name string, below bool) {
-	name, err := filepath.Rel(dir, path)
-	return filepath.ToSlash(name), err == nil && filepath.IsLocal(name)
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/corral/corral/internal/text/plainjson"
 )
 
 const (
@@ -47,13 +49,10 @@ func newChain(dir, name string, k key) chain {
 }
 
 func encode[T Entry | storedLine](content T) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(content); err != nil {
+	object, err := plainjson.Marshal(content)
+	if err != nil {
 		return nil, err
 	}
-	object := bytes.TrimSpace(out.Bytes())
 	// What is written must be readable, or the run could not be resumed.
 	if len(object) > maxLine-1024 {
 		return nil, fmt.Errorf("a line of a run is at most %d MiB", maxLine>>20)

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
+	"github.com/corral/corral/internal/text/plainjson"
 	"github.com/corral/corral/internal/text/textfile"
 )
 
@@ -54,13 +55,12 @@ func Damaged(path string, cause error) error {
 
 // Write replaces a file in one step. A new file, and any folder made for it, is private.
 func Write[T any](path string, value *T) error {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	compact, err := plainjson.Marshal(value)
+	if err != nil {
 		return err
 	}
+	var data bytes.Buffer
+	_ = json.Indent(&data, append(compact, '\n'), "", "  ") // it is valid
 	if data.Len() > maxSize {
 		return fmt.Errorf("%s would be larger than the limit of %d MiB", path, maxSize>>20)
 	}

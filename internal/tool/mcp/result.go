@@ -13,6 +13,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/content/picture"
+	"github.com/corral/corral/internal/text/plainjson"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -94,13 +95,11 @@ func withStructured(text string, structured any) string {
 	if len(text) > tool.MaxText || json.Valid([]byte(text)) && strings.ContainsAny(text, "{[") {
 		return text
 	}
-	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(structured) != nil || text != "" && encoded.Len() <= 2*tool.MaxText && holds(text, structured) {
+	encoded, err := plainjson.Marshal(structured)
+	if err != nil || text != "" && len(encoded) <= 2*tool.MaxText && holds(text, structured) {
 		return text
 	}
-	return strings.TrimPrefix(text+"\n"+strings.TrimSpace(encoded.String()), "\n")
+	return strings.TrimPrefix(text+"\n"+string(encoded), "\n")
 }
 
 // holds reports whether each of the values within value is in the text.
