@@ -27,7 +27,8 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("the run ended before the call finished; it may have had part of its effect")
 	}
-	got := guard.Received{Outside: result.Outside, From: result.From}
+	c.changed = means.Files.Changed()
+	got := guard.Received{Outside: result.Outside, From: means.Files.Cited()}
 	if d.Downloaded != nil && !means.Exposed && (len(got.From) > 0 || c.Name == tool.Bash) {
 		got.Downloaded = d.Downloaded(got.From)
 	}
@@ -41,7 +42,8 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 func (d *Dispatcher) means(c *call) *tool.Call {
 	return &tool.Call{
 		ID: c.id, Agent: c.agent, Input: c.Input, Paths: c.Paths,
-		Scope: d.Policy.Scope, Mask: d.Policy.Secrets, Exposed: d.Exposure() != "",
+		Files: tool.NewFiles(tool.FilesConfig{Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets}),
+		Mask:  d.Policy.Secrets, Exposed: d.Exposure() != "",
 		Warn: d.Journal.Warn,
 		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
 			return d.ask(ctx, c, question)
@@ -62,10 +64,11 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	masked := <-contain.Go(func() (convo.Block, error) { return d.forModel(c.id, result, failure), nil })
 	block := masked.Value
 	if masked.Err != nil {
-		block, result.Diff = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), ""
+		block, c.changed = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), tool.Changed{}
 	}
 	event := c.event(runlog.Returned)
-	event.Text, event.IsError, event.Diff = block.Content[0].Text, block.IsError, result.Diff
+	event.Text, event.IsError, event.Diff = block.Content[0].Text, block.IsError, c.changed.Diff
+	event.Changed = c.changed.Paths
 	_ = d.Record(event) // a failure has ended the run, and the call has had its effect
 	return block
 }

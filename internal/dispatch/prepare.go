@@ -25,6 +25,8 @@ type call struct {
 	id    string
 	agent string
 	by    string // who approved it
+
+	changed tool.Changed
 }
 
 // prepare looks up everything that the guard needs to know.

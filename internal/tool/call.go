@@ -19,9 +19,9 @@ type Call struct {
 	ID    string
 	Agent string
 	Input json.RawMessage
-	// Paths are the claimed paths as they were judged, in order. Open these through Scope, never a name from Input.
+	// Paths are the claimed paths as they were judged, in order. Open these through Files, never a name from Input.
 	Paths []scope.Path
-	Scope *scope.Scope
+	Files *Files
 	// Mask must see text before a tool pages, cuts or matches it.
 	Mask *redact.Redactor
 	// Exposed is set once the session has received untrusted content.
@@ -39,10 +39,8 @@ type Result struct {
 	Text  string
 	Media []Media
 	More  string // how to get the rest, should Text be cut
-	Diff  string // what changed, for the person
 
-	// Where the text came from, for the guard to tell whether the session is now exposed.
-	From    []string // real paths of the files that it draws on
+	// Where the text came from, if not from Files, for the guard to tell whether the session is now exposed.
 	Outside string   // names a source that is not the owner's, such as a web page
 	Links   []string // absolute URLs that a fetched page links to
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	maxLockWait = 30 * time.Second
+	maxLockWait = 2 * time.Minute
 	lockRetry   = 5 * time.Millisecond
 )
 
@@ -19,21 +19,28 @@ var changing [64]sync.Mutex
 
 // Lock keeps other holders of the lock from changing a file between a read and a write of it:
 // in this process, and on Unix in other processes too. It locks the file's folder, since the
-// file itself gets replaced, and leaves nothing on the disk.
+// file itself gets replaced, or else the whole wiki or sources. It leaves nothing on the disk.
 func (s *Scope) Lock(ctx context.Context, p Path) (unlock func(), err error) {
 	if err := s.Check(p); err != nil {
 		return nil, err
 	}
 	folder := filepath.Dir(p.Real)
+	switch p.Access {
+	case WriteKnowledge:
+		folder = s.knowledge.real
+	case KeepSources:
+		folder = s.sources.real
+	}
 	local := &changing[crc32.ChecksumIEEE([]byte(fold(folder)))%uint32(len(changing))]
 	ctx, cancel := context.WithTimeoutCause(ctx, maxLockWait, errors.New("another process keeps its folder locked"))
 	defer cancel()
 	for {
-		local.Lock()
-		if release, ok := tryLockFolder(folder); ok {
-			return func() { release(); local.Unlock() }, nil
+		if local.TryLock() {
+			if release, ok := tryLockFolder(folder); ok {
+				return func() { release(); local.Unlock() }, nil
+			}
+			local.Unlock()
 		}
-		local.Unlock()
 		select {
 		case <-ctx.Done():
 			return nil, s.failure("lock", p, context.Cause(ctx))

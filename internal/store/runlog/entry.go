@@ -34,7 +34,7 @@ const (
 	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question
 	Answered    Kind = "answered" // Call, Question, Reply, By, Text; Reason if nobody answered
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
-	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError
+	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed
 	ModeChanged Kind = "mode"     // Mode
 	Exposed     Kind = "exposed"  // Reason
 	Warned      Kind = "warned"   // Text
@@ -59,6 +59,7 @@ type Entry struct {
 	By       string          `json:"by,omitempty"`
 	Text     string          `json:"text,omitempty"`
 	IsError  bool            `json:"is_error,omitempty"`
+	Changed  []string        `json:"changed,omitempty"` // files, named as the agent knows them
 	Mode     string          `json:"mode,omitempty"`
 	Status   string          `json:"status,omitempty"`
 	Usage    *convo.Usage    `json:"usage,omitempty"`

@@ -37,7 +37,7 @@ func editTool() *tool.Tool {
 			if err != nil {
 				return "", err
 			}
-			return diff(call, planned.before, planned.after), nil
+			return call.Files.Diff(call.Paths[0], planned.after), nil
 		},
 		Run: edit,
 	})
@@ -45,28 +45,25 @@ func editTool() *tool.Tool {
 
 func edit(ctx context.Context, call *tool.Call, in editInput) (tool.Result, error) {
 	path := call.Paths[0]
-	unlock, err := call.Scope.Lock(ctx, path)
+	unlock, err := call.Files.Lock(ctx, path)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	defer unlock()
-	result := tool.Result{From: []string{path.Real}} // whether the text matches is itself news of the file
 	planned, err := planEdit(call, in)
 	if err != nil {
-		return result, err
+		return tool.Result{}, err
 	}
-	if err := call.Scope.WriteFile(path, bytes.NewReader(planned.after)); err != nil {
-		return result, err
+	if err := call.Files.WriteFile(path, planned.after); err != nil {
+		return tool.Result{}, err
 	}
-	result.Text = fmt.Sprintf("Edited %s (%s).", shown(call, path), counted(planned.count, "replacement"))
-	result.Diff = diff(call, planned.before, planned.after)
-	return result, nil
+	return tool.Result{Text: fmt.Sprintf("Edited %s (%s).", shown(call, path), counted(planned.count, "replacement"))}, nil
 }
 
-// plannedEdit is a file's bytes before and after an edit.
+// plannedEdit is a file's bytes after an edit.
 type plannedEdit struct {
-	before, after []byte
-	count         int
+	after []byte
+	count int
 }
 
 func planEdit(call *tool.Call, in editInput) (plannedEdit, error) {
@@ -77,7 +74,7 @@ func planEdit(call *tool.Call, in editInput) (plannedEdit, error) {
 	if err != nil {
 		return plannedEdit{}, err
 	}
-	planned := plannedEdit{before: before}
+	var planned plannedEdit
 	planned.after, err = throughEncoding(before, func(text []byte) (edited []byte, err error) {
 		edited, planned.count, err = replace(text, in, call.Mask)
 		return edited, err

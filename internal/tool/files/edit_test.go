@@ -96,8 +96,8 @@ func TestPreviewIsMaskedAndChangesNothing(t *testing.T) {
 		if !strings.Contains(preview, "k=[redacted:TOKEN]\n-old\n+new\n") || p.read("drafts/f") != before {
 			t.Errorf("%s: preview %q, file %q", name, preview, p.read("drafts/f"))
 		}
-		if result, err := called.Run(t.Context(), call); err != nil || result.Diff != preview {
-			t.Errorf("%s: diff %q, %v", name, result.Diff, err)
+		if _, err := called.Run(t.Context(), call); err != nil || call.Files.Changed().Diff != preview {
+			t.Errorf("%s: diff %q, %v", name, call.Files.Changed().Diff, err)
 		}
 		if claims, _ := called.Claim(call.Input); len(claims.Stores) != 1 || !strings.HasPrefix(claims.Stores[0], "new") {
 			t.Errorf("%s stores %q", name, claims.Stores)

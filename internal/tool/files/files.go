@@ -1,5 +1,5 @@
 // Package files has the tools that read, change and search files. They reach the disk only
-// through the call's scope, and mask text before they page, cut or match it.
+// through the call's Files, and mask text before they page, cut or match it.
 package files
 
 import (
@@ -36,7 +36,7 @@ func claimSearch(name string) tool.Claims {
 
 // shown returns a path for a result, quoted if it could pass for more than one line.
 func shown(call *tool.Call, path scope.Path) string {
-	name := call.Scope.Display(path.Named)
+	name := call.Files.Display(path.Named)
 	if strings.ContainsFunc(name, unicode.IsControl) {
 		return strconv.Quote(name)
 	}

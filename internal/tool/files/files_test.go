@@ -80,7 +80,7 @@ func (p *project) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 			called = candidate
 		}
 	}
-	call := &tool.Call{Scope: p.scope, Mask: p.mask}
+	call := &tool.Call{Mask: p.mask}
 	call.Input, _ = json.Marshal(input)
 	if err := called.Schema.Validate(call.Input); err != nil {
 		return nil, nil, err
@@ -99,15 +99,24 @@ func (p *project) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 		}
 		call.Paths = append(call.Paths, path)
 	}
+	call.Files = tool.NewFiles(tool.FilesConfig{Scope: p.scope, Judged: call.Paths, Mask: p.mask})
 	return called, call, nil
 }
 
-func (p *project) call(name string, input args) (tool.Result, error) {
+// outcome is a result, with what the call's Files recorded.
+type outcome struct {
+	tool.Result
+	From []string
+	Diff string
+}
+
+func (p *project) call(name string, input args) (outcome, error) {
 	called, call, err := p.prepare(name, input)
 	if err != nil {
-		return tool.Result{}, err
+		return outcome{}, err
 	}
-	return called.Run(p.Context(), call)
+	result, err := called.Run(p.Context(), call)
+	return outcome{result, call.Files.Cited(), call.Files.Changed().Diff}, err
 }
 
 // ok returns the text of a call that must work.

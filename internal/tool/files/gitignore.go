@@ -7,8 +7,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/textfile"
+	"github.com/corral/corral/internal/tool"
 )
 
 const maxGitignoreBytes = 1 << 20
@@ -55,7 +55,7 @@ func withSeparator(dir string) string {
 }
 
 // in returns the rules for a folder whose parent has these.
-func (rules ignoreRules) in(files *scope.Scope, dir string) ignoreRules {
+func (rules ignoreRules) in(files *tool.Files, dir string) ignoreRules {
 	file, err := files.OpenGitignore(dir)
 	if err != nil {
 		return rules
@@ -67,7 +67,7 @@ func (rules ignoreRules) in(files *scope.Scope, dir string) ignoreRules {
 
 // rulesAbove returns the rules that the folders above a starting point set for it. There
 // are none if they would hide all of it, since it was granted or named in order to be searched.
-func rulesAbove(files *scope.Scope, start string) ignoreRules {
+func rulesAbove(files *tool.Files, start string) ignoreRules {
 	var collect func(dir string) ignoreRules
 	collect = func(dir string) ignoreRules {
 		parent := filepath.Dir(dir)

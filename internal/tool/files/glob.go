@@ -75,7 +75,7 @@ func glob(ctx context.Context, call *tool.Call, in globInput) (tool.Result, erro
 	}
 	var newest []listed
 	total, namer := 0, newNamer(call)
-	err = call.Scope.Walk(ctx, call.Paths[0], func(entry scope.Entry) error {
+	err = call.Files.Walk(ctx, call.Paths[0], func(entry scope.Entry) error {
 		names := namer.names(entry)
 		if entry.IsDir() {
 			unasked := isVersionControl(entry) && !strings.Contains(in.Pattern+"/", entry.Name()+"/")

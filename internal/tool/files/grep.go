@@ -118,7 +118,7 @@ func grep(ctx context.Context, call *tool.Call, in grepInput) (tool.Result, erro
 	defer stop()
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	pending, ordered := make(chan *batch, 2*workers), make(chan *batch, 2*workers)
-	out := report{query: q, skip: q.Offset}
+	out := report{query: q, files: call.Files, skip: q.Offset}
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() { newSearcher(searching, call, q).work(pending) })

@@ -81,14 +81,14 @@ type namer struct {
 
 func newNamer(call *tool.Call) namer {
 	root := call.Paths[0]
-	if call.Scope.Display(root.Real) != "." {
+	if call.Files.Display(root.Real) != "." {
 		return namer{call: call, roots: []string{root.Named}}
 	}
-	return namer{call: call, whole: true, roots: call.Scope.Readable()}
+	return namer{call: call, whole: true, roots: call.Files.Readable()}
 }
 
 func (n namer) names(entry scope.Entry) []string {
-	shown := n.call.Scope.Display(entry.Named)
+	shown := n.call.Files.Display(entry.Named)
 	if n.whole && !filepath.IsAbs(shown) {
 		return []string{n.call.Mask.String(shown)}
 	}

@@ -52,7 +52,7 @@ func notNegative(schema *jsonschema.Schema, names ...string) {
 
 func read(ctx context.Context, call *tool.Call, in readInput) (result tool.Result, err error) {
 	path := call.Paths[0]
-	file, err := call.Scope.Open(path)
+	file, err := call.Files.Open(path)
 	if errors.Is(err, scope.ErrFolder) {
 		return result, fmt.Errorf("%w; use Glob to list it", err)
 	} else if err != nil {
@@ -73,7 +73,6 @@ func read(ctx context.Context, call *tool.Call, in readInput) (result tool.Resul
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%s: %w", shown(call, path), err)
 	}
-	result.From = []string{path.Real}
 	return result, nil
 }
 

@@ -19,10 +19,10 @@ type found struct {
 // report gathers one page of Grep's output.
 type report struct {
 	*query
+	files    *tool.Files
 	skip     int // lines still to pass over
 	text     strings.Builder
 	count    int // of the lines in text
-	from     []string
 	full     bool
 	problems []string
 }
@@ -40,7 +40,7 @@ func (r *report) add(files []found) bool {
 				return false
 			}
 			if i == 0 {
-				r.from = append(r.from, file.real)
+				r.files.Cite(file.real)
 			}
 			r.text.WriteString(line + "\n")
 			r.count++
@@ -69,5 +69,5 @@ func (r *report) result(ignored int) tool.Result {
 	if more := len(r.problems) - maxProblems; more > 0 {
 		text += fmt.Sprintf("[And %s more.]\n", counted(more, "file"))
 	}
-	return tool.Result{Text: text, From: r.from}
+	return tool.Result{Text: text}
 }

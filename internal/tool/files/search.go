@@ -65,7 +65,7 @@ func (s *searcher) search(entry scope.Entry) (result found) {
 			result = found{problem: fmt.Errorf("%s: internal error", shown(s.call, entry.Path))}
 		}
 	}()
-	file, err := s.call.Scope.Open(entry.Path)
+	file, err := s.call.Files.Peek(entry.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return found{}
 	} else if err != nil {

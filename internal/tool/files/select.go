@@ -93,7 +93,7 @@ func (s selection) takes(entry scope.Entry, namer namer) bool {
 	if slices.ContainsFunc(s.include, filepath.IsAbs) || slices.ContainsFunc(s.exclude, filepath.IsAbs) {
 		names = append(names, namer.call.Mask.String(filepath.ToSlash(entry.Named)))
 	}
-	if name := namer.call.Scope.Display(entry.Named); !namer.whole && !filepath.IsAbs(name) {
+	if name := namer.call.Files.Display(entry.Named); !namer.whole && !filepath.IsAbs(name) {
 		names = append(names, namer.call.Mask.String(name)) // ripgrep's globs start at the project, whatever the path
 	}
 	if s.exclude.match(names...) {
@@ -110,14 +110,14 @@ func (s selection) walk(ctx context.Context, call *tool.Call, visit func(scope.E
 		rules ignoreRules
 	}
 	var above []level // the folders that the walk is in
-	namer, granted := newNamer(call), call.Scope.Readable()
-	err = call.Scope.Walk(ctx, call.Paths[0], func(entry scope.Entry) error {
+	namer, granted := newNamer(call), call.Files.Readable()
+	err = call.Files.Walk(ctx, call.Paths[0], func(entry scope.Entry) error {
 		for parent := filepath.Dir(entry.Named); len(above) > 0 && above[len(above)-1].named != parent; {
 			above = above[:len(above)-1]
 		}
 		var rules ignoreRules
 		if len(above) == 0 || entry.IsDir() && slices.Contains(granted, entry.Real) {
-			rules = rulesAbove(call.Scope, entry.Real)
+			rules = rulesAbove(call.Files, entry.Real)
 		} else {
 			parent := above[len(above)-1]
 			if rules = parent.rules; isVersionControl(entry) || !s.takes(entry, namer) {
@@ -131,7 +131,7 @@ func (s selection) walk(ctx context.Context, call *tool.Call, visit func(scope.E
 		if !entry.IsDir() {
 			return visit(entry)
 		}
-		above = append(above, level{entry.Named, entry.Real, rules.in(call.Scope, entry.Real)})
+		above = append(above, level{entry.Named, entry.Real, rules.in(call.Files, entry.Real)})
 		return nil
 	})
 	return ignored, err

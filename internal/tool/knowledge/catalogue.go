@@ -38,7 +38,7 @@ type file struct {
 
 // refresh returns the catalogue as it is now, reading only the files that changed.
 func (c *catalogue) refresh(ctx context.Context, call *tool.Call, dir string) (catalogue, error) {
-	batches, err := scan(ctx, call.Scope, dir, func(f *file) { f.page = c.page(call, f) })
+	batches, err := scan(ctx, call.Files, dir, func(f *file) { f.page = c.page(call, f) })
 	if err != nil {
 		return catalogue{}, err
 	}
@@ -83,8 +83,8 @@ func (c *catalogue) assignKeys() {
 }
 
 // scan returns the Markdown files that are not hidden or denied, in order, each after check has seen it.
-func scan(ctx context.Context, s *scope.Scope, dir string, check func(*file)) ([][]file, error) {
-	root, err := s.Resolve(dir, scope.ReadKnowledge)
+func scan(ctx context.Context, files *tool.Files, dir string, check func(*file)) ([][]file, error) {
+	root, err := files.Resolve(dir, scope.ReadKnowledge)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +92,8 @@ func scan(ctx context.Context, s *scope.Scope, dir string, check func(*file)) ([
 	var batch []file
 	var checking errgroup.Group
 	checking.SetLimit(runtime.GOMAXPROCS(0))
-	checkAll := func(files []file) {
-		batches = append(batches, files)
+	checkAll := func(batch []file) {
+		batches = append(batches, batch)
 		checking.Go(func() (err error) {
 			// Dispatch cannot recover a panic on this goroutine.
 			defer func() {
@@ -101,13 +101,13 @@ func scan(ctx context.Context, s *scope.Scope, dir string, check func(*file)) ([
 					err = fmt.Errorf("reading the wiki failed: %v", cause)
 				}
 			}()
-			for i := range files {
-				check(&files[i])
+			for i := range batch {
+				check(&batch[i])
 			}
 			return nil
 		})
 	}
-	err = s.Walk(ctx, root, func(entry scope.Entry) error {
+	err = files.Walk(ctx, root, func(entry scope.Entry) error {
 		name := strings.TrimPrefix(filepath.ToSlash(entry.Named[len(root.Named):]), "/")
 		hidden := name != "" && strings.HasPrefix(entry.Name(), ".")
 		if hidden && entry.IsDir() {

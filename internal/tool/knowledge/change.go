@@ -6,24 +6,20 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/store/folderlock"
 	"github.com/corral/corral/internal/tool"
 )
 
 // draft is a change to one page that has not been written yet.
 type draft struct {
-	id      string
-	path    scope.Path
-	doc     *document
-	fresh   bool
-	oldText string
-	oldBody string
+	id       string
+	path     scope.Path
+	doc      *document
+	fresh    bool
+	rewrites bool // none of the old body stays
+	oldBody  string
 }
 
 // drafter works out a change from the wiki as it is.
@@ -40,10 +36,10 @@ func writer[In any](w *Wiki, verb string, prepare drafter[In], def tool.Def[In])
 		if err != nil {
 			return "", err
 		}
-		return d.diff(call, text), nil
+		return call.Files.Diff(d.path, []byte(text)), nil
 	}
 	def.Run = func(ctx context.Context, call *tool.Call, in In) (tool.Result, error) {
-		unlock, err := w.lock(ctx, call.Scope)
+		unlock, err := call.Files.Lock(ctx, call.Paths[0])
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -54,13 +50,13 @@ func writer[In any](w *Wiki, verb string, prepare drafter[In], def tool.Def[In])
 		}
 		d, text, err := prepare.finish(v, in)
 		if err == nil {
-			err = d.save(call.Scope, text)
+			err = d.save(call.Files, []byte(text))
 		}
 		if err != nil {
 			return tool.Result{}, err
 		}
 		v.generate(verb, d)
-		return tool.Result{Text: fmt.Sprintf("%s %s.", verb, d.id), Diff: d.diff(call, text)}, nil
+		return tool.Result{Text: fmt.Sprintf("%s %s.", verb, d.id)}, nil
 	}
 	return def
 }
@@ -88,16 +84,16 @@ func today() string { return time.Now().Format(time.DateOnly) }
 
 // revise starts a draft from the page that the call claimed.
 func (v *view) revise(written string) (*draft, error) {
-	p, text, doc, err := v.open(written)
+	p, _, doc, err := v.open(written)
 	if err != nil {
 		return nil, err
 	}
 	if p.retired {
 		return nil, fmt.Errorf("%s is retired, and only the person can bring it back", p.id)
 	}
-	d := &draft{id: p.id, path: v.call.Paths[0], doc: doc, oldText: text, oldBody: doc.body}
+	d := &draft{id: p.id, path: v.call.Paths[0], doc: doc, oldBody: doc.body}
 	if d.path.Named != p.path.Named { // the file's name is in other letter case
-		d.path, err = v.call.Scope.Resolve(p.path.Named, scope.WriteKnowledge)
+		d.path, err = v.call.Files.Resolve(p.path.Named, scope.WriteKnowledge)
 	}
 	if err == nil && d.path.Real != p.path.Real {
 		err = fmt.Errorf("%s was moved after the call was checked", p.id)
@@ -105,11 +101,15 @@ func (v *view) revise(written string) (*draft, error) {
 	return d, err
 }
 
-func (d *draft) save(s *scope.Scope, text string) error {
-	if !d.fresh {
-		return s.WriteFile(d.path, strings.NewReader(text))
+func (d *draft) save(files *tool.Files, text []byte) error {
+	switch {
+	case d.rewrites:
+		_, err := files.ReplaceFile(d.path, text)
+		return err
+	case !d.fresh:
+		return files.WriteFile(d.path, text)
 	}
-	err := s.CreateFile(d.path, strings.NewReader(text))
+	err := files.CreateFile(d.path, text)
 	if errors.Is(err, fs.ErrExist) {
 		return errTaken(d.id)
 	}
@@ -118,18 +118,4 @@ func (d *draft) save(s *scope.Scope, text string) error {
 
 func errTaken(id string) error {
 	return fmt.Errorf("%s exists already: change it with knowledge_edit or knowledge_rewrite, or choose another slug", id)
-}
-
-func (d *draft) diff(call *tool.Call, text string) string {
-	name := call.Scope.Display(d.path.Named)
-	return udiff.Unified(name, name, call.Mask.String(d.oldText), call.Mask.String(text))
-}
-
-// lock keeps other writers out, in any process.
-func (w *Wiki) lock(ctx context.Context, s *scope.Scope) (unlock func(), err error) {
-	root, err := s.Resolve(w.dir, scope.ReadKnowledge)
-	if err != nil {
-		return nil, err
-	}
-	return folderlock.Lock(ctx, root.Real)
 }

@@ -96,7 +96,7 @@ func (w *Wiki) rewriteTool() *tool.Tool {
 func (v *view) rewrite(in rewriteInput) (*draft, error) {
 	d, err := v.revise(in.Page)
 	if err == nil {
-		d.doc.body = asBody(in.Content)
+		d.doc.body, d.rewrites = asBody(in.Content), true
 	}
 	return d, err
 }

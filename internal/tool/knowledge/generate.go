@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/text/textfile"
+	"github.com/corral/corral/internal/tool"
 )
 
 const (
@@ -39,25 +40,25 @@ func (v *view) generate(verb string, saved *draft) {
 
 // regenerate only warns of a failure, since the page itself has been saved.
 func (v *view) regenerate(name string, update func(old string) string) {
-	s := v.call.Scope
-	at, err := s.Resolve(filepath.Join(v.wiki.dir, name), scope.WriteKnowledge)
-	if err != nil || s.Check(at) != nil {
+	files := v.call.Files
+	at, err := files.Resolve(filepath.Join(v.wiki.dir, name), scope.WriteKnowledge)
+	if err != nil || files.Check(at) != nil {
 		return
 	}
-	old, err := readGenerated(s, at)
+	old, err := readGenerated(files, at)
 	if err == nil {
-		err = s.WriteFile(at, strings.NewReader(v.call.Mask.String(update(old))))
+		err = files.WriteFile(at, []byte(v.call.Mask.String(update(old))))
 	}
 	if err == nil {
 		return
 	}
 	if _, said := v.wiki.warned.Swap(name, true); !said {
-		v.call.Warn(fmt.Sprintf("%s is not kept up to date: %v", s.Display(at.Named), err))
+		v.call.Warn(fmt.Sprintf("%s is not kept up to date: %v", files.Display(at.Named), err))
 	}
 }
 
-func readGenerated(s *scope.Scope, at scope.Path) (string, error) {
-	file, err := s.Open(at)
+func readGenerated(files *tool.Files, at scope.Path) (string, error) {
+	file, err := files.Peek(at)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}

@@ -23,6 +23,7 @@ type session struct {
 	t        testing.TB
 	dir      string
 	wiki     *Wiki
+	scope    *scope.Scope
 	base     tool.Call
 	answer   ask.Answer
 	warnings []string
@@ -40,7 +41,7 @@ func sessionIn(t testing.TB, dir string, denied ...string) *session {
 	s := &session{t: t, dir: dir, wiki: New(dir)}
 	s.must(os.MkdirAll(dir, 0o700))
 	var err error
-	s.base.Scope, err = scope.New(scope.Config{Project: filepath.Dir(dir), Knowledge: dir, Denied: denied})
+	s.scope, err = scope.New(scope.Config{Project: filepath.Dir(dir), Knowledge: dir, Denied: denied})
 	s.must(err)
 	s.base.Mask, err = redact.New([]redact.Secret{{Name: "KEY", Value: secret}})
 	s.must(err)
@@ -72,21 +73,29 @@ func (s *session) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 	for _, claim := range claims.Paths {
 		var at scope.Path
 		if err == nil {
-			at, err = call.Scope.Resolve(claim.Name, claim.Access)
+			at, err = s.scope.Resolve(claim.Name, claim.Access)
 		}
 		if err == nil {
-			err = call.Scope.Check(at)
+			err = s.scope.Check(at)
 		}
 		call.Paths = append(call.Paths, at)
 	}
+	call.Files = tool.NewFiles(tool.FilesConfig{Scope: s.scope, Judged: call.Paths, Mask: call.Mask})
 	return found, &call, err
 }
 
+// outcome is a result, with the files that it draws on.
+type outcome struct {
+	tool.Result
+	From []string
+}
+
 // call puts an error into the result's text.
-func (s *session) call(name string, input args) (result tool.Result) {
+func (s *session) call(name string, input args) (result outcome) {
 	found, call, err := s.prepare(name, input)
 	if err == nil {
-		result, err = found.Run(s.t.Context(), call)
+		result.Result, err = found.Run(s.t.Context(), call)
+		result.From = call.Files.Cited()
 	}
 	if err != nil {
 		result.Text += "error: " + err.Error()

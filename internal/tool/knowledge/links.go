@@ -96,8 +96,8 @@ func (v *view) follow(link string) *page {
 // denied reports whether a link may stand for a page that the call is not to know of.
 func (v *view) denied(link string) bool {
 	return slices.ContainsFunc(meanings(link), func(id string) bool {
-		at, err := v.call.Scope.Resolve(v.wiki.file(id), scope.ReadKnowledge)
-		return err == nil && v.call.Scope.Check(at) != nil
+		at, err := v.call.Files.Resolve(v.wiki.file(id), scope.ReadKnowledge)
+		return err == nil && v.call.Files.Check(at) != nil
 	})
 }
 

@@ -35,7 +35,7 @@ type page struct {
 // load reads a page's file, and returns its text and document unmasked. The document is nil if the page is damaged.
 func load(call *tool.Call, id string, at scope.Path) (p *page, text string, doc *document) {
 	p = &page{id: id, key: key(id), path: at}
-	file, err := call.Scope.Open(at)
+	file, err := call.Files.Peek(at)
 	if err != nil {
 		p.damage = err
 		return p, "", nil

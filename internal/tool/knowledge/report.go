@@ -12,10 +12,10 @@ const pieceSize = tool.MaxText - 1000
 
 // report is a result that keeps account of the pages that it draws on.
 type report struct {
+	files     *tool.Files
 	untrusted bool // whether to show anything of untrusted pages: even an id can be an instruction
 	withheld  int
 	text      strings.Builder
-	from      []string
 	outside   string
 }
 
@@ -28,7 +28,7 @@ func (r *report) admit(p *page) bool {
 	if p.untrusted && r.outside == "" {
 		r.outside = fmt.Sprintf("the wiki page %q, written after untrusted content", p.id)
 	}
-	r.from = append(r.from, p.path.Real)
+	r.files.Cite(p.path.Real)
 	return true
 }
 
@@ -60,5 +60,5 @@ func (r *report) result(offset int) (tool.Result, error) {
 	if end := offset + len(piece); end < len(text) {
 		piece += fmt.Sprintf("\n[There is more: call again with offset %d.]", end)
 	}
-	return tool.Result{Text: strings.ToValidUTF8(piece, ""), From: r.from, Outside: r.outside}, nil
+	return tool.Result{Text: strings.ToValidUTF8(piece, ""), Outside: r.outside}, nil
 }

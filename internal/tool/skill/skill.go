@@ -37,7 +37,7 @@ func Tool(all []project.Skill) *tool.Tool {
 		Name:        "Skill",
 		Description: description.String(),
 		Traits:      tool.Traits{ReadOnly: true},
-		Run: func(_ context.Context, _ *tool.Call, in input) (tool.Result, error) {
+		Run: func(_ context.Context, call *tool.Call, in input) (tool.Result, error) {
 			name := strings.TrimPrefix(strings.TrimSpace(in.Skill), "/")
 			index := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
 			if index < 0 {
@@ -47,7 +47,8 @@ func Tool(all []project.Skill) *tool.Tool {
 				return tool.Result{}, fmt.Errorf("no skill is named %q: %s", in.Skill, suggest.Hint(name, names))
 			}
 			skill := skills[index]
-			return tool.Result{Text: skill.Expand(in.Args), From: []string{skill.File}, More: "Read " + skill.File + " for the rest."}, nil
+			call.Files.Cite(skill.File)
+			return tool.Result{Text: skill.Expand(in.Args), More: "Read " + skill.File + " for the rest."}, nil
 		},
 	})
 }

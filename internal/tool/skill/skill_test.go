@@ -24,11 +24,12 @@ func TestSkill(t *testing.T) {
 	if !strings.Contains(skill.Description, "- tides: Tide tables") || strings.Contains(skill.Description, "deploy") {
 		t.Errorf("description: %s", skill.Description)
 	}
+	files := tool.NewFiles(tool.FilesConfig{})
 	run := func(input string) (tool.Result, error) {
-		return skill.Run(t.Context(), &tool.Call{Input: json.RawMessage(input)})
+		return skill.Run(t.Context(), &tool.Call{Input: json.RawMessage(input), Files: files})
 	}
 	result, err := run(`{"skill":"/Tides","args":"Dover"}`)
-	if err != nil || !strings.HasSuffix(result.Text, "Look up Dover. @/etc/hosts !`date`") || len(result.From) != 1 {
+	if err != nil || !strings.HasSuffix(result.Text, "Look up Dover. @/etc/hosts !`date`") || len(files.Cited()) != 1 {
 		t.Errorf("got %+v, %v", result, err)
 	}
 	if _, err := run(`{"skill":"tide-tables"}`); err != nil {

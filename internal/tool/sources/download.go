@@ -1,7 +1,6 @@
 package sources
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -109,7 +108,7 @@ func (s *Sources) prepare(call *tool.Call, in downloadInput) (add addition, err 
 		return add, err
 	}
 	add.place, add.origin = call.Paths[0], call.Mask.String(address.Redacted())
-	if add.folder, err = s.folder(call.Scope); err != nil {
+	if add.folder, err = s.folder(call.Files); err != nil {
 		return add, err
 	}
 	if add.key, err = add.visibleKey(add.place); err != nil {
@@ -120,7 +119,7 @@ func (s *Sources) prepare(call *tool.Call, in downloadInput) (add addition, err 
 			return add, fmt.Errorf("replaces: %w", err)
 		}
 	}
-	return add, s.provenance(call.Scope).err
+	return add, s.provenance(add.folder).err
 }
 
 func (a addition) store(m *manifest, files []source) (string, error) {
@@ -143,7 +142,7 @@ func (a addition) store(m *manifest, files []source) (string, error) {
 	if err := a.save(m); err != nil {
 		return "", err
 	}
-	if err := a.scope.CreateFile(a.place, bytes.NewReader(a.body)); err != nil {
+	if err := a.disk.CreateFile(a.place, a.body); err != nil {
 		return "", err
 	}
 	saved := fmt.Sprintf("Saved %s (%s)", a.display(a.key), size(int64(len(a.body))))
@@ -153,7 +152,7 @@ func (a addition) store(m *manifest, files []source) (string, error) {
 	case !hasTwin:
 		return saved + ". It was not saved as Markdown: that name is taken or denied.", nil
 	}
-	if err := a.scope.CreateFile(twinPath, bytes.NewReader(a.twin)); err != nil {
+	if err := a.disk.CreateFile(twinPath, a.twin); err != nil {
 		return saved + ".", err
 	}
 	return saved + ", and as Markdown in " + a.display(twinKey) + ".", nil

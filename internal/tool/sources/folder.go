@@ -10,15 +10,16 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/tool"
 )
 
 // folder is the sources folder as one agent may see it. A file's key is its path inside, with slashes.
 type folder struct {
-	scope *scope.Scope
-	root  scope.Path
+	disk *tool.Files
+	root scope.Path
 }
 
-func (s *Sources) folder(in *scope.Scope) (folder, error) {
+func (s *Sources) folder(in *tool.Files) (folder, error) {
 	root, err := in.Resolve(s.dir, scope.Read)
 	return folder{in, root}, err
 }
@@ -33,14 +34,14 @@ func (f folder) key(realPath string) (key string, inside bool) {
 func (f folder) visibleKey(p scope.Path) (string, error) {
 	key, inside := f.key(p.Real)
 	if !inside || isHidden(key) {
-		return "", fmt.Errorf("%s is a link to a hidden place, or out of the sources folder", f.scope.Display(p.Named))
+		return "", fmt.Errorf("%s is a link to a hidden place, or out of the sources folder", f.disk.Display(p.Named))
 	}
 	return key, nil
 }
 
 // existingKey is visibleKey for a path that must be a file.
 func (f folder) existingKey(p scope.Path) (string, error) {
-	file, err := f.scope.Open(p)
+	file, err := f.disk.Peek(p)
 	if err != nil {
 		return "", err
 	}
@@ -50,18 +51,18 @@ func (f folder) existingKey(p scope.Path) (string, error) {
 
 // path resolves a key that Corral chose itself, where no link has any business.
 func (f folder) path(key string, access scope.Access) (scope.Path, error) {
-	p, err := f.scope.Resolve(filepath.Join(f.root.Named, key), access)
+	p, err := f.disk.Resolve(filepath.Join(f.root.Named, key), access)
 	if found, _ := f.key(p.Real); err == nil && found != key {
 		err = fmt.Errorf("%s is reached through a link; remove the link", f.display(key))
 	}
 	return p, err
 }
 
-func (f folder) display(key string) string { return f.scope.Display(filepath.Join(f.root.Named, key)) }
+func (f folder) display(key string) string { return f.disk.Display(filepath.Join(f.root.Named, key)) }
 
 // isFree reports whether a new file may be made at a path, and nothing is there.
 func (f folder) isFree(p scope.Path) bool {
-	file, err := f.scope.Open(p)
+	file, err := f.disk.Peek(p)
 	if err == nil {
 		file.Close()
 	}
@@ -78,7 +79,7 @@ type source struct {
 // files returns the sources that the agent may see, in order of name.
 func (f folder) files(ctx context.Context) ([]source, error) {
 	var found []source
-	err := f.scope.Walk(ctx, f.root, func(entry scope.Entry) error {
+	err := f.disk.Walk(ctx, f.root, func(entry scope.Entry) error {
 		key, err := filepath.Rel(f.root.Named, entry.Named)
 		switch {
 		case err != nil || key == ".":

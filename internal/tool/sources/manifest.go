@@ -1,7 +1,6 @@
 package sources
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -16,7 +15,6 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/store/folderlock"
 	"github.com/corral/corral/internal/text/textfile"
 )
 
@@ -68,7 +66,7 @@ func (f folder) decode() (loaded manifest, err error) {
 	if err != nil {
 		return loaded, err
 	}
-	file, err := f.scope.Open(path)
+	file, err := f.disk.Peek(path)
 	if err != nil {
 		return loaded, err
 	}
@@ -98,12 +96,16 @@ func (f folder) save(m *manifest) error {
 	if len(text) >= maxManifestBytes {
 		return fmt.Errorf("the manifest would be larger than the limit of %d MiB", maxManifestBytes>>20)
 	}
-	return f.scope.WriteFile(path, bytes.NewReader(append(text, '\n')))
+	return f.disk.WriteFile(path, append(text, '\n'))
 }
 
 // change runs edit with the folder locked against every process, on a manifest that is up to date.
 func (f folder) change(ctx context.Context, edit func(*manifest, []source) error) error {
-	unlock, err := folderlock.Lock(ctx, f.root.Real)
+	path, err := f.path(manifestName, scope.KeepSources)
+	if err != nil {
+		return err
+	}
+	unlock, err := f.disk.Lock(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -155,7 +157,7 @@ func (f folder) refresh(ctx context.Context, m *manifest, files []source) error 
 }
 
 func (f folder) hash(p scope.Path) (string, error) {
-	file, err := f.scope.Open(p)
+	file, err := f.disk.Peek(p)
 	if err != nil {
 		return "", err
 	}

@@ -42,11 +42,11 @@ func (s *Sources) requestTool() *tool.Tool {
 }
 
 func request(ctx context.Context, call *tool.Call, in requestInput) (tool.Result, error) {
-	f := folder{call.Scope, call.Paths[0]}
+	f := folder{call.Files, call.Paths[0]}
 	where := "in the folder " + f.root.Named
 	if in.Destination != "" {
 		if !f.isFree(call.Paths[1]) {
-			return tool.Result{}, fmt.Errorf("%s is taken; use that file, or choose another destination", f.scope.Display(call.Paths[1].Named))
+			return tool.Result{}, fmt.Errorf("%s is taken; use that file, or choose another destination", f.disk.Display(call.Paths[1].Named))
 		}
 		where = "at " + call.Paths[1].Named
 	}
@@ -117,11 +117,14 @@ func (s *Sources) retireTool() *tool.Tool {
 }
 
 func (s *Sources) retire(ctx context.Context, call *tool.Call, in retireInput) (tool.Result, error) {
-	known := s.provenance(call.Scope)
-	if known.err != nil {
-		return tool.Result{}, known.err
+	f, err := s.folder(call.Files)
+	if err == nil {
+		err = s.provenance(f).err
 	}
-	f, from := known.folder, call.Paths[0]
+	if err != nil {
+		return tool.Result{}, err
+	}
+	from := call.Paths[0]
 	key, err := f.existingKey(from)
 	if err != nil {
 		return tool.Result{}, err
@@ -149,7 +152,7 @@ func (s *Sources) retire(ctx context.Context, call *tool.Call, in retireInput) (
 		if err := f.save(m); err != nil {
 			return err
 		}
-		if err := f.scope.Move(from, to); err != nil {
+		if err := f.disk.Move(from, to); err != nil {
 			return err
 		}
 		result.Text = fmt.Sprintf("Moved %s to %s.%s", f.display(key), f.display(aside), remark(answer))
@@ -165,7 +168,7 @@ func (f folder) placeAside(key string) (aside string, place scope.Path, err erro
 	aside = path.Join(retiredFolder, key)
 	for n := 2; n <= maxRetiredNamesakes; n++ {
 		if place, err = f.path(aside, scope.KeepSources); err == nil {
-			err = f.scope.Check(place)
+			err = f.disk.Check(place)
 		}
 		if err != nil || f.isFree(place) {
 			return aside, place, err

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/tool"
 )
 
 // provenance is one reading of the manifest, arranged to say quickly where a file came from.
 type provenance struct {
-	folder
 	stamp    fs.FileInfo // of the manifest; nil if there is none
 	err      error
 	origins  map[string]string           // of downloads, by lower-case key, since a disk may ignore case
@@ -22,30 +22,45 @@ type provenance struct {
 
 // Downloaded reports whether a file is a download, under any name. Whenever it cannot tell, it says yes.
 func (s *Sources) Downloaded(in *scope.Scope, realPath string) bool {
-	p := s.provenance(in)
+	file := scope.Path{Named: realPath, Real: realPath, Access: scope.Read}
+	f, err := s.folderIn(in, file)
+	if err != nil {
+		return true
+	}
+	p := s.provenance(f)
 	if p.err != nil {
-		_, inside := p.key(realPath)
+		_, inside := f.key(realPath)
 		return inside
 	}
-	return p.origin(realPath) != fromPerson
+	return p.origin(f, file) != fromPerson
 }
 
 // AnyDownloaded reports whether Downloaded may say yes to some file.
 func (s *Sources) AnyDownloaded(in *scope.Scope) bool {
-	p := s.provenance(in)
+	f, err := s.folderIn(in)
+	if err != nil {
+		return true
+	}
+	p := s.provenance(f)
 	return p.err != nil || len(p.origins)+len(p.content) > 0
 }
 
+// folderIn is folder outside any call, for reading it and the other paths.
+func (s *Sources) folderIn(in *scope.Scope, others ...scope.Path) (folder, error) {
+	root, err := in.Resolve(s.dir, scope.Read)
+	return folder{tool.NewFiles(tool.FilesConfig{Scope: in, Judged: append(others, root)}), root}, err
+}
+
 // origin returns fromPerson or a download's address, or "" if it cannot tell.
-func (p *provenance) origin(realPath string) string {
-	key, inside := p.key(realPath)
+func (p *provenance) origin(f folder, file scope.Path) string {
+	key, inside := f.key(file.Real)
 	if origin, found := p.origins[strings.ToLower(key)]; inside && found {
 		return origin
 	}
 	if len(p.content) == 0 {
 		return fromPerson
 	}
-	info, err := os.Lstat(realPath)
+	info, err := os.Lstat(file.Real)
 	if err != nil {
 		return ""
 	}
@@ -53,7 +68,7 @@ func (p *provenance) origin(realPath string) string {
 	if alike == nil {
 		return fromPerson
 	}
-	hash, err := p.hash(scope.Path{Named: realPath, Real: realPath, Access: scope.Read})
+	hash, err := f.hash(file)
 	if origin, found := alike[hash]; found || err != nil {
 		return origin
 	}
@@ -61,34 +76,31 @@ func (p *provenance) origin(realPath string) string {
 }
 
 // provenance reads the manifest again only if it has changed, as another process may make it.
-func (s *Sources) provenance(in *scope.Scope) *provenance {
+func (s *Sources) provenance(f folder) *provenance {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.last == nil || s.last.scope != in || !s.last.isCurrent() {
-		s.last = s.readProvenance(in)
+	if s.last == nil || !s.last.isCurrent(f) {
+		s.last = f.readProvenance()
 	}
 	return s.last
 }
 
-func (p *provenance) isCurrent() bool {
-	now, err := os.Lstat(filepath.Join(p.root.Real, manifestName))
+func (p *provenance) isCurrent(f folder) bool {
+	now, err := os.Lstat(filepath.Join(f.root.Real, manifestName))
 	if p.stamp == nil || err != nil {
 		return p.stamp == nil && errors.Is(err, fs.ErrNotExist)
 	}
 	return os.SameFile(now, p.stamp) && now.Size() == p.stamp.Size() && now.ModTime().Equal(p.stamp.ModTime()) && now.Mode() == p.stamp.Mode()
 }
 
-func (s *Sources) readProvenance(in *scope.Scope) *provenance {
+func (f folder) readProvenance() *provenance {
 	p := &provenance{origins: map[string]string{}, replaces: map[string]string{}, content: map[int64]map[string]string{}}
-	if p.folder, p.err = s.folder(in); p.err != nil {
-		return p
-	}
 	var err error
-	if p.stamp, err = os.Lstat(filepath.Join(p.root.Real, manifestName)); errors.Is(err, fs.ErrNotExist) {
+	if p.stamp, err = os.Lstat(filepath.Join(f.root.Real, manifestName)); errors.Is(err, fs.ErrNotExist) {
 		return p
 	}
 	var m *manifest
-	if m, p.err = p.load(); p.err != nil {
+	if m, p.err = f.load(); p.err != nil {
 		return p
 	}
 	for key, r := range m.Files {

@@ -33,12 +33,12 @@ func (s *Sources) listTool() *tool.Tool {
 
 // list changes nothing, so a file that the person dropped in reaches the manifest with the next change.
 func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool.Result, error) {
-	f := folder{call.Scope, call.Paths[0]}
+	f := folder{call.Files, call.Paths[0]}
 	files, err := f.files(ctx)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	known := s.provenance(call.Scope)
+	known := s.provenance(f)
 	visible := map[string]bool{}
 	for _, file := range files {
 		visible[file.key] = true
@@ -46,7 +46,7 @@ func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool
 	var lines []string
 	for _, file := range files {
 		line := fmt.Sprintf("%s (%s, changed %s, %s", f.display(file.key), size(file.info.Size()),
-			file.info.ModTime().Format("2006-01-02 15:04"), known.describe(file.path.Real))
+			file.info.ModTime().Format("2006-01-02 15:04"), known.describe(f, file.path))
 		if older := known.replaces[file.key]; visible[older] {
 			line += ", replaces " + f.display(older)
 		}
@@ -57,8 +57,8 @@ func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool
 }
 
 // describe names only a download's host: the rest of an address can carry a message to a later session.
-func (p *provenance) describe(realPath string) string {
-	origin := p.origin(realPath)
+func (p *provenance) describe(f folder, file scope.Path) string {
+	origin := p.origin(f, file)
 	address, err := url.Parse(origin)
 	switch {
 	case p.err == nil && origin == fromPerson:
@@ -106,7 +106,7 @@ func (s *Sources) extractTool() *tool.Tool {
 
 func extract(ctx context.Context, call *tool.Call, in extractInput) (tool.Result, error) {
 	path := call.Paths[0]
-	file, err := call.Scope.Open(path)
+	file, err := call.Files.Open(path)
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("%w%s", err, elsewhere(call, in.Source))
 	}
@@ -115,8 +115,8 @@ func extract(ctx context.Context, call *tool.Call, in extractInput) (tool.Result
 	if err != nil {
 		return tool.Result{}, err
 	}
-	name := call.Scope.Display(path.Named)
-	result := tool.Result{From: []string{path.Real}} // even an error may quote the document
+	name := call.Files.Display(path.Named)
+	var result tool.Result
 	text, err := office.Extract(ctx, file, info.Size(), office.Options{From: in.From, To: in.To, Mask: call.Mask.String})
 	if err != nil {
 		return result, fmt.Errorf("%s cannot be read: %w", name, err)
@@ -136,8 +136,8 @@ func extract(ctx context.Context, call *tool.Call, in extractInput) (tool.Result
 
 // elsewhere helps with a name that was meant from the project, as Read takes it, and not from the sources.
 func elsewhere(call *tool.Call, name string) string {
-	meant, err := call.Scope.Resolve(name, scope.Read)
-	if err != nil || meant.Real == call.Paths[0].Real || call.Scope.Check(meant) != nil {
+	meant, err := call.Files.Resolve(name, scope.Read)
+	if err != nil || meant.Real == call.Paths[0].Real || call.Files.Check(meant) != nil {
 		return ""
 	}
 	return "; for a file outside the sources folder, give its absolute path: " + meant.Named

@@ -31,6 +31,7 @@ type fixture struct {
 	*Sources
 	scope  *scope.Scope
 	site   string
+	cited  []string // by the latest extract_text
 	person func(ask.Question) ask.Answer
 }
 
@@ -97,7 +98,7 @@ func (f *fixture) call(name, input string) (tool.Result, error) {
 	tools := f.Tools()
 	used := tools[slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == name })]
 	call := &tool.Call{
-		Input: json.RawMessage(input), Scope: f.scope, Mask: must(redact.New([]redact.Secret{{Name: "KEY", Value: "Counted from delivery"}})),
+		Input: json.RawMessage(input), Mask: must(redact.New([]redact.Secret{{Name: "KEY", Value: "Counted from delivery"}})),
 		Redirect: func(*url.URL) error { return nil },
 		Ask:      func(_ context.Context, q ask.Question) (ask.Answer, error) { return f.person(q), nil },
 	}
@@ -112,7 +113,12 @@ func (f *fixture) call(name, input string) (tool.Result, error) {
 		}
 		call.Paths = append(call.Paths, path)
 	}
-	return used.Run(f.Context(), call)
+	call.Files = tool.NewFiles(tool.FilesConfig{Scope: f.scope, Judged: call.Paths, Mask: call.Mask})
+	result, err := used.Run(f.Context(), call)
+	if name == "extract_text" {
+		f.cited = call.Files.Cited()
+	}
+	return result, err
 }
 
 func (f *fixture) download(path, destination string) (tool.Result, error) {
@@ -244,7 +250,7 @@ func TestParallelAdditionsLoseNothing(t *testing.T) {
 	}
 	start.Close()
 	group.Wait()
-	m := must(must(f.folder(f.scope)).load())
+	m := must(must(f.folderIn(f.scope)).load())
 	if len(m.Files) != 18 || len(m.Downloads) != 17 || m.Files["contested"].Origin != f.site+"/"+f.read("contested") {
 		t.Errorf("the manifest has %+v", m)
 	}
@@ -252,11 +258,11 @@ func TestParallelAdditionsLoseNothing(t *testing.T) {
 
 func TestExtractText(t *testing.T) {
 	f := setUp(t)
-	f.write("deals/lease.docx", string(must(os.ReadFile("../../office/testdata/libreoffice.docx"))))
+	f.write("deals/lease.docx", string(must(os.ReadFile("../../content/office/testdata/libreoffice.docx"))))
 	for _, name := range []string{"deals/lease.docx", "./sources/deals/lease.docx", f.at("deals/lease.docx")} {
-		result := f.gives("# Mooring lease", "[redacted:KEY]")(f.call("extract_text", fmt.Sprintf(`{"source":%q}`, name)))
-		if !slices.Equal(result.From, []string{f.at("deals/lease.docx")}) {
-			t.Errorf("from %q", result.From)
+		f.gives("# Mooring lease", "[redacted:KEY]")(f.call("extract_text", fmt.Sprintf(`{"source":%q}`, name)))
+		if !slices.Equal(f.cited, []string{f.at("deals/lease.docx")}) {
+			t.Errorf("from %q", f.cited)
 		}
 	}
 	f.gives("blocks 3 to 4 of 8")(f.call("extract_text", `{"source":"deals/lease.docx","from":3,"to":4}`))
