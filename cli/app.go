@@ -38,7 +38,10 @@ func (a *app) agentFile() string {
 	if a.agentFlag != "" || a.config.Spec != nil {
 		return a.agentFlag
 	}
-	return filepath.Join(a.options().Project, defaultAgentFile)
+	if project := a.options().Project; project != "" {
+		return filepath.Join(project, defaultAgentFile)
+	}
+	return nearestAgentFile()
 }
 
 // options returns the program's options with the flags applied. To name a file is to vouch for it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,19 +18,20 @@ import (
 func (a *app) chatCommand() *cobra.Command {
 	var flags sessionFlags
 	command := &cobra.Command{
-		Use:   "chat",
+		Use:   "chat [MESSAGE]",
 		Short: "Talk with the agent",
 		Long: "Talk with the agent. In the chat, /help lists the commands and keys.\n" +
 			"Without a terminal, each line of standard input is a message.",
-		Example: a.examples("chat", "chat --mode interactive", "chat --continue"),
-		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.chat(command.Context(), &flags) },
+		Example: a.examples("chat", `chat "fix the failing test"`, "chat --mode interactive", "chat --continue"),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.chat(command.Context(), &flags, strings.TrimSpace(strings.Join(args, " ")))
+		},
 	}
 	flags.register(command)
 	return command
 }
 
-func (a *app) chat(ctx context.Context, flags *sessionFlags) error {
+func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error {
 	if keyboard, _ := a.stdin.(*os.File); isTerminal(a.stdin) {
 		// Keys typed ahead must not answer the question.
 		if err := tui.DiscardInput(keyboard); err != nil {
@@ -48,6 +50,7 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags) error {
 	if err != nil {
 		return err
 	}
+	chat.First = first
 	if isTerminal(a.stdin) && isTerminal(a.stdout) && !flags.asJSON && os.Getenv("TERM") != "dumb" {
 		screen := tui.NewScreen(chat, a.feed(agent, flags), a.stdin, a.stdout)
 		flags.options.Inbox = flags.approvals != approveNothing
@@ -77,6 +80,10 @@ func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, erro
 		return nil, err
 	}
 	chat := &tui.Chat{Runs: runlog.Store{Home: place.home, Agent: place.name}, Project: place.project, Piped: !isTerminal(a.stdin)}
+	chat.Folder = place.project
+	if a.options().Project == "" && a.agentFlag == "" { // the person may be in a subfolder
+		chat.Folder, _ = os.Getwd() // the project was found from it
+	}
 	chat.Start = func(ctx context.Context, resume string) (*corral.Session, error) {
 		options := flags.options
 		if resume != "" {

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
-	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,67 +13,87 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral"
-	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/setup/verdicts"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/printable"
 )
 
-var (
-	//go:embed starter/agent.yaml
-	starterAgent string
-	//go:embed starter/agent.test.yaml
-	starterTable string
-)
-
 // starter is what a new agent is made from.
-type starter struct{ name, prompt, sources, drafts string }
+type starter struct {
+	agent, table string   // the texts of its two files
+	blanks       []string // in those texts, each followed by what fills it
+	folders      []string // to create in the project
+}
+
+// newAgent is where init writes.
+type newAgent struct{ file, table, project string }
 
 func (a *app) initCommand() *cobra.Command {
-	var yes bool
 	command := &cobra.Command{
-		Use:     "init",
-		Short:   "Start a narrow agent in this folder",
-		Long:    "Start a narrow agent in this folder: its agent file, its table of expected verdicts and\nits .gitignore lines. Nothing is overwritten.",
-		Example: a.examples("init", "init --yes --project lessons"),
+		Use:   "init",
+		Short: "Start an agent in this folder",
+		Long: "Start an agent in this folder: its agent file, its table of expected verdicts and its\n" +
+			".gitignore lines. Nothing is overwritten. In a code repository it is a coding agent with\n" +
+			"a sandboxed shell, and elsewhere one that reads one folder and writes another.",
+		Example: a.examples("init", "init --coder", "init --yes --project lessons"),
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.startAgent(command.Context(), yes) },
 	}
-	command.Flags().BoolVarP(&yes, "yes", "y", false, "take the defaults")
+	yes := command.Flags().BoolP("yes", "y", false, "take the defaults, and leave the question of trust for later")
+	coder := command.Flags().Bool("coder", false, "write a coding agent (default: if the folder is a code repository)")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		place, err := a.placeNewAgent()
+		if err != nil {
+			return err
+		}
+		found := languagesOf(place.project)
+		if *coder || (len(found) > 0 && !command.Flags().Changed("coder")) {
+			return a.startCoder(command.Context(), place, found, *yes)
+		}
+		return a.startHelper(command.Context(), place, *yes)
+	}
 	return command
 }
 
-func (a *app) startAgent(ctx context.Context, yes bool) error {
+func (a *app) placeNewAgent() (newAgent, error) {
 	file := cmp.Or(a.agentFlag, filepath.Join(a.options().Project, defaultAgentFile))
-	table, project := verdicts.FileFor(file), cmp.Or(a.options().Project, filepath.Dir(file))
-	for _, name := range []string{file, table} {
+	place := newAgent{file, verdicts.FileFor(file), cmp.Or(a.options().Project, filepath.Dir(file))}
+	for _, name := range []string{place.file, place.table} {
 		if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s is there already, and init overwrites nothing; edit it, or start in another folder", name)
+			return place, fmt.Errorf("%s is there already, and init overwrites nothing; edit it, or start in another folder", name)
 		}
 	}
-	s := starter{nameFor(project), "You help with the documents in this folder.", "sources", "drafts"}
-	if !yes {
-		if err := a.interview(ctx, &s); err != nil {
+	return place, nil
+}
+
+// writeStarter writes a new agent, and names all that it creates or changes.
+func (a *app) writeStarter(place newAgent, s starter, name string) error {
+	report := func(verb, what string) { fmt.Fprintf(a.stdout, "%-8s %s\n", verb, printable.Line(what)) }
+	folders := []string{filepath.Dir(place.file)}
+	for _, folder := range s.folders {
+		folders = append(folders, filepath.Join(place.project, folder))
+	}
+	for _, folder := range folders {
+		if info, err := os.Stat(folder); err == nil && info.IsDir() {
+			continue
+		}
+		if err := os.MkdirAll(folder, 0o777); err != nil {
 			return err
 		}
+		report("Created", folder+string(filepath.Separator))
 	}
-	for _, dir := range []string{filepath.Dir(file), filepath.Join(project, s.sources), filepath.Join(project, s.drafts)} {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
+	fill := strings.NewReplacer(append(s.blanks, "{command}", a.name, "{name}", strconv.Quote(name))...)
+	for _, file := range []struct{ path, text string }{{place.file, s.agent}, {place.table, s.table}} {
+		if err := writeTo(file.path, os.O_EXCL, fill.Replace(file.text)); err != nil {
 			return err
 		}
+		report("Wrote", file.path)
 	}
-	fill := strings.NewReplacer("{command}", a.name, "{name}", strconv.Quote(s.name), "{prompt}", strconv.Quote(s.prompt),
-		"{sources}", strconv.Quote(s.sources), "{original}", strconv.Quote(path.Join(s.sources, "notes.md")),
-		"{drafts}", strconv.Quote(s.drafts), "{draft}", strconv.Quote(path.Join(s.drafts, "summary.md")))
-	if err := errors.Join(writeTo(file, os.O_EXCL, fill.Replace(starterAgent)), writeTo(table, os.O_EXCL, fill.Replace(starterTable))); err != nil {
-		return err
-	}
-	if err := ignoreEnvFiles(filepath.Join(project, ".gitignore")); err != nil {
+	gitignore := filepath.Join(place.project, ".gitignore")
+	if added, err := ignoreEnvFiles(gitignore); err != nil {
 		a.warn(fmt.Sprintf("Add .env to .gitignore yourself: %v.", err))
+	} else if len(added) > 0 {
+		report("Added to", gitignore+": "+strings.Join(added, " "))
 	}
-	fmt.Fprint(a.stdout, printable.Text(fmt.Sprintf("Wrote %s and %s.\nPut your files in %s, set ANTHROPIC_API_KEY, and try:\n%s\n",
-		file, table, filepath.Join(project, s.sources), a.examples("check", "doctor", `run "summarise the sources"`))))
 	return nil
 }
 
@@ -89,52 +105,6 @@ func nameFor(project string) string {
 	return "helper"
 }
 
-func (a *app) interview(ctx context.Context, s *starter) error {
-	lines := bufio.NewScanner(a.stdin)
-	for _, question := range []struct {
-		text   string
-		answer *string
-		check  func(string) error
-	}{
-		{"Name", &s.name, home.CheckName},
-		{"What is its job?", &s.prompt, func(string) error { return nil }},
-		{"Which folder does it read?", &s.sources, checkOwnFolder},
-		{"Which folder does it write?", &s.drafts, s.checkDrafts},
-	} {
-		for {
-			fmt.Fprintf(a.stderr, "%s [%s] ", question.text, *question.answer)
-			if more, err := contain.Do(ctx, 0, func() (bool, error) { return lines.Scan(), nil }); err != nil {
-				return err
-			} else if !more {
-				return usagef("there was no answer, so nothing was written; --yes takes the defaults")
-			}
-			answer := cmp.Or(strings.TrimSpace(strings.ToValidUTF8(lines.Text(), "")), *question.answer)
-			if err := question.check(answer); err != nil {
-				fmt.Fprintln(a.stderr, printable.Line(err.Error()))
-				continue
-			}
-			*question.answer = answer
-			break
-		}
-	}
-	return nil
-}
-
-func checkOwnFolder(name string) error {
-	if !filepath.IsLocal(name) || filepath.Clean(name) == "." || strings.HasPrefix(name, "~") {
-		return errors.New("name a folder inside this one; the agent file can grant more later")
-	}
-	_, err := corral.New(corral.Spec{Name: "new", ExtraWritableDirs: []string{name}}, corral.Options{Home: "."})
-	return err
-}
-
-func (s *starter) checkDrafts(name string) error {
-	if inside, err := filepath.Rel(s.sources, name); err == nil && filepath.IsLocal(inside) {
-		return errors.New("originals are never changed; name a folder outside " + s.sources)
-	}
-	return checkOwnFolder(name)
-}
-
 func writeTo(path string, flag int, text string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o666)
 	if err != nil {
@@ -144,14 +114,14 @@ func writeTo(path string, flag int, text string) error {
 	return errors.Join(err, file.Close())
 }
 
-// ignoreEnvFiles appends the lines that are missing, with the file's own line ends.
-func ignoreEnvFiles(gitignore string) error {
+// ignoreEnvFiles appends the lines that are missing, with the file's own line ends, and returns them.
+func ignoreEnvFiles(gitignore string) (added []string, err error) {
 	if info, err := os.Lstat(gitignore); err == nil && !info.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
+		return nil, errors.New("it is not a regular file")
 	}
 	data, err := os.ReadFile(gitignore)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return nil, err
 	}
 	text, end := string(data), "\n"
 	if strings.Contains(text, "\r\n") {
@@ -160,13 +130,14 @@ func ignoreEnvFiles(gitignore string) error {
 	lines := strings.Split(strings.TrimPrefix(strings.ReplaceAll(text, "\r\n", "\n"), "\ufeff"), "\n")
 	missing := slices.DeleteFunc([]string{".env", ".env.*"}, func(line string) bool { return slices.Contains(lines, line) })
 	if len(missing) == 0 {
-		return nil
+		return nil, nil
 	}
 	if slices.Contains(missing, ".env.*") {
 		missing = append(missing, "!.env.example") // counts only after it
 	}
+	more := strings.Join(missing, end) + end
 	if text != "" && !strings.HasSuffix(text, "\n") {
-		missing = slices.Insert(missing, 0, "")
+		more = end + more
 	}
-	return writeTo(gitignore, os.O_APPEND, strings.Join(missing, end)+end)
+	return missing, writeTo(gitignore, os.O_APPEND, more)
 }

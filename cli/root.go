@@ -18,7 +18,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.PersistentFlags().StringVar(&a.agentFlag, "agent", "", "the agent `file`, which you vouch for (default: agent.yaml in the project)")
+	root.PersistentFlags().StringVar(&a.agentFlag, "agent", "", "the agent `file`, which you vouch for (default: agent.yaml in the project, or the nearest above)")
 	root.PersistentFlags().StringVar(&a.projectFlag, "project", "", "the project `folder` (default: the agent file's)")
 	root.AddCommand(
 		a.initCommand(),

@@ -72,7 +72,6 @@ func TestRunExitCodes(t *testing.T) {
 		{"", "run --script none.yaml go", "none.yaml", 2},
 		{"", "run --resume 1999 go", "runs list", 2},
 		{"", "run --continue", "runs list", 2},
-		{"", "chat hello", "--help", 2},
 		{"moddel: x", "run go", "agent.yaml:5", 2},
 		{"limits: {maxTurns: 1}", "run go", "limit: 1 turn,", 3},
 	} {

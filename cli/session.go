@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -68,6 +69,8 @@ func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err 
 	}
 	if agent, err = a.loadWith(options); err != nil {
 		done()
+	} else if file := a.agentFile(); a.agentFlag == "" && options.Project == "" && filepath.Dir(file) != "." && !f.asJSON {
+		fmt.Fprintf(a.stderr, "Using %s.\n", printable.Line(file))
 	}
 	return agent, done, err
 }

@@ -83,6 +83,9 @@ func (c *console) sees(texts ...string) {
 const asksForYes = "Enter alone is no"
 
 func TestAnswersAtTheTerminal(t *testing.T) {
+	t.Setenv("NO_COLOR", "1") // or an unfinished line is drawn again and again
+	t.Setenv("LC_ALL", "C")
+	t.Setenv("LANGUAGE", "")
 	for _, c := range []struct {
 		keys, draft, told string
 		code              int
@@ -185,7 +188,7 @@ func (c *console) spawn(stdin io.Reader, args ...string) (exits func(int)) {
 	c.Cleanup(stop)
 	self, _ := os.Executable()
 	child := exec.CommandContext(c.Context(), self, append([]string{"-test.run=^TestTerminalChild$", "--"}, args...)...)
-	child.Env = []string{childModelVariable + "=" + url, "CORRAL_HOME=" + c.home, "HOME=" + c.TempDir(), "TERM=xterm", "NO_COLOR=" + os.Getenv("NO_COLOR")}
+	child.Env = []string{childModelVariable + "=" + url, "CORRAL_HOME=" + c.home, "HOME=" + c.TempDir(), "TERM=xterm", "NO_COLOR=" + os.Getenv("NO_COLOR"), "LANG=" + os.Getenv("LANG")}
 	child.Dir, child.Stdin, child.Stdout, child.Stderr = c.project, stdin, cmp.Or(c.stdout, c.tty), c.tty
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}
 	if err := child.Start(); err != nil {

@@ -68,8 +68,15 @@ func (a *app) revokeTrust() error {
 // loading the agent goes on to say what stays off.
 func (a *app) offerTrust(ctx context.Context) error {
 	review, err := a.reviewTrust(a.options())
-	if err != nil || !review.Pending() {
+	if err != nil {
 		return nil // loading reports the fault, if it matters
+	}
+	return a.askTrust(ctx, review)
+}
+
+func (a *app) askTrust(ctx context.Context, review *corral.Trust) error {
+	if !review.Pending() {
+		return nil
 	}
 	a.showTrust(a.stderr, review)
 	if yes, err := a.confirm(ctx, trustQuestion); err != nil || !yes {

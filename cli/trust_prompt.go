@@ -9,15 +9,21 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/corral/corral/cli/internal/tui"
 )
 
 const maxAnswer = 64 << 10
 
 // confirm asks a question to which anything but yes, silence included, is no.
 func (a *app) confirm(ctx context.Context, question string) (bool, error) {
-	answer, err := a.prompt(ctx, question+" [y/N] ", false)
-	answer = strings.ToLower(answer)
-	return answer == "y" || answer == "yes", err
+	for {
+		answer, err := a.prompt(ctx, question+" [y/N] ", false)
+		if err != nil || !tui.IsSpanishS(answer) {
+			return tui.IsYes(answer), err
+		}
+		fmt.Fprintln(a.stderr, "For yes, type y or sí.")
+	}
 }
 
 // insist is confirm for a command that has nothing to do after a no.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/corral/corral/cli/internal/tui/draw"
 	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/tool"
 )
@@ -83,4 +84,12 @@ func callInWords(name string, input json.RawMessage) string {
 		}
 	}
 	return strings.TrimSpace(printable.Short(name, maxName) + " " + printable.Short(strings.Join(parts, "  "), maxTarget))
+}
+
+// diffOf leaves out the file's name where the call has given it.
+func diffOf(name, diff string) string {
+	if name == tool.Write || name == tool.Edit {
+		return draw.Hunks(diff)
+	}
+	return diff
 }

@@ -20,14 +20,19 @@ type Chat struct {
 	// Runs and Project say where /resume looks.
 	Runs    runlog.Store
 	Project string
+	// Folder is where the name of an @file starts.
+	Folder string
 	// Piped says that lines come from a program, and so are not the person's words.
 	Piped bool
+	// First is a message to begin with.
+	First string
 
-	current    atomic.Pointer[corral.Session]
-	unused     bool     // the run is new and has had no prompt
-	unfinished bool     // the run was just resumed in the middle of its work
-	listed     []string // the runs that the last line listed
-	beforePlan corral.Mode
+	current     atomic.Pointer[corral.Session]
+	unused      bool     // the run is new and has had no prompt
+	unfinished  bool     // the run was just resumed in the middle of its work
+	listed      []string // the runs that the last line listed
+	beforePlan  corral.Mode
+	fromProgram bool // the line being handled was piped in
 }
 
 // display is where a chat's output goes.
@@ -80,15 +85,17 @@ func (c *Chat) InLines(ctx context.Context, lines *LineReader, out *Progress) (f
 	if err := c.greet(out); err != nil {
 		return nil, err
 	}
-	for {
-		line, readErr := lines.next(ctx)
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return nil, readErr
+	for line := c.First; ; line = "" {
+		c.fromProgram = c.Piped && line == ""
+		if line == "" {
+			if line, err = lines.next(ctx); err != nil && !errors.Is(err, io.EOF) {
+				return nil, err
+			}
 		}
 		if line == "" {
 			return failure, nil
 		}
-		switch err := c.handle(ctx, strings.TrimPrefix(line, "\ufeff"), out); {
+		switch err := c.handle(ctx, untyped(strings.TrimPrefix(line, "\ufeff")), out); {
 		case errors.Is(err, errExit):
 			return failure, nil
 		case ctx.Err() != nil:
@@ -103,8 +110,8 @@ func (c *Chat) InLines(ctx context.Context, lines *LineReader, out *Progress) (f
 }
 
 // handle acts on one message or command.
-func (c *Chat) handle(ctx context.Context, line string, out display) error {
-	line = strings.TrimSpace(line)
+func (c *Chat) handle(ctx context.Context, sent message, out display) error {
+	line := strings.TrimSpace(sent.String())
 	listed := c.listed
 	c.listed = nil
 	if id, picked := pick(listed, line); picked {
@@ -122,7 +129,7 @@ func (c *Chat) handle(ctx context.Context, line string, out display) error {
 }
 
 func (c *Chat) send(ctx context.Context, words, material string, out display) error {
-	if c.Piped {
+	if c.fromProgram {
 		words, material = "", material+"\n\n"+words
 	}
 	c.unused, c.unfinished = false, false

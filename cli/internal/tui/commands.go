@@ -15,7 +15,9 @@ const keyHelp = `
 Enter          send
 Ctrl+J         new line (also Shift+Enter, Alt+Enter, or \ and Enter)
 Up, Down       earlier messages
-Tab            complete a command
+@file          attach a file or a picture
+Tab            complete a command or a file
+Ctrl+O         show the whole of an output or a diff that was cut short
 Shift+Tab      change mode: guided, interactive, plan
 Esc            interrupt the agent, and keep the conversation
 Ctrl+D         leave

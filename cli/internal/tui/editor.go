@@ -3,7 +3,6 @@ package tui
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -12,29 +11,36 @@ import (
 
 // editor is a field of several lines. It keeps text as it was typed or pasted, tabs included.
 type editor struct {
-	text   []rune
+	text   message
 	cursor int
 }
 
-func (e *editor) String() string { return string(e.text) }
+func (e *editor) String() string { return e.text.String() }
 func (e *editor) empty() bool    { return len(e.text) == 0 }
+func (e *editor) clear()         { e.set(nil) }
 
-func (e *editor) set(text string) {
-	e.text = []rune(text)
-	e.cursor = len(e.text)
+func (e *editor) set(text message) { e.text, e.cursor = slices.Clone(text), len(text) }
+
+// insert adds typed text. An accent or a joiner that comes as a key of its own joins the character before it.
+func (e *editor) insert(text string) {
+	if e.cursor > 0 && text != "" && !e.text[e.cursor-1].folded {
+		before := &e.text[e.cursor-1]
+		joined := charsOf(before.text+text, false)[0].text
+		before.text, text = joined, text[max(len(joined)-len(before.text), 0):]
+	}
+	e.add(charsOf(text, false))
 }
 
-func (e *editor) insert(text string) {
-	added := []rune(text)
-	e.text = slices.Insert(e.text, e.cursor, added...)
-	e.cursor += len(added)
+func (e *editor) add(chars message) {
+	e.text = slices.Insert(e.text, e.cursor, chars...)
+	e.cursor += len(chars)
 }
 
 func (e *editor) paste(text string) error {
 	if len(text)+len(e.String()) > maxMessage {
 		return errTooLong()
 	}
-	e.insert(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+	e.add(untyped(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)))
 	return nil
 }
 
@@ -86,22 +92,19 @@ func (e *editor) deleteTo(there int) {
 	e.text, e.cursor = slices.Delete(e.text, from, to), from
 }
 
-func (e *editor) lineStart(at int) int { return e.back(at, notNewline) }
-func (e *editor) lineEnd(at int) int   { return e.forward(at, notNewline) }
-func (e *editor) wordStart() int       { return e.back(e.back(e.cursor, unicode.IsSpace), notSpace) }
-func (e *editor) wordEnd() int         { return e.forward(e.forward(e.cursor, unicode.IsSpace), notSpace) }
+func (e *editor) lineStart(at int) int { return e.back(at, char.notNewline) }
+func (e *editor) lineEnd(at int) int   { return e.forward(at, char.notNewline) }
+func (e *editor) wordStart() int       { return e.back(e.back(e.cursor, char.isSpace), char.notSpace) }
+func (e *editor) wordEnd() int         { return e.forward(e.forward(e.cursor, char.isSpace), char.notSpace) }
 
-func notNewline(r rune) bool { return r != '\n' }
-func notSpace(r rune) bool   { return !unicode.IsSpace(r) }
-
-func (e *editor) back(at int, over func(rune) bool) int {
+func (e *editor) back(at int, over func(char) bool) int {
 	for at > 0 && over(e.text[at-1]) {
 		at--
 	}
 	return at
 }
 
-func (e *editor) forward(at int, over func(rune) bool) int {
+func (e *editor) forward(at int, over func(char) bool) int {
 	for at < len(e.text) && over(e.text[at]) {
 		at++
 	}
@@ -111,11 +114,11 @@ func (e *editor) forward(at int, over func(rune) bool) int {
 // rows returns at most limit rows around the cursor, and the cursor's place among them.
 func (e *editor) rows(page draw.Page, prompt string, limit int) (rows []string, cursor tea.Position) {
 	const margin = "  "
-	// Only text that could be in view is laid out, however much was pasted.
+	// Only text that could be in view is laid out, however long the rest is.
 	reach := limit * page.Width
 	from, to := max(e.cursor/reach-1, 0)*reach, min(e.cursor+reach, len(e.text))
-	before := page.Verbatim(margin, "", string(e.text[from:e.cursor])+"\n")
-	rows = page.Verbatim(margin, "", string(e.text[from:to])+"\n")
+	before := page.Verbatim(margin, "", e.text[from:e.cursor].shown()+"\n")
+	rows = page.Verbatim(margin, "", e.text[from:to].shown()+"\n")
 	cursor = tea.Position{X: draw.Cells(before[len(before)-1]), Y: len(before) - 1}
 	if from == 0 {
 		rows[0] = prompt + rows[0][len(margin):]
@@ -127,14 +130,16 @@ func (e *editor) rows(page draw.Page, prompt string, limit int) (rows []string, 
 
 // history holds the messages of this chat. It is not stored, as a message may hold a secret.
 type history struct {
-	sent  []string
-	back  int    // how far the person has gone
-	draft string // what they had typed by then
+	sent  []message
+	back  int     // how far the person has gone
+	draft message // what they had typed by then
 }
 
-func (h *history) add(message string) {
-	if h.back = 0; message != "" && (len(h.sent) == 0 || h.sent[len(h.sent)-1] != message) {
-		h.sent = append(h.sent, message)
+func (h *history) add(sent message) {
+	h.back = 0
+	repeated := len(h.sent) > 0 && slices.Equal(h.sent[len(h.sent)-1], sent)
+	if len(sent) > 0 && !repeated {
+		h.sent = append(h.sent, sent)
 	}
 }
 
@@ -145,7 +150,7 @@ func (h *history) move(e *editor, by int) {
 		return
 	}
 	if h.back == 0 {
-		h.draft = e.String()
+		h.draft = e.text
 	}
 	if h.back = back; back == 0 {
 		e.set(h.draft)

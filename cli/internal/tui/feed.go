@@ -4,7 +4,9 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui/draw"
@@ -17,7 +19,7 @@ const (
 	// How much of these the feed shows. The transcript has the rest.
 	maxReason     = 1000
 	maxResultRows = 4
-	maxDiffRows   = 60
+	maxDiffRows   = 30
 )
 
 // Feed turns events into rows. Only Corral's own words start at the left edge.
@@ -32,11 +34,22 @@ type Feed struct {
 	// Waits says that there is no other way to answer, so the feed shows each question.
 	Waits bool
 
-	running map[callKey]string // allowed calls that have no result yet, in words
+	running []*call // allowed calls that have no result yet
+	latest  callKey // what the last rows were about
 	todos   todos
+	// folds is set where a key can show what the feed cuts short.
+	folds *folds
 }
 
 type callKey struct{ agent, id string }
+
+// call is one that is running.
+type call struct {
+	key    callKey
+	words  string
+	began  time.Time
+	output []byte // of a command, so far
+}
 
 // Rows returns what to show for an event other than the model's text.
 func (f *Feed) Rows(event corral.Event) []string {
@@ -54,37 +67,47 @@ func (f *Feed) Rows(event corral.Event) []string {
 }
 
 func (f *Feed) decision(event corral.Event) []string {
-	call, style := f.call(event), draw.Red
+	words, style := f.call(event), draw.Red
+	f.latest = callKey{event.Agent, event.Call}
 	if event.Decision == corral.Allow {
-		if f.running == nil {
-			f.running = map[callKey]string{}
-		}
-		f.running[callKey{event.Agent, event.Call}], style = call, draw.Green
+		f.running, style = append(f.running, &call{key: f.latest, words: words, began: time.Now()}), draw.Green
 		if event.Tool == tool.TodoWrite && event.Agent == f.Agent {
 			f.todos = todosOf(event.Input)
 		}
 	}
-	return append(f.labelled(style, string(event.Decision), call), f.reason(event)...)
+	return append(f.labelled(style, string(event.Decision), words), f.reason(event)...)
 }
 
-func (f *Feed) result(event corral.Event) []string {
-	key := callKey{event.Agent, event.Call}
-	call, allowed := f.running[key]
-	delete(f.running, key)
-	margin := indent + f.Page.Bar()
-	switch {
-	case !allowed:
+// find returns the index of an event's call among those that are running, or -1.
+func (f *Feed) find(event corral.Event) int {
+	return slices.IndexFunc(f.running, func(c *call) bool { return c.key == callKey{event.Agent, event.Call} })
+}
+
+func (f *Feed) result(event corral.Event) (rows []string) {
+	at := f.find(event)
+	if at < 0 {
 		return nil // the denial has said it all
-	case event.IsError:
-		return append(f.labelled(draw.Yellow, "failed", call), f.head(f.Page.Quote(margin, event.Text), maxResultRows)...)
-	case event.Tool == tool.Agent:
-		return append(f.labelled(draw.Faint, "done", call), f.head(f.Page.Quote(margin, event.Text), maxResultRows)...)
-	case event.Tool == choiceTool, event.Tool == approvalTool, event.Tool == planTool:
-		return f.head(f.Page.Quote(margin, event.Text), maxResultRows)
-	case f.Diffs:
-		return f.head(f.Page.Diff(margin, event.Diff), maxDiffRows)
 	}
-	return nil
+	done := f.running[at]
+	f.running = slices.Delete(f.running, at, at+1)
+	text := func() []string { return f.head(fold{title: done.words, text: event.Text}, maxResultRows) }
+	switch {
+	case event.Tool == tool.Bash:
+		rows = f.command(done, event)
+	case event.IsError:
+		rows = append(f.labelled(draw.Yellow, "failed", done.words), text()...)
+	case event.Tool == tool.Agent:
+		rows = append(f.labelled(draw.Faint, "done", done.words), text()...)
+	case event.Tool == choiceTool, event.Tool == approvalTool, event.Tool == planTool:
+		rows = text()
+	}
+	if f.Diffs && event.Diff != "" {
+		rows = append(rows, f.head(fold{title: done.words, text: diffOf(event.Tool, event.Diff), diff: true}, maxDiffRows)...)
+	}
+	if len(rows) > 0 {
+		f.latest = done.key
+	}
+	return rows
 }
 
 func (f *Feed) waiting(event corral.Event) []string {
@@ -118,11 +141,21 @@ func (f *Feed) reason(event corral.Event) []string {
 	return f.Page.Hang(indent, indent, text)
 }
 
-func (f *Feed) head(rows []string, limit int) []string {
+// head shows the start of a text.
+func (f *Feed) head(whole fold, limit int) []string {
+	rows := whole.rows(f.Page, indent+f.Page.Bar())
 	if len(rows) <= limit+1 {
 		return rows
 	}
-	return append(rows[:limit], indent+f.Page.Paint(draw.Faint, fmt.Sprintf("… and %d more lines", len(rows)-limit)))
+	f.folds.add(whole)
+	return append(rows[:limit], f.cutNote(fmt.Sprintf("and %d more lines", len(rows)-limit)))
+}
+
+func (f *Feed) cutNote(what string) string {
+	if f.folds != nil {
+		what += " · Ctrl+O shows all"
+	}
+	return f.Page.Fit(indent + f.Page.Paint(draw.Faint, "… "+what))
 }
 
 // noteRows lays out Corral's own words. Whatever they quote must be on one line.
@@ -142,4 +175,14 @@ func tokensInWords(usage corral.Usage) string {
 		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(total)/1e3), ".0") + "k tokens"
 	}
 	return fmt.Sprintf("%.2fM tokens", float64(total)/1e6)
+}
+
+// promptRows shows what the person sent.
+func promptRows(page draw.Page, text string) []string {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil
+	}
+	rows := page.Quote("  ", text)
+	rows[0] = page.Paint(draw.Bold.And(draw.Cyan), "> ") + rows[0][len("  "):]
+	return rows
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"github.com/corral/corral"
@@ -18,6 +19,9 @@ import (
 )
 
 const usualWidth, usualHeight = 80, 24
+
+// maxRedrawn stays under any terminal's height, past which rows cannot be erased.
+const maxRedrawn = 8
 
 // PageOf returns the present width of a stream, and whether it takes colour.
 func PageOf(stream io.Writer) draw.Page {
@@ -48,6 +52,8 @@ type Progress struct {
 	asking sync.Mutex // held while a question is on the terminal
 	mu     sync.Mutex
 	speech strings.Builder // a remark if a call follows, and otherwise the answer
+	stream draw.Markdown   // the same, where it goes to a terminal as it comes
+	drawn  int             // rows at the terminal's end that the next write replaces
 	paused bool
 	held   []string
 	unread error // nobody reads Err any more, which ends the run
@@ -68,22 +74,23 @@ func (p *Progress) Show(event corral.Event) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if event.Type == corral.Text {
-		if event.Agent == p.Feed.Agent {
-			p.speech.WriteString(event.Text)
-		}
-		return nil
-	}
+	p.erase()
+	defer p.redraw()
 	p.Feed.Page = PageOf(p.Err)
-	p.remark(event.Answer)
+	switch event.Type {
+	case corral.Text:
+		return p.speak(event)
+	}
+	err := p.endSpeech(strings.TrimSpace(event.Answer))
 	p.write(p.Feed.Rows(event))
-	return errors.Join(p.answer(strings.TrimSpace(event.Answer)), p.unread)
+	return errors.Join(err, p.unread)
 }
 
 // Tell writes Corral's own words.
 func (p *Progress) Tell(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.erase()
 	p.write(noteRows(PageOf(p.Err), text))
 }
 
@@ -100,23 +107,60 @@ func (p *Progress) Closing(last corral.Event, resume string) {
 	fmt.Fprintln(p.Err, PageOf(p.Err).Paint(draw.Faint, line))
 }
 
-// remark writes what the model has said since the last call, short of its answer.
-func (p *Progress) remark(answer string) {
-	text := strings.TrimSuffix(strings.TrimSpace(p.speech.String()), strings.TrimSpace(answer))
-	p.speech.Reset()
-	p.write(p.Feed.Page.Markdown(text))
-}
-
-func (p *Progress) answer(text string) (err error) {
-	if text == "" {
+// speak streams to a terminal. A pipe gets the answer alone, which is known only at the end.
+func (p *Progress) speak(event corral.Event) error {
+	if event.Agent != p.Feed.Agent {
 		return nil
 	}
+	p.speech.WriteString(event.Text)
 	if page := PageOf(p.Out); page.Width > 0 {
-		_, err = fmt.Fprintln(p.Out, strings.Join(page.Markdown(text), "\n"))
-	} else {
-		_, err = fmt.Fprintln(p.Out, printable.Text(text))
+		return p.answer(p.stream.Add(page, event.Text))
+	}
+	return nil
+}
+
+// endSpeech writes what is left of the model's words since the last call, and of its answer, if any.
+func (p *Progress) endSpeech(answer string) error {
+	remark, answered := strings.CutSuffix(strings.TrimSpace(p.speech.String()), answer)
+	p.speech.Reset()
+	page := PageOf(p.Out)
+	if page.Width > 0 {
+		rows := p.stream.Flush(page)
+		if !answered {
+			rows = append(rows, page.Markdown(answer)...)
+		}
+		return p.answer(rows)
+	}
+	p.write(p.Feed.Page.Markdown(remark))
+	if answer == "" {
+		return nil
+	}
+	return p.answer([]string{printable.Text(answer)})
+}
+
+func (p *Progress) answer(rows []string) (err error) {
+	if len(rows) > 0 {
+		_, err = fmt.Fprintln(p.Out, strings.Join(rows, "\n"))
 	}
 	return err
+}
+
+// redraw shows what is unfinished: a line of the model's, or a command's last lines.
+func (p *Progress) redraw() {
+	if !p.Feed.Page.Color || p.paused {
+		return
+	}
+	rows := append(p.stream.Preview(p.Feed.Page), p.Feed.live()...)
+	rows = rows[max(len(rows)-maxRedrawn, 0):]
+	p.write(rows)
+	p.drawn = len(rows)
+}
+
+func (p *Progress) erase() {
+	if p.drawn > 0 {
+		fmt.Fprint(p.Err, "\r", ansi.CursorUp(p.drawn), ansi.EraseScreenBelow)
+		p.drawn = 0
+	}
 }
 
 func (p *Progress) write(rows []string) {
@@ -133,7 +177,8 @@ func (p *Progress) pause() (resume func()) {
 	p.asking.Lock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.remark("")
+	p.erase()
+	_ = p.endSpeech("") // the next event finds a reader that has left
 	p.paused = true
 	return func() {
 		defer p.asking.Unlock()

@@ -28,7 +28,7 @@ type Screen struct {
 	workers sync.WaitGroup
 	cancel  context.CancelFunc // of the line being handled; nil when idle
 	since   time.Time          // when that began
-	queued  []string           // lines sent meanwhile
+	queued  []message          // lines sent meanwhile
 	leaving bool
 	ticking bool
 
@@ -42,6 +42,7 @@ type Screen struct {
 	lastKey time.Time
 	hint    string // until the next key
 	dialogs []*dialog
+	pager   *pager // nil unless it is open
 }
 
 // The messages that reach the screen from other goroutines, besides events and dialogs.
@@ -66,7 +67,7 @@ const (
 // NewScreen returns a screen that has not touched the terminal yet.
 func NewScreen(chat *Chat, feed Feed, in io.Reader, out io.Writer) *Screen {
 	s := &Screen{chat: chat, feed: feed}
-	s.feed.Page, s.feed.Diffs = PageOf(out), true
+	s.feed.Page, s.feed.Diffs, s.feed.folds = PageOf(out), true, &folds{}
 	s.program = tea.NewProgram(s, tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler())
 	return s
 }
@@ -94,14 +95,17 @@ func (m messenger) Tell(text string) { m(told(text)) }
 func (s *Screen) Init() tea.Cmd {
 	s.outbox = []string{s.feed.Page.Paint(draw.Bold, s.feed.Agent) + s.feed.Page.Paint(draw.Faint, " · /help lists the commands and keys")}
 	s.finish(s.chat.greet(messenger(func(message tea.Msg) { s.take(message) })))
+	if s.chat.First != "" {
+		s.submit(untyped(s.chat.First))
+	}
 	return nil
 }
 
 // Update takes one message.
 func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	command := s.take(message)
-	s.tendDialogs()
-	return s, tea.Batch(command, s.drain(), s.animate())
+	ring := s.tendDialogs()
+	return s, tea.Batch(command, ring, s.drain(), s.animate())
 }
 
 func (s *Screen) take(message tea.Msg) tea.Cmd {
@@ -120,7 +124,7 @@ func (s *Screen) take(message tea.Msg) tea.Cmd {
 	case told:
 		s.print(noteSection, noteRows(s.feed.Page, string(message)))
 	case *dialog:
-		s.dialogs = append(s.dialogs, message)
+		s.dialogs, s.pager = append(s.dialogs, message), nil
 	case handled:
 		s.finish(message.err)
 	case printed:
@@ -163,7 +167,7 @@ func (s *Screen) print(kind section, rows []string) {
 // Bubble Tea loses its place if the rows and the frame together outgrow the terminal.
 func (s *Screen) drain() tea.Cmd {
 	switch {
-	case s.printing || s.height == 0 || s.dialog() != nil:
+	case s.printing || s.height == 0 || s.dialog() != nil || s.pager != nil:
 		return nil
 	case len(s.outbox) == 0 && s.leaving && s.cancel == nil:
 		return tea.Quit
@@ -185,16 +189,12 @@ func (s *Screen) animate() tea.Cmd {
 }
 
 // submit handles a line, or keeps it for when the agent is done.
-func (s *Screen) submit(line string) {
+func (s *Screen) submit(line message) {
 	if s.cancel != nil {
 		s.queued = append(s.queued, line)
 		return
 	}
-	if page := s.feed.Page; line != "" {
-		rows := page.Quote("  ", line)
-		rows[0] = page.Paint(draw.Bold.And(draw.Cyan), "> ") + rows[0][len("  "):]
-		s.print(promptSection, s.feed.head(rows, maxDiffRows))
-	}
+	s.print(promptSection, promptRows(s.feed.Page, line.shown()))
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel, s.since = cancel, time.Now()
 	s.workers.Go(func() {
@@ -211,10 +211,10 @@ func (s *Screen) finish(err error) {
 	case err != nil:
 		s.print(noteSection, noteRows(s.feed.Page, errorInWords(err)))
 		// What was meant to follow a success is the person's to send again.
-		if len(s.queued) > 0 {
-			s.draft.set(strings.TrimSpace(strings.Join(append(s.queued, s.draft.String()), "\n")))
-			s.queued = nil
+		for _, line := range slices.Backward(s.queued) {
+			s.draft.set(slices.Concat(line, charsOf("\n", false), s.draft.text))
 		}
+		s.queued = nil
 	case len(s.queued) > 0:
 		line := s.queued[0]
 		s.queued = slices.Delete(s.queued, 0, 1)
@@ -229,6 +229,6 @@ func (s *Screen) interrupt() {
 }
 
 func (s *Screen) leave() {
-	s.leaving = true
+	s.leaving, s.pager = true, nil
 	s.interrupt()
 }

@@ -65,22 +65,23 @@ func (d *dialog) closed() bool {
 }
 
 // tendDialogs drops closed questions, and brings the next into view once all that led to it is printed.
-func (s *Screen) tendDialogs() {
+func (s *Screen) tendDialogs() (ring tea.Cmd) {
 	if s.dialogs = slices.DeleteFunc(s.dialogs, (*dialog).closed); len(s.dialogs) == 0 {
-		return
+		return nil
 	}
 	d := s.dialogs[0]
 	if d.shown.IsZero() {
 		if s.printing || len(s.outbox) > 0 {
-			return
+			return nil
 		}
-		d.shown = time.Now()
+		d.shown, ring = time.Now(), tea.Raw(bell)
 	}
 	// Someone with a draft may only be pausing in a sentence, so they must come over with Tab.
 	if s.draft.empty() && time.Since(d.shown) > settle && time.Since(s.lastKey) > settle {
 		d.focused = true
 	}
 	s.layOut(d)
+	return ring
 }
 
 func (s *Screen) layOut(d *dialog) {
@@ -90,7 +91,7 @@ func (s *Screen) layOut(d *dialog) {
 	}
 	// A blank row, the title, the position, the input and the status line take five.
 	around := 5 + len(choiceRows(page, d.question))
-	d.paged = d.paged || around+len(d.body) > s.frameLimit()
+	d.paged = d.paged || around-1+len(d.body) > s.frameLimit() // one that fits needs no position
 	d.room = min(max(s.height-around, 1), len(d.body))
 	d.top = max(min(d.top, len(d.body)-d.room), 0)
 	d.unseen = d.unseen && d.top+d.room < len(d.body)
@@ -122,7 +123,10 @@ func (s *Screen) answer(d *dialog) {
 	answer, understood := parseAnswer(d.question, d.answer.String())
 	switch agreed := answer.Reply == corral.Yes || answer.Reply == corral.YesForSession; {
 	case !understood:
-		s.hint = notUnderstood
+		s.hint = notUnderstood(d.answer.String())
+		if IsSpanishS(d.answer.String()) {
+			d.answer.clear()
+		}
 	case agreed && d.unseen && !d.warned:
 		s.hint, d.warned = "You have not seen it all. PgDn shows more; Enter agrees to all of it.", true
 	default:

@@ -14,7 +14,13 @@ const leaveHint = "Press Ctrl+C again to leave."
 func (s *Screen) press(key tea.KeyPressMsg) tea.Cmd {
 	hint := s.hint
 	s.hint, s.lastKey = "", time.Now()
+	if s.pager != nil {
+		s.pressInPager(key.String())
+		return nil
+	}
 	switch key.String() {
+	case "ctrl+o":
+		s.openPager()
 	case "esc":
 		s.interrupt()
 	case "ctrl+c":
@@ -43,8 +49,8 @@ func (s *Screen) backOut(warned bool) {
 	case s.cancel != nil:
 		s.interrupt()
 	case !s.draft.empty():
-		s.history.add(s.draft.String())
-		s.draft.set("")
+		s.history.add(s.draft.text)
+		s.draft.clear()
 	default:
 		s.hint = leaveHint
 	}
@@ -61,9 +67,7 @@ func (s *Screen) pressInDraft(key tea.KeyPressMsg) {
 	case name == "down", name == "ctrl+n":
 		s.moveLine(1)
 	case name == "tab":
-		if matches := s.completions(); len(matches) > 0 {
-			s.draft.set("/" + matches[0].Name + " ")
-		}
+		s.complete()
 	case name == "ctrl+d" && s.draft.empty():
 		s.leave()
 	default:
@@ -78,16 +82,16 @@ func (s *Screen) moveLine(by int) {
 }
 
 func (s *Screen) enter() {
-	if at := s.draft.cursor; at > 0 && s.draft.text[at-1] == '\\' {
-		s.draft.text[at-1] = '\n'
+	if at := s.draft.cursor; at > 0 && s.draft.text[at-1].text == `\` {
+		s.draft.text[at-1].text = "\n"
 		return
 	}
-	line := strings.TrimSpace(s.draft.String())
-	s.draft.set("")
+	line := s.draft.text
+	s.draft.clear()
 	s.history.add(line)
-	if strings.EqualFold(line, "/exit") {
+	if text := strings.TrimSpace(line.String()); strings.EqualFold(text, "/exit") {
 		s.leave() // without waiting for the agent
-	} else if line != "" || s.cancel == nil {
+	} else if text != "" || s.cancel == nil {
 		s.submit(line)
 	}
 }
@@ -104,18 +108,4 @@ func (s *Screen) paste(text string) {
 	if err := field.paste(text); err != nil {
 		s.hint = err.Error()
 	}
-}
-
-// completions returns the commands that the draft is the start of.
-func (s *Screen) completions() (matches []corral.Command) {
-	if s.draft.empty() || s.draft.text[0] != '/' || len(s.draft.text) > maxName {
-		return nil
-	}
-	typed := strings.ToLower(string(s.draft.text[1:]))
-	for _, command := range s.chat.commands() {
-		if strings.HasPrefix(strings.ToLower(command.Name), typed) {
-			matches = append(matches, command)
-		}
-	}
-	return matches
 }

@@ -27,6 +27,9 @@ func (s *Screen) View() tea.View {
 	if s.height == 0 || s.leaving {
 		return tea.NewView(" ")
 	}
+	if s.pager != nil {
+		return s.pager.view(s.feed.Page, s.height)
+	}
 	page, limit := s.feed.Page, s.frameLimit()
 	field, prompt, fieldRows := &s.draft, page.Paint(draw.Bold.And(draw.Cyan), "> "), max(min(maxDraftRows, limit/2), 1)
 	var above []string
@@ -56,7 +59,7 @@ func (s *Screen) activity() (rows []string) {
 	if rows = s.speech.Preview(page); len(rows) > 0 && s.last != speechSection {
 		rows = append([]string{""}, rows...)
 	}
-	rows = append(rows, "")
+	rows = append(append(rows, s.feed.live()...), "")
 	if s.cancel == nil {
 		return rows
 	}
@@ -64,13 +67,13 @@ func (s *Screen) activity() (rows []string) {
 	doing := fmt.Sprintf("%c Working for %v · Esc interrupts", spinner[int(elapsed/tickEvery)%len(spinner)], elapsed.Truncate(time.Second))
 	rows = append(rows, page.Fit(page.Paint(draw.Faint, doing)))
 	rows = append(rows, s.feed.todos.rows(page, maxTodoRows)...)
-	if len(s.queued) > 0 {
-		rows = append(rows, page.Fit(page.Paint(draw.Faint, "Next: "+printable.Short(strings.Join(s.queued, " · "), maxTarget))))
+	for _, line := range s.queued {
+		rows = append(rows, page.Fit(page.Paint(draw.Faint, "Next: "+printable.Short(line.shown(), maxTarget))))
 	}
 	return rows
 }
 
-// footer is the status line, or a hint in its place, and the commands that fit the draft.
+// footer is the status line, or a hint in its place, and the commands or files that fit the draft.
 func (s *Screen) footer() []string {
 	page := s.feed.Page
 	rows := []string{s.status()}
@@ -80,9 +83,9 @@ func (s *Screen) footer() []string {
 	if s.dialog() != nil {
 		return rows
 	}
-	matches := s.completions()
-	for _, command := range matches[:min(len(matches), maxCompletionRows)] {
-		rows = append(rows, page.Fit(commandInWords(command)))
+	_, matches := s.completions()
+	for _, match := range matches[:min(len(matches), maxCompletionRows)] {
+		rows = append(rows, page.Fit(match.label))
 	}
 	return rows
 }

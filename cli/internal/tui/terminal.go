@@ -54,6 +54,7 @@ func (t *Terminal) ask(ctx context.Context, question corral.Question, command st
 		rows = append(rows, page.Paint(draw.Yellow, fmt.Sprintf("The question starts %d lines up.", len(rows))), rows[0])
 	}
 	rows = append(rows, page.Paint(draw.Faint, "Answer here, or with: "+command))
+	fmt.Fprint(t.out, bell)
 	for {
 		if _, err := fmt.Fprintln(t.out, strings.Join(rows, "\n")); err != nil {
 			return corral.Answer{}, err
@@ -76,6 +77,6 @@ func (t *Terminal) ask(ctx context.Context, question corral.Question, command st
 		if answer, understood := parseAnswer(question, line); understood {
 			return answer, nil
 		}
-		rows = []string{notUnderstood}
+		rows = []string{notUnderstood(line)}
 	}
 }

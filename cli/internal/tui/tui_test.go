@@ -37,7 +37,7 @@ func FuzzOnlyAYesAgrees(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		answer, _ := parseAnswer(corral.Question{Kind: corral.Permission, Covers: "x"}, line)
-		yes := slices.Contains([]string{"y", "yes", "a", "always"}, strings.ToLower(strings.TrimSpace(line)))
+		yes := slices.Contains([]string{"y", "yes", "si", "sí", "si\u0301", "a", "always"}, strings.ToLower(strings.TrimSpace(line)))
 		if (answer.Reply == corral.Yes || answer.Reply == corral.YesForSession) != yes {
 			t.Errorf("%q gives %+v", line, answer)
 		}
@@ -84,5 +84,44 @@ func TestEditor(t *testing.T) {
 	}
 	if err := e.paste(strings.Repeat("x", maxMessage)); err == nil || len(e.text) > 20 {
 		t.Errorf("a paste past the limit gives %v", err)
+	}
+}
+
+func TestTheEditorMovesByWholeCharacters(t *testing.T) {
+	var e editor
+	for _, r := range "an\u0303o👩\u200d💻🇪🇸" {
+		e.press(tea.KeyPressMsg{Code: r, Text: string(r)})
+	}
+	for _, key := range []rune{tea.KeyLeft, tea.KeyBackspace, tea.KeyLeft, tea.KeyBackspace} {
+		e.press(tea.KeyPressMsg{Code: key})
+	}
+	if e.String() != "ao🇪🇸" {
+		t.Errorf("got %+q", e.String())
+	}
+}
+
+func TestOnlyATypedAtSignNamesAFile(t *testing.T) {
+	var e editor
+	e.insert(`@a.go me@b.example (@c\ d.md @`)
+	_ = e.paste("'/my pics/e.png' and @~/.bash_history")
+	var names []string
+	for _, named := range e.text.mentions() {
+		names = append(names, named.name)
+	}
+	if !slices.Equal(names, []string{"a.go", "c d.md", "/my pics/e.png"}) {
+		t.Errorf("got %q", names)
+	}
+}
+
+func TestAQuestionShowsAChangeOnceAndHidesNothing(t *testing.T) {
+	const diff = "--- a\n+++ a\n@@ -1 +1 @@\n-old\n+new\n"
+	for _, c := range []struct {
+		content, diff string
+		times         int
+	}{{`new`, diff, 1}, {`new\r\n`, diff, 2}, {`new`, diff + "[9 more bytes of this diff are not shown.]\n", 2}, {`new`, "", 1}} {
+		question := corral.Question{Rule: "step", Tool: "Write", Diff: c.diff, Input: []byte(`{"file_path":"a","content":"` + c.content + `"}`)}
+		if got := strings.Join(questionRows(draw.Page{Width: 80}, question), "\n"); strings.Count(got, "new") != c.times {
+			t.Errorf("%+v gives\n%s", c, got)
+		}
 	}
 }

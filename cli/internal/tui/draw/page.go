@@ -77,11 +77,16 @@ func (p Page) Verbatim(margin string, style Style, text string) (rows []string) 
 	return rows
 }
 
-// Diff colours a unified diff, and leaves out its two lines of file names.
-func (p Page) Diff(margin, diff string) (rows []string) {
+// Hunks leaves out the two lines that name a diff's file.
+func Hunks(diff string) string {
 	if _, hunks, found := strings.Cut(diff, "\n@@"); found && strings.HasPrefix(diff, "--- ") {
-		diff = "@@" + hunks
+		return "@@" + hunks
 	}
+	return diff
+}
+
+// Diff colours a unified diff.
+func (p Page) Diff(margin, diff string) (rows []string) {
 	styles := map[byte]Style{'+': Green, '-': Red, '@': Faint}
 	for line := range strings.Lines(diff) {
 		// The indent keeps the rest of a long line from reading as a change of its own.
