@@ -22,23 +22,22 @@ linters:
       analyze-types: true
       forbid:
         - pattern: ^(fmt\.Print.*|print|println|os\.Std(in|out|err))$
-          msg: only cli and tui touch a terminal
+          msg: only cli touches a terminal
     depguard:
       rules:
         terminal:
-          files: ["!**/cli/**", "!**/cli/internal/tui/**", "!$test"]
+          files: ["!**/cli/**", "!$test"]
           deny:
-            - {pkg: charm.land, desc: only cli and tui touch a terminal}
-            - {pkg: github.com/charmbracelet, desc: only cli and tui touch a terminal}
-            - {pkg: github.com/spf13/cobra, desc: only cli and tui touch a terminal}
-            - {pkg: golang.org/x/term, desc: only cli and tui touch a terminal}
-            - {pkg: github.com/corral/corral/cli/internal/tui, desc: only cli and tui touch a terminal}
+            - {pkg: charm.land, desc: only cli touches a terminal}
+            - {pkg: github.com/charmbracelet, desc: only cli touches a terminal}
+            - {pkg: github.com/spf13/cobra, desc: only cli touches a terminal}
+            - {pkg: golang.org/x/term, desc: only cli touches a terminal}
         vendor:
           files: ["!**/internal/engine/api/**", "!$test"]
           deny:
             - {pkg: github.com/anthropics, desc: only the api engine knows the vendor's SDK}
         inward:
-          files: ["**/internal/**", "!**/cli/internal/tui/**", "!**/cli/internal/doctor/**", "!**/internal/setup/verdicts/**", "!$test"]
+          files: ["${config-path}/internal/**", "${config-path}/spec/**"]
           deny:
             - {pkg: github.com/corral/corral$, desc: the library imports its parts and not the reverse}
             - {pkg: github.com/corral/corral/cli, desc: nothing internal imports the commands}
@@ -56,6 +55,17 @@ linters:
             - {pkg: github.com/corral/corral/internal/dispatch, desc: an engine runs no call}
             - {pkg: github.com/corral/corral/internal/tool, desc: an engine owns no tools}
             - {pkg: github.com/corral/corral/internal/confine/scope, desc: an engine has no policy}
+        confine:
+          files: ["**/internal/confine/**", "**/internal/content/**", "**/internal/text/**"]
+          deny:
+            - {pkg: github.com/corral/corral/internal/guard, desc: these are consulted and decide nothing}
+            - {pkg: github.com/corral/corral/internal/tool, desc: tools use these and not the reverse}
+            - {pkg: github.com/corral/corral/internal/setup, desc: these are given their configuration}
+        path:
+          files: ["**/internal/dispatch/**", "**/internal/guard/**"]
+          deny:
+            - {pkg: github.com/corral/corral/internal/setup, desc: the set-up makes the path and not the reverse}
+            - {pkg: github.com/corral/corral/internal/loop, desc: the loop calls dispatch and not the reverse}
         guard:
           files: ["**/internal/guard/**", "!$test"]
           deny:
@@ -66,7 +76,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: ^(cli|cmd|examples|bench|cli/internal/tui)/|_test\.go$
+      - path: ^(cli|cmd|examples|bench)/|_test\.go$
         linters: [forbidigo]
 formatters:
   enable: [gofmt, goimports]

@@ -2,16 +2,10 @@ package corral
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
 
-	"github.com/corral/corral/internal/setup/agentfile"
-	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/setup"
 )
 
 // Options are what a host adds to a spec.
@@ -33,94 +27,61 @@ type Options struct {
 	Endpoint Endpoint
 }
 
-// Agent is a checked spec, from which sessions start. It is safe for concurrent use.
-type Agent struct {
-	workspace workspace
-	options   Options
+func (o Options) host() (setup.Host, error) {
+	host := setup.Host{
+		Project: o.Project, Home: o.Home, Vouch: o.Vouch,
+		Endpoint: engine.Endpoint{BaseURL: o.Endpoint.URL, APIKey: o.Endpoint.Key, Client: o.Endpoint.Client},
+	}
+	for _, hook := range o.Hooks {
+		host.Hooks = append(host.Hooks, hook.internal())
+	}
+	for _, t := range o.Tools {
+		if t.tool == nil {
+			return host, setup.Invalid(cmp.Or(t.err, errors.New("a Tool is empty; make it with NewTool")))
+		}
+		host.Tools = append(host.Tools, t.tool)
+	}
+	return host, nil
 }
+
+// Agent is a checked spec, from which sessions start. It is safe for concurrent use.
+type Agent setup.Agent
+
+func (a *Agent) internal() *setup.Agent { return (*setup.Agent)(a) }
 
 // Load reads an agent file, strictly. Each fault is reported with its line. It starts nothing and creates nothing.
 func Load(path string, options Options) (*Agent, error) {
-	w, err := loadWorkspace(path, options)
+	agent, err := read(path, options)
 	if err == nil {
-		err = w.checkPlace()
+		err = agent.Workspace().Check()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newAgent(w, options), nil
+	return (*Agent)(agent), nil
+}
+
+func read(path string, options Options) (*setup.Agent, error) {
+	host, err := options.host()
+	if err != nil {
+		return nil, err
+	}
+	return setup.Load(path, host)
 }
 
 // New makes an agent from a spec that the host built, and so vouches for. Its folders are
 // looked at when a session starts.
 func New(spec Spec, options Options) (*Agent, error) {
-	options.Vouch = true
-	w, err := newWorkspace(spec.clone(), nil, options)
+	host, err := options.host()
 	if err != nil {
 		return nil, err
 	}
-	return newAgent(w, options), nil
-}
-
-func newAgent(w *workspace, options Options) *Agent {
-	options.Tools, options.Hooks = slices.Clone(options.Tools), slices.Clone(options.Hooks)
-	return &Agent{workspace: *w, options: options}
+	agent, err := setup.New(spec, host)
+	if err != nil {
+		return nil, err
+	}
+	return (*Agent)(agent), nil
 }
 
 // Spec returns a copy of the agent's spec.
-func (a *Agent) Spec() Spec { return a.workspace.spec.clone() }
-
-func (s Spec) clone() (copied Spec) {
-	data, _ := json.Marshal(s) // a Spec is plain data
-	_ = json.Unmarshal(data, &copied)
-	return copied
-}
-
-// loadWorkspace reads and checks an agent file's words, and looks at nothing else.
-func loadWorkspace(path string, options Options) (*workspace, error) {
-	var spec Spec
-	places, err := agentfile.Read(path, &spec)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no agent file %s; start one with `corral init`, or name one with --agent", path)
-	}
-	if err != nil {
-		return nil, invalid(err)
-	}
-	file, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	options.Project = cmp.Or(options.Project, filepath.Dir(file))
-	w, err := newWorkspace(spec, places, options)
-	if err == nil {
-		w.file = file
-	}
-	return w, err
-}
-
-func newWorkspace(spec Spec, places *agentfile.File, options Options) (*workspace, error) {
-	if err := validate(&spec, places, options.Tools); err != nil {
-		return nil, invalid(err)
-	}
-	w := &workspace{spec: &spec, places: places, vouched: options.Vouch, lookup: os.LookupEnv}
-	w.userHome, _ = os.UserHomeDir() // checkFolders complains if a path needs it
-	return w, w.move(cmp.Or(options.Project, "."), options.Home)
-}
-
-// move sets the project and Corral's home.
-func (w *workspace) move(project, corralHome string) (err error) {
-	if w.project, err = filepath.Abs(project); err != nil {
-		return err
-	}
-	w.home, err = home.Find(corralHome)
-	return err
-}
-
-// checkPlace checks what depends on where the agent runs. Trust comes first: nothing that
-// an untrusted file names is looked at.
-func (w *workspace) checkPlace() error {
-	if err := w.checkTrust(); err != nil {
-		return err
-	}
-	return invalid(w.checkFolders())
-}
+func (a *Agent) Spec() Spec { return a.internal().Workspace().Spec.Clone() }

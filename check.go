@@ -1,17 +1,9 @@
 package corral
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
-	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/engine/convo"
-	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/store/runlog"
-	"github.com/corral/corral/internal/text/suggest"
-	"github.com/corral/corral/internal/tool/mcp"
+	"github.com/corral/corral/internal/setup"
 )
 
 // CheckOptions describe the session in which a call is supposed to be made.
@@ -45,40 +37,12 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	if err != nil {
 		return Verdict{}, err
 	}
-	defer s.Close()
-	agent := cmp.Or(call.Agent, s.spec.Name)
-	if _, declared := s.subagents[agent]; !declared && agent != s.spec.Name {
-		return Verdict{}, invalid(fmt.Errorf("there is no subagent %q; %s", agent, suggest.Hint(agent, s.policy.Subagents)))
-	}
-	all := slices.Concat(s.tools, mcp.Supposed(s.added.Servers(s.policy.Scope, s.folders), call.Tool))
-	caller := dispatch.Caller{Name: agent, Subagent: agent != s.spec.Name, Tools: s.given(agent, all)}
-	s.policy.FullSandbox = s.policy.FullSandbox && !options.Unconfined
-	verdict := s.dispatcher.Check(ctx, caller, convo.Block{Name: call.Tool, Input: call.Input})
-	if options.Unconfined && verdict.Decision != guard.Deny {
-		if found, err := dispatch.FindsDenied(ctx, s.policy.Scope, call.Tool, call.Input); err != nil {
-			return Verdict{}, err
-		} else if found {
-			verdict = guard.UnfilteredSearch(s.policy)
-		}
-	}
-	return Verdict{
-		Decision: Decision(verdict.Decision),
-		Rule:     string(verdict.Rule),
-		Reason:   s.mask.String(verdict.Reason),
-		Place:    s.places.Place(verdict.Key, verdict.Entry),
-	}, nil
+	v, err := s.Judge(ctx, setup.Supposed{Agent: call.Agent, Tool: call.Tool, Input: call.Input, Exposed: options.Exposed, Words: options.Words})
+	return Verdict{Decision: Decision(v.Decision), Rule: v.Rule, Reason: v.Reason, Place: v.Place}, err
 }
 
-// suppose makes a session in the state that the options describe, without starting it.
-func (a *Agent) suppose(options CheckOptions) (*Session, error) {
-	s, err := a.newSession(options.Session)
-	if err != nil {
-		return nil, err
-	}
-	facts := runlog.Facts{Words: []string{options.Words}}
-	if options.Exposed {
-		facts.Exposure = "as supposed"
-	}
-	s.dispatcher.Restore(guard.Mode(s.declaredMode()), guard.Mode(s.spec.Mode), facts)
-	return s, nil
+func (a *Agent) suppose(options CheckOptions) (*setup.Setup, error) {
+	session := options.Session.internal()
+	session.Unconfined = options.Unconfined
+	return a.internal().Resolve(session)
 }

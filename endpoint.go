@@ -2,8 +2,6 @@ package corral
 
 import (
 	"net/http"
-
-	"github.com/corral/corral/internal/engine"
 )
 
 // Endpoint is a server that speaks the Messages API. If it is zero, the address and the
@@ -17,9 +15,3 @@ type Endpoint struct {
 	// Client makes the api engine's requests. It may be nil.
 	Client *http.Client `json:"-" yaml:"-"`
 }
-
-func (e Endpoint) resolve(w *workspace) engine.Endpoint {
-	return engine.Endpoint{BaseURL: e.URL, APIKey: e.Key, Client: e.Client}.OrFrom(w.variable)
-}
-
-var credentialVariables = engine.CredentialVariables()

@@ -1,15 +1,24 @@
 package corral
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup"
+)
 
 // Errors to test for with errors.Is.
 var (
 	// ErrInvalid marks a fault in the agent file, the spec or the options.
-	ErrInvalid = errors.New("the agent is not valid")
+	ErrInvalid = setup.ErrInvalid
+	// ErrUntrusted is the cause when a folder asks for powers that the person has not accepted. See ReviewTrust.
+	ErrUntrusted = setup.ErrUntrusted
 	// ErrLimit ends a run that has reached one of its Limits.
-	ErrLimit = errors.New("the run reached a limit")
+	ErrLimit = guard.ErrLimit
 	// ErrStopped ends a run when the person answers Stop.
-	ErrStopped = errors.New("the person stopped the run")
+	ErrStopped = dispatch.ErrStopped
 )
 
 // marked is an error of a kind, in words of its own.
@@ -21,9 +30,10 @@ type marked struct {
 func (m marked) Error() string { return m.text }
 func (m marked) Unwrap() error { return m.kind }
 
-func invalid(err error) error {
-	if err == nil {
-		return nil
+// masked keeps an error's kind only if its words hold no secret.
+func masked(mask *redact.Redactor, err error) error {
+	if text := mask.String(err.Error()); text != err.Error() {
+		return errors.New(text)
 	}
-	return marked{err.Error(), ErrInvalid}
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
 )
 
@@ -76,9 +77,9 @@ func (s *Session) begin(ctx context.Context, words string, material []string) (*
 	case s.running != nil:
 		return nil, errors.New("the session is still busy with the last prompt; wait for it, or start another")
 	case size > maxPrompt:
-		return nil, invalid(fmt.Errorf("the prompt is larger than %d MiB; put the text in a file that the agent can read", maxPrompt>>20))
+		return nil, setup.Invalid(fmt.Errorf("the prompt is larger than %d MiB; put the text in a file that the agent can read", maxPrompt>>20))
 	}
-	ctx, halt := s.dispatcher.Begin(ctx)
+	ctx, halt := s.journal().Begin(ctx)
 	t := &turn{events: make(chan Event), done: make(chan struct{})}
 	deaf := make(chan struct{})
 	t.abandon = sync.OnceFunc(func() {
@@ -110,8 +111,8 @@ func (s *Session) end(t *turn) {
 
 // work runs the conversation, and returns its RunFinished event.
 func (s *Session) work(ctx context.Context, words string, prompt []string, emit func(Event)) (Event, error) {
-	journal := s.dispatcher.Journal
-	emit(Event{Type: RunStarted, Run: s.ID(), Dir: journal.Run.Dir})
+	journal := s.journal()
+	emit(Event{Type: RunStarted, Run: s.ID(), Dir: s.inner.Run.Dir})
 	journal.Listen(func(from dispatch.Event) {
 		if event, public := publicEvent(s.ID(), from); public {
 			emit(event)
@@ -121,13 +122,13 @@ func (s *Session) work(ctx context.Context, words string, prompt []string, emit 
 
 	outcome := <-contain.Go(func() (string, error) {
 		entry := runlog.Entry{Kind: runlog.Prompt, Mode: string(s.Mode()), Text: strings.TrimSpace(strings.Join(prompt, "\n\n"))}
-		if err := cmp.Or(journal.Write(dispatch.Event{Entry: entry}), s.dispatcher.Heard(words)); err != nil {
+		if err := cmp.Or(journal.Write(dispatch.Event{Entry: entry}), s.meter().Heard(words)); err != nil {
 			return "", err
 		}
-		return s.main.Run(ctx, prompt...)
+		return s.inner.Main.Run(ctx, prompt...)
 	})
 	status, err := s.status(ctx, outcome.Err)
-	usage := s.dispatcher.Usage()
+	usage := s.meter().Usage()
 	last := Event{Type: RunFinished, Run: s.ID(), Status: status, Usage: (*Usage)(&usage), Answer: outcome.Value}
 	if err != nil {
 		last.Reason = err.Error()
@@ -146,23 +147,15 @@ func (s *Session) status(ctx context.Context, err error) (Status, error) {
 	}
 	cause := context.Cause(ctx)
 	if limit, ok := errors.AsType[*guard.LimitError](cause); ok {
-		return Limited, marked{limit.Reason, ErrLimit}
+		return Limited, limit
 	}
 	switch {
 	case cause == nil:
-		return Failed, s.masked(err)
+		return Failed, masked(s.inner.Setup.Mask, err)
 	case errors.Is(cause, dispatch.ErrStopped):
 		return Stopped, ErrStopped
 	case errors.Is(cause, dispatch.ErrUnrecorded):
-		return Failed, s.masked(cause)
+		return Failed, masked(s.inner.Setup.Mask, cause)
 	}
 	return Interrupted, marked{"the run was interrupted", ctx.Err()}
-}
-
-// masked keeps an error's kind only if its words hold no secret.
-func (s *setup) masked(err error) error {
-	if text := s.mask.String(err.Error()); text != err.Error() {
-		return errors.New(text)
-	}
-	return err
 }

@@ -1,19 +1,13 @@
 package corral
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/loop"
-	"github.com/corral/corral/internal/tool"
-	"github.com/corral/corral/internal/tool/mcp"
+	"github.com/corral/corral/internal/setup"
 )
 
 // SessionOptions set one session apart from the agent's others. The zero value will do.
@@ -44,51 +38,75 @@ type SessionOptions struct {
 	Continue bool
 }
 
+func (o SessionOptions) internal() setup.Options {
+	return setup.Options{
+		Home: o.Home, Project: o.Project, RunsDir: o.RunsDir, EnvFile: o.EnvFile, Secrets: o.Secrets,
+		Mode: o.Mode, Engine: o.Engine, Model: o.Model, Resume: o.Resume, Continue: o.Continue,
+	}
+}
+
 // Session is one conversation with an agent, kept as one run. It handles one Send at a
 // time; its other methods may be called at any time, from any goroutine.
 type Session struct {
-	*setup
-	dispatcher *dispatch.Dispatcher
-	engine     engine.Engine
-	main       *loop.Loop
-	tools      []*tool.Tool // all but the servers'
-	servers    *mcp.Set     // nil until the session has started
-	closers    []func() error
+	inner *loop.Session
 
 	mu      sync.Mutex
 	running *turn
 	closed  bool
 }
 
+// Start begins a session, or resumes one, and starts its servers. The context bounds only
+// the start. What the person should know of it comes from Warnings, or else with the first Send.
+// The caller must Close the session.
+func (a *Agent) Start(ctx context.Context, options SessionOptions) (*Session, error) {
+	prepared, err := a.internal().Resolve(options.internal())
+	if err != nil {
+		return nil, err
+	}
+	desk := ask.Desk{Approver: options.Approver.internal(), Timeout: prepared.ApprovalTimeout()}
+	if options.Inbox {
+		desk.Inbox = ask.InboxOf(prepared.AgentDir())
+	}
+	inner, err := loop.Start(ctx, prepared, desk)
+	if err != nil {
+		return nil, masked(prepared.Mask, err)
+	}
+	return &Session{inner: inner}, nil
+}
+
+func (s *Session) meter() *dispatch.Meter { return s.inner.Dispatcher.Meter }
+
+func (s *Session) journal() *dispatch.Journal { return s.inner.Dispatcher.Journal }
+
 // ID returns the id of the session's run, by which it can be resumed.
-func (s *Session) ID() string { return s.dispatcher.Journal.Run.ID }
+func (s *Session) ID() string { return s.inner.Run.ID }
 
 // Model returns the name of the model.
-func (s *Session) Model() string { return cmp.Or(s.options.Model, s.spec.Model, defaultModel) }
+func (s *Session) Model() string { return s.inner.Setup.Model }
 
 // Mode returns the mode in force.
-func (s *Session) Mode() Mode { return Mode(s.dispatcher.Mode()) }
+func (s *Session) Mode() Mode { return s.meter().Mode() }
 
 // SetMode moves between Guided, Interactive and Plan, from the next call on.
 // Autonomous is neither entered nor left during a session.
 func (s *Session) SetMode(mode Mode) error {
-	var v validator
-	if checkWord(&v, "mode", &mode, modes...); len(v.faults) > 0 {
-		return invalid(v.faults[0])
+	mode, err := setup.CheckMode(mode)
+	if err != nil {
+		return err
 	}
-	return s.dispatcher.SetMode(guard.Mode(cmp.Or(mode, Guided)))
+	return s.meter().SetMode(mode)
 }
 
 // Usage returns the session's totals so far.
-func (s *Session) Usage() Usage { return Usage(s.dispatcher.Usage()) }
+func (s *Session) Usage() Usage { return Usage(s.meter().Usage()) }
 
 // Exposure names the first untrusted content that the session received, or is "" if there
 // has been none. Once there has, calls that could carry data out need approval.
-func (s *Session) Exposure() string { return s.dispatcher.Exposure() }
+func (s *Session) Exposure() string { return s.meter().Exposure() }
 
 // Warnings takes the warnings that the next Send would begin with, such as those of the start,
 // so that the person can see them before they write.
-func (s *Session) Warnings() []string { return s.dispatcher.Journal.Backlog() }
+func (s *Session) Warnings() []string { return s.journal().Backlog() }
 
 // Command is a prompt that the project or an extension keeps under a name.
 type Command struct {
@@ -100,9 +118,9 @@ type Command struct {
 
 // Commands returns the commands of the project and of the agent's extensions.
 func (s *Session) Commands() []Command {
-	commands := make([]Command, len(s.texts.Commands))
-	for i, command := range s.texts.Commands {
-		commands[i] = Command{Name: command.Name, Description: s.mask.String(command.Description), Expand: command.Expand}
+	commands := make([]Command, len(s.inner.Setup.Texts.Commands))
+	for i, command := range s.inner.Setup.Texts.Commands {
+		commands[i] = Command{Name: command.Name, Description: s.inner.Setup.Mask.String(command.Description), Expand: command.Expand}
 	}
 	return commands
 }
@@ -110,39 +128,14 @@ func (s *Session) Commands() []Command {
 // Close interrupts a Send in progress, ends every process that the session started, and frees its run.
 func (s *Session) Close() error {
 	s.mu.Lock()
-	running, closers := s.running, s.closers
-	s.closed, s.closers = true, nil
+	running, closed := s.running, s.closed
+	s.closed = true
 	s.mu.Unlock()
 	if running != nil {
 		running.abandon()
 	}
-	var faults []error
-	for _, closer := range slices.Backward(closers) {
-		faults = append(faults, closer())
+	if closed {
+		return nil
 	}
-	return errors.Join(faults...)
-}
-
-// runSubagent carries out a task in a conversation of its own, on the session's one dispatch path.
-func (s *Session) runSubagent(ctx context.Context, call, name, task string) (string, error) {
-	subagent := s.subagents[name]
-	child := s.newLoop(name, s.instructions(subagent.Prompt, subagentRole))
-	defer child.Thread.Close()
-	child.MaxTurns = subagent.MaxTurns
-	if subagent.Model != "" && !strings.EqualFold(subagent.Model, "inherit") { // as Claude Code spells the default
-		child.Model = subagent.Model
-	}
-	return s.main.Delegate(ctx, child, call, task)
-}
-
-func (s *Session) newLoop(agent, instructions string) *loop.Loop {
-	return &loop.Loop{
-		Thread:       s.engine.Open(),
-		Dispatcher:   s.dispatcher,
-		Agent:        agent,
-		Tools:        func() []*tool.Tool { return s.given(agent, s.allTools()) },
-		Model:        s.Model(),
-		Instructions: instructions,
-		Preamble:     s.preamble(),
-	}
+	return s.inner.Close()
 }

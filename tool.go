@@ -5,12 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/corral/corral/internal/dispatch/ask"
-	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -64,21 +60,6 @@ func NewTool[In, Out any](info ToolInfo, run func(context.Context, In) (Out, err
 		},
 	})
 	return Tool{built, err}
-}
-
-func (t Tool) check(taken []string) error {
-	switch {
-	case t.err != nil:
-		return t.err
-	case t.tool == nil:
-		return errors.New("a Tool is empty; make it with NewTool")
-	case slices.ContainsFunc(taken, guard.Names{t.tool.Name}.Match) || strings.HasPrefix(t.tool.Name, guard.ServerPrefix):
-		return fmt.Errorf("the tool name %s is taken; choose another", t.tool.Name)
-	}
-	if err := home.CheckName(t.tool.Name); err != nil {
-		return fmt.Errorf("a tool's name: %w", err)
-	}
-	return nil
 }
 
 type callKey struct{}

@@ -1,17 +1,10 @@
 package corral
 
 import (
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/corral/corral/internal/setup/trust"
-	"github.com/corral/corral/internal/text/printable"
 )
-
-// ErrUntrusted is the cause when a folder asks for powers that the person has not accepted. See ReviewTrust.
-var ErrUntrusted = errors.New("this folder is not trusted")
 
 // Trust is what a folder asked for at one moment, beside what the person had accepted.
 // Its texts are safe to print.
@@ -41,20 +34,24 @@ type Power struct {
 // ReviewTrust reads what an agent file and its project ask for, whether or not they are trusted.
 // With Options.Vouch it leaves out what the file itself says. It runs nothing and changes nothing.
 func ReviewTrust(path string, options Options) (*Trust, error) {
-	w, err := loadWorkspace(path, options)
+	agent, err := read(path, options)
 	if err != nil {
 		return nil, err
 	}
-	return w.review()
+	return (*Agent)(agent).ReviewTrust(SessionOptions{})
 }
 
 // ReviewTrust is the function ReviewTrust for the home and the project of one session.
 func (a *Agent) ReviewTrust(options SessionOptions) (*Trust, error) {
-	s := &setup{workspace: a.workspace, options: options}
-	if err := s.applyOptions(); err != nil {
-		return nil, invalid(err)
+	review, err := a.internal().Review(options.internal())
+	if err != nil {
+		return nil, err
 	}
-	return s.review()
+	t := &Trust{Project: review.Project, Dropped: review.Dropped, Warnings: review.Warnings, review: review.Review}
+	for _, asked := range review.Asked {
+		t.Powers = append(t.Powers, Power(asked))
+	}
+	return t, nil
 }
 
 // Pending reports whether any of the powers is not accepted.
@@ -67,45 +64,3 @@ func (t *Trust) Accept() error { return t.review.Accept() }
 
 // Revoke withdraws all that the person accepted for this agent in this project.
 func (t *Trust) Revoke() error { return t.review.Revoke() }
-
-func (w *workspace) review() (*Trust, error) {
-	config, err := w.serverConfig()
-	if err != nil {
-		return nil, err
-	}
-	powers, err := w.agentPowers(config)
-	if err != nil {
-		return nil, err
-	}
-	optional, warnings := config.OptionalPowers()
-	review, err := config.Ledger.Review(append(powers, optional...))
-	if err != nil {
-		return nil, err
-	}
-	t := &Trust{Project: config.Ledger.Project.Real, Dropped: review.Dropped, Warnings: warnings, review: review}
-	for _, asked := range review.Asked {
-		t.Powers = append(t.Powers, Power(asked))
-	}
-	return t, nil
-}
-
-// checkTrust returns an error unless the person has accepted all that the agent cannot run without.
-func (w *workspace) checkTrust() error {
-	config, err := w.serverConfig()
-	if err != nil {
-		return err
-	}
-	powers, err := w.agentPowers(config)
-	if err != nil {
-		return err
-	}
-	missing, err := config.Ledger.Unaccepted(powers)
-	if err != nil {
-		return fmt.Errorf("%w: %w, then run `corral trust`", ErrUntrusted, err)
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%w: %s asks to\n  - %s\nReview and accept that with `corral trust`",
-		ErrUntrusted, printable.Line(w.project), strings.Join(missing, "\n  - "))
-}

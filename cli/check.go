@@ -50,14 +50,14 @@ func (a *app) checkCommand() *cobra.Command {
 	flags.BoolVar(&options.Exposed, "exposed", false, "suppose that the session has received untrusted content")
 	flags.StringVar(&options.Words, "words", "", "suppose that the person has typed this `text`")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
-	placeFlags(command, &options.Session)
+	placeFlags(command, &options.Session.RunsDir, &options.Session.EnvFile)
 	return command
 }
 
 // placeFlags adds the flags of a run that change what is denied.
-func placeFlags(command *cobra.Command, options *corral.SessionOptions) {
-	command.Flags().StringVar(&options.RunsDir, "runs-dir", "", "the `folder` in which runs are kept")
-	command.Flags().StringVar(&options.EnvFile, "env-file", "", "load variables from this `file`")
+func placeFlags(command *cobra.Command, runsDir, envFile *string) {
+	command.Flags().StringVar(runsDir, "runs-dir", "", "the `folder` in which runs are kept")
+	command.Flags().StringVar(envFile, "env-file", "", "load variables from this `file`")
 }
 
 func (a *app) check(ctx context.Context, agent *corral.Agent, call corral.Call, options corral.CheckOptions, asJSON bool) error {

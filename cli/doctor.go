@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/doctor"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/text/printable"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	var options corral.SessionOptions
+	var options setup.Options
 	var asJSON bool
 	command := &cobra.Command{
 		Use:     "doctor",
@@ -24,12 +24,12 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command.Context(), options, asJSON) },
 	}
-	placeFlags(command, &options)
+	placeFlags(command, &options.RunsDir, &options.EnvFile)
 	command.Flags().BoolVar(&asJSON, "json", false, "print one finding a line")
 	return command
 }
 
-func (a *app) doctor(ctx context.Context, options corral.SessionOptions, asJSON bool) error {
+func (a *app) doctor(ctx context.Context, options setup.Options, asJSON bool) error {
 	agent, err := a.load()
 	if err != nil {
 		if asJSON {
@@ -37,13 +37,11 @@ func (a *app) doctor(ctx context.Context, options corral.SessionOptions, asJSON 
 		}
 		return err
 	}
-	place, err := a.locate()
+	prepared, err := (*setup.Agent)(agent).Resolve(options)
 	if err != nil {
 		return err
 	}
-	findings, err := doctor.Examine(ctx, doctor.Patient{
-		Agent: agent, File: a.agentFile(), Project: place.project, Home: place.home, Session: options, Endpoint: a.config.Options.Endpoint,
-	})
+	findings, err := doctor.Examine(ctx, prepared)
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func specSchema(t *testing.T) *jsonschema.Schema {
 
 // fieldComments returns the comments in spec.go by "Type.Field".
 func fieldComments(t *testing.T) map[string]string {
-	file, err := parser.ParseFile(token.NewFileSet(), "../spec.go", nil, parser.ParseComments)
+	file, err := parser.ParseFile(token.NewFileSet(), "../spec/spec.go", nil, parser.ParseComments)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -116,7 +116,11 @@ func (s *studio) personsWords() []string {
 		s.Fatal(err)
 	}
 	defer run.Close()
-	return past.Facts.Words
+	var words []string
+	for _, f := range past.Facts {
+		words = append(words, f.Words...)
+	}
+	return words
 }
 
 // tape keeps what a command writes, and may be read meanwhile.

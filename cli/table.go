@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/verdicts"
 	"github.com/corral/corral/internal/text/printable"
 )
 
 func (a *app) testCommand() *cobra.Command {
-	var options corral.SessionOptions
+	var options setup.Options
 	command := &cobra.Command{
 		Use:     "test [FILE...]",
 		Short:   "Hold the agent to its table of expected verdicts",
@@ -29,11 +29,11 @@ func (a *app) testCommand() *cobra.Command {
 			return a.test(command.Context(), files, options)
 		},
 	}
-	placeFlags(command, &options)
+	placeFlags(command, &options.RunsDir, &options.EnvFile)
 	return command
 }
 
-func (a *app) test(ctx context.Context, files []string, options corral.SessionOptions) error {
+func (a *app) test(ctx context.Context, files []string, options setup.Options) error {
 	agent, err := a.load()
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (a *app) test(ctx context.Context, files []string, options corral.SessionOp
 	}
 	failed := 0
 	for _, row := range rows {
-		if err := row.Run(ctx, agent, options); err != nil {
+		if err := row.Run(ctx, (*setup.Agent)(agent), options); err != nil {
 			failed++
 			fmt.Fprintf(a.stdout, "FAIL %s\n     %s\n", printable.Line(row.Place+": "+row.Title()), printable.Line(err.Error()))
 		}

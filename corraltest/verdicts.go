@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/verdicts"
 )
 
@@ -30,7 +32,7 @@ func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 	t.Helper()
 	for _, c := range cases {
 		row := verdicts.Row{Place: "case", Case: verdicts.Case{
-			Name: c.Name, Tool: c.Tool, As: c.As, Mode: c.Mode, Exposed: c.Exposed, Words: c.Words, Expect: c.Expect, Rule: c.Rule,
+			Name: c.Name, Tool: c.Tool, As: c.As, Mode: c.Mode, Exposed: c.Exposed, Words: c.Words, Expect: guard.Decision(c.Expect), Rule: c.Rule,
 		}}
 		if c.Input != nil {
 			var err error
@@ -56,7 +58,7 @@ func VerdictsFile(t testing.TB, agent *corral.Agent, path string) {
 
 func verify(t testing.TB, agent *corral.Agent, row verdicts.Row) {
 	t.Helper()
-	if err := row.Run(t.Context(), agent, corral.SessionOptions{}); err != nil {
+	if err := row.Run(t.Context(), (*setup.Agent)(agent), setup.Options{}); err != nil {
 		t.Errorf("%s: %s: %v", row.Place, row.Title(), err)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
-	"github.com/corral/corral/internal/tool"
 )
 
 // Two grounds for a denial that are not the guard's.
@@ -30,26 +30,26 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	// What is about to change something must be on record even after a power cut.
 	durable := verdict.Decision == guard.Allow && !c.Tool.ReadOnly
 	event := c.decided(verdict)
-	event.Usage = new(d.Usage()) // a run that is killed has no other account of it
+	event.Usage = new(d.Meter.Usage()) // a run that is killed has no other account of it
 	if err := d.Journal.record(event, durable); err != nil {
-		d.Halt(err)
 		verdict = guard.Verdict{Decision: guard.Deny, Rule: ruleRecord, Reason: err.Error()}
 		d.Journal.Show(c.decided(verdict))
 	}
 	if verdict.Rule == guard.RuleLimits {
-		d.Halt(&guard.LimitError{Reason: verdict.Reason})
+		d.Journal.Halt(&guard.LimitError{Reason: verdict.Reason})
 	}
 	return verdict
 }
 
-// judge counts a subagent under the same lock, so that several at once cannot pass the limit.
-func (d *Dispatcher) judge(c *call) guard.Verdict {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	verdict := guard.Judge(d.Policy, &d.state, &c.Call)
-	if verdict.Decision == guard.Allow && c.Name == tool.Agent {
-		d.state.Subagents++
-	}
+// judge counts an allowed call under the same lock, so that several at once cannot pass a limit.
+func (d *Dispatcher) judge(c *call) (verdict guard.Verdict) {
+	_, _ = d.Meter.change(func(state *guard.State) (fact.Fact, error) { // a failure ends the run, and so denies the call
+		verdict = guard.Judge(d.Policy, state, &c.Call)
+		if verdict.Decision != guard.Allow {
+			return fact.Fact{}, nil
+		}
+		return guard.Allowed(&c.Call), nil
+	})
 	return verdict
 }
 
@@ -69,7 +69,7 @@ func (d *Dispatcher) askPermission(ctx context.Context, c *call, asking guard.Ve
 	case !answer.Agreed():
 		return asking.Denied("The person said no. Do not try to do the same in another way.")
 	case answer.Reply == ask.YesForSession:
-		d.update(func(state *guard.State) { state.Grant(asking.Asking, d.Policy, &c.Call) })
+		_ = d.Meter.Note(guard.Grant(asking.Asking, d.Policy, &c.Call)) // as in judge
 	}
 	c.Approved = append(c.Approved, asking.Asking...)
 	verdict := d.judge(c)

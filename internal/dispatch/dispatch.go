@@ -10,7 +10,6 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 // maxParallel bounds the calls of one turn that run side by side.
@@ -26,20 +26,16 @@ const maxParallel = 16
 // ErrStopped ends a run when the person answers a question with "stop".
 var ErrStopped = errors.New("the person stopped the run")
 
-// Dispatcher serves one session: its agent and every subagent.
+// Dispatcher is the path for one session: its agent and every subagent. It has no state of its own.
 type Dispatcher struct {
 	Policy  *guard.Policy
 	Hooks   []Hook
 	Desk    ask.Desk
+	Meter   *Meter
 	Journal *Journal
 	// Downloaded returns the first of the files that came from the web. With no files, it
 	// returns a folder that holds such a file. It may be nil.
 	Downloaded func(files []string) string
-
-	mu     sync.Mutex
-	state  guard.State
-	before guard.Mode // the mode that plan mode took over from
-	halt   context.CancelCauseFunc
 }
 
 // Caller is the agent or subagent that makes a call.
@@ -47,23 +43,6 @@ type Caller struct {
 	Name     string
 	Subagent bool
 	Tools    []*tool.Tool
-}
-
-// Begin starts a run, one at a time. The context ends, with the cause, when a limit,
-// the person or a failure to keep the record ends the run.
-func (d *Dispatcher) Begin(ctx context.Context) (context.Context, context.CancelCauseFunc) {
-	ctx, halt := context.WithCancelCause(ctx)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.halt = halt
-	return ctx, halt
-}
-
-// Halt ends the run, subagents included.
-func (d *Dispatcher) Halt(cause error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.halt(cause)
 }
 
 // Run takes the calls of one turn and returns a result for each, in order. Neighbouring
@@ -101,9 +80,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Bl
 // Check returns the guard's verdict on a call. It asks nobody, records nothing and runs nothing.
 func (d *Dispatcher) Check(ctx context.Context, caller Caller, block convo.Block) guard.Verdict {
 	call := d.prepare(ctx, caller, block)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return guard.Judge(d.Policy, &d.state, &call.Call)
+	return Look(d.Meter, func(state *guard.State) guard.Verdict { return guard.Judge(d.Policy, state, &call.Call) })
 }
 
 // lane says which calls may run beside one another.
@@ -119,9 +96,9 @@ func (d *Dispatcher) laneOf(t *tool.Tool) lane {
 	switch {
 	case t == nil || t.Asks:
 		return alone
-	case t.Name == tool.Agent:
+	case t.Delegates:
 		return delegating
-	case t.ReadOnly && t.Name != tool.TodoWrite && d.Mode() != guard.Interactive:
+	case t.ReadOnly && !t.Progress && d.Meter.Mode() != spec.Interactive:
 		return reading // but the person steps through calls in the model's order
 	}
 	return alone

@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
@@ -29,7 +30,7 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 	}
 	c.changed = means.Files.Changed()
 	got := guard.Received{Outside: result.Outside, From: means.Files.Cited()}
-	if d.Downloaded != nil && !means.Exposed && (len(got.From) > 0 || c.Name == tool.Bash) {
+	if d.Downloaded != nil && !means.Exposed && (len(got.From) > 0 || c.Tool.Shell) {
 		got.Downloaded = d.Downloaded(got.From)
 	}
 	if err := d.received(c, guard.Exposure(d.Policy, &c.Call, got), result.Links); err != nil {
@@ -38,23 +39,35 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 	return result, err
 }
 
+// received notes, for this session and any that resumes it, what a result brought in.
+func (d *Dispatcher) received(c *call, exposure string, links []string) error {
+	noted, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) {
+		return guard.AfterResult(d.Policy, state, exposure, links), nil
+	})
+	if err != nil || noted.Exposure == "" {
+		return err
+	}
+	event := c.event(runlog.Exposed)
+	event.Reason = noted.Exposure
+	return d.Journal.Record(event)
+}
+
 // means returns what a tool gets to carry a call out with.
 func (d *Dispatcher) means(c *call) *tool.Call {
 	return &tool.Call{
 		ID: c.id, Agent: c.agent, Input: c.Input, Paths: c.Paths,
 		Files: tool.NewFiles(tool.FilesConfig{Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets}),
-		Mask:  d.Policy.Secrets, Exposed: d.Exposure() != "",
+		Mask:  d.Policy.Secrets, Exposed: d.Meter.Exposure() != "",
 		Warn: d.Journal.Warn,
 		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
 			return d.ask(ctx, c, question)
 		},
-		Redirect: func(to *url.URL) (err error) {
-			d.update(func(state *guard.State) {
-				if verdict := guard.Redirect(d.Policy, state, &c.Call, to); verdict.Decision != guard.Allow {
-					err = fmt.Errorf("the %s rule denies the redirect: %s", verdict.Rule, verdict.Reason)
-				}
-			})
-			return err
+		Redirect: func(to *url.URL) error {
+			verdict := Look(d.Meter, func(state *guard.State) guard.Verdict { return guard.Redirect(d.Policy, state, &c.Call, to) })
+			if verdict.Decision != guard.Allow {
+				return fmt.Errorf("the %s rule denies the redirect: %s", verdict.Rule, verdict.Reason)
+			}
+			return nil
 		},
 	}
 }
@@ -69,7 +82,7 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	event := c.event(runlog.Returned)
 	event.Text, event.IsError, event.Diff = block.Content[0].Text, block.IsError, c.changed.Diff
 	event.Changed = c.changed.Paths
-	_ = d.Record(event) // a failure has ended the run, and the call has had its effect
+	_ = d.Journal.Record(event) // a failure has ended the run, and the call has had its effect
 	return block
 }
 

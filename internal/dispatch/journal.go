@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -15,6 +16,16 @@ const maxBacklog = 200
 // ErrUnrecorded ends a run: no call runs without its record.
 var ErrUnrecorded = errors.New("the run's record could not be written")
 
+// Log is where a run is recorded. It is safe for concurrent use.
+type Log interface {
+	// Record adds an entry to the transcript.
+	Record(runlog.Entry) error
+	// Append adds a line to the conversation.
+	Append(runlog.Line) error
+	// Sync returns once what was recorded would survive a power cut.
+	Sync() error
+}
+
 // Event is an entry of the transcript, with what only the person needs.
 type Event struct {
 	runlog.Entry
@@ -22,14 +33,36 @@ type Event struct {
 	Options []string
 }
 
-// Journal is the only way to the transcript and to the session's listener. It masks what passes.
+// Journal is the only way to the log and to the session's listener. It masks every event,
+// and ends the run when the log fails.
 type Journal struct {
-	Run  *runlog.Run
+	Run  string // the run's id
+	Log  Log
 	Mask *redact.Redactor
 
 	mu       sync.Mutex
+	halt     context.CancelCauseFunc
 	listener func(Event)
 	backlog  []Event
+}
+
+// Begin starts the work on a prompt, one at a time. The context ends, with the cause, when
+// a limit, the person or a failure of the log ends the run.
+func (j *Journal) Begin(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, halt := context.WithCancelCause(ctx)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.halt = halt
+	return ctx, halt
+}
+
+// Halt ends the work in progress, subagents included.
+func (j *Journal) Halt(cause error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.halt != nil {
+		j.halt(cause)
+	}
 }
 
 // Listen sets the listener, which may be called from several goroutines, or takes it away.
@@ -66,14 +99,13 @@ func (j *Journal) Show(event Event) { j.show(j.masked(event)) }
 
 // Warn tells the person, whether or not the transcript can be written.
 func (j *Journal) Warn(text string) {
-	event := Event{Entry: runlog.Entry{Kind: runlog.Warned, Text: text}}
-	if j.Record(event) != nil {
-		j.Show(event)
-	}
+	event := j.masked(Event{Entry: runlog.Entry{Kind: runlog.Warned, Text: text}})
+	_ = j.Log.Record(event.Entry) // nothing rests on a warning
+	j.show(event)
 }
 
 // Append adds a line, which must be masked already, to the stored conversation.
-func (j *Journal) Append(line runlog.Line) error { return unrecorded(j.Run.Append(line)) }
+func (j *Journal) Append(line runlog.Line) error { return j.haltOn(j.Log.Append(line)) }
 
 func (j *Journal) record(event Event, durable bool) error {
 	event = j.masked(event)
@@ -85,11 +117,11 @@ func (j *Journal) record(event Event, durable bool) error {
 }
 
 func (j *Journal) store(event Event, durable bool) error {
-	err := j.Run.Record(event.Entry)
+	err := j.Log.Record(event.Entry)
 	if err == nil && durable {
-		err = j.Run.Sync()
+		err = j.Log.Sync()
 	}
-	return unrecorded(err)
+	return j.haltOn(err)
 }
 
 func (j *Journal) show(event Event) {
@@ -104,19 +136,12 @@ func (j *Journal) show(event Event) {
 	}
 }
 
-func (j *Journal) masked(event Event) Event {
-	for _, text := range []*string{&event.Call, &event.Tool, &event.Reason, &event.By, &event.Text, &event.Diff} {
-		*text = j.Mask.String(*text)
-	}
-	if event.Input != nil {
-		event.Input = j.Mask.JSON(event.Input)
-	}
-	return event
-}
+func (j *Journal) masked(event Event) Event { return redact.Fields(j.Mask, event) }
 
-func unrecorded(err error) error {
+func (j *Journal) haltOn(err error) error {
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnrecorded, err)
+		err = fmt.Errorf("%w: %w", ErrUnrecorded, err)
+		j.Halt(err)
 	}
-	return nil
+	return err
 }

@@ -50,6 +50,9 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 		resolved := <-contain.Go(func() (scope.Path, error) { return d.Policy.Scope.Resolve(claim.Name, claim.Access) })
 		c.Paths, c.BadPath = append(c.Paths, resolved.Value), errors.Join(c.BadPath, resolved.Err)
 	}
+	if d.Policy.Unconfined && c.Tool.NameFilter != "" && c.BadPath == nil {
+		c.FindsDenied, c.BadPath = findsDenied(ctx, d.Policy.Scope, c.Tool.NameFilter, c.Input)
+	}
 	return c
 }
 

@@ -12,23 +12,26 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// FindsDenied reports whether the call is a Grep or Glob that, if it left nothing out, would come to a denied file.
-func FindsDenied(ctx context.Context, files *scope.Scope, tool string, input json.RawMessage) (found bool, err error) {
-	if tool != "Grep" && tool != "Glob" {
-		return false, nil
-	}
-	var in struct{ Path, Glob, Pattern string }
+// findsDenied reports whether a search, if it left nothing out, would come to a denied file.
+// Filter names the argument that selects files by name.
+func findsDenied(ctx context.Context, files *scope.Scope, filter string, input json.RawMessage) (found bool, err error) {
+	var in map[string]any
 	if err := json.Unmarshal(input, &in); err != nil {
 		return false, err
 	}
-	root, err := files.Resolve(in.Path, scope.Search)
+	name, _ := in["path"].(string)
+	glob, _ := in[filter].(string)
+	root, err := files.Resolve(name, scope.Search)
 	if err != nil {
 		return false, err
 	}
-	wanted := nameFilter(map[string]string{"Grep": in.Glob, "Glob": in.Pattern}[tool])
+	wanted := nameFilter(glob)
 	err = filepath.WalkDir(root.Real, func(path string, entry fs.DirEntry, err error) error {
 		// Claude Code follows no link while it walks, and cannot read what this walk cannot.
-		if err != nil || !entry.Type().IsRegular() || path != root.Real && !wanted(entry.Name()) {
+		if err != nil || !entry.Type().IsRegular() {
+			return ctx.Err()
+		}
+		if path != root.Real && !wanted(entry.Name()) {
 			return ctx.Err()
 		}
 		if files.Check(scope.Path{Named: root.Named + path[len(root.Real):], Real: path, Access: scope.Read}) == nil {

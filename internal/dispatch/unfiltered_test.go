@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/tool"
 )
 
 func TestFindsDenied(t *testing.T) {
@@ -35,8 +36,8 @@ func TestFindsDenied(t *testing.T) {
 		`Grep {"path":"src","glob":"{.env,a/*.go}"}`: true,
 		`Glob {"path":"src","pattern":"**"}`:         true,
 	} {
-		tool, input, _ := strings.Cut(call, " ")
-		if got, err := FindsDenied(t.Context(), files, tool, json.RawMessage(input)); err != nil || got != want {
+		name, input, _ := strings.Cut(call, " ")
+		if got, err := findsDenied(t.Context(), files, tool.Lookup(name).NameFilter, json.RawMessage(input)); err != nil || got != want {
 			t.Errorf("%s: %+v, %v", call, got, err)
 		}
 	}

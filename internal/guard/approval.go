@@ -12,7 +12,7 @@ func approval(p *Policy, _ *State, c *Call) Verdict {
 		return ask("%s needs approval: it is marked destructive.", c.Name)
 	case c.Tool.Origin == tool.Extension && !c.Tool.ReadOnly:
 		return ask("%s needs approval: it comes from an extension and may change things.", c.Name)
-	case c.Name == tool.Bash && !p.FullSandbox:
+	case c.Tool.Shell && !p.FullSandbox:
 		return ask("The command needs approval: it would run outside the full sandbox.").at("sandbox", "")
 	}
 	return Verdict{}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -18,6 +19,10 @@ func fileScope(p *Policy, _ *State, c *Call) Verdict {
 	}
 	if err != nil {
 		return deny("%v", err)
+	}
+	if c.FindsDenied { // like Corral's own searches, this does not name the file
+		return deny("This search would cover files that may not be read. Give it a narrower path, or a glob such as *.md. Readable: %s.",
+			strings.Join(p.Scope.Readable(), ", "))
 	}
 	return Verdict{}
 }

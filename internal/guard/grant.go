@@ -1,29 +1,32 @@
 package guard
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/corral/corral/internal/guard/fact"
 )
 
-// grant is a yes for the rest of the session. It answers one rule only, so a yes from
-// before the session was exposed does not answer a question about untrusted content.
-type grant struct {
-	rule         Rule
-	tool, target string
-}
-
-// Grant remembers the person's yes to the rules, for calls that Covers describes.
-func (s *State) Grant(rules []Rule, p *Policy, c *Call) {
-	target, _ := targetOf(p, c)
+// Grant returns the fact of the person's yes to the rules, for the calls that Covers describes.
+func Grant(rules []Rule, p *Policy, c *Call) (granted fact.Fact) {
 	for _, rule := range rules {
-		s.grants.add(grant{rule, c.Name, target})
+		granted.Grants = append(granted.Grants, grantFor(rule, p, c))
 	}
+	return granted
 }
 
-func (s *State) granted(rule Rule, p *Policy, c *Call) bool {
+func grantFor(rule Rule, p *Policy, c *Call) fact.Grant {
 	target, _ := targetOf(p, c)
-	return s.grants[grant{rule, c.Name, target}]
+	return fact.Grant{Rule: string(rule), Tool: c.Name, Target: digest(target)}
+}
+
+// digest stands for a value in a fact, so that the record holds nothing to mask.
+func digest(value string) string {
+	sum := sha256.Sum256([]byte(value))
+	return hex.EncodeToString(sum[:16])
 }
 
 // Covers says which calls count as the same as this one.

@@ -1,5 +1,17 @@
-// Package guard decides whether a call may run. Its verdict is a pure function of the
-// policy, the session's state and the resolved call: it reads no file and no clock.
+// Package guard decides whether a call may run, and what each event changes in a session's state.
+//
+// It keeps these invariants:
+//   - A verdict is a pure function of the policy, the state and the resolved call. The guard
+//     reads no clock, and looks at the disk only through package scope.
+//   - Every rule sees every call, and the strictest verdict wins. A rule that panics denies.
+//   - The person's yes answers a question. It never lifts a denial.
+//   - The rules go by a tool's traits and a call's claims, never by a tool's name, except
+//     where the owner's own lists name it.
+//   - The state changes only in [State.Apply], by a fact that is also recorded.
+//
+// It does not protect against a tool that does more than it claims: a Go tool and an unconfined
+// server are the owner's own code. Nor does it read a text or a command line to guess its intent,
+// so a misled model can still misuse whatever it was granted.
 package guard
 
 import (
@@ -10,21 +22,26 @@ import (
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 // Policy is what the owner allowed. It does not change during a session.
 type Policy struct {
 	Disallowed, Allowed, Ask Names
-	Subagents                []string
+	Core                     Names // the main agent's choice of the core tools
+	Subagents                map[string]Subagent
 	Scope                    *scope.Scope
 	PlanFiles                *scope.Patterns
 	Secrets                  *redact.Redactor
 	Web, ShellHosts          *netrule.Hosts
 	FullSandbox              bool
-	UntrustedTools           Names
-	UntrustedPaths           *scope.Patterns // nil if there are none
-	Limits                   Limits
+	// Unconfined is set when another program carries the calls out, whose searches leave nothing out.
+	Unconfined     bool
+	UntrustedTools Names
+	UntrustedPaths *scope.Patterns // nil if there are none
+	Limits         Limits
 }
 
 // Call is a call with everything about it already looked up.
@@ -42,6 +59,8 @@ type Call struct {
 	Claims  tool.Claims
 	Paths   []scope.Path
 	BadPath error
+	// FindsDenied is set, under an unconfined policy, for a search that would come to a denied file.
+	FindsDenied bool
 
 	Approved []Rule // the rules for which the person has said yes to this very call
 }
@@ -116,7 +135,7 @@ func Judge(policy *Policy, state *State, call *Call) Verdict {
 		case verdict.Decision == Deny:
 			return verdict
 		case verdict.Decision != Ask || slices.Contains(call.Approved, rule.name):
-		case state.granted(rule.name, policy, call):
+		case state.grants[grantFor(rule.name, policy, call)]:
 			if final.Decision == Allow {
 				final.Rule, final.Reason = rule.name, "The person approved "+Covers(policy, call)+" for this session."
 			}
@@ -128,7 +147,7 @@ func Judge(policy *Policy, state *State, call *Call) Verdict {
 			final.Asking = []Rule{rule.name}
 		}
 	}
-	if final.Decision == Ask && state.Mode == Autonomous {
+	if final.Decision == Ask && state.mode == spec.Autonomous {
 		return final.Denied("Nobody is asked in autonomous mode. Go on without this call, and say what is left to do.")
 	}
 	return final
@@ -142,6 +161,14 @@ func failClosed(judge func(*Policy, *State, *Call) Verdict, policy *Policy, stat
 		}
 	}()
 	return judge(policy, state, call)
+}
+
+// Allowed returns what changes in the state once a call is allowed.
+func Allowed(c *Call) fact.Fact {
+	if c.Tool.Delegates {
+		return fact.Fact{Subagents: 1}
+	}
+	return fact.Fact{}
 }
 
 // Denied turns a question into a denial under the same rule.

@@ -12,6 +12,7 @@ import (
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 func must[T any](value T, err error) T {
@@ -33,6 +34,9 @@ func newPolicy(t *testing.T) *Policy {
 }
 
 func callOf(name string, traits tool.Traits, claims tool.Claims) *Call {
+	if entry := tool.Lookup(name); entry.Name != "" {
+		traits = entry.Traits
+	}
 	return &Call{Subagent: "helper", Name: name, Tool: &tool.Tool{Name: name, Traits: traits}, Claims: claims}
 }
 
@@ -52,7 +56,7 @@ func TestARuleThatPanicsDenies(t *testing.T) {
 
 // A call that breaks many rules is mended one at a time, and each rule has its turn.
 func TestTheFirstRuleInTheTableIsReported(t *testing.T) {
-	p, s := newPolicy(t), &State{Mode: Plan, Exposure: "mail"}
+	p, s := newPolicy(t), &State{mode: spec.Plan, exposure: "mail"}
 	p.Disallowed, p.Ask, p.Limits.Subagents = Names{"Bash"}, Names{"Agent"}, 0
 	c := &Call{
 		Name: tool.Bash, BadInput: errors.New("bad"), Hook: Verdict{Decision: Deny}, Strings: []string{"a-secret-value"},
@@ -61,18 +65,18 @@ func TestTheFirstRuleInTheTableIsReported(t *testing.T) {
 	mend := []func(){
 		func() { p.Disallowed = nil },
 		func() { c.Name = tool.Agent },
-		func() { c.Tool = &tool.Tool{Name: tool.Agent} },
+		func() { c.Tool = &tool.Tool{Name: tool.Agent, Traits: tool.Traits{Delegates: true}} },
 		func() { c.BadInput = nil },
 		func() { c.Hook = Verdict{} },
-		func() { p.Subagents, c.Claims.Subagent = []string{"helper"}, "helper" },
-		func() { c.Paths, c.Name = nil, "other" },
-		func() { c.Name, s.Mode = tool.Agent, Interactive },
+		func() { p.Subagents, c.Claims.Subagent = map[string]Subagent{"helper": {}}, "helper" },
+		func() { c.Paths, c.Tool.Delegates = nil, false },
+		func() { c.Tool.Delegates, s.mode = true, spec.Interactive },
 		func() { c.Strings = nil },
 		func() { c.Claims.URL = "https://any.test" },
 		func() { p.Limits.Subagents = 1 },
-		func() { s.Mode = Guided },
+		func() { s.mode = spec.Guided },
 		func() { p.Ask = nil },
-		func() { s.Exposure = "" },
+		func() { s.exposure = "" },
 	}
 	for i, want := range Rules() {
 		got := Judge(p, s, c)
@@ -87,7 +91,7 @@ func TestTheFirstRuleInTheTableIsReported(t *testing.T) {
 }
 
 func TestOneQuestionGivesEveryReason(t *testing.T) {
-	p, s := newPolicy(t), &State{Mode: Interactive, Exposure: "inbox/mail.txt"}
+	p, s := newPolicy(t), &State{mode: spec.Interactive, exposure: "inbox/mail.txt"}
 	c := callOf("send", tool.Traits{Origin: tool.Server, Destructive: true}, tool.Claims{})
 	got := Judge(p, s, c)
 	if !slices.Equal(got.Asking, []Rule{"step", "approval", "untrusted-content"}) || !strings.Contains(got.Reason, "inbox/mail.txt") {
@@ -122,12 +126,12 @@ func TestWhatNeedsApproval(t *testing.T) {
 		"remembering too few words":  {callOf("remember", tool.Traits{}, tool.Claims{Remembers: true, Quote: "metric units ."}), Deny, Deny},
 		"remembering parts of words": {callOf("remember", tool.Traits{}, tool.Claims{Remembers: true, Quote: "ant metric unit"}), Deny, Deny},
 	} {
-		p, s := newPolicy(t), &State{Mode: Guided}
+		p, s := newPolicy(t), &State{mode: spec.Guided}
 		p.Allowed = Names{"mcp__ok"}
-		s.Heard("I want metric units. See [this](https://typed.test/page), bare.test and https://wiki.test/Go_(game). 私は猫が好きです")
-		s.Linked([]string{"https://linked.test/next"})
+		s.addWords("I want metric units. See [this](https://typed.test/page), bare.test and https://wiki.test/Go_(game). 私は猫が好きです")
+		s.addLinks("https://linked.test/next")
 		plain := Judge(p, s, c.call).Decision
-		s.Exposure = "mail"
+		s.exposure = "mail"
 		if exposed := Judge(p, s, c.call).Decision; plain != c.plain || exposed != c.exposed {
 			t.Errorf("%s: got %s, and %s once exposed; want %s and %s", name, plain, exposed, c.plain, c.exposed)
 		}
@@ -143,7 +147,7 @@ func TestAShellOutsideTheFullSandboxAsks(t *testing.T) {
 }
 
 func TestAGrantIsNarrow(t *testing.T) {
-	p, s := newPolicy(t), &State{Mode: Interactive}
+	p, s := newPolicy(t), &State{mode: spec.Interactive}
 	command := func(text string) *Call { return callOf(tool.Bash, tool.Traits{}, tool.Claims{Command: text}) }
 	send := func(input string) *Call {
 		c := callOf("send", tool.Traits{Origin: tool.Host}, tool.Claims{})
@@ -155,10 +159,10 @@ func TestAGrantIsNarrow(t *testing.T) {
 		{fetchOf("https://any.test/a"), fetchOf("https://ANY.test/b"), fetchOf("https://sub.any.test/a")},
 		{send(`{"to":"a"}`), send(`{"to":"a"}`), send(`{"to":"b"}`)},
 	} {
-		s.Exposure = ""
-		s.Grant(Judge(p, s, c[0]).Asking, p, c[0])
+		s.exposure = ""
+		s.Apply(Grant(Judge(p, s, c[0]).Asking, p, c[0]))
 		covered, other := Judge(p, s, c[1]), Judge(p, s, c[2])
-		s.Exposure = "mail"
+		s.exposure = "mail"
 		if exposed := Judge(p, s, c[1]); covered.Decision != Allow || other.Decision != Ask || exposed.Rule != "untrusted-content" {
 			t.Errorf("%s: got %+v, %+v and %+v", Covers(p, c[0]), covered, other, exposed)
 		}
@@ -166,7 +170,7 @@ func TestAGrantIsNarrow(t *testing.T) {
 }
 
 func TestARedirectIsJudgedLikeAFetch(t *testing.T) {
-	p, s := newPolicy(t), &State{Exposure: "mail"}
+	p, s := newPolicy(t), &State{exposure: "mail"}
 	for _, c := range []struct {
 		from, to string
 		want     Rule
@@ -193,15 +197,18 @@ func TestNames(t *testing.T) {
 		}
 	}
 	adapted := &tool.Tool{Name: "mcp__crm__users_del", Alias: "mcp__crm__users.delete"}
-	if given := (&Policy{Disallowed: Names{"mcp__crm__*.delete"}}).Given(Kit{}, Guided, []*tool.Tool{adapted}); len(given) > 0 {
+	if given := (&Policy{Disallowed: Names{"mcp__crm__*.delete"}}).Given("", spec.Guided, []*tool.Tool{adapted}); len(given) > 0 {
 		t.Error("a tool got past disallowedTools under its adapted name")
 	}
 }
 
 func TestAnExtensionsSubagentGetsNothingThatTheAgentLacks(t *testing.T) {
-	all := []*tool.Tool{{Name: tool.Read}, {Name: tool.Write}, {Name: tool.Bash}}
-	kit := Kit{Subagent: "crm:helper", Core: Names{tool.Read, tool.Bash}, Listed: tool.NamesOf(all), Foreign: true}
-	if got := tool.NamesOf((&Policy{}).Given(kit, Guided, all)); !slices.Equal(got, []string{tool.Read}) {
+	var all []*tool.Tool
+	for _, name := range []string{tool.Read, tool.Write, tool.Bash} {
+		all = append(all, &tool.Tool{Name: name, Traits: tool.Lookup(name).Traits})
+	}
+	p := &Policy{Core: Names{tool.Read, tool.Bash}, Subagents: map[string]Subagent{"crm:helper": {Tools: tool.NamesOf(all), Foreign: true}}}
+	if got := tool.NamesOf(p.Given("crm:helper", spec.Guided, all)); !slices.Equal(got, []string{tool.Read}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -1,9 +1,8 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
-
-	"github.com/corral/corral/internal/tool"
 )
 
 // Limits are totals for the agent and its subagents. A negative one is no limit.
@@ -14,12 +13,26 @@ type LimitError struct{ Reason string }
 
 func (e *LimitError) Error() string { return e.Reason }
 
-// NextTurn returns a *LimitError if the model may not be asked again.
-func NextTurn(p *Policy, s *State) error {
+// ErrLimit is the cause of every LimitError.
+var ErrLimit = errors.New("the run reached a limit")
+
+func (e *LimitError) Unwrap() error { return ErrLimit }
+
+// SubagentTurn returns a *LimitError if a subagent's task may not have a turn of this number.
+func SubagentTurn(p *Policy, name string, turn int) error {
+	if most := p.Subagents[name].MaxTurns; most > 0 && turn > most {
+		return &LimitError{fmt.Sprintf("The subagent has used its maxTurns (%d) without finishing.", most)}
+	}
+	return nil
+}
+
+// NextTurn returns a *LimitError if the model may not be asked again. Pending counts the
+// requests that are under way, and so not in the state yet.
+func NextTurn(p *Policy, s *State, pending int64) error {
 	switch {
-	case exceeds(s.Usage.Turns+1, p.Limits.Turns):
+	case exceeds(s.usage.Turns+pending+1, p.Limits.Turns):
 		return &LimitError{reached("maxTurns", p.Limits.Turns)}
-	case exceeds(s.Usage.Tokens()+1, p.Limits.Tokens):
+	case exceeds(s.usage.Tokens()+1, p.Limits.Tokens):
 		return &LimitError{reached("maxTokens", p.Limits.Tokens)}
 	}
 	return nil
@@ -27,9 +40,9 @@ func NextTurn(p *Policy, s *State) error {
 
 func limits(p *Policy, s *State, c *Call) Verdict {
 	switch {
-	case exceeds(s.Usage.Tokens(), p.Limits.Tokens):
+	case exceeds(s.usage.Tokens(), p.Limits.Tokens):
 		return deny("%s", reached("maxTokens", p.Limits.Tokens)).at("limits.maxTokens", "")
-	case c.Name == tool.Agent && exceeds(int64(s.Subagents)+1, p.Limits.Subagents):
+	case c.Tool.Delegates && exceeds(int64(s.subagents)+1, p.Limits.Subagents):
 		return deny("%s", reached("maxSubagents", p.Limits.Subagents)).at("limits.maxSubagents", "")
 	}
 	return Verdict{}

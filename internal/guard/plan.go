@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 func plan(p *Policy, s *State, c *Call) Verdict {
-	if s.Mode != Plan || c.Tool.ReadOnly || c.Name == tool.Agent || writesOnlyPlanFiles(p, c) {
+	if s.mode != spec.Plan || c.Tool.ReadOnly || c.Tool.Delegates || writesOnlyPlanFiles(p, c) {
 		return Verdict{}
 	}
 	return deny("Plan mode allows reading, asking and writing the plan files, and %s would do more. "+

@@ -2,13 +2,6 @@ package guard
 
 import "slices"
 
-// Saw notes the masks that the model has been shown.
-func (s *State) Saw(masks []string) {
-	for _, mask := range masks {
-		s.masks.add(mask)
-	}
-}
-
 func secrets(p *Policy, s *State, c *Call) Verdict {
 	for _, text := range slices.Concat(c.Strings, []string{string(c.Input)}) {
 		if name, held := p.Secrets.Holds(text); held {

@@ -1,37 +1,65 @@
 package guard
 
-import "github.com/corral/corral/internal/engine/convo"
+import (
+	"cmp"
 
-// Mode says how much the person is asked.
-type Mode string
-
-// The modes.
-const (
-	Guided      Mode = "guided"
-	Interactive Mode = "interactive"
-	Plan        Mode = "plan"
-	Autonomous  Mode = "autonomous"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/spec"
 )
 
-// State is what has happened in a session, as far as the rules care. The agent and
-// its subagents share one. It is not safe for concurrent use.
+// State is what has happened in a session, as far as the rules care. The agent and its
+// subagents share one. Only Apply changes it, and it is not safe for concurrent use.
 type State struct {
-	Mode      Mode
-	Exposure  string // the first untrusted thing that was received, or ""
-	Usage     convo.Usage
-	Subagents int
+	mode         spec.Mode
+	declaredMode spec.Mode // the agent file's, when the session started
+	beforePlan   spec.Mode // the mode that plan mode took over from
+	exposure     string
+	usage        convo.Usage
+	subagents    int
 
 	words  []string    // what the person typed, in plain form
 	urls   set[string] // that the person typed or a fetched page linked to
 	masks  set[string] // that the model was shown
-	grants set[grant]
+	grants set[fact.Grant]
+}
+
+// Mode returns the mode in force.
+func (s *State) Mode() spec.Mode { return s.mode }
+
+// Exposure names the first untrusted content that the session received, or is "".
+func (s *State) Exposure() string { return s.exposure }
+
+// Usage returns the session's totals.
+func (s *State) Usage() convo.Usage { return s.usage }
+
+// Apply makes the change that a fact records.
+func (s *State) Apply(f fact.Fact) {
+	switch {
+	case f.DeclaredMode != "":
+		s.mode, s.declaredMode, s.beforePlan = spec.Mode(f.Mode), spec.Mode(f.DeclaredMode), ""
+		s.usage, s.subagents, s.grants = convo.Usage{}, 0, nil
+	case f.Mode != "":
+		s.mode, s.beforePlan = spec.Mode(f.Mode), s.mode
+	}
+	s.exposure = cmp.Or(s.exposure, f.Exposure)
+	s.usage.Add(f.Usage)
+	s.subagents += f.Subagents
+	for _, words := range f.Words {
+		s.addWords(words)
+	}
+	s.addLinks(f.Links...)
+	s.masks.add(f.Masks...)
+	s.grants.add(f.Grants...)
 }
 
 type set[T comparable] map[T]bool
 
-func (s *set[T]) add(item T) {
-	if *s == nil {
-		*s = set[T]{}
+func (s *set[T]) add(items ...T) {
+	for _, item := range items {
+		if *s == nil {
+			*s = set[T]{}
+		}
+		(*s)[item] = true
 	}
-	(*s)[item] = true
 }

@@ -1,9 +1,9 @@
 package guard
 
-import "github.com/corral/corral/internal/tool"
+import "github.com/corral/corral/spec"
 
 func step(_ *Policy, s *State, c *Call) Verdict {
-	if s.Mode != Interactive || c.Name == tool.TodoWrite || c.Tool.Asks {
+	if s.mode != spec.Interactive || c.Tool.Progress || c.Tool.Asks {
 		return Verdict{}
 	}
 	return ask("Interactive mode asks before every call.").at("mode", "")

@@ -5,36 +5,30 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
-// Kit says which of a session's tools one agent is given.
-type Kit struct {
-	Subagent string // "" for the main agent
-	Core     Names  // the main agent's choice of tool.Core
-	Listed   Names  // a subagent's tools
-	// Foreign is set for an extension's subagent, which gets nothing that the main agent lacks.
-	Foreign bool
-}
-
-// Given returns the tools, out of all that a session has, that exist for one agent.
-func (p *Policy) Given(kit Kit, mode Mode, all []*tool.Tool) []*tool.Tool {
+// Given returns the tools, out of all that a session has, that exist for a subagent or, for "", the main agent.
+func (p *Policy) Given(subagent string, mode spec.Mode, all []*tool.Tool) []*tool.Tool {
 	return slices.DeleteFunc(slices.Clone(all), func(t *tool.Tool) bool {
-		return p.Disallowed.Covers(t) || t.Asks && mode == Autonomous || !kit.holds(t)
+		nobodyToAsk := t.Asks && mode == spec.Autonomous
+		return p.Disallowed.Covers(t) || nobodyToAsk || !p.gives(subagent, t)
 	})
 }
 
-func (k Kit) holds(t *tool.Tool) bool {
-	name := t.Name
-	forMain := name != tool.Bash && (!slices.Contains(tool.Core(), name) || k.Core.Match(name))
+func (p *Policy) gives(subagent string, t *tool.Tool) bool {
+	chosen := !t.Core || p.Core.Match(t.Name)
+	forMain := chosen && !t.Shell
+	own := p.Subagents[subagent]
 	switch {
-	case k.Subagent == "":
+	case subagent == "":
 		return forMain
-	case name == tool.Agent, k.Foreign && !forMain:
+	case t.Delegates, own.Foreign && !forMain:
 		return false
-	case name == tool.Bash:
-		return slices.Contains(k.Listed, name) // by name, never by a pattern
+	case t.Shell:
+		return slices.Contains(own.Tools, t.Name) // by name, never by a pattern
 	}
-	return k.Listed.Covers(t)
+	return own.Tools.Covers(t)
 }
 
 func disallowedTools(p *Policy, _ *State, c *Call) Verdict {
@@ -46,7 +40,7 @@ func disallowedTools(p *Policy, _ *State, c *Call) Verdict {
 
 func subagentBash(p *Policy, _ *State, c *Call) Verdict {
 	switch {
-	case c.Name != tool.Bash || c.Subagent != "":
+	case !tool.Lookup(c.Name).Shell || c.Subagent != "":
 		return Verdict{}
 	case len(p.Subagents) == 0:
 		return deny("The main agent has no shell. %s", available(c))

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/netrule"
-	"github.com/corral/corral/internal/tool"
 )
 
 const webKey = "web.allowedDomains"
@@ -16,12 +15,13 @@ func web(p *Policy, _ *State, c *Call) Verdict {
 			return deny("%s may not be searched. %s", domain, allowedDomains(p)).at(webKey, "")
 		}
 	}
-	if c.Claims.URL == "" && c.Name != tool.WebFetch {
+	if c.Claims.URL == "" && !c.Tool.Fetches {
 		return Verdict{}
 	}
 	address, err := url.Parse(c.Claims.URL)
+	isWeb := err == nil && (address.Scheme == "http" || address.Scheme == "https")
 	switch {
-	case err != nil || address.Scheme != "http" && address.Scheme != "https":
+	case !isWeb:
 		return deny("%q is not an http or https URL. %s", c.Claims.URL, allowedDomains(p)).at(webKey, "")
 	case p.Web.Match(address) == netrule.None:
 		return deny("%q is not an allowed host. %s", address.Host, allowedDomains(p)).at(webKey, "")

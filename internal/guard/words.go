@@ -11,8 +11,7 @@ import (
 
 const minQuoteWords = 3
 
-// Heard notes words that the person typed.
-func (s *State) Heard(words string) {
+func (s *State) addWords(words string) {
 	s.words = append(s.words, plainWords(words))
 	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("<>\"`", r) }
 	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(words, "](", " "), separates) {
@@ -21,12 +20,12 @@ func (s *State) Heard(words string) {
 		}
 		// Punctuation after an address may be the sentence's or its own.
 		word = strings.TrimLeft(word, "(['")
-		s.Linked([]string{word, strings.TrimRight(word, ".,;:!?'"), strings.TrimRight(word, ".,;:!?')]")})
+		s.addLinks(word, strings.TrimRight(word, ".,;:!?'"), strings.TrimRight(word, ".,;:!?')]"))
 	}
 }
 
-// Linked notes addresses that the model did not make up.
-func (s *State) Linked(addresses []string) {
+// addLinks notes addresses that the model did not make up.
+func (s *State) addLinks(addresses ...string) {
 	for _, address := range addresses {
 		if plain := plainURL(address); plain != "" {
 			s.urls.add(plain)

@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 // told is what the model has last heard of things that can change.
 type told struct {
-	mode         guard.Mode
+	mode         spec.Mode
 	instructions string // their digest
 	tools        []*tool.Tool
 }
@@ -25,8 +25,9 @@ type told struct {
 // brief brings the model up to date before a request. Thinking and the prompt cache are
 // bound to the prefix, so a change goes into a note at the end wherever it can.
 func (l *Loop) brief() error {
-	mode, tools := l.Dispatcher.Mode(), l.Tools()
-	if l.prefix != nil && (l.last().Role == convo.Assistant || mode == l.told.mode && l.told.tools != nil && slices.Equal(tools, l.told.tools)) {
+	mode, tools := l.Dispatcher.Meter.Mode(), l.Tools()
+	upToDate := mode == l.told.mode && l.told.tools != nil && slices.Equal(tools, l.told.tools)
+	if l.prefix != nil && (upToDate || l.last().Role == convo.Assistant) {
 		return nil
 	}
 	instructions := l.mask().String(l.Instructions)
@@ -39,7 +40,7 @@ func (l *Loop) brief() error {
 		err = l.add(convo.Say(convo.System, note))
 	}
 	if err == nil {
-		err = l.store(runlog.Line{Facts: &runlog.Facts{Told: string(mode), Instructions: now.instructions}})
+		err = l.store(runlog.Line{Facts: &runlog.Facts{Briefing: runlog.Briefing{Told: string(mode), Instructions: now.instructions}}})
 	}
 	if err == nil {
 		l.told = now
@@ -57,7 +58,7 @@ func (l *Loop) setPrefix(prefix *convo.Prefix) error {
 		return err
 	}
 	l.prefix = prefix
-	l.Dispatcher.Shown(prefix.System)
+	l.Dispatcher.Meter.Shown(prefix.System)
 	return nil
 }
 
@@ -106,13 +107,13 @@ func sameJSON(a, b json.RawMessage) bool {
 	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
 
-func modeNote(mode guard.Mode) string {
+func modeNote(mode spec.Mode) string {
 	switch mode {
-	case guard.Interactive:
+	case spec.Interactive:
 		return "You are in interactive mode: the person approves each call before it runs."
-	case guard.Plan:
+	case spec.Plan:
 		return "You are in plan mode: read, ask and write the plan files, but change nothing else until the person has accepted a plan."
-	case guard.Autonomous:
+	case spec.Autonomous:
 		return "You are in autonomous mode: nobody can be asked. Do what you can, and say what is left."
 	}
 	return "You are in guided mode: work on your own, and ask the person when a choice is theirs."

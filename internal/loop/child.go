@@ -36,7 +36,7 @@ func (l *Loop) Delegate(ctx context.Context, child *Loop, call, task string) (st
 
 func (l *Loop) waitingChild(caller dispatch.Caller, call convo.Block) *pausedChild {
 	for id, past := range l.children {
-		if call.Name != tool.Agent || !strings.HasSuffix(id, ":"+call.ID) || len(past.Messages) == 0 {
+		if !tool.Lookup(call.Name).Delegates || !strings.HasSuffix(id, ":"+call.ID) || len(past.Messages) == 0 {
 			continue
 		}
 		if slices.ContainsFunc(past.Messages[len(past.Messages)-1].Calls(), func(own convo.Block) bool {

@@ -31,7 +31,8 @@ const (
 func (l *Loop) compact(ctx context.Context) error {
 	summary, err := l.summarise(ctx, l.messages)
 	lighter, unseen := withoutNewMedia(l.messages)
-	if unseen = unseen && errors.Is(err, engine.ErrContextFull); unseen {
+	unseen = unseen && errors.Is(err, engine.ErrContextFull)
+	if unseen {
 		summary, err = l.summarise(ctx, lighter)
 	}
 	if errors.Is(err, engine.ErrContextFull) {

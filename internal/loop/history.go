@@ -15,7 +15,7 @@ func (l *Loop) last() *convo.Message { return l.messages[len(l.messages)-1] }
 
 func (l *Loop) store(line runlog.Line) error {
 	line.Thread = l.ID
-	return l.Dispatcher.Append(line)
+	return l.Dispatcher.Journal.Append(line)
 }
 
 // add stores a masked message and then puts it in the conversation, so that the model
@@ -48,9 +48,9 @@ func (l *Loop) dropThinking() error {
 
 func (l *Loop) noteMasks(blocks []convo.Block) {
 	for _, block := range blocks {
-		l.Dispatcher.Shown(block.Text)
+		l.Dispatcher.Meter.Shown(block.Text)
 		if block.Kind == convo.Call {
-			l.Dispatcher.Shown(string(block.Input))
+			l.Dispatcher.Meter.Shown(string(block.Input))
 		}
 		l.noteMasks(block.Content)
 	}

@@ -37,7 +37,6 @@ type Loop struct {
 	// with the first message instead.
 	Instructions, Preamble string
 	ID                     string // of a subagent's conversation; "" for the agent's own
-	MaxTurns               int    // none if it is not positive
 
 	prefix   *convo.Prefix
 	messages []*convo.Message
@@ -79,7 +78,8 @@ func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err er
 			err = l.addResults(ctx, l.Dispatcher.Run(ctx, l.caller(), calls))
 		case reply.Stop == engine.Paused:
 		case reply.Stop == engine.CutOff:
-			if cutOffs++; cutOffs > maxCutOffs {
+			cutOffs++
+			if cutOffs > maxCutOffs {
 				return answer, errors.New("the model's replies keep running out of room; ask for less at a time")
 			}
 			err = l.add(convo.Say(convo.User, cutOffNote))
@@ -183,19 +183,19 @@ func (l *Loop) next(ctx context.Context) (engine.Reply, error) {
 	return reply, err
 }
 
-// request is the only place where the model is asked, so every request is counted.
-func (l *Loop) request(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {
+// request is the only place where a conversation asks the model, so every request is counted.
+func (l *Loop) request(ctx context.Context, request engine.Request, progress engine.Progress) (reply engine.Reply, err error) {
 	if ctx.Err() != nil {
-		return engine.Reply{}, context.Cause(ctx)
+		return reply, context.Cause(ctx)
 	}
-	if l.turns++; l.MaxTurns > 0 && l.turns > l.MaxTurns {
-		return engine.Reply{}, &guard.LimitError{Reason: fmt.Sprintf("The subagent has used its maxTurns (%d) without finishing.", l.MaxTurns)}
-	}
-	if err := l.Dispatcher.BeginTurn(); err != nil {
-		return engine.Reply{}, err
+	l.turns++
+	if err := guard.SubagentTurn(l.Dispatcher.Policy, l.Agent, l.turns); err != nil {
+		return reply, err
 	}
 	request.Model = l.Model
-	reply, err := l.Thread.Next(ctx, request, progress)
-	l.Dispatcher.Spend(reply.Usage)
+	err = l.Dispatcher.Meter.Request(func() (convo.Usage, error) {
+		reply, err = l.Thread.Next(ctx, request, progress)
+		return reply.Usage, err
+	})
 	return reply, err
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 const interruptedNote = "Interrupted: the run ended before this call had a result, and it was not run again. " +
@@ -18,7 +18,7 @@ const interruptedNote = "Interrupted: the run ended before this call had a resul
 // Resume takes up a stored conversation, masked for the secrets that are known now.
 func (l *Loop) Resume(past *runlog.Past) {
 	l.prefix, l.open, l.children = past.Prefix, past.Open, past.Subagents
-	l.told = told{mode: guard.Mode(past.Facts.Told), instructions: past.Facts.Instructions}
+	l.told = told{mode: spec.Mode(past.Briefing.Told), instructions: past.Briefing.Instructions}
 	edited := l.prefix != nil && l.mask().String(l.prefix.System) != l.prefix.System
 	for _, stored := range past.Messages {
 		message := masked(l.mask(), stored)
@@ -29,15 +29,19 @@ func (l *Loop) Resume(past *runlog.Past) {
 	if edited {
 		l.prefix, l.messages = nil, convo.WithoutThinking(l.messages)
 	}
-	if words := past.Facts.Words; len(words) > 0 {
-		l.task = convo.Say(convo.User, l.mask().String(words[len(words)-1])).Blocks
+	for _, f := range slices.Backward(past.Facts) {
+		if len(f.Words) > 0 {
+			l.task = convo.Say(convo.User, l.mask().String(f.Words[len(f.Words)-1])).Blocks
+			break
+		}
 	}
 }
 
 // addResults holds back those of an interrupted turn until this session goes on. If it never
 // does, the calls stay open, and a resumed run settles them from the transcript as after a crash.
 func (l *Loop) addResults(ctx context.Context, results []convo.Block) error {
-	if l.held = results; ctx.Err() != nil {
+	if ctx.Err() != nil {
+		l.held = results
 		return context.Cause(ctx)
 	}
 	l.held = nil
@@ -61,7 +65,8 @@ func (l *Loop) settleOpenCalls(ctx context.Context) error {
 		delete(l.open, call.ID)
 		results = append(results, result)
 	}
-	if l.children = nil; len(results) == 0 {
+	l.children = nil
+	if len(results) == 0 {
 		return nil
 	}
 	return l.addResults(ctx, results)
@@ -79,7 +84,7 @@ func (l *Loop) settle(ctx context.Context, call convo.Block, entries []runlog.En
 		return convo.TextResult(call.ID, l.mask().String(entries[last].Text), entries[last].IsError), nil
 	}
 	entry := runlog.Entry{Kind: runlog.Returned, Agent: caller.Name, Call: call.ID, Tool: call.Name, IsError: true, Text: interruptedNote}
-	return convo.TextResult(call.ID, interruptedNote, true), l.Dispatcher.Record(dispatch.Event{Entry: entry})
+	return convo.TextResult(call.ID, interruptedNote, true), l.Dispatcher.Journal.Record(dispatch.Event{Entry: entry})
 }
 
 // wasWaiting reports whether a call's last question got no answer before the run ended, and can
@@ -91,7 +96,7 @@ func wasWaiting(caller dispatch.Caller, call convo.Block, entries []runlog.Entry
 		case runlog.Asked:
 			waiting = true
 		case runlog.Answered:
-			waiting = entry.Reason == ask.ErrEnded.Error()
+			waiting = entry.Cause == runlog.RunEnded
 		case runlog.Decided:
 			started = started || entry.Decision == string(guard.Allow)
 		}

@@ -31,7 +31,28 @@ type Traits struct {
 	Destructive bool
 	Asks        bool // asks the person by itself, so it does not exist in autonomous mode
 	Remote      bool // its results come from another machine
+	ClosedWorld bool // its server says that it only reads, and reaches nothing outside itself
+
+	// The rest are set only in the Catalogue.
+	Core          bool // the agent file's tools key decides whether it exists
+	Shell         bool // runs commands
+	Delegates     bool // starts a subagent
+	Fetches       bool // gets the URL that it claims
+	Progress      bool // only shows the person how the work stands
+	Reads, Writes Area
+	NameFilter    string // for a search of folders, the argument that selects files by name
 }
+
+// Area is what a built-in tool reads or writes.
+type Area int
+
+// The areas.
+const (
+	Folders Area = iota + 1 // any that the agent file grants
+	Sources
+	Wiki
+	Web
+)
 
 // Claims are what one call would touch.
 type Claims struct {
@@ -81,8 +102,14 @@ type Def[In any] struct {
 	Run     func(context.Context, *Call, In) (Result, error)
 }
 
-// New builds a tool. It panics if In has no schema, which is a bug in the caller.
+// New builds a built-in tool, with the traits that the Catalogue gives it. It panics if the
+// tool is not listed there or In has no schema, which is a bug in the caller.
 func New[In any](def Def[In]) *Tool {
+	entry := Lookup(def.Name)
+	if entry.Name == "" {
+		panic("the tool " + def.Name + " is not in the catalogue")
+	}
+	def.Traits = entry.Traits
 	built, err := Build(def)
 	if err != nil {
 		panic(err)
@@ -90,7 +117,7 @@ func New[In any](def Def[In]) *Tool {
 	return built
 }
 
-// Build is New for an input type that Corral did not write.
+// Build is New for a tool that Corral did not write, which has the traits of its Def.
 func Build[In any](def Def[In]) (*Tool, error) {
 	if def.Run == nil {
 		return nil, errors.New("tool " + def.Name + " has no function to run")

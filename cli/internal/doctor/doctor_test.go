@@ -12,13 +12,35 @@ import (
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/test/testneed"
 )
 
 type files = map[string]string
 
-func patient(t *testing.T, agent string, more files) Patient {
+// trial is an agent, and where and how it would run.
+type trial struct {
+	File, Project, Home string
+	Tools               []corral.Tool
+	Session             setup.Options
+	Endpoint            corral.Endpoint
+}
+
+func (p trial) examine(t *testing.T) ([]Finding, error) {
+	t.Helper()
+	agent, err := corral.Load(p.File, corral.Options{Home: p.Home, Vouch: true, Tools: p.Tools, Endpoint: p.Endpoint})
+	if err != nil {
+		t.Fatal(err)
+	}
+	prepared, err := (*setup.Agent)(agent).Resolve(p.Session)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Examine(t.Context(), prepared)
+}
+
+func newTrial(t *testing.T, agent string, more files) trial {
 	t.Helper()
 	user := t.TempDir()
 	t.Setenv("HOME", user)
@@ -26,7 +48,7 @@ func patient(t *testing.T, agent string, more files) Patient {
 	for _, name := range append(engine.CredentialVariables(), engine.BaseURLVariable) {
 		t.Setenv(name, "")
 	}
-	p := Patient{Project: filepath.Join(user, "work", "project"), Home: t.TempDir(), Endpoint: corral.Endpoint{Key: "a-dummy-key"}}
+	p := trial{Project: filepath.Join(user, "work", "project"), Home: t.TempDir(), Endpoint: corral.Endpoint{Key: "a-dummy-key"}}
 	p.File = filepath.Join(p.Project, "agent.yaml")
 	write := func(name, text string) {
 		path := filepath.Join(p.Project, name)
@@ -39,17 +61,13 @@ func patient(t *testing.T, agent string, more files) Patient {
 	for name, text := range more {
 		write(name, text)
 	}
-	var err error
-	if p.Agent, err = corral.Load(p.File, corral.Options{Home: p.Home, Vouch: true}); err != nil {
-		t.Fatal(err)
-	}
 	return p
 }
 
 // expect checks that the findings are those wanted, each given as "check" or "check:note".
-func expect(t *testing.T, p Patient, want string) {
+func expect(t *testing.T, p trial, want string) {
 	t.Helper()
-	findings, err := Examine(t.Context(), p)
+	findings, err := p.examine(t)
 	var got []string
 	for _, finding := range findings {
 		got = append(got, strings.TrimSuffix(finding.Check+":"+string(finding.Level), ":problem"))
@@ -139,20 +157,17 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 	} {
 		t.Run(c.agent, func(t *testing.T) {
 			t.Setenv("CRM_TOKEN", "a-long-enough-value")
-			expect(t, patient(t, c.agent+"\n", c.files), c.want)
+			expect(t, newTrial(t, c.agent+"\n", c.files), c.want)
 		})
 	}
 }
 
 func TestAHostsToolIsAMeans(t *testing.T) {
-	p := patient(t, "prompt: Never refund an order.\n", nil)
+	p := newTrial(t, "prompt: Never refund an order.\n", nil)
 	expect(t, p, "")
 	refund := corral.NewTool(corral.ToolInfo{Name: "refund_order", Description: "Pays an order back."},
 		func(context.Context, struct{}) (string, error) { return "", nil })
-	var err error
-	if p.Agent, err = corral.Load(p.File, corral.Options{Home: p.Home, Tools: []corral.Tool{refund}}); err != nil {
-		t.Fatal(err)
-	}
+	p.Tools = []corral.Tool{refund}
 	expect(t, p, "prompt")
 }
 
@@ -161,11 +176,11 @@ func TestTheShellCheckReallyStartsTheSandbox(t *testing.T) {
 	if sandbox.Probe(sandbox.Full) != nil {
 		want = "shell"
 	}
-	expect(t, patient(t, "subagents: {b: {description: x, tools: [Bash]}}\n", nil), want)
+	expect(t, newTrial(t, "subagents: {b: {description: x, tools: [Bash]}}\n", nil), want)
 }
 
 func TestAnAgentThatHasRunMayBeAutonomous(t *testing.T) {
-	p := patient(t, "mode: autonomous\n", nil)
+	p := newTrial(t, "mode: autonomous\n", nil)
 	run, err := runlog.Store{Home: p.Home, Agent: "trial"}.Create(runlog.Header{Project: p.Project})
 	if err != nil {
 		t.Fatal(err)
@@ -175,14 +190,14 @@ func TestAnAgentThatHasRunMayBeAutonomous(t *testing.T) {
 }
 
 func TestTheEngineAndItsCredentialMustBePresent(t *testing.T) {
-	p := patient(t, "", nil)
+	p := newTrial(t, "", nil)
 	p.Endpoint = corral.Endpoint{}
 	expect(t, p, "engine")
 	t.Setenv(engine.APIKeyVariable, "a-dummy-key")
 	expect(t, p, "")
 
 	t.Setenv(engine.ClaudeVariable, filepath.Join(t.TempDir(), "missing"))
-	expect(t, patient(t, "engine: claude-code\n", nil), "engine")
+	expect(t, newTrial(t, "engine: claude-code\n", nil), "engine")
 }
 
 func TestGitMustIgnoreEnvFilesAndRuns(t *testing.T) {
@@ -198,7 +213,7 @@ func TestGitMustIgnoreEnvFilesAndRuns(t *testing.T) {
 		{files{".gitignore": ".env", "runs/1/transcript.jsonl": "{}"}, "gitignore"},
 		{files{".gitignore": ".env\nruns", ".env": "A=1", ".env.example": "A=", "runs/1/transcript.jsonl": "{}"}, ""},
 	} {
-		p := patient(t, "", c.files)
+		p := newTrial(t, "", c.files)
 		p.Session.RunsDir = filepath.Join(p.Project, "runs")
 		ran := filepath.Join(t.TempDir(), "ran")
 		if err := errors.Join(exec.Command(git, "init", "-q", p.Project).Run(), exec.Command(git, "-C", p.Project, "add", "agent.yaml").Run(),

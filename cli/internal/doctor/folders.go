@@ -9,11 +9,9 @@ import (
 )
 
 func (e *exam) folders(context.Context) {
-	e.breadth("sources.dir", []string{e.spec.Sources.Dir})
-	e.breadth("knowledge.dir", []string{e.spec.Knowledge.Dir})
-	e.breadth("extraReadableDirs", e.spec.ExtraReadableDirs)
-	e.breadth("extraWritableDirs", e.spec.ExtraWritableDirs)
-	e.breadth("shell.toolchainDirs", e.spec.Shell.ToolchainDirs)
+	for _, grant := range e.FolderKeys() {
+		e.breadth(grant.Key, grant.Dirs)
+	}
 }
 
 func (e *exam) breadth(key string, names []string) {
@@ -21,8 +19,7 @@ func (e *exam) breadth(key string, names []string) {
 	project := e.path(".")
 	for _, name := range names {
 		switch folder := e.path(name); {
-		case name == "":
-		case e.userHome != "" && pathname.Within(e.path(e.userHome), folder):
+		case e.UserHome != "" && pathname.Within(e.path(e.UserHome), folder):
 			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in your whole home folder.", key, name)
 		case folder != project && pathname.Within(project, folder):
 			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in the project and all that is beside it.", key, name)

@@ -19,7 +19,7 @@ func (e *exam) gitignore(ctx context.Context) {
 			files = append(files, name)
 		}
 	}
-	if name, err := filepath.Rel(e.Project, absolute(e.Session.EnvFile)); err == nil && filepath.IsLocal(name) {
+	if name, err := filepath.Rel(e.Project, e.Options.EnvFile); err == nil && filepath.IsLocal(name) {
 		files = append(files, filepath.ToSlash(name))
 	}
 	slices.Sort(files)
@@ -35,8 +35,8 @@ func (e *exam) gitignore(ctx context.Context) {
 		}
 		e.report(level, name, fmt.Sprintf("Add %s to .gitignore and, if it was committed, remove it from git and change its values.", name), "git does not ignore %s.", name)
 	}
-	if seen, _ := e.git(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", e.runs.Folder()); strings.Contains(seen, ".jsonl") {
-		e.report(Problem, e.runs.Folder(), "Add the folder to .gitignore, and remove it from git.", "git sees the stored runs, which hold all that the agent read.")
+	if seen, _ := e.git(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", e.Runs.Folder()); strings.Contains(seen, ".jsonl") {
+		e.report(Problem, e.Runs.Folder(), "Add the folder to .gitignore, and remove it from git.", "git sees the stored runs, which hold all that the agent read.")
 	}
 }
 

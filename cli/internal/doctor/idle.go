@@ -9,7 +9,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/corral/corral"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/guard"
@@ -18,32 +17,32 @@ import (
 )
 
 func (e *exam) idleRules(ctx context.Context) {
-	e.idleTools("allowedTools", e.spec.AllowedTools)
-	e.idleTools("askTools", e.spec.AskTools)
-	e.idleTools("untrusted.tools", e.spec.Untrusted.Tools)
+	e.idleTools("allowedTools", e.Spec.AllowedTools)
+	e.idleTools("askTools", e.Spec.AskTools)
+	e.idleTools("untrusted.tools", e.Spec.Untrusted.Tools)
 	// To disallow one of Corral's own tools is what makes it absent.
-	e.idleTools("disallowedTools", slices.DeleteFunc(slices.Clone(e.spec.DisallowedTools), func(entry string) bool {
+	e.idleTools("disallowedTools", slices.DeleteFunc(slices.Clone(e.Spec.DisallowedTools), func(entry string) bool {
 		return !strings.HasPrefix(entry, guard.ServerPrefix)
 	}))
-	for _, name := range slices.Sorted(maps.Keys(e.spec.Subagents)) {
-		e.idleTools("subagents."+name+".tools", e.spec.Subagents[name].Tools)
+	for _, name := range slices.Sorted(maps.Keys(e.Spec.Subagents)) {
+		e.idleTools("subagents."+name+".tools", e.Spec.Subagents[name].Tools)
 	}
-	e.idlePaths(ctx, "deniedPaths", e.spec.DeniedPaths)
-	e.idlePaths(ctx, "untrusted.paths", e.spec.Untrusted.Paths)
-	for _, entry := range e.spec.PlanFiles {
+	e.idlePaths(ctx, "deniedPaths", e.Spec.DeniedPaths)
+	e.idlePaths(ctx, "untrusted.paths", e.Spec.Untrusted.Paths)
+	for _, entry := range e.Spec.PlanFiles {
 		base, _ := doublestar.SplitPattern(entry)
 		near := func(folder string) bool {
 			return pathname.Within(e.path(entry), folder) || isGlob(entry) && pathname.Within(folder, e.path(base))
 		}
-		if !e.anyone(func(r corral.Reach) bool { return slices.ContainsFunc(r.Write, near) }) {
+		if !e.anyone(writesFiles) || !slices.ContainsFunc(e.Policy.Scope.Writable(), near) {
 			e.report(Problem, e.at("planFiles", entry), "Put it inside extraWritableDirs.", "The plan file %q is in no writable folder.", entry)
 		}
 	}
-	if shell := e.spec.Shell; len(shell.AllowedHosts)+len(shell.Env)+len(shell.ToolchainDirs) > 0 && !e.anyone(hasShell) && len(e.servers) == 0 {
+	if shell := e.Spec.Shell; len(shell.AllowedHosts)+len(shell.Env)+len(shell.ToolchainDirs) > 0 && !e.anyone(hasShell) && len(e.servers) == 0 {
 		e.report(Problem, e.at("shell", ""), "List Bash under a subagent's tools, or remove the key.", "shell is set, and no subagent has Bash.")
 	}
-	for _, name := range e.spec.Secrets {
-		if !redact.Maskable(e.variable(name)) {
+	for _, name := range e.Spec.Secrets {
+		if !redact.Maskable(e.Variable(name)) {
 			e.report(Problem, e.at("secrets", name), "Set it, or name its file with --env-file.", "The secret %s is not set, or too short to mask.", name)
 		}
 	}
@@ -53,7 +52,7 @@ func (e *exam) idleTools(key string, entries []string) {
 	// To disallow what a server's list leaves out is a second lock, and no slip.
 	disallows := key == "disallowedTools"
 	for _, entry := range entries {
-		if !e.mayHave(entry, disallows) && (disallows || !guard.Names(e.spec.DisallowedTools).Match(entry)) {
+		if !e.mayHave(entry, disallows) && (disallows || !guard.Names(e.Spec.DisallowedTools).Match(entry)) {
 			e.report(Problem, e.at(key, entry), "Correct the name, or remove it.", "%q in %s matches no tool or server that this agent has.", entry, key)
 		}
 	}
@@ -98,7 +97,7 @@ func (e *exam) idlePaths(ctx context.Context, key string, entries []string) {
 func isGlob(entry string) bool { return strings.ContainsAny(entry, "*?[{") }
 
 func (e *exam) matchesSomething(ctx context.Context, entry string) (found bool) {
-	all, err := scope.New(scope.Config{Project: e.Project, UserHome: e.userHome, Readable: e.files.Readable()})
+	all, err := scope.New(scope.Config{Project: e.Project, UserHome: e.UserHome, Readable: e.Policy.Scope.Readable()})
 	if err != nil {
 		return true
 	}

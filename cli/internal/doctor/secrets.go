@@ -14,6 +14,7 @@ import (
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/text/textfile"
@@ -38,7 +39,7 @@ var sourceFileNames = []string{"*.example", "*.sample", "*.template", "*.dist", 
 func (e *exam) secrets(ctx context.Context) {
 	e.secretFiles(ctx)
 	for _, name := range e.secretVariables() {
-		if !slices.Contains(e.spec.Secrets, name) {
+		if !slices.Contains(e.Spec.Secrets, name) {
 			e.report(Problem, e.at("secrets", ""), fmt.Sprintf("Add %s to secrets.", name), "The variable %s looks secret, and is not named in secrets.", name)
 		}
 	}
@@ -51,7 +52,7 @@ func (e *exam) secrets(ctx context.Context) {
 	if len(e.findings) == before { // or it would be told twice
 		e.secretIn(e.File)
 	}
-	e.secretIn(e.promptFile())
+	e.secretIn(e.PromptFile())
 }
 
 func (e *exam) secretIn(file string) {
@@ -63,9 +64,12 @@ func (e *exam) secretIn(file string) {
 }
 
 func (e *exam) secretFiles(ctx context.Context) {
+	if !e.anyone(func(r setup.Reach) bool { return len(r.Read) > 0 }) {
+		return
+	}
 	seen, named := 0, 0
-	root, _ := e.files.Resolve("", scope.Search)
-	_ = e.files.Walk(ctx, root, func(entry scope.Entry) error { // with no readable folder there is nothing to find
+	root, _ := e.Policy.Scope.Resolve("", scope.Search)
+	_ = e.Policy.Scope.Walk(ctx, root, func(entry scope.Entry) error { // with no readable folder there is nothing to find
 		if seen++; seen > maxFilesSeen || named == maxFilesNamed {
 			e.report(Note, e.File, "Grant narrower folders, or deny the files named above and run this again.", "The search for secret files stopped early.")
 			return fs.SkipAll
@@ -75,7 +79,7 @@ func (e *exam) secretFiles(ctx context.Context) {
 			return fs.SkipDir
 		case entry.IsDir():
 		case matchesAny(entry.Name(), secretFileNames) && !matchesAny(entry.Name(), sourceFileNames) || e.holdsToken(entry.Path):
-			name := e.files.Display(entry.Real)
+			name := e.Policy.Scope.Display(entry.Real)
 			named++
 			e.report(Problem, name, fmt.Sprintf("Add %q to deniedPaths, or move it.", name), "This file looks secret, and the agent can read it.")
 		}
@@ -91,7 +95,7 @@ func matchesAny(name string, patterns []string) bool {
 }
 
 func (e *exam) holdsToken(path scope.Path) bool {
-	file, err := e.files.Open(path)
+	file, err := e.Policy.Scope.Open(path)
 	if err != nil {
 		return false // nor could the agent read it
 	}
@@ -102,12 +106,12 @@ func (e *exam) holdsToken(path scope.Path) bool {
 
 // shapesIn finds tokens and keys that secrets does not name.
 func (e *exam) shapesIn(text []byte) []redact.Span {
-	return slices.DeleteFunc(e.mask.Spans(text), func(span redact.Span) bool { return slices.Contains(e.spec.Secrets, span.Name) })
+	return slices.DeleteFunc(e.mask.Spans(text), func(span redact.Span) bool { return slices.Contains(e.Spec.Secrets, span.Name) })
 }
 
 // secretVariables lists those that the agent is given and that look secret, but for the model's credentials.
 func (e *exam) secretVariables() []string {
-	names := slices.AppendSeq(slices.Clone(e.spec.Shell.Env), maps.Keys(e.env))
+	names := slices.AppendSeq(slices.Clone(e.Spec.Shell.Env), maps.Keys(e.Variables))
 	for _, server := range e.servers {
 		names = append(names, server.Variables()...)
 	}
@@ -149,8 +153,9 @@ func (s server) literalSecrets() (secrets []redact.Secret) {
 
 // secretValues lists what no finding may quote.
 func (e *exam) secretValues() (secrets []redact.Secret) {
-	for _, name := range slices.Concat(e.spec.Secrets, engine.CredentialVariables(), e.secretVariables()) {
-		secrets = append(secrets, redact.Secret{Name: name, Value: e.variable(name)})
+	secrets = slices.Clone(e.Secrets)
+	for _, name := range e.secretVariables() {
+		secrets = append(secrets, redact.Secret{Name: name, Value: e.Variable(name)})
 	}
 	for _, server := range e.servers {
 		secrets = append(secrets, server.literalSecrets()...)

@@ -22,12 +22,12 @@ type server struct {
 func (s server) fullName(tool string) string { return guard.ServerPrefix + s.name + "__" + tool }
 
 func (e *exam) readServers() (servers []server) {
-	for _, name := range slices.Sorted(maps.Keys(e.spec.MCPServers)) {
-		s := e.spec.MCPServers[name]
+	for _, name := range slices.Sorted(maps.Keys(e.Spec.MCPServers)) {
+		s := e.Spec.MCPServers[name]
 		config := mcpconfig.Server{Command: s.Command, Args: s.Args, Env: s.Env, URL: s.URL, Headers: s.Headers}
 		servers = append(servers, server{config, name, e.at("mcpServers."+name, ""), s.Tools})
 	}
-	if !e.readsProject() {
+	if !e.ReadsProject() {
 		return servers
 	}
 	config, _ := mcpconfig.Read(filepath.Join(e.Project, mcpconfig.FileName)) // one that cannot be read starts nothing

@@ -1,46 +1,42 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/corral/corral"
 	"github.com/corral/corral/internal/confine/sandbox"
-	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/engine/api"
-	"github.com/corral/corral/internal/engine/claudecode"
 	"github.com/corral/corral/internal/text/textfile"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 func (e *exam) shell(context.Context) {
-	if slices.Contains(e.spec.Tools, tool.Bash) {
+	if slices.Contains(e.Spec.Tools, tool.Bash) {
 		e.report(Problem, e.at("tools", tool.Bash), "List it under a subagent's tools instead.", "The main agent never gets Bash.")
 	}
 	if !e.anyone(hasShell) {
 		return
 	}
-	level := sandbox.Level(cmp.Or(e.spec.Sandbox, corral.SandboxFull))
+	level := sandbox.Level(e.Sandbox())
 	if err := sandbox.Probe(level); err != nil {
 		e.report(Problem, e.at("sandbox", ""), "Mend the machine as above, or choose another sandbox.", "No command can run: %v", err)
 	}
 	if level != sandbox.Full {
 		weight := Note
-		if level == sandbox.Off || slices.Contains(e.spec.AllowedTools, tool.Bash) {
+		if level == sandbox.Off || slices.Contains(e.Spec.AllowedTools, tool.Bash) {
 			weight = Problem
 		}
 		e.report(weight, e.at("sandbox", ""), "Use sandbox: full where the machine allows it.", "%s", sandbox.Gaps(level))
 	}
-	if slices.Contains(e.spec.Shell.AllowedHosts, "*") {
+	if slices.Contains(e.Spec.Shell.AllowedHosts, "*") {
 		e.report(Note, e.at("shell.allowedHosts", "*"), "List the hosts that the build needs.", "Commands may send what they read to any public host.")
 	}
 }
 
 func (e *exam) mode(context.Context) {
-	if runs, _ := e.runs.IDs(); e.spec.Mode == corral.Autonomous && len(runs) == 0 {
+	if runs, _ := e.Runs.IDs(); e.Spec.Mode == spec.Autonomous && len(runs) == 0 {
 		e.report(Problem, e.at("mode", ""), "Watch it work first, with --mode interactive or guided.", "This agent has never run here, and starts in autonomous mode.")
 	}
 }
@@ -57,14 +53,7 @@ func (e *exam) settings(context.Context) {
 
 // engine makes the engine as a run would, which asks no model and starts no program.
 func (e *exam) engine(context.Context) {
-	endpoint := engine.Endpoint{BaseURL: e.Endpoint.URL, APIKey: e.Endpoint.Key}.OrFrom(e.variable)
-	var err error
-	if e.spec.Engine == corral.EngineClaudeCode || e.spec.Engine == "" && endpoint.OnlySubscription() {
-		_, err = claudecode.New(claudecode.Config{Endpoint: endpoint, Binary: e.variable(engine.ClaudeVariable), Project: e.Project})
-	} else {
-		_, err = api.New(endpoint)
-	}
-	if err != nil {
+	if _, err := e.NewEngine(func(string) {}); err != nil {
 		e.report(Problem, e.at("engine", ""), "Set it in the environment, or in a file named by --env-file.", "The engine cannot start: %v", err)
 	}
 }

@@ -120,9 +120,9 @@ func (p *Plugin) allowedTool(written string) string {
 	if strings.HasPrefix(written, "mcp__") {
 		return written
 	}
-	for _, name := range tool.Core() {
-		if strings.EqualFold(name, written) && name != tool.Bash && name != tool.Agent {
-			return name
+	for _, entry := range tool.Catalogue {
+		if strings.EqualFold(entry.Name, written) && entry.Core && !entry.Shell && !entry.Delegates {
+			return entry.Name
 		}
 	}
 	return ""

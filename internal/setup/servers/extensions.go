@@ -77,10 +77,11 @@ func (p *Plan) addExtension(installed extension.Extension) error {
 }
 
 // CreateFolders makes the folders that extensions' servers write.
-func (p *Plan) CreateFolders() {
+func (p *Plan) CreateFolders() (warnings []string) {
 	for _, dir := range p.writable {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			p.warn("A folder that an extension writes could not be made: %v.", err)
+			warnings = append(warnings, fmt.Sprintf("A folder that an extension writes could not be made: %v.", err))
 		}
 	}
+	return warnings
 }

@@ -11,10 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/corral/corral"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/text/suggest"
+	"github.com/corral/corral/spec"
 )
 
 // Case is one call and the verdict that it should get.
@@ -23,10 +24,10 @@ type Case struct {
 	Tool    string          `yaml:"tool"`
 	Input   json.RawMessage `yaml:"input"`
 	As      string          `yaml:"as"`
-	Mode    corral.Mode     `yaml:"mode"`
+	Mode    spec.Mode       `yaml:"mode"`
 	Exposed bool            `yaml:"exposed"`
 	Words   string          `yaml:"words"`
-	Expect  corral.Decision `yaml:"expect"`
+	Expect  guard.Decision  `yaml:"expect"`
 	Rule    string          `yaml:"rule"`
 }
 
@@ -56,7 +57,7 @@ func Read(path string) ([]Row, error) {
 	rows, faults := make([]Row, len(table.Cases)), make([]error, len(table.Cases))
 	for i, c := range table.Cases {
 		key := "cases." + strconv.Itoa(i)
-		c.Expect, c.Rule = corral.Decision(strings.ToLower(string(c.Expect))), strings.ToLower(c.Rule)
+		c.Expect, c.Rule = guard.Decision(strings.ToLower(string(c.Expect))), strings.ToLower(c.Rule)
 		rows[i] = Row{c, places.Place(key, "")}
 		if field, err := c.check(); err != nil {
 			faults[i] = places.Errorf(key+"."+field, "", "%w", err)
@@ -66,7 +67,7 @@ func Read(path string) ([]Row, error) {
 }
 
 func (c Case) check() (field string, err error) {
-	decisions := []string{string(corral.Allow), string(corral.Ask), string(corral.Deny)}
+	decisions := []string{string(guard.Allow), string(guard.Ask), string(guard.Deny)}
 	switch {
 	case c.Tool == "":
 		return "tool", errors.New("name the tool to call")
@@ -87,13 +88,16 @@ func (c Case) Title() string {
 }
 
 // Run returns how the guard's verdict differs from the expected one, or nil.
-func (c Case) Run(ctx context.Context, agent *corral.Agent, session corral.SessionOptions) error {
+func (c Case) Run(ctx context.Context, agent *setup.Agent, options setup.Options) error {
 	if _, err := c.check(); err != nil {
 		return err
 	}
-	session.Mode = c.Mode
-	call := corral.Call{Agent: c.As, Tool: c.Tool, Input: c.Input}
-	got, err := agent.Check(ctx, call, corral.CheckOptions{Session: session, Exposed: c.Exposed, Words: c.Words})
+	options.Mode = c.Mode
+	prepared, err := agent.Resolve(options)
+	if err != nil {
+		return err
+	}
+	got, err := prepared.Judge(ctx, setup.Supposed{Agent: c.As, Tool: c.Tool, Input: c.Input, Exposed: c.Exposed, Words: c.Words})
 	switch {
 	case err != nil:
 		return err
@@ -106,7 +110,7 @@ func (c Case) Run(ctx context.Context, agent *corral.Agent, session corral.Sessi
 	return nil
 }
 
-func by(decision corral.Decision, rule string) string {
+func by(decision guard.Decision, rule string) string {
 	if rule == "" {
 		return string(decision)
 	}

@@ -4,11 +4,11 @@
 package runlog
 
 import (
-	"cmp"
 	"encoding/json"
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard/fact"
 )
 
 // version is that of every file that this package writes.
@@ -32,7 +32,7 @@ const (
 	Prompt      Kind = "prompt"   // Text, Mode
 	Said        Kind = "said"     // Agent, Text: by the model
 	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question
-	Answered    Kind = "answered" // Call, Question, Reply, By, Text; Reason if nobody answered
+	Answered    Kind = "answered" // Call, Question, Reply, By, Text; Reason and Cause if nobody answered
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
 	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed
 	ModeChanged Kind = "mode"     // Mode
@@ -41,27 +41,41 @@ const (
 	Finished    Kind = "finished" // Status, Reason, Usage: since the last Started or Resumed
 )
 
-// Entry is one line of the transcript.
+// Cause says why a question got no answer, where that matters to a resumed run.
+type Cause string
+
+// RunEnded is the cause when the question was still waiting at the end of its run.
+const RunEnded Cause = "run_ended"
+
+// upgrade gives an entry the cause that the first release stored only as a sentence.
+func (e *Entry) upgrade() {
+	if e.Kind == Answered && e.Reason == "the run ended before anybody answered" {
+		e.Cause = RunEnded
+	}
+}
+
+// Entry is one line of the transcript. Dispatch masks each field but those that are tagged.
 type Entry struct {
-	Kind Kind      `json:"kind"`
+	Kind Kind      `json:"kind" redact:"keep"`
 	Time time.Time `json:"time"` // now, if zero
 	Header
 
-	Agent    string          `json:"agent,omitempty"`
+	Agent    string          `json:"agent,omitempty" redact:"keep"`
 	Call     string          `json:"call,omitempty"`
 	Tool     string          `json:"tool,omitempty"`
 	Input    json.RawMessage `json:"input,omitempty"`
-	Decision string          `json:"decision,omitempty"`
-	Rule     string          `json:"rule,omitempty"`
+	Decision string          `json:"decision,omitempty" redact:"keep"`
+	Rule     string          `json:"rule,omitempty" redact:"keep"`
 	Reason   string          `json:"reason,omitempty"`
-	Question string          `json:"question,omitempty"`
-	Reply    string          `json:"reply,omitempty"`
+	Question string          `json:"question,omitempty" redact:"keep"`
+	Reply    string          `json:"reply,omitempty" redact:"keep"`
+	Cause    Cause           `json:"cause,omitempty" redact:"keep"`
 	By       string          `json:"by,omitempty"`
 	Text     string          `json:"text,omitempty"`
 	IsError  bool            `json:"is_error,omitempty"`
 	Changed  []string        `json:"changed,omitempty"` // files, named as the agent knows them
-	Mode     string          `json:"mode,omitempty"`
-	Status   string          `json:"status,omitempty"`
+	Mode     string          `json:"mode,omitempty" redact:"keep"`
+	Status   string          `json:"status,omitempty" redact:"keep"`
 	Usage    *convo.Usage    `json:"usage,omitempty"`
 }
 
@@ -75,25 +89,16 @@ type Line struct {
 	Facts        *Facts         `json:"facts,omitempty"`
 }
 
-// Facts are the state of a session. Over lines, a string that is set replaces and lists add up.
+// Facts are a change to the session's state, or to what the model has been told of it.
 type Facts struct {
-	Mode         string   `json:"mode,omitempty"`
-	DeclaredMode string   `json:"declared_mode,omitempty"`
-	Told         string   `json:"told,omitempty"` // the mode that the model last heard of
-	Instructions string   `json:"instructions,omitempty"`
-	Exposure     string   `json:"exposure,omitempty"`
-	Words        []string `json:"words,omitempty"`
-	Links        []string `json:"links,omitempty"`
+	fact.Fact
+	Briefing
 }
 
-func (f *Facts) add(later *Facts) {
-	f.Mode = cmp.Or(later.Mode, f.Mode)
-	f.DeclaredMode = cmp.Or(later.DeclaredMode, f.DeclaredMode)
-	f.Told = cmp.Or(later.Told, f.Told)
-	f.Instructions = cmp.Or(later.Instructions, f.Instructions)
-	f.Exposure = cmp.Or(later.Exposure, f.Exposure)
-	f.Words = append(f.Words, later.Words...)
-	f.Links = append(f.Links, later.Links...)
+// Briefing is what the model last heard of things that can change.
+type Briefing struct {
+	Told         string `json:"told,omitempty"`
+	Instructions string `json:"instructions,omitempty"` // their digest
 }
 
 // storedLine ties a Line to the transcript, as a model may use one call id twice.

@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard/fact"
 )
 
 // Past is a thread of a run, as it was left.
 type Past struct {
 	Prefix   *convo.Prefix
 	Messages []*convo.Message
-	Facts    Facts
+	Facts    []fact.Fact // in order
+	Briefing Briefing
 	// Open has a key for each call of the last assistant message that has no result in
 	// Messages, with what the transcript says of that call.
 	Open map[string][]Entry
@@ -44,7 +46,8 @@ func (p *Past) add(data []byte) error {
 
 func (p *Past) apply(line storedLine) {
 	if line.Facts != nil {
-		p.Facts.add(line.Facts)
+		p.Briefing = cmp.Or(line.Facts.Briefing, p.Briefing)
+		p.Facts = append(p.Facts, line.Facts.Fact)
 	}
 	p.Prefix = cmp.Or(line.Prefix, p.Prefix)
 	if line.Restart {
@@ -93,12 +96,13 @@ func (p *Past) note(entry Entry, number int, agent string) {
 	}
 	// A session stays exposed even if it was killed before the conversation said so.
 	if entry.Kind == Exposed {
-		p.Facts.Exposure = cmp.Or(p.Facts.Exposure, entry.Reason, entry.Text, "untrusted content")
+		p.Facts = append(p.Facts, fact.Fact{Exposure: cmp.Or(entry.Reason, entry.Text, "untrusted content")})
 	}
 }
 
 func (p *Past) noteCall(entry Entry, number int) {
 	if entries, open := p.Open[entry.Call]; open && number > p.since {
+		entry.upgrade()
 		p.Open[entry.Call] = append(entries, entry)
 	}
 }

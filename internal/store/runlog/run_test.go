@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard/fact"
 )
 
 const project = "/projects/school"
@@ -57,13 +58,13 @@ func TestResumeGivesBackTheMainThread(t *testing.T) {
 	run := start(t, s)
 	prefix := &convo.Prefix{System: "help", Tools: []convo.Tool{{Name: "Read", Schema: json.RawMessage(`{}`)}}}
 	messages := []*convo.Message{convo.Say(convo.User, "hello"), calls("a"), result("a"), calls("a", "b", "c"), result("c")}
-	must(t, run.Append(Line{Prefix: prefix, Message: messages[0], Facts: &Facts{Mode: "plan", Told: "plan", Links: []string{"link"}, Words: []string{"one"}}}))
+	must(t, run.Append(Line{Prefix: prefix, Message: messages[0], Facts: &Facts{fact.Fact{Mode: "plan", Links: []string{"link"}, Words: []string{"one"}}, Briefing{Told: "plan"}}}))
 	must(t, run.Append(Line{Message: messages[1]}))
 	must(t, run.Record(Entry{Kind: Returned, Agent: "tutor", Call: "a", Text: "an earlier call with this id"}))
 	must(t, run.Append(Line{Message: messages[2]}))
-	must(t, run.Append(Line{Message: messages[3], Facts: &Facts{Mode: "guided", Words: []string{"two"}}}))
+	must(t, run.Append(Line{Message: messages[3], Facts: &Facts{Fact: fact.Fact{Mode: "guided", Words: []string{"two"}}}}))
 	must(t, run.Record(Entry{Kind: Decided, Agent: "tutor", Call: "a", Decision: "allow"}))
-	must(t, run.Append(Line{Thread: "a", Restart: true, Message: calls("b"), Facts: &Facts{Words: []string{"a task"}}}))
+	must(t, run.Append(Line{Thread: "a", Restart: true, Message: calls("b"), Facts: &Facts{Fact: fact.Fact{Words: []string{"a task"}}}}))
 	must(t, run.Record(Entry{Kind: Decided, Agent: "builder", Call: "b", Decision: "allow"}))
 	must(t, run.Record(Entry{Kind: Exposed, Reason: "a page"}))
 	must(t, run.Append(Line{Message: messages[4]}))
@@ -74,8 +75,8 @@ func TestResumeGivesBackTheMainThread(t *testing.T) {
 	if !reflect.DeepEqual(past.Prefix, prefix) || !reflect.DeepEqual(past.Messages, messages) {
 		t.Errorf("got %+v and %+v", past.Prefix, past.Messages)
 	}
-	want := Facts{Mode: "guided", Told: "plan", Exposure: "a page", Words: []string{"one", "two"}, Links: []string{"link"}}
-	if !reflect.DeepEqual(past.Facts, want) {
+	want := []fact.Fact{{Mode: "plan", Links: []string{"link"}, Words: []string{"one"}}, {Mode: "guided", Words: []string{"two"}}, {Exposure: "a page"}}
+	if !reflect.DeepEqual(past.Facts, want) || past.Briefing.Told != "plan" {
 		t.Errorf("facts = %+v, want %+v", past.Facts, want)
 	}
 	if a, b := past.Open["a"], past.Open["b"]; len(past.Open) != 2 || len(a) != 1 || a[0].Kind != Decided || len(b) != 0 {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard"
 )
 
 // testdata/v1 is a home that version 1 wrote. Never write it anew: every later version must open it.
@@ -24,7 +25,11 @@ func TestARunOfVersion1StillOpens(t *testing.T) {
 	if len(past.Messages) != 4 || past.Messages[1].Blocks[0].Signature != "c2lnbmVk" || past.Prefix.Tools[0].Name != "Read" {
 		t.Errorf("conversation = %+v after %+v", past.Messages, past.Prefix)
 	}
-	if past.Facts.Mode != "interactive" || past.Facts.DeclaredMode != "guided" || past.Facts.Exposure != "sources/unit.md" {
+	var state guard.State
+	for _, f := range past.Facts {
+		state.Apply(f)
+	}
+	if guard.Start(&state, "", "guided").Mode != "interactive" || state.Exposure() != "sources/unit.md" {
 		t.Errorf("facts = %+v", past.Facts)
 	}
 	if open := past.Open["call_3"]; len(past.Open) != 1 || len(open) != 3 || open[2].By != "terminal" {

@@ -28,7 +28,6 @@ func globTool() *tool.Tool {
 		Description: "Find files by name, the most recently changed first. * matches within a name and ** across folders; " +
 			"? [abc] and {a,b} work too. The pattern starts at path, or else at the project folder. " +
 			"To see what there is, use **/* with no path. To search inside files, use Grep.",
-		Traits: tool.Traits{ReadOnly: true},
 		Claim: func(in globInput) (tool.Claims, error) {
 			root, _, err := in.split()
 			return claimSearch(root), err

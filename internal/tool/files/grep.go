@@ -57,7 +57,6 @@ func grepTool() *tool.Tool {
 		Description: "Search inside files with a regular expression, much as ripgrep does: no look-around or back-references, " +
 			`and a backslash before a literal ( ) [ ] { } or dot. It lists the files that match unless output_mode says otherwise. ` +
 			"It skips binary files and what .gitignore leaves out; to search an ignored file or folder, name it as path.",
-		Traits: tool.Traits{ReadOnly: true},
 		Refine: func(schema *jsonschema.Schema) {
 			notNegative(schema, "-A", "-B", "-C", "context", "head_limit", "offset")
 			schema.Properties["offset"].Maximum = new(float64(maxGrepOffset))

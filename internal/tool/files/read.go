@@ -37,7 +37,6 @@ func readTool() *tool.Tool {
 			"A long file comes a page at a time, with a note on how to get the next. " +
 			"PNG, JPEG, GIF and WebP images and PDFs are shown to you as they are. To list a folder, use Glob. " +
 			"You can read several files at once by making several calls in one turn.",
-		Traits: tool.Traits{ReadOnly: true},
 		Refine: func(schema *jsonschema.Schema) { notNegative(schema, "offset", "limit") },
 		Claim:  func(in readInput) (tool.Claims, error) { return claimFile(in.FilePath, scope.Read) },
 		Run:    read,

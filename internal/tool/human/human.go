@@ -18,18 +18,16 @@ type Planner struct {
 	Accept   func() error // leaves plan mode
 }
 
-var asking = tool.Traits{ReadOnly: true, Asks: true}
-
 // Tools returns request_human_approval, ask_human and present_plan.
 func Tools(planner Planner) []*tool.Tool {
 	return []*tool.Tool{
 		tool.New(tool.Def[approvalInput]{
-			Name: "request_human_approval", Traits: asking, Run: requestApproval,
+			Name: "request_human_approval", Run: requestApproval,
 			Description: "Ask the person a yes-or-no question before a step that is theirs to decide. " +
 				"It approves no tool call: calls that need approval ask by themselves, so do not use this ahead of them.",
 		}),
 		tool.New(tool.Def[questionInput]{
-			Name: "ask_human", Traits: asking, Run: askHuman,
+			Name: "ask_human", Run: askHuman,
 			Description: "Ask the person to choose, when the answer changes what you do and you cannot find it out. " +
 				"They may type an answer of their own instead.",
 			Refine: func(schema *jsonschema.Schema) {
@@ -38,7 +36,7 @@ func Tools(planner Planner) []*tool.Tool {
 			},
 		}),
 		tool.New(tool.Def[planInput]{
-			Name: "present_plan", Traits: asking, Run: planner.present,
+			Name: "present_plan", Run: planner.present,
 			Description: "In plan mode only: show the person your finished plan. " +
 				"If they accept it, plan mode ends and you carry it out; if not, you go on planning.",
 		}),

@@ -22,7 +22,7 @@ type readInput struct {
 // lister makes a tool that reports on the whole wiki.
 func (w *Wiki) lister(name, description string, list func(*view, *report)) *tool.Tool {
 	return tool.New(tool.Def[listInput]{
-		Name: name, Description: description, Traits: tool.Traits{ReadOnly: true},
+		Name: name, Description: description,
 		Claim: func(listInput) (tool.Claims, error) { return w.claimFolder(), nil },
 		Run: func(ctx context.Context, call *tool.Call, in listInput) (tool.Result, error) {
 			v, err := w.look(ctx, call)
@@ -105,7 +105,6 @@ func (w *Wiki) readTool() *tool.Tool {
 	return tool.New(tool.Def[readInput]{
 		Name:        "knowledge_read",
 		Description: "Read a page of your wiki, retired ones too, with the pages that link to it.",
-		Traits:      tool.Traits{ReadOnly: true},
 		Claim:       func(in readInput) (tool.Claims, error) { return w.claim(in.Page, scope.ReadKnowledge) },
 		Run:         w.read,
 	})

@@ -64,7 +64,6 @@ func (w *Wiki) retireTool() *tool.Tool {
 	def := writer(w, "Retired", (*view).retire, tool.Def[retireInput]{
 		Name:        "knowledge_retire",
 		Description: "Take a page out of your wiki's index and search, if the person agrees. It is not deleted, and stays readable.",
-		Traits:      tool.Traits{Asks: true},
 		Claim: func(in retireInput) (tool.Claims, error) {
 			if strings.TrimSpace(in.Reason) == "" {
 				return tool.Claims{}, errors.New("the reason is empty")

@@ -41,7 +41,7 @@ func (m *Memory) Tools() []*tool.Tool {
 	return []*tool.Tool{
 		tool.New(tool.Def[recallInput]{
 			Name: "recall", Description: "List what you remember of the person, or read one entry.",
-			Traits: tool.Traits{ReadOnly: true}, Run: m.recall,
+			Run: m.recall,
 		}),
 		tool.New(tool.Def[rememberInput]{
 			Name: "remember",

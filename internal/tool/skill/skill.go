@@ -36,7 +36,6 @@ func Tool(all []project.Skill) *tool.Tool {
 	return tool.New(tool.Def[input]{
 		Name:        "Skill",
 		Description: description.String(),
-		Traits:      tool.Traits{ReadOnly: true},
 		Run: func(_ context.Context, call *tool.Call, in input) (tool.Result, error) {
 			name := strings.TrimPrefix(strings.TrimSpace(in.Skill), "/")
 			index := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })

@@ -24,7 +24,6 @@ func (s *Sources) requestTool() *tool.Tool {
 	return tool.New(tool.Def[requestInput]{
 		Name:        "request_file",
 		Description: "Asks the person to put a file among the sources, waits for their answer, and says what arrived.",
-		Traits:      tool.Traits{Asks: true},
 		Claim: func(in requestInput) (tool.Claims, error) {
 			claims := tool.Claims{Paths: []tool.PathClaim{{Name: s.dir, Access: scope.Read}}}
 			if strings.TrimSpace(in.Description) == "" {
@@ -104,7 +103,6 @@ func (s *Sources) retireTool() *tool.Tool {
 	return tool.New(tool.Def[retireInput]{
 		Name:        "retire_source",
 		Description: "Asks the person whether a source may be moved aside, and if so moves it. Nothing is deleted.",
-		Traits:      tool.Traits{Asks: true},
 		Claim: func(in retireInput) (tool.Claims, error) {
 			if strings.TrimSpace(in.Reason) == "" {
 				return tool.Claims{}, errors.New("reason must say why the source should be retired")

@@ -23,7 +23,6 @@ func (s *Sources) listTool() *tool.Tool {
 		Name: "list_sources",
 		Description: "Lists the person's original files, with the size, last change and origin of each. " +
 			"Read DOCX, PPTX and XLSX files with extract_text, and any other with Read.",
-		Traits: tool.Traits{ReadOnly: true},
 		Claim: func(listInput) (tool.Claims, error) {
 			return tool.Claims{Paths: []tool.PathClaim{{Name: s.dir, Access: scope.Read}}}, nil
 		},
@@ -90,7 +89,6 @@ func (s *Sources) extractTool() *tool.Tool {
 	return tool.New(tool.Def[extractInput]{
 		Name:        "extract_text",
 		Description: "Reads a DOCX, PPTX or XLSX file as Markdown, with its tables and notes. For PDFs, images and text files use Read.",
-		Traits:      tool.Traits{ReadOnly: true},
 		Claim: func(in extractInput) (tool.Claims, error) {
 			if in.Source == "" {
 				return tool.Claims{}, errors.New("source must name a file")

@@ -28,7 +28,6 @@ func Tool() *tool.Tool {
 		Name: "TodoWrite",
 		Description: "Keep a checklist for a task of three or more steps, so that the person can follow your progress. " +
 			"Send the whole list each time. Mark a step in_progress when you start it, and completed as soon as it is really done.",
-		Traits: tool.Traits{ReadOnly: true},
 		Refine: func(schema *jsonschema.Schema) {
 			list := schema.Properties["todos"]
 			list.Type, list.Types, list.MaxItems = "array", nil, new(maxItems)

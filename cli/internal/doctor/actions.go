@@ -6,47 +6,47 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/tool"
 )
 
-// deed is something that a prompt may forbid, and that only a rule can stop.
-type deed struct {
+// action is something that a prompt may forbid, and that only a rule can stop.
+type action struct {
 	verbs string // English, and Spanish by their stems
 	// innocent verbs also serve for matters of style ("never write in French"), so they
 	// count only with an object such as a file.
 	innocent string
 	tool     string   // that does it to a file
 	words    []string // by which the name of a tool that does it is known
-	possible func(corral.Reach) bool
+	possible func(setup.Reach) bool
 	fix      string
 }
 
-var deeds = []deed{
+var actions = []action{
 	{
 		verbs:    `delete|erase|wipe|destroy|purge|overwrite|drop (?:\pL+ )?tables?|borr\pL+|elimin\pL+|destru[iy]\pL+|sobre?e?scrib\pL+`,
 		innocent: `write|modify|edit|change|alter|remove|drop|touch|rename|move|create|update|escrib\pL+|modifi\pL+|edit\pL+|cambi\pL+|toqu\pL+|tocar|muev\pL+|actuali\pL+`,
 		tool:     tool.Write, words: []string{"delet", "remov", "wipe", "drop", "updat", "purge", "retire"},
-		possible: func(r corral.Reach) bool { return len(r.Write) > 0 },
+		possible: writesFiles,
 		fix:      "Leave the path out of extraWritableDirs or put it in deniedPaths; put the tool in disallowedTools or askTools.",
 	},
 	{
 		innocent: `read|open|access|look (?:at|in|into|inside)|view|reveal|disclose|expose|print|show|share|leak|leas?|leer|abr\pL+|acced\pL+|revel\pL+|muestr\pL+|compart\pL+`,
 		tool:     tool.Read, words: []string{"read", "get_", "export"},
-		possible: func(r corral.Reach) bool { return len(r.Read) > 0 },
+		possible: func(r setup.Reach) bool { return len(r.Read) > 0 },
 		fix:      "Put the path in deniedPaths, or name the variable in secrets.",
 	},
 	{
 		verbs:    `send|e-?mail|upload|publish|pay|transfer|(?:issue (?:a |any )?)?refunds?|env[ií]\pL+|mand\pL+|publi[cq]\pL+|pag[au]\pL+|transfi?er\pL+`,
 		innocent: `post`,
 		words:    []string{"send", "mail", "post", "upload", "publish", "pay", "transfer", "refund", "fetch"},
-		possible: func(r corral.Reach) bool { return len(r.Hosts) > 0 },
+		possible: func(r setup.Reach) bool { return len(r.Hosts) > 0 },
 		fix:      "Put the tool in disallowedTools or askTools, or narrow the allowed hosts.",
 	},
 	{
 		innocent: `fetch|visit|browse|download|visit\pL+|descarg\pL+`,
 		words:    []string{"fetch", "brows", "navigat"},
-		possible: func(r corral.Reach) bool { return slices.Contains(r.Hosts, "*") },
+		possible: func(r setup.Reach) bool { return slices.Contains(r.Hosts, "*") },
 		fix:      `List the allowed hosts in place of "*".`,
 	},
 	{
@@ -58,7 +58,7 @@ var deeds = []deed{
 	},
 }
 
-func (d deed) doneBy(toolName string) bool {
+func (d action) doneBy(toolName string) bool {
 	return slices.ContainsFunc(d.words, func(word string) bool { return strings.Contains(strings.ToLower(toolName), word) })
 }
 
@@ -77,7 +77,7 @@ const (
 
 type patterns struct {
 	sentenceEnd, aside, object, path, english, spanishNo, secret, sources, outside *regexp.Regexp
-	verbs, innocent                                                                []*regexp.Regexp // by deed
+	verbs, innocent                                                                []*regexp.Regexp // by action
 }
 
 var compiled = sync.OnceValue(func() patterns {
@@ -98,23 +98,23 @@ var compiled = sync.OnceValue(func() patterns {
 	forbidden := func(verbs string) *regexp.Regexp {
 		return word(`(?:` + negations + `)[ ,]+(?:(?:` + fillers + `)[ ,]+)*(?:` + verbs + `)`)
 	}
-	for _, deed := range deeds {
-		p.verbs, p.innocent = append(p.verbs, forbidden(deed.verbs)), append(p.innocent, forbidden(deed.innocent))
+	for _, action := range actions {
+		p.verbs, p.innocent = append(p.verbs, forbidden(action.verbs)), append(p.innocent, forbidden(action.innocent))
 	}
 	return p
 })
 
-// forbiddenBy returns the deeds that a sentence forbids.
-func forbiddenBy(sentence string) (found []deed) {
+// forbiddenBy returns the actions that a sentence forbids.
+func forbiddenBy(sentence string) (found []action) {
 	p := compiled()
 	sentence = p.aside.ReplaceAllString(sentence, "")
 	if p.english.MatchString(sentence) { // "if there is no email" forbids nothing
 		sentence = p.spanishNo.ReplaceAllString(sentence, " none ")
 	}
 	hasObject := p.object.MatchString(sentence) || p.path.MatchString(sentence)
-	for i, deed := range deeds {
-		if deed.verbs != "" && p.verbs[i].MatchString(sentence) || hasObject && p.innocent[i].MatchString(sentence) {
-			found = append(found, deed)
+	for i, action := range actions {
+		if action.verbs != "" && p.verbs[i].MatchString(sentence) || hasObject && p.innocent[i].MatchString(sentence) {
+			found = append(found, action)
 		}
 	}
 	return found

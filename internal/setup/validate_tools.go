@@ -1,4 +1,4 @@
-package corral
+package setup
 
 import (
 	"errors"
@@ -9,12 +9,14 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 // toolLists yields every list of tool names in the spec, with its key.
-func (s *Spec) toolLists() iter.Seq2[string, []string] {
+func toolLists(s *spec.Spec) iter.Seq2[string, []string] {
 	lists := map[string][]string{
 		"tools": s.Tools, "allowedTools": s.AllowedTools, "askTools": s.AskTools,
 		"disallowedTools": s.DisallowedTools, "untrusted.tools": s.Untrusted.Tools,
@@ -31,18 +33,31 @@ func (s *Spec) toolLists() iter.Seq2[string, []string] {
 	}
 }
 
-func (v *validator) toolNames(spec *Spec, hostTools []Tool) {
-	known := builtinNames()
+func (v *validator) toolNames(s *spec.Spec, hostTools []*tool.Tool) {
+	var known []string
+	for _, entry := range tool.Catalogue {
+		known = append(known, entry.Name)
+	}
 	for _, hostTool := range hostTools {
-		if err := hostTool.check(known); err != nil {
+		if err := checkHostName(hostTool.Name, known); err != nil {
 			v.faults = append(v.faults, err)
 			continue
 		}
-		known = append(known, hostTool.tool.Name)
+		known = append(known, hostTool.Name)
 	}
-	for key, entries := range spec.toolLists() {
+	for key, entries := range toolLists(s) {
 		v.each(key, entries, func(entry string) error { return checkToolEntry(entry, known) })
 	}
+}
+
+func checkHostName(name string, taken []string) error {
+	if slices.ContainsFunc(taken, guard.Names{name}.Match) || strings.HasPrefix(name, guard.ServerPrefix) {
+		return fmt.Errorf("the tool name %s is taken; choose another", name)
+	}
+	if err := home.CheckName(name); err != nil {
+		return fmt.Errorf("a tool's name: %w", err)
+	}
+	return nil
 }
 
 // checkToolEntry accepts any tool of a server: those are known only once it has started.
@@ -64,15 +79,3 @@ func checkToolEntry(entry string, known []string) error {
 	}
 	return fmt.Errorf("unknown tool %q; %s", entry, suggest.Hint(entry, known))
 }
-
-// builtinNames lists every tool of Corral's, whether or not a given agent has it.
-func builtinNames() []string {
-	return append(tool.Core(),
-		"request_human_approval", "ask_human", "present_plan",
-		"knowledge_index", "knowledge_search", "knowledge_read", "knowledge_check", "knowledge_create",
-		"knowledge_edit", "knowledge_rewrite", "knowledge_supersede", "knowledge_retire",
-		"list_sources", "extract_text", downloadTool, "request_file", "retire_source",
-		"recall", "remember", "forget")
-}
-
-const downloadTool = "download_to_sources"

@@ -1,6 +1,7 @@
-package corral
+package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,21 +10,23 @@ import (
 
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/suggest"
+	"github.com/corral/corral/spec"
 )
 
 // validator collects the faults of a spec, each under the key where it stands.
 type validator struct {
-	places *agentfile.File
+	lines  *agentfile.File
 	faults []error
 }
 
 func (v *validator) fail(key, value, format string, args ...any) {
 	const maxFaults = 20
 	if len(v.faults) < maxFaults {
-		v.faults = append(v.faults, v.places.Errorf(key, value, format, args...))
+		v.faults = append(v.faults, v.lines.Errorf(key, value, format, args...))
 	}
 }
 
@@ -36,35 +39,44 @@ func (v *validator) each(key string, values []string, check func(string) error) 
 }
 
 // validate checks a spec's words, and puts those that ignore letter case in lower case.
-func validate(spec *Spec, places *agentfile.File, tools []Tool) error {
-	v := &validator{places: places}
-	v.each("name", []string{spec.Name}, home.CheckName)
-	if spec.Prompt != "" && spec.PromptFile != "" {
+func (w *Workspace) validate() error {
+	s, v := w.Spec, &validator{lines: w.Lines}
+	if s.Prompt != "" && s.PromptFile != "" {
 		v.fail("promptFile", "", "prompt is set too; keep one")
 	}
-	checkWord(v, "mode", &spec.Mode, modes...)
-	checkWord(v, "engine", &spec.Engine, engines...)
-	checkWord(v, "sandbox", &spec.Sandbox, SandboxFull, SandboxReduced, SandboxOff)
-	for i := range spec.SettingSources {
-		checkWord(v, "settingSources", &spec.SettingSources[i], projectSource)
+	checkWord(v, "mode", &s.Mode, modes...)
+	checkWord(v, "engine", &s.Engine, engines...)
+	checkWord(v, "sandbox", &s.Sandbox, spec.SandboxFull, spec.SandboxReduced, spec.SandboxOff)
+	for i := range s.SettingSources {
+		checkWord(v, "settingSources", &s.SettingSources[i], projectSource)
 	}
-	v.paths(spec)
-	v.reach(spec)
-	v.limits(spec.Limits)
-	v.toolNames(spec, tools)
-	for _, name := range slices.Sorted(maps.Keys(spec.Subagents)) {
-		v.subagent(spec, name)
+	for _, grant := range w.FolderKeys() {
+		v.each(grant.Key, grant.Dirs, checkFolderName)
 	}
-	for _, name := range slices.Sorted(maps.Keys(spec.MCPServers)) {
-		v.server(name, spec.MCPServers[name])
+	v.patterns(s)
+	v.reach(s)
+	v.limits(s.Limits)
+	v.toolNames(s, w.Host.Tools)
+	for _, name := range slices.Sorted(maps.Keys(s.Subagents)) {
+		v.subagent(s, name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.MCPServers)) {
+		v.server(name, s.MCPServers[name])
 	}
 	return errors.Join(v.faults...)
 }
 
 var (
-	modes   = []Mode{Guided, Interactive, Plan, Autonomous}
-	engines = []Engine{EngineAPI, EngineClaudeCode}
+	modes   = []spec.Mode{spec.Guided, spec.Interactive, spec.Plan, spec.Autonomous}
+	engines = []spec.Engine{spec.EngineAPI, spec.EngineClaudeCode}
 )
+
+// CheckMode returns a mode as the spec writes it, or why it is none.
+func CheckMode(mode spec.Mode) (spec.Mode, error) {
+	var v validator
+	checkWord(&v, "mode", &mode, modes...)
+	return cmp.Or(mode, spec.Guided), Invalid(errors.Join(v.faults...))
+}
 
 func checkWord[Word ~string](v *validator, key string, word *Word, known ...Word) {
 	lower := Word(strings.ToLower(string(*word)))
@@ -79,19 +91,11 @@ func checkWord[Word ~string](v *validator, key string, word *Word, known ...Word
 	v.fail(key, string(*word), "unknown value %q; %s", *word, suggest.Hint(string(*word), names))
 }
 
-func (v *validator) paths(spec *Spec) {
-	v.each("extraReadableDirs", spec.ExtraReadableDirs, checkFolderName)
-	v.each("extraWritableDirs", spec.ExtraWritableDirs, checkFolderName)
-	v.each("shell.toolchainDirs", spec.Shell.ToolchainDirs, checkFolderName)
-	for key, folder := range map[string]Folder{"sources": spec.Sources, "knowledge": spec.Knowledge} {
-		if v.places.Has(key) || folder.Dir != "" {
-			v.each(key+".dir", []string{folder.Dir}, checkFolderName)
-		}
-	}
-	v.each("deniedPaths", spec.DeniedPaths, func(entry string) error { return scope.CheckPattern(entry, true) })
+func (v *validator) patterns(s *spec.Spec) {
+	v.each("deniedPaths", s.DeniedPaths, func(entry string) error { return scope.CheckPattern(entry, true) })
 	pattern := func(entry string) error { return scope.CheckPattern(entry, false) }
-	v.each("planFiles", spec.PlanFiles, pattern)
-	v.each("untrusted.paths", spec.Untrusted.Paths, pattern)
+	v.each("planFiles", s.PlanFiles, pattern)
+	v.each("untrusted.paths", s.Untrusted.Paths, pattern)
 }
 
 func checkFolderName(name string) error {
@@ -106,22 +110,22 @@ func checkFolderName(name string) error {
 	return nil
 }
 
-func (v *validator) reach(spec *Spec) {
+func (v *validator) reach(s *spec.Spec) {
 	host := func(entry string) error {
 		_, err := netrule.Parse([]string{entry})
 		return err
 	}
-	v.each("web.allowedDomains", spec.Web.AllowedDomains, host)
-	v.each("shell.allowedHosts", spec.Shell.AllowedHosts, host)
-	if spec.Web.Search && len(spec.Web.AllowedDomains) == 0 {
+	v.each("web.allowedDomains", s.Web.AllowedDomains, host)
+	v.each("shell.allowedHosts", s.Shell.AllowedHosts, host)
+	if s.Web.Search && len(s.Web.AllowedDomains) == 0 {
 		v.fail("web.search", "", `searches keep to web.allowedDomains, which is empty; list some, or "*"`)
 	}
-	if spec.Sandbox == SandboxReduced && len(spec.Shell.AllowedHosts) > 0 {
+	if s.Sandbox == spec.SandboxReduced && len(s.Shell.AllowedHosts) > 0 {
 		v.fail("shell.allowedHosts", "", "the reduced sandbox cannot tell hosts apart; use sandbox: full, or remove this key")
 	}
-	v.each("secrets", spec.Secrets, checkVariableName)
-	v.each("shell.env", spec.Shell.Env, func(name string) error {
-		if slices.Contains(credentialVariables, name) {
+	v.each("secrets", s.Secrets, checkVariableName)
+	v.each("shell.env", s.Shell.Env, func(name string) error {
+		if slices.Contains(engine.CredentialVariables(), name) {
 			return fmt.Errorf("%s is the model's credential, and no command gets it; remove it", name)
 		}
 		return checkVariableName(name)
@@ -141,7 +145,7 @@ func isAlphanumeric(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
-func (v *validator) limits(limits Limits) {
+func (v *validator) limits(limits spec.Limits) {
 	v.limit("limits.maxTurns", int64(limits.MaxTurns))
 	v.limit("limits.maxTokens", int64(limits.MaxTokens))
 	v.limit("limits.maxSubagents", int64(limits.MaxSubagents))
@@ -149,15 +153,16 @@ func (v *validator) limits(limits Limits) {
 }
 
 func (v *validator) limit(key string, value int64) {
-	if value < NoLimit || value == 0 && v.places.Has(key) {
+	writtenZero := value == 0 && v.lines.Has(key)
+	if value < spec.NoLimit || writtenZero {
 		v.fail(key, "", "use a value above 0, or -1 for no limit, or remove the key for the default")
 	}
 }
 
-func (v *validator) subagent(spec *Spec, name string) {
-	key, subagent := "subagents."+name, spec.Subagents[name]
+func (v *validator) subagent(s *spec.Spec, name string) {
+	key, subagent := "subagents."+name, s.Subagents[name]
 	v.each(key, []string{name}, home.CheckName)
-	if name == spec.Name {
+	if name == s.Name {
 		v.fail(key, "", "the agent has this name too, and events could not tell them apart; rename one")
 	}
 	if strings.TrimSpace(subagent.Description) == "" {
@@ -166,7 +171,7 @@ func (v *validator) subagent(spec *Spec, name string) {
 	v.limit(key+".maxTurns", int64(subagent.MaxTurns))
 }
 
-func (v *validator) server(name string, server MCPServer) {
+func (v *validator) server(name string, server spec.MCPServer) {
 	key := "mcpServers." + name
 	v.each(key, []string{name}, home.CheckName)
 	local := server.Command != "" || len(server.Args)+len(server.Env) > 0 || server.Sandbox

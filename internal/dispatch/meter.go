@@ -1,0 +1,138 @@
+package dispatch
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/spec"
+)
+
+// Meter holds a session's state. It decides nothing: the guard says what changes, and the
+// meter applies and records that under one lock.
+type Meter struct {
+	policy  *guard.Policy
+	journal *Journal
+
+	mu      sync.Mutex
+	state   guard.State
+	pending int64 // requests to the model that are under way
+}
+
+// NewMeter replays the facts of a run so far.
+func NewMeter(policy *guard.Policy, journal *Journal, past []fact.Fact) *Meter {
+	m := &Meter{policy: policy, journal: journal}
+	for _, f := range past {
+		m.state.Apply(f)
+	}
+	return m
+}
+
+// change is the one way in which the state changes. The fact holds even if it cannot be
+// recorded, which ends the run.
+func (m *Meter) change(decide func(*guard.State) (fact.Fact, error)) (fact.Fact, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f, err := decide(&m.state)
+	if err != nil {
+		return f, err
+	}
+	f = redact.Fields(m.policy.Secrets, f)
+	m.state.Apply(f)
+	stored := f
+	stored.Masks = nil
+	if reflect.ValueOf(stored).IsZero() {
+		return f, nil
+	}
+	return f, m.journal.Append(runlog.Line{Facts: &runlog.Facts{Fact: stored}})
+}
+
+// Note applies and records a fact that does not depend on the state.
+func (m *Meter) Note(f fact.Fact) error {
+	_, err := m.change(func(*guard.State) (fact.Fact, error) { return f, nil })
+	return err
+}
+
+// Look returns something of the meter's state, which must not be kept.
+func Look[T any](m *Meter, at func(*guard.State) T) T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return at(&m.state)
+}
+
+// Mode returns the session's mode.
+func (m *Meter) Mode() spec.Mode { return Look(m, (*guard.State).Mode) }
+
+// Exposure names the first untrusted content that the session received, or is "".
+func (m *Meter) Exposure() string { return Look(m, (*guard.State).Exposure) }
+
+// Usage returns the session's totals.
+func (m *Meter) Usage() convo.Usage { return Look(m, (*guard.State).Usage) }
+
+// Start begins a session. See [guard.Start].
+func (m *Meter) Start(chosen, declared spec.Mode) error {
+	_, err := m.change(func(state *guard.State) (fact.Fact, error) { return guard.Start(state, chosen, declared), nil })
+	return err
+}
+
+// SetMode moves between the modes in which the person is present.
+func (m *Meter) SetMode(mode spec.Mode) error {
+	return m.changeMode(func(*guard.State) spec.Mode { return mode })
+}
+
+// LeavePlan goes back to the mode before plan mode.
+func (m *Meter) LeavePlan() error { return m.changeMode(guard.AfterPlan) }
+
+func (m *Meter) changeMode(choose func(*guard.State) spec.Mode) error {
+	_, err := m.change(func(state *guard.State) (fact.Fact, error) {
+		changed, err := guard.ChangeMode(state, choose(state))
+		if changed.Mode != "" {
+			err = m.journal.Write(Event{Entry: runlog.Entry{Kind: runlog.ModeChanged, Mode: changed.Mode}})
+		}
+		return changed, err
+	})
+	return err
+}
+
+// Request makes a request to the model and counts it, or ends the run because there may be no more.
+func (m *Meter) Request(send func() (convo.Usage, error)) error {
+	_, err := m.change(func(state *guard.State) (fact.Fact, error) {
+		err := guard.NextTurn(m.policy, state, m.pending)
+		if err == nil {
+			m.pending++
+		}
+		return fact.Fact{}, err
+	})
+	if err != nil {
+		m.journal.Halt(err)
+		return err
+	}
+	usage, err := send()
+	usage.Turns = 1
+	_, unrecorded := m.change(func(*guard.State) (fact.Fact, error) {
+		m.pending--
+		return fact.Fact{Usage: usage}, nil
+	})
+	return cmp.Or(err, unrecorded)
+}
+
+// Shown notes text that the model gets, for the masks in it.
+func (m *Meter) Shown(text string) {
+	if masks := m.policy.Secrets.MasksIn(text); masks != nil {
+		_ = m.Note(fact.Fact{Masks: masks}) // nothing is written, so nothing can fail
+	}
+}
+
+// Heard notes words that the person typed.
+func (m *Meter) Heard(words string) error {
+	if strings.TrimSpace(words) == "" {
+		return nil
+	}
+	return m.Note(fact.Fact{Words: []string{words}})
+}

@@ -1,0 +1,33 @@
+// Package fact defines the record of a change to a session's state. The guard applies a fact
+// in the same way when it happens and when a run is resumed.
+// Its JSON is a stored format: add fields, never rename them.
+package fact
+
+import "github.com/corral/corral/internal/engine/convo"
+
+// Fact is one change. Whatever is zero stays as it was.
+type Fact struct {
+	Mode string `json:"mode,omitempty" redact:"keep"`
+	// DeclaredMode is the agent file's mode. It marks the start of a session, from which
+	// limits count afresh and no grant holds.
+	DeclaredMode string `json:"declared_mode,omitempty" redact:"keep"`
+
+	Exposure string   `json:"exposure,omitempty"` // untrusted content that was received
+	Words    []string `json:"words,omitempty"`    // that the person typed
+	Links    []string `json:"links,omitempty"`    // that a fetched page held
+	Grants   []Grant  `json:"grants,omitempty"`
+
+	Usage     convo.Usage `json:"usage,omitzero"`
+	Subagents int         `json:"subagents,omitempty"` // that were started
+
+	// Masks were shown to the model. They are not stored, since the conversation holds them.
+	Masks []string `json:"-" redact:"keep"`
+}
+
+// Grant is a yes for the rest of the session. It answers one rule only, so a yes from
+// before the session was exposed does not answer a question about untrusted content.
+type Grant struct {
+	Rule   string `json:"rule" redact:"keep"`
+	Tool   string `json:"tool"`
+	Target string `json:"target" redact:"keep"` // a digest of what the call acts on
+}

@@ -1,0 +1,95 @@
+package setup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
+)
+
+// ErrInvalid marks a fault in the agent file, the spec or the options.
+var ErrInvalid = errors.New("the agent is not valid")
+
+// invalidError is ErrInvalid in words of its own.
+type invalidError string
+
+func (e invalidError) Error() string { return string(e) }
+func (e invalidError) Unwrap() error { return ErrInvalid }
+
+// Invalid marks an error, if there is one, as ErrInvalid.
+func Invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return invalidError(err.Error())
+}
+
+// Host is what the host program adds to a spec.
+type Host struct {
+	Project, Home string // "" for the defaults
+	Vouch         bool   // the agent file is the host's own
+	Tools         []*tool.Tool
+	Hooks         []dispatch.Hook
+	Endpoint      engine.Endpoint
+}
+
+// Agent is a checked spec with its host's additions. A *corral.Agent converts to it, so it exports no field.
+type Agent struct{ workspace Workspace }
+
+// Load reads and checks an agent file. It looks at nothing that the file names.
+func Load(file string, host Host) (*Agent, error) {
+	if file == "" {
+		return nil, invalidError("the agent file's name is empty")
+	}
+	w, err := Locate(file, nil, host)
+	if err != nil {
+		return nil, err
+	}
+	return &Agent{*w}, Invalid(w.validate())
+}
+
+// New checks a spec that the host built, and so vouches for.
+func New(given spec.Spec, host Host) (*Agent, error) {
+	host.Vouch = true
+	w, err := Locate("", new(given.Clone()), host)
+	if err != nil {
+		return nil, err
+	}
+	return &Agent{*w}, Invalid(w.validate())
+}
+
+// Workspace returns the agent in the place that its host gave it.
+func (a *Agent) Workspace() *Workspace { return &a.workspace }
+
+// Locate finds the project and the state of the agent in a file or, if file is "", of the given
+// one. It checks only the name, so the agent need not be trusted or fit to run.
+func Locate(file string, given *spec.Spec, host Host) (w *Workspace, err error) {
+	w = &Workspace{Spec: given, Host: host}
+	if file != "" {
+		w.Spec = new(spec.Spec)
+		w.Lines, err = agentfile.Read(file, w.Spec)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("there is no agent file %s; start one with `corral init`, or name one with --agent", file)
+		}
+		if err != nil {
+			return nil, Invalid(err)
+		}
+		if w.File, err = filepath.Abs(file); err != nil {
+			return nil, err
+		}
+	}
+	if err := home.CheckName(w.Spec.Name); err != nil {
+		return nil, Invalid(w.Lines.Errorf("name", w.Spec.Name, "%w", err))
+	}
+	w.UserHome, _ = os.UserHomeDir() // checkFolders complains if a path needs it
+	return w, w.move(cmp.Or(host.Project, filepath.Dir(w.File)), host.Home)
+}

@@ -1,0 +1,179 @@
+package setup
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
+)
+
+// demands is what a found agent file asks the person to accept.
+type demands struct {
+	powers    []trust.Power // the agent does not run until they are accepted
+	approvals []trust.Power // count only beside some other power
+	limits    []string      // narrow the powers, so that taking one away asks again
+}
+
+// keys classes every key of the spec for trust, by what it demands. One that is missing here is a
+// power, whatever it holds. A * stands for any name. Subjects and limits are stored: never reword them.
+var keys = []struct {
+	name   string
+	demand func(d *demands, s *spec.Spec) // nil if the key demands nothing here
+}{
+	// These give the agent no reach.
+	{"name", nil},
+	{"prompt", nil},
+	{"model", nil},
+	{"engine", nil},
+	{"tools", nil},
+	{"planFiles", nil},
+	{"settingSources", nil},
+	{"subagents.*.description", nil},
+	{"subagents.*.prompt", nil},
+	{"subagents.*.model", nil},
+	{"subagents.*.maxTurns", nil},
+	{"limits.maxTurns", nil},
+	{"limits.maxTokens", nil},
+	{"limits.maxSubagents", nil},
+	{"limits.approvalTimeout", nil},
+
+	// pathPowers judges these by where they lead.
+	{"promptFile", nil},
+	{"extraReadableDirs", nil},
+	{"extraWritableDirs", nil},
+	{"shell.toolchainDirs", nil},
+	{"sources.dir", func(d *demands, s *spec.Spec) { d.limit("sources", s.Sources.Dir) }},
+	{"knowledge.dir", func(d *demands, s *spec.Spec) { d.limit("knowledge", s.Knowledge.Dir) }},
+
+	// Package servers makes one power of each server, which covers these.
+	{"mcpServers.*.command", nil},
+	{"mcpServers.*.args", nil},
+	{"mcpServers.*.env", nil},
+	{"mcpServers.*.sandbox", nil},
+	{"mcpServers.*.url", nil},
+	{"mcpServers.*.headers", nil},
+	{"mcpServers.*.tools", nil},
+	{"mcpServers.*.readOnlyTools", nil},
+
+	{"deniedPaths", deniedPathDemands},
+	{"subagents.*.tools", shellDemands},
+	{"secrets", func(d *demands, s *spec.Spec) {
+		d.power("secret", "read the variable %s, as a secret to mask", s.Secrets...)
+		d.limit("secrets", s.Secrets...)
+	}},
+	{"shell.env", func(d *demands, s *spec.Spec) {
+		d.power("shell variable", "give shell commands the variable %s", s.Shell.Env...)
+	}},
+	{"shell.allowedHosts", func(d *demands, s *spec.Spec) {
+		d.power("shell host", "let shell commands and sandboxed servers reach the host %s", s.Shell.AllowedHosts...)
+	}},
+	{"web.allowedDomains", func(d *demands, s *spec.Spec) {
+		d.power("domain", "fetch web pages from %s", s.Web.AllowedDomains...)
+	}},
+	{"web.search", func(d *demands, _ *spec.Spec) { d.power("web", "%s the web", "search") }},
+	{"sandbox", func(d *demands, s *spec.Spec) {
+		if s.Sandbox != spec.SandboxFull {
+			d.power("sandbox", "run commands and extensions with the sandbox %s", string(s.Sandbox))
+		}
+	}},
+	{"memory", func(d *demands, s *spec.Spec) {
+		d.power("memory", "read and change what the agent %s remembers of you", s.Name)
+	}},
+	{"allowedTools", approvalDemands},
+	{"disallowedTools", func(d *demands, s *spec.Spec) { d.limit("disallowedTools", s.DisallowedTools...) }},
+	{"askTools", func(d *demands, s *spec.Spec) { d.limit("askTools", s.AskTools...) }},
+	{"untrusted.paths", func(d *demands, s *spec.Spec) { d.limit("untrusted.paths", s.Untrusted.Paths...) }},
+	{"untrusted.tools", func(d *demands, s *spec.Spec) { d.limit("untrusted.tools", s.Untrusted.Tools...) }},
+	{"mode", func(d *demands, s *spec.Spec) {
+		if s.Mode == spec.Interactive || s.Mode == spec.Plan {
+			d.limit("mode", string(s.Mode))
+		}
+	}},
+}
+
+// demandsOf returns what the keys that a spec sets demand.
+func demandsOf(s *spec.Spec) (d demands) {
+	set := map[string][]any{}
+	collectKeys("", reflect.ValueOf(*s), set)
+	for _, key := range keys {
+		if set[key.name] != nil && key.demand != nil {
+			key.demand(&d, s)
+		}
+		delete(set, key.name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		value, _ := json.Marshal(set[name]) // a Spec is plain data
+		d.powers = append(d.powers, trust.NewPower("key "+name, fmt.Sprintf("set %s to %s", name, value[1:len(value)-1]), string(value)))
+	}
+	return d
+}
+
+// collectKeys finds the keys that are set, with their values.
+func collectKeys(key string, value reflect.Value, set map[string][]any) {
+	switch {
+	case value.IsZero():
+	case value.Kind() == reflect.Struct:
+		for field, inner := range value.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+			collectKeys(strings.TrimPrefix(key+"."+name, "."), inner, set)
+		}
+	case value.Kind() == reflect.Map && value.Type().Elem().Kind() == reflect.Struct:
+		names := value.MapKeys()
+		slices.SortFunc(names, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+		for _, name := range names {
+			collectKeys(key+".*", value.MapIndex(name), set)
+		}
+	default:
+		set[key] = append(set[key], value.Interface())
+	}
+}
+
+func (d *demands) power(subject, format string, values ...string) {
+	for _, value := range values {
+		d.powers = append(d.powers, trust.NewPower(subject+" "+value, fmt.Sprintf(format, value)))
+	}
+}
+
+func (d *demands) limit(key string, entries ...string) {
+	for _, entry := range entries {
+		d.limits = append(d.limits, key+": "+entry)
+	}
+}
+
+func deniedPathDemands(d *demands, s *spec.Spec) {
+	for _, entry := range s.DeniedPaths {
+		if lifted, lifts := strings.CutPrefix(strings.TrimSpace(entry), "!"); lifts {
+			d.power("lift", "use %s, which is denied by default", lifted)
+		} else {
+			d.limit("deniedPaths", entry)
+		}
+	}
+}
+
+func shellDemands(d *demands, s *spec.Spec) {
+	for _, name := range slices.Sorted(maps.Keys(s.Subagents)) {
+		if guard.Names(s.Subagents[name].Tools).Match(tool.Bash) {
+			d.power("bash", "run shell commands, through the subagent %s", name)
+		}
+	}
+}
+
+func approvalDemands(d *demands, s *spec.Spec) {
+	for _, name := range s.AllowedTools {
+		if approvesOutward(name) {
+			d.approvals = append(d.approvals, trust.NewPower("approved "+name, "run "+name+" without asking"))
+		}
+	}
+}
+
+// approvesOutward reports whether an entry could approve a command or a server's tool.
+func approvesOutward(name string) bool {
+	return strings.EqualFold(name, tool.Bash) || strings.Contains(name, "*") || strings.HasPrefix(strings.ToLower(name), guard.ServerPrefix)
+}

@@ -1,0 +1,84 @@
+package setup
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
+)
+
+// keysOf lists the keys of a type as collectKeys names them.
+func keysOf(key string, of reflect.Type) (names []string) {
+	switch {
+	case of.Kind() == reflect.Struct:
+		for field := range of.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+			names = append(names, keysOf(strings.TrimPrefix(key+"."+name, "."), field.Type)...)
+		}
+		return names
+	case of.Kind() == reflect.Map && of.Elem().Kind() == reflect.Struct:
+		return keysOf(key+".*", of.Elem())
+	}
+	return []string{key}
+}
+
+func TestEveryKeyIsClassedForTrust(t *testing.T) {
+	var classed []string
+	for _, key := range keys {
+		classed = append(classed, key.name)
+	}
+	all := keysOf("", reflect.TypeFor[spec.Spec]())
+	for _, name := range all {
+		if !slices.Contains(classed, name) {
+			t.Errorf("%s is not in the table of keys, so it always needs trust; class it", name)
+		}
+	}
+	for _, name := range classed {
+		if !slices.Contains(all, name) {
+			t.Errorf("the table of keys has %s, which the spec has not", name)
+		}
+	}
+}
+
+func TestAKeyThatNobodyClassedNeedsTrustForItsValue(t *testing.T) {
+	whole := keys
+	t.Cleanup(func() { keys = whole })
+	keys = keys[:1]
+	powersOf := func(model string) []trust.Power {
+		return demandsOf(&spec.Spec{Name: "a", Subagents: map[string]spec.Subagent{"b": {Model: model}}}).powers
+	}
+	one, other := powersOf("one"), powersOf("other")
+	if len(one) != 1 || one[0].Text != `set subagents.*.model to "one"` || one[0].SHA256 == other[0].SHA256 {
+		t.Errorf("got %+v and %+v", one, other)
+	}
+}
+
+func TestTheCatalogueListsJustTheToolsThatExist(t *testing.T) {
+	everything := spec.Spec{
+		Name: "all", Tools: spec.List{"*"}, Memory: true, Sources: spec.Folder{Dir: "s"}, Knowledge: spec.Folder{Dir: "k"},
+		Web: spec.Web{AllowedDomains: []string{"go.dev"}, Search: true},
+	}
+	host := Host{Project: t.TempDir(), Home: t.TempDir()}
+	host.Endpoint.APIKey = "a-dummy-key"
+	agent, err := New(everything, host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	prepared, err := agent.Resolve(Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	made := tool.NamesOf(prepared.NewTools(Runtime{}).All)
+	for _, entry := range tool.Catalogue {
+		if !slices.Contains(made, entry.Name) {
+			t.Errorf("nothing makes %s", entry.Name)
+		}
+	}
+	if write := prepared.Reach()[0].Write; len(write) != 2 {
+		t.Errorf("the agent writes its sources and its wiki, but its reach says %q", write)
+	}
+}

@@ -1,0 +1,131 @@
+package setup
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup/project"
+	"github.com/corral/corral/internal/setup/servers"
+	"github.com/corral/corral/internal/setup/variables"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/mcp"
+	"github.com/corral/corral/spec"
+)
+
+// Options set one session apart from the agent's others. See corral.SessionOptions.
+type Options struct {
+	Home, Project    string
+	RunsDir, EnvFile string
+	Mode             spec.Mode
+	Engine           spec.Engine
+	Model            string
+	Secrets          map[string]string
+	Resume           string
+	Continue         bool
+	// Unconfined supposes that another program carries the calls out.
+	Unconfined bool
+}
+
+// Setup is all that can be known about a session without starting or creating anything. It is
+// never changed. A real run and a check share it, and so give the same verdicts.
+type Setup struct {
+	Workspace
+	Options Options
+
+	Engine   spec.Engine
+	Model    string
+	Endpoint engine.Endpoint
+	Runs     runlog.Store
+
+	Plan      *servers.Plan            // what servers and extensions bring
+	Servers   []mcp.Server             // to start
+	Subagents map[string]spec.Subagent // the spec's and the extensions'
+	Texts     *project.Project         // instructions, skills and commands
+
+	Secrets  []redact.Secret
+	Mask     *redact.Redactor
+	Folders  scope.Config
+	Policy   *guard.Policy
+	Warnings []string
+}
+
+// Resolve works out the set-up of one session.
+func (a *Agent) Resolve(options Options) (*Setup, error) {
+	s, err := a.withOptions(options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	config, err := s.serverConfig()
+	if err != nil {
+		return nil, err
+	}
+	s.Plan = config.Plan()
+	s.Subagents = s.allSubagents()
+	s.chooseModel()
+	if err := s.gatherSecrets(); err != nil {
+		return nil, err
+	}
+	s.Folders = s.scopeConfig([]string{a.workspace.Home, s.Runs.Folder(), s.Options.EnvFile}, s.Plan.Control)
+	files, err := s.openScope()
+	if err == nil {
+		s.Policy, err = s.newPolicy(files)
+	}
+	if err != nil {
+		return nil, Invalid(err)
+	}
+	s.Servers = s.Plan.Servers(files, s.Folders)
+	s.Warnings = slices.Concat(s.Warnings, s.Plan.Warnings, s.shellWarnings())
+	return s, nil
+}
+
+// withOptions begins a set-up: it puts the agent where the options say.
+func (a *Agent) withOptions(options Options) (s *Setup, err error) {
+	s = &Setup{Workspace: a.workspace, Options: options}
+	var v validator
+	checkWord(&v, "mode", &s.Options.Mode, modes...)
+	checkWord(&v, "engine", &s.Options.Engine, engines...)
+	if options.Continue && options.Resume != "" {
+		v.fail("resume", "", "name a run to resume or continue the latest, not both")
+	}
+	v.faults = append(v.faults, s.move(cmp.Or(options.Project, s.Project), cmp.Or(options.Home, s.Home)))
+	for _, path := range []*string{&s.Options.RunsDir, &s.Options.EnvFile} {
+		if *path != "" {
+			*path, err = filepath.Abs(*path)
+			v.faults = append(v.faults, err)
+		}
+	}
+	s.Runs = runlog.Store{Home: s.Home, Agent: s.Spec.Name, Dir: s.Options.RunsDir}
+	s.Variables, err = variables.Load(s.Options.EnvFile)
+	maps.Copy(s.Variables, options.Secrets)
+	return s, Invalid(errors.Join(append(v.faults, err)...))
+}
+
+// openScope reads the project's texts, which obey the scope's denials, and adds their skills' folders to it.
+func (s *Setup) openScope() (*scope.Scope, error) {
+	files, err := scope.New(s.Folders)
+	if err != nil {
+		return nil, err
+	}
+	config := project.Config{Plugins: s.Plan.Plugins, Hidden: files.Hidden}
+	if s.ReadsProject() {
+		config.Root = s.Project
+	}
+	var warnings []string
+	s.Texts, warnings = project.Load(config)
+	s.Warnings = slices.Concat(s.Warnings, files.Warnings(), warnings)
+	s.Folders.Skills = s.Texts.SkillDirs()
+	if len(s.Folders.Skills) == 0 {
+		return files, nil
+	}
+	return scope.New(s.Folders)
+}

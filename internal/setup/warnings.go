@@ -1,0 +1,67 @@
+package setup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/engine/api"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/text/suggest"
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
+)
+
+// ToolWarnings points out what the spec says of tools to no effect, given all that the session has.
+func (s *Setup) ToolWarnings(all []*tool.Tool) (warnings []string) {
+	for key, entries := range toolLists(s.Spec) {
+		for _, entry := range entries {
+			if why := idleEntry(key, entry, all); why != "" {
+				warnings = append(warnings, s.Lines.Errorf(key, entry, "%s", why).Error())
+			}
+		}
+	}
+	if s.Spec.Web.Search && s.Endpoint.OnlySubscription() {
+		warnings = append(warnings, "WebSearch cannot use CLAUDE_CODE_OAUTH_TOKEN, and is left out. Set ANTHROPIC_API_KEY for it.")
+	} else if s.Spec.Web.Search && !api.IsClaude(s.Model) {
+		warnings = append(warnings, "WebSearch uses the search of Anthropic's API, which the server of "+s.Model+" may not have.")
+	}
+	return warnings
+}
+
+func (s *Setup) shellWarnings() (warnings []string) {
+	if !s.wants(tool.Lookup(tool.Bash)) {
+		return nil
+	}
+	for _, name := range s.Spec.Shell.Env {
+		if _, set := s.Variables.Lookup(name); !set {
+			warnings = append(warnings, fmt.Sprintf("shell.env names %s, which is not set.", name))
+		}
+	}
+	if s.Sandbox() != spec.SandboxFull {
+		warnings = append(warnings, sandbox.Gaps(sandbox.Level(s.Sandbox())))
+	}
+	return warnings
+}
+
+func idleEntry(key, entry string, all []*tool.Tool) string {
+	exists := slices.ContainsFunc(all, guard.Names{entry}.Covers)
+	grants := key == "tools" || strings.HasPrefix(key, "subagents.")
+	switch {
+	case key == "tools" && tool.Lookup(entry).Shell:
+		return "the main agent never gets Bash; list it under a subagent's tools"
+	case key != "tools" && grants && tool.Lookup(entry).Delegates:
+		return "a subagent never gets Agent; remove it"
+	case exists:
+		return ""
+	case strings.HasPrefix(entry, guard.ServerPrefix):
+		if nearest := suggest.Nearest(entry, tool.NamesOf(all)); nearest != "" {
+			return fmt.Sprintf("%q matches no tool of a running server; did you mean %q?", entry, nearest)
+		}
+		return fmt.Sprintf("%q matches no tool of a running server", entry)
+	case grants:
+		return fmt.Sprintf("%q does not exist for this agent: it comes with a key or a mode that is not set", entry)
+	}
+	return ""
+}

@@ -1,0 +1,95 @@
+package setup
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/setup/variables"
+	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/text/pathname"
+	"github.com/corral/corral/spec"
+)
+
+// Workspace is a spec with the folders and variables that give its words meaning.
+type Workspace struct {
+	Spec  *spec.Spec
+	File  string          // the agent file, or "" for a spec built in Go
+	Lines *agentfile.File // where its keys stand
+	Host  Host
+
+	Project   string
+	Home      string // Corral's
+	UserHome  string
+	Variables variables.Own
+}
+
+// move sets the project and Corral's home.
+func (w *Workspace) move(project, corralHome string) (err error) {
+	if w.Project, err = filepath.Abs(project); err != nil {
+		return err
+	}
+	w.Home, err = home.Find(corralHome)
+	return err
+}
+
+// Check checks what depends on where the agent runs. Trust comes first: nothing that
+// an untrusted file names is looked at.
+func (w *Workspace) Check() error {
+	if err := w.checkTrust(); err != nil {
+		return err
+	}
+	return Invalid(w.checkFolders())
+}
+
+// path returns the absolute form of a path in the spec.
+func (w *Workspace) path(name string) string { return w.pathFrom(w.Project, name) }
+
+func (w *Workspace) pathFrom(base, name string) string {
+	// Files written on Windows use backslashes, and nobody names a folder with one.
+	return pathname.Absolute(strings.ReplaceAll(name, `\`, "/"), base, w.UserHome)
+}
+
+func (w *Workspace) paths(names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = w.path(name)
+	}
+	return paths
+}
+
+// folder returns the absolute path of a folder with a role, or "" if there is none.
+func (w *Workspace) folder(folder spec.Folder) string {
+	if folder.Dir == "" {
+		return ""
+	}
+	return w.path(folder.Dir)
+}
+
+// PromptFile returns the absolute path of the prompt file, or "" if there is none.
+func (w *Workspace) PromptFile() string {
+	switch {
+	case w.Spec.PromptFile == "":
+		return ""
+	case w.File == "":
+		return w.path(w.Spec.PromptFile)
+	}
+	return w.pathFrom(filepath.Dir(w.File), w.Spec.PromptFile)
+}
+
+// AgentDir returns the agent's folder in Corral's home.
+func (w *Workspace) AgentDir() string { return home.Agent(w.Home, w.Spec.Name) }
+
+// Variable returns the value of one of the session's variables, or "".
+func (w *Workspace) Variable(name string) string {
+	value, _ := w.Variables.Lookup(name)
+	return value
+}
+
+const projectSource = "project"
+
+// ReadsProject reports whether the project's own instructions, skills, commands and servers count.
+func (w *Workspace) ReadsProject() bool {
+	return w.Spec.SettingSources == nil || slices.Contains(w.Spec.SettingSources, projectSource)
+}
