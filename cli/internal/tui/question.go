@@ -45,7 +45,7 @@ func questionRows(page draw.Page, q corral.Question) (rows []string) {
 		}
 		fields = slices.DeleteFunc(fields, func(f field) bool { return repeats(q, f) })
 	}
-	fields = slices.DeleteFunc(fields, func(f field) bool { return diffShows(q, f) })
+	fields = slices.DeleteFunc(fields, func(f field) bool { return titleShows(page, q, f) || diffShows(q, f) })
 	for _, f := range fields {
 		name := page.Paint(draw.Faint, printable.Line(f.name)+":")
 		if row := margin + page.Bar() + name + " " + printable.Line(f.text); page.Fit(row) == row && !strings.Contains(f.text, "\n") {
@@ -77,4 +77,10 @@ func diffShows(q corral.Question, f field) bool {
 	isText := !strings.ContainsAny(f.text, "\x00\r\ufeff") && !strings.Contains(q.Diff, "[binary")
 	isWhole := !strings.Contains(q.Diff, "\n[")
 	return isText && isWhole && slices.Contains([]string{"content", "old_string", "new_string", "replace_all"}, f.name)
+}
+
+// titleShows reports whether an argument is the file that the title names in full.
+func titleShows(page draw.Page, q corral.Question, f field) bool {
+	title := titleRow(draw.Page{Width: page.Width}, q)
+	return f.name == "file_path" && strings.HasSuffix(title, " "+q.Tool+" "+f.text)
 }
