@@ -16,7 +16,7 @@ func Mask(name string) string { return maskPrefix + name + "]" }
 func (r *Redactor) MasksIn(text string) []string {
 	var found []string
 	for rest := []byte(text); ; {
-		at, mask := r.masks.next(rest)
+		at, mask := r.known.Load().masks.next(rest)
 		if mask == "" {
 			return found
 		}
@@ -28,7 +28,7 @@ func (r *Redactor) MasksIn(text string) []string {
 }
 
 // Masks returns every mask that this redactor can write.
-func (r *Redactor) Masks() []string { return slices.Clone(r.masks) }
+func (r *Redactor) Masks() []string { return slices.Clone(r.known.Load().masks) }
 
 // masks are all those that one Redactor can write.
 type masks []string

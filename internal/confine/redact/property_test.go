@@ -109,7 +109,7 @@ func FuzzMasking(f *testing.F) {
 			t.Errorf("masked once %q, twice %q", whole, again)
 		}
 		for _, got := range []string{whole, streamed(r, text, func() int { return int(size) + 1 })} {
-			for _, piece := range r.masks.between([]byte(got)) {
+			for _, piece := range r.known.Load().masks.between([]byte(got)) {
 				if strings.Contains(string(piece), secret) {
 					t.Errorf("%q holds the secret", got)
 				}

@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
 // The limits on a value, in bytes. White space does not count towards MinLength.
@@ -30,10 +32,17 @@ type Span struct {
 	Name       string
 }
 
-// Redactor masks a fixed set of secrets. It is safe for concurrent use.
+// Redactor masks a set of secrets, which can only grow. It is safe for concurrent use.
 type Redactor struct {
-	values *values
-	masks  masks
+	known  atomic.Pointer[known]
+	adding sync.Mutex
+}
+
+// known is a fixed set of secrets.
+type known struct {
+	secrets []Secret
+	values  *values
+	masks   masks
 }
 
 // Maskable reports whether a value is long enough to be told from ordinary text.
@@ -43,17 +52,37 @@ func Maskable(value string) bool {
 
 // New returns a Redactor for the secrets that are Maskable, and for token shapes.
 func New(secrets []Secret) (*Redactor, error) {
+	r := &Redactor{}
+	if err := r.set(secrets); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Add masks one more secret from now on, such as a token that was just refreshed.
+func (r *Redactor) Add(secret Secret) error {
+	r.adding.Lock()
+	defer r.adding.Unlock()
+	secrets := r.known.Load().secrets
+	if !Maskable(secret.Value) || slices.Contains(secrets, secret) {
+		return nil
+	}
+	return r.set(append(slices.Clip(secrets), secret))
+}
+
+func (r *Redactor) set(secrets []Secret) error {
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s Secret) bool { return !Maskable(s.Value) })
 	masks := newMasks(secrets)
 	for _, secret := range secrets {
 		if len(secret.Value) > MaxLength {
-			return nil, fmt.Errorf("secret %s is longer than %d KiB, the most that can be masked", secret.Name, MaxLength>>10)
+			return fmt.Errorf("secret %s is longer than %d KiB, the most that can be masked", secret.Name, MaxLength>>10)
 		}
 		if _, mask := masks.next([]byte(secret.Value)); mask != "" {
-			return nil, fmt.Errorf("secret %s holds a mask: set it to the real value", secret.Name)
+			return fmt.Errorf("secret %s holds a mask: set it to the real value", secret.Name)
 		}
 	}
-	return &Redactor{values: newValues(secrets), masks: masks}, nil
+	r.known.Store(&known{secrets: secrets, values: newValues(secrets), masks: masks})
+	return nil
 }
 
 // String returns text with each secret replaced by its mask. Masking it again changes nothing.
@@ -75,8 +104,9 @@ func (r *Redactor) Bytes(text []byte) []byte {
 
 // Holds reports a known value that text holds in any spelling. Token shapes do not count.
 func (r *Redactor) Holds(text string) (name string, ok bool) {
-	for _, piece := range r.masks.between([]byte(text)) {
-		if spans := r.values.find(piece, false).spans; len(spans) > 0 {
+	k := r.known.Load()
+	for _, piece := range k.masks.between([]byte(text)) {
+		if spans := k.values.find(piece, false).spans; len(spans) > 0 {
 			return merge(spans)[0].Name, true
 		}
 	}
@@ -84,7 +114,7 @@ func (r *Redactor) Holds(text string) (name string, ok bool) {
 }
 
 // Spans returns what is to be masked in text, in order and without overlaps.
-func (r *Redactor) Spans(text []byte) []Span { return r.find(text, false).spans }
+func (r *Redactor) Spans(text []byte) []Span { return r.known.Load().find(text, false).spans }
 
 // findings are what a search of a text gives.
 type findings struct {
@@ -103,20 +133,20 @@ func (f *findings) add(part findings, offset int, more bool) {
 }
 
 // find searches text, of which there may be more to come. It never looks into a mask.
-func (r *Redactor) find(text []byte, more bool) findings {
+func (k *known) find(text []byte, more bool) findings {
 	found := findings{open: len(text)}
 	if more {
-		found.open = r.masks.unfinished(text)
+		found.open = k.masks.unfinished(text)
 	}
-	for offset, piece := range r.masks.between(text) {
+	for offset, piece := range k.masks.between(text) {
 		more := more && offset+len(piece) == len(text)
-		found.add(r.findInPiece(piece, more), offset, more)
+		found.add(k.findInPiece(piece, more), offset, more)
 	}
 	return found
 }
 
-func (r *Redactor) findInPiece(text []byte, more bool) findings {
-	found := r.values.find(text, more)
+func (k *known) findInPiece(text []byte, more bool) findings {
+	found := k.values.find(text, more)
 	known := merge(found.spans)
 	found.spans = slices.Clone(known)
 	found.add(findShapes(text, more), 0, more)

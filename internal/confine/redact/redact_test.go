@@ -226,3 +226,16 @@ func TestAValueAcrossTwoBlocks(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretAddedLaterIsMaskedBesideTheOthers(t *testing.T) {
+	r := redactor(t, value)
+	if err := r.Add(Secret{"LATER", "heron-0815-egret"}); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.Add(Secret{"HUGE", strings.Repeat("x", MaxLength+1)}); err == nil {
+		t.Error("a value that cannot be masked was taken")
+	}
+	if got := r.String(value + " heron-0815-egret"); got != mask+" [redacted:LATER]" {
+		t.Errorf("got %q", got)
+	}
+}

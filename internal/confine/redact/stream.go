@@ -48,7 +48,7 @@ func (s *Stream) release(out *bytes.Buffer, more bool) {
 	if more && s.searched > eagerSize && len(s.text) < s.searched+s.searched/8 {
 		return
 	}
-	found := s.redactor.find(s.text, more)
+	found := s.redactor.known.Load().find(s.text, more)
 	open := max(found.open, len(s.text)-maxHeld)
 	for i := 1; i < utf8.UTFMax && 0 < open && open < len(s.text) && !utf8.RuneStart(s.text[open]); i++ {
 		open-- // half a character would be garbled on its way
@@ -63,7 +63,7 @@ func (s *Stream) release(out *bytes.Buffer, more bool) {
 	s.pass(out, open)
 
 	// A value just before what is held decides whether a token starts a word.
-	drop := max(0, open-s.redactor.values.longest-lookBehind)
+	drop := max(0, open-s.redactor.known.Load().values.longest-lookBehind)
 	s.text = s.text[:copy(s.text, s.text[drop:])]
 	s.done -= drop
 	s.searched = len(s.text)
