@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/corral/corral/internal/store/statefile"
+	"github.com/corral/corral/internal/tool/mcp"
 )
 
 // pinsFile holds, by server and tool, the hash of each definition as it was first seen.
@@ -23,11 +24,19 @@ func (e Extension) Pin(server string, hashes map[string]string) (withheld map[st
 		if err := statefile.Read(e.pinsPath(), formatVersion, &file); err != nil {
 			return err
 		}
-		if _, pinned := file.Servers[server]; pinned {
+		pins, pinned := file.Servers[server]
+		_, hasInstructions := pins[mcp.InstructionsKey]
+		switch {
+		case hasInstructions:
 			return nil
+		case pinned: // by a release that left instructions out
+			pins = maps.Collect(maps.All(pins))
+			pins[mcp.InstructionsKey] = hashes[mcp.InstructionsKey]
+		default:
+			pins = hashes
 		}
-		servers := map[string]map[string]string{server: hashes}
-		maps.Copy(servers, file.Servers)
+		servers := maps.Collect(maps.All(file.Servers))
+		servers[server] = pins
 		file = pinsFile{Version: formatVersion, Servers: servers}
 		return statefile.Write(e.pinsPath(), &file)
 	})
@@ -40,7 +49,7 @@ func (e Extension) Pin(server string, hashes map[string]string) (withheld map[st
 		if pin, pinned := file.Servers[server][name]; !pinned {
 			withheld[name] = "it is new since the extension was first used" + advice
 		} else if pin != hash {
-			withheld[name] = "its definition has changed since the extension was first used" + advice
+			withheld[name] = "the text has changed since the extension was first used" + advice
 		}
 	}
 	return withheld, nil

@@ -29,8 +29,10 @@ func (c *client) run(ctx context.Context, call *tool.Call, name, hash string) (t
 		}
 		return tool.Result{}, fmt.Errorf("MCP server %q failed: %s", c.Name, c.explain(err))
 	}
-	c.catchUp(ctx) // a call may unlock tools that the next turn should have
-	result := convert(answer, c.mask)
+	c.catchUp(ctx)                                // a call may unlock tools that the next turn should have
+	whole, _ := answer.StructuredContent.(string) // see wrap
+	result := convert([]byte(whole), c.mask)
+	result.Text += c.sandboxNote(result.Text, answer.IsError)
 	if answer.IsError {
 		return result, fmt.Errorf("MCP server %q reports that the call failed", c.Name)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,11 +36,13 @@ type client struct {
 	changed chan struct{} // wakes watch
 	asking  chan struct{} // held while the person answers the server
 
-	mu      sync.Mutex
-	offered map[string]offer // by the server's own names; replaced, never changed
-	running []*flight
-	held    bool // their clocks stand still
-	warned  map[string]bool
+	mu           sync.Mutex
+	offered      map[string]offer // by the server's own names; replaced, never changed
+	instructions string
+	failure      error // why it did not start
+	running      []*flight
+	held         bool // their clocks stand still
+	warned       map[string]bool
 }
 
 func newClient(ctx context.Context, set *Set, server Server) *client {
@@ -53,6 +56,9 @@ func newClient(ctx context.Context, set *Set, server Server) *client {
 
 func (c *client) start(ctx context.Context) {
 	if _, err := c.ready(ctx); err != nil {
+		c.mu.Lock()
+		c.failure = err
+		c.mu.Unlock()
 		c.warn("is off: %s", c.explain(err))
 		c.close()
 		return
@@ -71,8 +77,9 @@ func (c *client) ready(ctx context.Context) (*link, error) {
 	if c.life.Err() != nil {
 		return nil, errClosed
 	}
-	limit := cmp.Or(c.set.options.StartTimeout, c.startLimit())
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within %v", limit))
+	limit := cmp.Or(c.StartTimeout, c.set.options.StartTimeout, c.startLimit())
+	tooSlow := fmt.Errorf("it did not answer within %v (its startTimeout, or MCP_TIMEOUT in milliseconds, gives it longer)", limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
 
@@ -139,6 +146,9 @@ func (c *client) close() {
 
 // explain puts a failure into words, with what the server last wrote to stderr.
 func (c *client) explain(err error) string {
+	if signIn, ok := errors.AsType[signInError](err); ok {
+		err = signIn
+	}
 	text := err.Error()
 	if c.URL != "" {
 		text = withoutPath(text, c.URL)
@@ -149,7 +159,7 @@ func (c *client) explain(err error) string {
 			text += "\nIts last lines on stderr:\n" + lines
 		}
 	}
-	return text
+	return strings.TrimSpace(text + "\n" + c.SandboxAdvice)
 }
 
 // warn says each thing once.

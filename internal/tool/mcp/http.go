@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,13 +21,16 @@ func (c *client) dial(l *link) error {
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return errors.New("its url is not an http or https address")
 	}
-	base := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}
-	l.release = base.CloseIdleConnections
-	transport := &sdk.StreamableClientTransport{
-		Endpoint:     c.URL,
-		MaxEventSize: maxMessage,
-		HTTPClient:   &http.Client{Transport: &carrier{base, l, origin(endpoint), c.Headers}},
+	own := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}
+	l.release = own.CloseIdleConnections
+	sender := http.Client{Transport: own}
+	if given := c.set.options.Clients[c.Name]; given != nil {
+		sender = *given
 	}
+	base := bearer{cmp.Or(sender.Transport, http.DefaultTransport), c}
+	sender.Transport = &carrier{base, l, origin(endpoint), c.Headers}
+	// The carrier bounds what the server sends. Wrapping may make it longer.
+	transport := &sdk.StreamableClientTransport{Endpoint: c.URL, MaxEventSize: 8 * maxMessage, HTTPClient: &sender}
 	l.conn, err = transport.Connect(l.ctx)
 	return err
 }
@@ -54,19 +59,36 @@ func (c *carrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		done()
 		return nil, err
 	}
-	response.Body = &body{http.MaxBytesReader(nil, response.Body, maxMessage), c.link, done}
+	limited := http.MaxBytesReader(nil, response.Body, maxMessage)
+	response.Body = &body{c.content(request, response, limited), limited, c.link, done}
 	return response, nil
+}
+
+// content returns what the SDK is to read of a response.
+func (c *carrier) content(request *http.Request, response *http.Response, sent io.Reader) io.Reader {
+	mediaType, _, _ := strings.Cut(strings.ToLower(response.Header.Get("Content-Type")), ";")
+	switch {
+	case response.StatusCode == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != "":
+		return http.NoBody // with an error in it, the SDK would not see that the session is lost
+	case response.StatusCode == http.StatusBadRequest:
+		c.link.badRequest.Store(true)
+		return sent
+	case strings.TrimSpace(mediaType) == "text/event-stream":
+		return &wrappingReader{source: bufio.NewReader(sent), next: nextEvent}
+	}
+	return &wrappingReader{source: bufio.NewReader(sent), next: nextDocument}
 }
 
 // body ends the link if a response has no end.
 type body struct {
-	io.ReadCloser
-	link *link
-	done func()
+	content io.Reader
+	sent    io.Closer
+	link    *link
+	done    func()
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
+	n, err := b.content.Read(p)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		b.link.end(errTooLarge)
 	}
@@ -75,7 +97,7 @@ func (b *body) Read(p []byte) (int, error) {
 
 func (b *body) Close() error {
 	defer b.done()
-	return b.ReadCloser.Close()
+	return b.sent.Close()
 }
 
 func origin(address *url.URL) string {

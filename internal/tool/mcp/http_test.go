@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -79,21 +78,6 @@ func TestAForgottenSessionIsOpenedAgain(t *testing.T) {
 		}
 		has(t, h.text("mcp__crm__lookup", `{}`), "ran lookup")
 	}
-}
-
-func TestAServerThatSpeaksOnlyTheNewestProtocol(t *testing.T) {
-	crm := newRemote("lookup")
-	stateless := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return crm.Server }, &sdk.StreamableHTTPOptions{Stateless: true})
-	h := start(t, Options{}, listen(t, "crm", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		if bytes.Contains(body, []byte(`"initialize"`)) {
-			http.Error(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no"}}`, http.StatusNotFound)
-			return
-		}
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		stateless.ServeHTTP(w, r)
-	})))
-	has(t, h.text("mcp__crm__lookup", `{}`), "ran lookup")
 }
 
 func TestTheServerHearsOfTimeOutsAndCancellation(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -32,18 +33,30 @@ type link struct {
 	stderr  tail
 	release func() // frees what the transport holds, once ctx has ended
 	closing sync.Once
+	// badRequest notes an HTTP refusal, whose JSON-RPC error the SDK misses if it has no id.
+	badRequest atomic.Bool
 }
 
 // Connect hands the open connection to the SDK.
 func (l *link) Connect(context.Context) (sdk.Connection, error) { return l.conn, nil }
 
+// connect tries the newest version after any refusal, since servers that know only that one refuse in many ways.
 func (c *client) connect(ctx context.Context) (*link, error) {
 	l, err := c.open(ctx, handshakeVersion)
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok &&
-		(refusal.Code == sdk.CodeUnsupportedProtocolVersion || refusal.Code == jsonrpc.CodeMethodNotFound) {
-		return c.open(ctx, "") // the newest version
+	if err != nil && ctx.Err() == nil && c.link.Load().refused(err) {
+		return c.open(ctx, "")
 	}
 	return l, err
+}
+
+// refused reports whether the server itself answered with the error.
+func (l *link) refused(err error) bool {
+	const notSent = "rejected by transport" // the SDK's own, which it does not export
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	if ok && refusal.Message != notSent {
+		return true
+	}
+	return l != nil && l.badRequest.Load()
 }
 
 func (c *client) open(ctx context.Context, version string) (*link, error) {
@@ -78,14 +91,19 @@ func (c *client) open(ctx context.Context, version string) (*link, error) {
 	return l, nil
 }
 
-// peer offers a server nothing but questions to the person: no roots and no sampling.
+// peer offers a server questions to the person and its roots, and no sampling.
 func (c *client) peer() *sdk.Client {
+	capabilities := &sdk.ClientCapabilities{}
+	if len(c.Roots) > 0 {
+		capabilities.RootsV2 = &sdk.RootCapabilities{}
+	}
 	peer := sdk.NewClient(&sdk.Implementation{Name: "corral", Version: "1"}, &sdk.ClientOptions{
-		Capabilities:                &sdk.ClientCapabilities{},
+		Capabilities:                capabilities,
 		ElicitationHandler:          c.elicit,
 		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { c.toolsChanged() },
 		ProgressNotificationHandler: c.progressed,
 	})
+	peer.AddRoots(c.roots()...)
 	peer.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
 			// The SDK panics at a question without parameters, on a goroutine of its own.

@@ -1,13 +1,14 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -24,13 +25,15 @@ const (
 
 // definition is a tool as its server lists it.
 type definition struct {
-	*sdk.Tool
-	hash string
+	sdk.Tool
+	schema string // with exact numbers
+	fault  string // why it could not be decoded
+	hash   string
 }
 
 // offer is a tool that the model may be offered.
 type offer struct {
-	tool *tool.Tool
+	Offered
 	hash string
 }
 
@@ -50,7 +53,7 @@ func (c *client) list(ctx context.Context, l *link) error {
 	if c.Origin != tool.Extension { // a plugin has one list for all its servers
 		c.reportMissing("readOnlyTools", c.ReadOnlyTools, listed)
 	}
-	c.withhold(listed)
+	instructions := c.withhold(listed, l.session.InitializeResult().Instructions)
 
 	before, now := c.offers(), map[string]offer{}
 	taken := map[string]string{}
@@ -59,17 +62,17 @@ func (c *client) list(ctx context.Context, l *link) error {
 		if next.hash != listed[name].hash {
 			next, err = c.adopt(listed[name])
 		}
-		if err == nil && taken[next.tool.Name] != "" {
-			err = fmt.Errorf("it would have the same name as %q", taken[next.tool.Name])
+		if err == nil && taken[next.Name] != "" {
+			err = fmt.Errorf("it would have the same name as %q", taken[next.Name])
 		}
 		if err != nil {
 			c.warn("has a tool that is left out, %q: %s", c.brief(name, maxLabel), c.brief(err.Error(), maxErrorText))
 			continue
 		}
-		now[name], taken[next.tool.Name] = next, c.brief(name, maxLabel)
+		now[name], taken[next.Name] = next, c.brief(name, maxLabel)
 	}
 	c.mu.Lock()
-	c.offered = now
+	c.offered, c.instructions = now, c.brief(strings.TrimSpace(instructions), maxDescription)
 	c.mu.Unlock()
 	c.set.gather()
 	return nil
@@ -83,8 +86,9 @@ func (c *client) definitions(ctx context.Context, session *sdk.ClientSession) (m
 		if err != nil {
 			return nil, err
 		}
-		for _, entry := range page.Tools {
-			text, err := json.Marshal(entry)
+		for _, wrapped := range page.Tools {
+			entry := unwrapTool(wrapped)
+			text, err := json.Marshal(&entry.Tool)
 			if err != nil {
 				return nil, err
 			}
@@ -95,7 +99,8 @@ func (c *client) definitions(ctx context.Context, session *sdk.ClientSession) (m
 				c.warn("lists %q twice; the first counts", c.brief(entry.Name, maxLabel))
 				continue
 			}
-			listed[entry.Name] = definition{entry, fmt.Sprintf("%x", sha256.Sum256(text))}
+			entry.hash = hash(text)
+			listed[entry.Name] = entry
 		}
 		if cursor = page.NextCursor; cursor == "" {
 			return listed, nil
@@ -113,24 +118,32 @@ func (c *client) reportMissing(key string, entries []string, listed map[string]d
 	}
 }
 
-// withhold removes the tools that differ from what was pinned.
-func (c *client) withhold(listed map[string]definition) {
+// withhold removes the tools that differ from what was pinned. It returns the instructions, unless they differ too.
+func (c *client) withhold(listed map[string]definition, instructions string) string {
 	if c.Pin == nil {
-		return
+		return instructions
 	}
-	hashes := make(map[string]string, len(listed))
+	hashes := make(map[string]string, len(listed)+1)
 	for name, entry := range listed {
 		hashes[name] = entry.hash
 	}
+	hashes[InstructionsKey] = hash([]byte(instructions))
 	withheld, err := c.Pin(hashes)
 	if err != nil {
 		c.warn("has all its tools withheld: %v", err)
 		clear(listed)
+		return ""
 	}
 	for _, name := range slices.Sorted(maps.Keys(withheld)) {
+		if name == InstructionsKey {
+			c.warn("has its instructions withheld: %s", withheld[name])
+			instructions = ""
+			continue
+		}
 		c.warn("has a tool that is withheld, %q: %s", c.brief(name, maxLabel), withheld[name])
 		delete(listed, name)
 	}
+	return instructions
 }
 
 // wanted returns the names to offer, with those first that need no adapting: they win a collision.
@@ -153,7 +166,10 @@ func (c *client) adopt(entry definition) (offer, error) {
 	if entry.Name == "" || c.mask.String(entry.Name) != entry.Name {
 		return offer{}, errors.New("its name is empty or holds a secret")
 	}
-	schema, dropped, err := adaptSchema(entry.InputSchema, c.mask)
+	if entry.fault != "" {
+		return offer{}, fmt.Errorf("its definition is malformed: %s", entry.fault)
+	}
+	schema, dropped, err := adaptSchema([]byte(entry.schema), c.mask)
 	if err != nil {
 		return offer{}, fmt.Errorf("its input schema cannot be used: %w", err)
 	}
@@ -163,10 +179,9 @@ func (c *client) adopt(entry definition) (offer, error) {
 	}
 	adopted := c.tool(entry.Name)
 	adopted.Description, adopted.Schema = c.brief(entry.Description, maxDescription), schema
-	if hints := entry.Annotations; hints != nil && hints.DestructiveHint != nil {
-		adopted.Destructive = *hints.DestructiveHint
-	}
+	hints := cmp.Or(entry.Annotations, &sdk.ToolAnnotations{})
+	adopted.Destructive = hints.DestructiveHint != nil && *hints.DestructiveHint
 	name, hash := entry.Name, entry.hash
 	adopted.Run = func(ctx context.Context, call *tool.Call) (tool.Result, error) { return c.run(ctx, call, name, hash) }
-	return offer{adopted, hash}, nil
+	return offer{Offered{Tool: adopted, OwnName: name, ReadOnlyHint: hints.ReadOnlyHint}, hash}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/corral/corral/internal/confine/sandbox"
@@ -89,7 +90,12 @@ func TestServerFilesystem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := start(t, Options{StartTimeout: 5 * startTimeout}, npmServer(t, "filesystem", dir))
+	server := npmServer(t, "filesystem")
+	server.Roots = []string{dir} // its only folder
+	h := start(t, Options{StartTimeout: 5 * startTimeout}, server)
+	eventually(t, "the server's taking the roots", func() bool {
+		return strings.Contains(h.text("mcp__filesystem__list_allowed_directories", `{}`), dir)
+	})
 	note := filepath.Join(dir, "note.txt")
 	has(t, h.text("mcp__filesystem__read_text_file", fmt.Sprintf(`{"path":%q}`, note)), "ENOENT", "error:")
 	h.text("mcp__filesystem__write_file", fmt.Sprintf(`{"path":%q,"content":"low \"water\"\n"}`, note))

@@ -1,10 +1,14 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,7 +17,6 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/content/picture"
-	"github.com/corral/corral/internal/text/plainjson"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -28,19 +31,38 @@ type output struct {
 	bytes int
 }
 
-func convert(answer *sdk.CallToolResult, mask *redact.Redactor) tool.Result {
-	out := output{mask: mask}
-	for _, content := range answer.Content {
-		out.add(content)
-	}
-	text := strings.Join(out.texts, "\n")
-	if answer.StructuredContent != nil && out.media == nil {
-		text = withStructured(text, answer.StructuredContent)
-	}
-	return tool.Result{Text: text, Media: out.media}
+// answer is the result of a call as its server wrote it.
+type answer struct {
+	Content           json.RawMessage
+	StructuredContent json.RawMessage
 }
 
-func (o *output) add(content sdk.Content) {
+// convert never fails, since the call has had its effect. What cannot be passed on becomes a note.
+func convert(written []byte, mask *redact.Redactor) tool.Result {
+	var parts answer
+	_ = json.Unmarshal(written, &parts) // an answer with neither part is empty
+	var blocks []json.RawMessage
+	if parts.Content != nil && json.Unmarshal(parts.Content, &blocks) != nil {
+		blocks = []json.RawMessage{parts.Content}
+	}
+	out := output{mask: mask}
+	for _, block := range blocks {
+		out.add(block)
+	}
+	var structured bytes.Buffer
+	if json.Compact(&structured, parts.StructuredContent) == nil && structured.String() != "null" {
+		out.structured(structured.Bytes())
+	}
+	return tool.Result{Text: strings.Join(out.texts, "\n"), Media: out.media}
+}
+
+func (o *output) add(block json.RawMessage) {
+	// The SDK decodes a block only as part of a result.
+	var result sdk.CallToolResult
+	var content sdk.Content
+	if result.UnmarshalJSON(slices.Concat([]byte(`{"content":[`), block, []byte(`]}`))) == nil && len(result.Content) == 1 {
+		content = result.Content[0]
+	}
 	switch content := content.(type) {
 	case *sdk.TextContent:
 		o.texts = append(o.texts, content.Text)
@@ -53,7 +75,9 @@ func (o *output) add(content sdk.Content) {
 	case *sdk.EmbeddedResource:
 		o.resource(cmp.Or(content.Resource, &sdk.ResourceContents{}))
 	default:
-		o.note("Content of another kind is left out")
+		var unknown struct{ Type string }
+		_ = json.Unmarshal(block, &unknown)
+		o.note("Content of the type %.100q is left out: it is unknown or malformed", o.mask.String(unknown.Type))
 	}
 }
 
@@ -90,25 +114,46 @@ func (o *output) image(data []byte) {
 	}
 }
 
-// withStructured adds the structured result, unless the text is a copy of it, as it mostly is.
-func withStructured(text string, structured any) string {
-	if len(text) > tool.MaxText || json.Valid([]byte(text)) && strings.ContainsAny(text, "{[") {
-		return text
+// structured adds the structured result, unless it only repeats the rest, as it mostly does.
+func (o *output) structured(encoded []byte) {
+	repeatsImage := slices.ContainsFunc(o.media, func(image tool.Media) bool {
+		return bytes.Contains(encoded, []byte(base64.StdEncoding.EncodeToString(image.Data)))
+	})
+	if repeatsImage {
+		return
 	}
-	encoded, err := plainjson.Marshal(structured)
-	if err != nil || text != "" && len(encoded) <= 2*tool.MaxText && holds(text, structured) {
-		return text
+	value, _ := decodeExact(encoded)
+	if !repeats(value, o.texts) {
+		o.texts = append(slices.DeleteFunc(o.texts, func(text string) bool { return text == "" }), string(encoded))
 	}
-	return strings.TrimPrefix(text+"\n"+string(encoded), "\n")
 }
 
-// holds reports whether each of the values within value is in the text.
-func holds(text string, value any) bool {
-	switch value := value.(type) {
-	case object:
-		return holds(text, slices.Collect(maps.Values(value)))
-	case []any:
-		return !slices.ContainsFunc(value, func(item any) bool { return !holds(text, item) })
+// repeats reports whether a value is one of the texts, as such or as JSON.
+// Some SDKs put it under a lone key, and send each item of a list as a text of its own.
+func repeats(value any, texts []string) bool {
+	same := func(value any, text string) bool {
+		written, err := decodeExact([]byte(text))
+		return value == any(text) || err == nil && reflect.DeepEqual(written, value)
 	}
-	return strings.Contains(text, fmt.Sprint(value))
+	candidates := []any{value}
+	if wrapper, ok := value.(object); ok && len(wrapper) == 1 {
+		candidates = slices.AppendSeq(candidates, maps.Values(wrapper))
+	}
+	return slices.ContainsFunc(candidates, func(candidate any) bool {
+		if items, ok := candidate.([]any); ok && len(items) > 0 && slices.EqualFunc(items, texts, same) {
+			return true
+		}
+		return slices.ContainsFunc(texts, func(text string) bool { return same(candidate, text) })
+	})
+}
+
+// decodeExact decodes one JSON value, and keeps its numbers as they are written.
+func decodeExact(data []byte) (value any, err error) {
+	if !json.Valid(data) {
+		return nil, errors.New("it is not JSON")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return value, err
 }

@@ -2,9 +2,11 @@ package mcp
 
 import (
 	"bytes"
+	"encoding/json"
 	"image"
 	"image/png"
 	"slices"
+	"strings"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,26 +21,57 @@ func strip(t *testing.T, width int) *sdk.ImageContent {
 }
 
 func TestImagesThatTheAPIWouldRefuseBecomeNotes(t *testing.T) {
-	result := convert(&sdk.CallToolResult{Content: append(
+	written, err := json.Marshal(&sdk.CallToolResult{Content: append(
 		[]sdk.Content{strip(t, 8001), &sdk.ImageContent{MIMEType: "image/png", Data: []byte("<svg/>")}, &sdk.EmbeddedResource{},
 			&sdk.ImageContent{Data: append(strip(t, 1).Data, secret...)}},
-		slices.Repeat([]sdk.Content{strip(t, 8000)}, maxImages+1)...)}, newMask(t))
+		slices.Repeat([]sdk.Content{strip(t, 8000)}, maxImages+1)...)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	result := convert(written, newMask(t))
 	has(t, result.Text, "8001 by 1 pixels", "holds a secret", "not a PNG", "may have 20 images")
 	if len(result.Media) != maxImages || result.Media[0].Type != "image/png" {
 		t.Errorf("got %d images", len(result.Media))
 	}
 }
 
-func TestAStructuredResultIsShownOnce(t *testing.T) {
-	for text, want := range map[string]string{
-		``:                          `{"city":"Oslo","wind":7}`,
-		`{"wind":7, "city":"Oslo"}`: `{"wind":7, "city":"Oslo"}`,
-		`Wind 7 in Oslo`:            `Wind 7 in Oslo`,
-		`Found one.`:                "Found one.\n" + `{"city":"Oslo","wind":7}`,
+func TestAStructuredResultIsShownUnlessItRepeatsTheText(t *testing.T) {
+	const oslo = `{"city":"Oslo","wind":7}`
+	for _, c := range []struct {
+		texts      []string
+		structured string
+		shown      bool
+	}{
+		{nil, oslo, true},
+		{[]string{`{"wind":7, "city":"Oslo"}`}, oslo, false},
+		{[]string{"Found one.", oslo}, oslo, false},
+		{[]string{`{"status":"ok"}`}, oslo, true},
+		{[]string{"Wind 17 in Oslo"}, oslo, true},
+		{[]string{"calm"}, `{"result":"calm"}`, false},
+		{[]string{"calm", oslo}, `{"result":["calm",` + oslo + `]}`, false},
+		{[]string{`{"id":1234567890123456800}`}, `{"id":1234567890123456789}`, true},
 	} {
-		answer := &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, StructuredContent: object{"city": "Oslo", "wind": 7.0}}
-		if got := convert(answer, newMask(t)).Text; got != want {
-			t.Errorf("got %q, want %q", got, want)
+		answer := &sdk.CallToolResult{StructuredContent: json.RawMessage(c.structured)}
+		for _, text := range c.texts {
+			answer.Content = append(answer.Content, &sdk.TextContent{Text: text})
+		}
+		want := c.texts
+		if c.shown {
+			want = append(want, c.structured)
+		}
+		written, err := json.Marshal(answer)
+		if got := convert(written, newMask(t)).Text; err != nil || got != strings.Join(want, "\n") {
+			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}
+}
+
+func FuzzConvert(f *testing.F) {
+	f.Add(`{"content":[{"type":"text","text":"[1]"},null,{"type":"resource"}],"structuredContent":{"a":[1]}}`)
+	mask := newMask(f)
+	f.Fuzz(func(t *testing.T, written string) {
+		if result := convert([]byte(written), mask); len(result.Media) > maxImages {
+			t.Errorf("got %d images", len(result.Media))
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ type object = map[string]any
 
 // adaptSchema returns a schema that checks input as the server's does, and whose JSON the
 // model's API takes. It also names the optional arguments that could not be offered.
-func adaptSchema(written any, mask *redact.Redactor) (*tool.Schema, []string, error) {
+func adaptSchema(written []byte, mask *redact.Redactor) (*tool.Schema, []string, error) {
 	root, err := upgraded(written)
 	if err != nil {
 		return nil, nil, err
@@ -44,21 +45,74 @@ func adaptSchema(written any, mask *redact.Redactor) (*tool.Schema, []string, er
 }
 
 // upgraded returns a copy of an object's schema in draft 2020-12, safe to validate with.
-func upgraded(written any) (object, error) {
-	text, err := json.Marshal(written)
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxSchema {
+func upgraded(written []byte) (object, error) {
+	if len(written) > maxSchema {
 		return nil, fmt.Errorf("it is larger than %d KiB", maxSchema>>10)
 	}
-	root := object{}
-	if written != nil && json.Unmarshal(text, &root) != nil || root["type"] != nil && root["type"] != "object" {
+	value, _ := decodeExact(written) // a missing schema takes anything
+	root, isObject := value.(object)
+	if value == nil {
+		root, isObject = object{}, true
+	}
+	typed := root["type"] != nil
+	if !isObject || typed && root["type"] != "object" {
 		return nil, errors.New("it does not describe an object")
 	}
 	root["type"] = "object"
 	walk(root, upgrade)
+	walk(root, repair)
 	return root, errors.Join(checkTypes(root), checkReferences(root))
+}
+
+// repair drops what the validator would take and the meta-schema forbids. Over one such
+// keyword in one tool, the model's API refuses every request.
+func repair(node object) {
+	maps.DeleteFunc(node, func(keyword string, value any) bool {
+		written, _ := value.(json.Number)
+		number, err := written.Float64()
+		list, isList := value.([]any)
+		switch keyword {
+		case "minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains", "minProperties", "maxProperties":
+			return err != nil || number < 0 || number > math.MaxInt32 || number != math.Trunc(number)
+		case "multipleOf":
+			return err != nil || number <= 0
+		case "allOf", "anyOf", "oneOf", "prefixItems", "type", "enum":
+			return isList && len(list) == 0
+		case "examples":
+			return !isList
+		case "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$recursiveRef": // nothing can refer to them here
+			return true
+		}
+		return false
+	})
+	dropRepeats(node, "required")
+	dropRepeats(node, "type")
+	dependencies, _ := node["dependentRequired"].(object)
+	for name := range dependencies {
+		dropRepeats(dependencies, name)
+	}
+	if node["type"] == "array" && node["items"] == nil {
+		node["items"] = object{} // OpenAI's API insists
+	}
+}
+
+// dropRepeats leaves each name in a list once, and nothing that is not a name.
+func dropRepeats(node object, key string) {
+	list, ok := node[key].([]any)
+	if !ok && node[key] != nil {
+		return
+	}
+	seen := map[string]bool{}
+	list = slices.DeleteFunc(list, func(item any) bool {
+		name, isName := item.(string)
+		repeated := seen[name]
+		seen[name] = true
+		return !isName || repeated
+	})
+	node[key] = list
+	if len(list) == 0 {
+		delete(node, key)
+	}
 }
 
 func checkTypes(root object) (err error) {

@@ -24,10 +24,14 @@ func TestSchemasAreAdapted(t *testing.T) {
 		"recursive":     {`{"properties":{"n":{"type":"number"},"next":{"$ref":"#"}}}`, `{"next":{"n":1}}`, `{"next":{"n":""}}`, "$ref", "anyOf"},
 		"argument name": {`{"properties":{"$top":{},"a.b":{"type":"null"}}}`, `{}`, `{"a.b":1}`, "a.b", "$top"},
 		"letter case":   {`{"$REF":"#","AllOf":[{"$ref":"#"}]}`, `{}`, `2`, "object", "#"},
+		"repeats":       {`{"required":["a","a",1],"properties":{"a":{"type":["null","null"]}}}`, `{"a":null}`, `{}`, `"required":["a"]`, `"null","null"`},
+		"bad bounds":    {`{"properties":{"a":{"maxLength":2,"minLength":-1,"multipleOf":0,"anyOf":[],"$anchor":"1 "}}}`, `{"a":""}`, `{"a":"abc"}`, `"a":{"maxLength":2}`, "anyOf"},
+		"bare array":    {`{"properties":{"a":{"type":"array"}}}`, `{"a":[1]}`, `{"a":1}`, `"items":{}`, "null"},
+		"large number":  {`{"properties":{"id":{"enum":[1234567890123456789]}}}`, `{"id":1234567890123456789}`, `{"id":1}`, "1234567890123456789", "800"},
 		"secret":        {`{"properties":{"key":{"default":"` + secret + `"}}}`, `{}`, `2`, "[redacted:KEY]", secret},
 	} {
 		t.Run(name, func(t *testing.T) {
-			schema, _, err := adaptSchema(decoded(c.schema), newMask(t))
+			schema, _, err := adaptSchema([]byte(c.schema), newMask(t))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -56,9 +60,10 @@ func TestSchemasThatCannotBeUsed(t *testing.T) {
 		`{"$defs":{` + doubling + `}}`:                           "multiply",
 		`{"properties":{"a":{"$ref":"other.json"}}}`:             "leads to no part",
 		`{"properties":{"a b":{}},"required":["a b"]}`:           `argument "a b"`,
+		`{"properties":{"a":null}}`:                              "nil",
 		`{"properties":{"a":{"type":"str"}}}`:                    `"str"`,
 	} {
-		_, _, err := adaptSchema(decoded(schema), newMask(t))
+		_, _, err := adaptSchema([]byte(schema), newMask(t))
 		has(t, fmt.Sprint(err), want)
 	}
 }
@@ -67,7 +72,7 @@ func FuzzAdaptSchema(f *testing.F) {
 	f.Add(`{"anyOf":[{"$ref":"#/$defs/a"}],"$defs":{"a":{"properties":{"a":{"items":[{"$ref":"#"}]}}}},"dependencies":{"a":{"not":{}}}}`)
 	mask := newMask(f)
 	f.Fuzz(func(t *testing.T, text string) {
-		schema, _, err := adaptSchema(decoded(text), mask)
+		schema, _, err := adaptSchema([]byte(text), mask)
 		if err != nil {
 			return
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/mcp/oauth"
 )
 
 // Server is one server to connect to: a Command to start, or a URL.
@@ -21,15 +22,28 @@ type Server struct {
 	Dir     string
 	// Confinement holds Command. A server that is not to be confined needs the level sandbox.Off.
 	Confinement sandbox.Confinement
+	// Roots are the folders that a confined server was granted.
+	Roots []string
+	// SandboxAdvice tells the person what a confined server may reach, and how to allow more.
+	SandboxAdvice string
 
-	URL     string
-	Headers map[string]string
+	URL      string
+	Headers  map[string]string
+	AgentDir string // holds the person's sign-ins; "": none is used
+
+	StartTimeout time.Duration // zero: the session's
 
 	Tools         []string // the only ones offered, by the server's own names; nil: all
 	ReadOnlyTools []string
 	Origin        tool.Origin // tool.Server or tool.Extension
 	Pin           Pin         // may be nil
 }
+
+// InstructionsKey stands for a server's instructions among the names of its tools, none of which is empty.
+const InstructionsKey = ""
+
+// Account returns the person's sign-in to a remote server.
+func (s Server) Account() oauth.Account { return oauth.Account{AgentDir: s.AgentDir, URL: s.URL} }
 
 // Pin is shown every listing of a server's tools: for each of the server's own names, a hash
 // of the whole definition. It returns the names to withhold, each with the reason for the

@@ -3,7 +3,11 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"net/http"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -13,7 +17,7 @@ import (
 )
 
 const (
-	startTimeout = 20 * time.Second // to connect and list the tools
+	startTimeout = 30 * time.Second // to connect and list the tools
 	fetchTimeout = 2 * time.Minute  // the same, for a command that may first download or build its server
 	callTimeout  = 5 * time.Minute  // of a call without a sign of progress
 )
@@ -23,8 +27,11 @@ type Options struct {
 	Mask *redact.Redactor
 	// Warn tells the person. It is called from any goroutine, one call at a time, until Close returns.
 	Warn func(text string)
+	// Clients send the requests of remote servers, by name. They bring their own credentials.
+	Clients map[string]*http.Client
 
-	StartTimeout, CallTimeout time.Duration // zero: the default
+	StartTimeout time.Duration // zero: MCP_TIMEOUT, or the default
+	CallTimeout  time.Duration // zero: the default
 }
 
 // Set is a session's servers. It is safe for concurrent use.
@@ -42,11 +49,25 @@ type Set struct {
 func Start(ctx context.Context, servers []Server, options Options) *Set {
 	options.CallTimeout = cmp.Or(options.CallTimeout, callTimeout)
 	set := &Set{options: options}
+	if len(servers) > 0 && options.StartTimeout == 0 {
+		set.options.StartTimeout = set.timeoutFromEnv()
+	}
 	for _, server := range servers {
 		set.clients = append(set.clients, newClient(ctx, set, server))
 	}
 	set.each(func(c *client) { c.start(ctx) })
 	return set
+}
+
+// timeoutFromEnv reads the variable as Claude Code does.
+func (s *Set) timeoutFromEnv() time.Duration {
+	text := strings.TrimSpace(os.Getenv("MCP_TIMEOUT"))
+	milliseconds, err := strconv.ParseUint(text, 10, 32)
+	if err != nil && text != "" {
+		s.warn(fmt.Sprintf("MCP_TIMEOUT is ignored: %.20q is not a number of milliseconds, such as 45000.", text))
+		return 0
+	}
+	return time.Duration(milliseconds) * time.Millisecond
 }
 
 // Tools returns what the servers offer now, by name. A tool keeps its pointer
@@ -75,7 +96,7 @@ func (s *Set) gather() {
 	var tools []*tool.Tool
 	for _, c := range s.clients {
 		for _, offer := range c.offers() {
-			tools = append(tools, offer.tool)
+			tools = append(tools, offer.Tool)
 		}
 	}
 	slices.SortStableFunc(tools, func(a, b *tool.Tool) int { return strings.Compare(a.Name, b.Name) })

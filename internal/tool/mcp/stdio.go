@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,9 @@ const (
 	strayCost     = 10  // of a line that is no message
 	requestCost   = 100 // of a request, which takes a goroutine to answer
 )
+
+// maxAnswerSearches bounds the work on one line of noise.
+const maxAnswerSearches = 100
 
 var errFlood = errors.New("it floods its output, and was stopped")
 
@@ -101,7 +105,9 @@ func (p *pipes) next() (jsonrpc.Message, error) {
 		switch {
 		case err != nil:
 			cost += strayCost
-			p.stray(line)
+			var noise []byte
+			noise, message = cutAnswer(line)
+			p.stray(noise)
 		case request != nil && request.IsCall():
 			cost += requestCost
 		case request != nil && request.Method == "notifications/tools/list_changed":
@@ -110,7 +116,8 @@ func (p *pipes) next() (jsonrpc.Message, error) {
 		if !p.budget.AllowN(time.Now(), cost) {
 			return nil, errFlood
 		}
-		if err == nil {
+		if message != nil {
+			wrap(message)
 			return message, nil
 		}
 	}
@@ -123,6 +130,30 @@ func (p *pipes) next() (jsonrpc.Message, error) {
 		return nil, fmt.Errorf("it ended: %w", p.status)
 	}
 	return nil, errors.New("it ended")
+}
+
+// cutAnswer finds an answer at the end of a line, after noise that had no line end of its own.
+// It takes no request there, since that is how a server logs those that it receives.
+func cutAnswer(line []byte) (noise []byte, answer jsonrpc.Message) {
+	at := 0
+	for range maxAnswerSearches {
+		skip := bytes.Index(line[at:], []byte(`{"`))
+		if skip < 0 {
+			break
+		}
+		at += skip
+		var value json.RawMessage
+		if json.NewDecoder(bytes.NewReader(line[at:])).Decode(&value) != nil {
+			at++
+			continue
+		}
+		message, _ := jsonrpc.DecodeMessage(value)
+		if _, isAnswer := message.(*jsonrpc.Response); isAnswer && at+len(value) == len(line) {
+			return line[:at], message
+		}
+		at += len(value)
+	}
+	return line, nil
 }
 
 func (p *pipes) stray(line []byte) {
