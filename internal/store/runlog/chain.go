@@ -2,17 +2,18 @@ package runlog
 
 import (
 	"bytes"
+	"crypto/hmac"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"iter"
 
+	"github.com/corral/corral/internal/store/runfiles"
 	"github.com/corral/corral/internal/text/plainjson"
+	"github.com/corral/corral/runstore"
 )
 
 const (
-	maxLine  = 256 << 20
 	maxDepth = 10000 // of nesting, past which encoding/json reads nothing
 
 	macField = `,"mac":"`
@@ -20,20 +21,15 @@ const (
 	sealSize = len(macField) + macSize + len(`"}`)
 )
 
-// chain is a file of JSON lines, each numbered and signed together with the one before.
-type chain struct {
-	path string
-	key  key
-	tip
-	broken error // set when a failed write could not be taken back
-}
+// Damage says where and how what is stored differs from what was written.
+type Damage = runstore.Damage
 
-// tip is the end of the last whole line.
-type tip struct {
-	lines   int
-	size    int64
-	mac     string
-	unended bool // the line lacks its line feed
+// chain is a list of JSON lines, each numbered and signed together with the one before.
+type chain struct {
+	name  string // for messages
+	key   key    // nil to read the lines unchecked
+	lines int
+	mac   string // of the last line; at first, the chain's own name in the store
 }
 
 // frame is what a line has besides its content and its mac. Only the first has a version and a key.
@@ -43,19 +39,14 @@ type frame struct {
 	N       int    `json:"n"`
 }
 
-// newChain starts from the names of the run and the file, so that no line is valid in another.
-func newChain(dir, name string, k key) chain {
-	return chain{path: filepath.Join(dir, name), key: k, tip: tip{mac: filepath.Base(dir) + "/" + name}}
-}
-
-func encode[T Entry | storedLine](content T) ([]byte, error) {
+func encode[T any](content T) ([]byte, error) {
 	object, err := plainjson.Marshal(content)
 	if err != nil {
 		return nil, err
 	}
 	// What is written must be readable, or the run could not be resumed.
-	if len(object) > maxLine-1024 {
-		return nil, fmt.Errorf("a line of a run is at most %d MiB", maxLine>>20)
+	if len(object) > runfiles.MaxLine-1024 {
+		return nil, fmt.Errorf("a line of a run is at most %d MiB", runfiles.MaxLine>>20)
 	}
 	if bytes.Count(object, []byte("["))+bytes.Count(object, []byte("{")) > maxDepth && !json.Valid(object) {
 		return nil, fmt.Errorf("a line of a run is nested at most %d deep", maxDepth)
@@ -63,39 +54,106 @@ func encode[T Entry | storedLine](content T) ([]byte, error) {
 	return object, nil
 }
 
-// append adds an encoded object as a line: all of it, or none.
-func (c *chain) append(object []byte) error {
-	if c.broken != nil {
-		return c.broken
-	}
-	line := make([]byte, 0, len(object)+sealSize+64)
-	if c.unended {
-		line = append(line, '\n')
-	}
-	start := len(line)
-	line = append(line, '{')
+// add returns the next line, made of an encoded object, and moves the chain past it.
+func (c *chain) add(object []byte) []byte {
+	line := append(make([]byte, 0, len(object)+sealSize+64), '{')
 	if c.lines == 0 {
 		line = fmt.Appendf(line, `"version":%d,"key":%q,`, version, c.key.id())
 	}
-	line = fmt.Appendf(line, `"n":%d,`, c.lines+1)
+	c.lines++
+	line = fmt.Appendf(line, `"n":%d,`, c.lines)
 	line = append(line, object[1:len(object)-1]...)
-	mac := c.key.sign(c.mac, line[start:])
-	line = append(line, macField+mac+"\"}\n"...)
+	c.mac = c.key.sign(c.mac, line)
+	return append(line, macField+c.mac+`"}`...)
+}
 
-	if err := writeAt(c.path, c.size, line); err != nil {
-		return errors.Join(err, c.cutTo(c.tip))
+// scan checks each line of a new chain, moves past it and gives it to visit, which fails if it
+// cannot decode it. It reports whether a torn line came last.
+func (c *chain) scan(lines iter.Seq2[[]byte, error], visit func(line []byte) error) (torn bool, err error) {
+	wrong := false // the next line is not where it should be, and the rest may tell why
+	var found frame
+	for line, err := range lines {
+		if torn = errors.Is(err, runfiles.ErrTorn); torn {
+			break
+		}
+		if err != nil {
+			return false, err
+		}
+		mac, ok := c.check(line)
+		switch {
+		case wrong && ok && found.N <= c.lines:
+			return false, c.damage("was inserted")
+		case wrong && ok:
+			return false, c.damage("was moved")
+		case wrong:
+			continue
+		}
+		if err := c.checkFirst(line); err != nil {
+			return false, err
+		}
+		if !ok {
+			wrong, found = true, frameOf(line)
+			continue
+		}
+		c.lines, c.mac = c.lines+1, mac
+		if visit(line) != nil {
+			return false, &Damage{File: c.name, Line: c.lines, Problem: "cannot be read"}
+		}
 	}
-	c.tip = tip{lines: c.lines + 1, size: c.size + int64(len(line)), mac: mac}
+	switch {
+	case wrong && found.N > c.lines+1:
+		return false, c.damage("was cut")
+	case wrong:
+		return false, c.damage("was changed")
+	case c.lines == 0:
+		return false, c.damage("was cut: there is no whole line")
+	}
+	return torn, nil
+}
+
+// check reports whether line is the one that comes next.
+func (c *chain) check(line []byte) (mac string, ok bool) {
+	body := len(line) - sealSize
+	if body < 0 || c.key == nil {
+		return "", body >= 0
+	}
+	mac = c.key.sign(c.mac, line[:body])
+	return mac, hmac.Equal(line[body:], []byte(macField+mac+`"}`))
+}
+
+func (c *chain) checkFirst(line []byte) error {
+	if c.lines > 0 {
+		return nil
+	}
+	return checkVersion(c.name, frameOf(line).Version)
+}
+
+func checkVersion(name string, found int) error {
+	if found <= version {
+		return nil
+	}
+	return &Damage{File: name, Problem: fmt.Sprintf("has version %d, newer than this Corral's %d: upgrade Corral", found, version)}
+}
+
+// decodeSmall decodes one short JSON object with a version.
+func decodeSmall[T storedKey | head](name string, data []byte, into *T) error {
+	found := frameOf(data).Version
+	if err := checkVersion(name, found); err != nil {
+		return err
+	}
+	if found != version || json.Unmarshal(data, into) != nil {
+		return &Damage{File: name, Problem: "is damaged"}
+	}
 	return nil
 }
 
-// cutTo removes whatever follows an earlier tip.
-func (c *chain) cutTo(earlier tip) error {
-	if info, err := os.Stat(c.path); err == nil && info.Size() > earlier.size {
-		if c.broken = os.Truncate(c.path, earlier.size); c.broken != nil {
-			return c.broken
-		}
-	}
-	c.tip = earlier
-	return nil
+// frameOf gives zeros for a line that is not JSON.
+func frameOf(line []byte) (found frame) {
+	_ = json.Unmarshal(line, &found)
+	return found
+}
+
+// damage blames the line after the last good one.
+func (c *chain) damage(problem string) *Damage {
+	return &Damage{File: c.name, Line: c.lines + 1, Problem: problem}
 }

@@ -71,6 +71,7 @@ func TestDamageIsNamedAndNeverOverwritten(t *testing.T) {
 		want string
 	}{
 		{transcriptFile, swap("three", "THREE"), ": line 3 was changed"},
+		{transcriptFile, swap(`"after":4`, `"after":1`), ": line 5 was changed"},
 		{transcriptFile, swap("five", "FIVE"), ": line 5 was changed"},
 		{transcriptFile, swap(`"model"`, `"Model"`), ": line 1 was changed"},
 		{transcriptFile, swap(`{"n":4`, "junk"), ": line 4 was changed"},
@@ -84,11 +85,11 @@ func TestDamageIsNamedAndNeverOverwritten(t *testing.T) {
 		{transcriptFile, lines(), ": line 1 was cut"},
 		{transcriptFile, nil, " is missing"},
 		{transcriptFile, swap(`"version":1`, `"version":2`), " has version 2, newer"},
-		{transcriptFile, swap(`"key":"`, `"key":"0`), ": line 1 was signed with another key"},
 		{conversationFile, swap("three", "THREE"), ": line 3 was changed"},
 		{conversationFile, lines(1, 2, 4, 5), ": line 3 was cut"},
 		{conversationFile, func(text string) string { return text + "{\"ro\n" }, ": line 6 was changed"},
 		{conversationFile, swap(`"version":1`, `"version":2`), " has version 2, newer"},
+		{conversationFile, lines(1, 2, 3), ": line 4 was cut"},
 		{conversationFile, nil, " is missing"},
 		{headFile, swap(`"lines":5`, `"lines":4`), " was changed"},
 		{headFile, swap(`"version":1`, `"version":2`), " has version 2, newer"},
@@ -207,6 +208,23 @@ func TestAMissingKeyIsNamed(t *testing.T) {
 	wantError(t, err, keyFile+" is missing")
 }
 
+func TestARunFromElsewhereIsReadButUnverified(t *testing.T) {
+	ci := Store{Home: t.TempDir(), Agent: "tutor", Dir: t.TempDir()}
+	run := recorded(t, ci)
+	withOwnKey := newStore(t)
+	recorded(t, withOwnKey)
+	for _, s := range []Store{newStore(t), withOwnKey} {
+		s.Dir = ci.Dir
+		var said string
+		got := s.Read(run.ID, func(entry Entry) { said += entry.Text })
+		if got.Status != Unverified || got.Damage != nil || said != "twothreefourfive" || s.Verify(run.ID).Status != Unverified {
+			t.Errorf("got %+v, which says %q", got, said)
+		}
+		_, _, err := s.Resume(run.ID, project)
+		wantError(t, err, "recorded the run")
+	}
+}
+
 // FuzzStoredRun splices bytes into a file. The run must then be refused, or say what it said.
 func FuzzStoredRun(f *testing.F) {
 	f.Add(uint8(0), uint16(40), uint16(3), "\n")
@@ -223,7 +241,7 @@ func FuzzStoredRun(f *testing.F) {
 			}
 			write(t, text, path)
 		}
-		if s.Verify(run.ID).Damage != nil {
+		if status := s.Verify(run.ID).Status; status == Damaged || status == Unverified {
 			return
 		}
 		var said string

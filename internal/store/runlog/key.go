@@ -10,12 +10,14 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/corral/corral/internal/store/runfiles"
 	"github.com/corral/corral/internal/store/statefile"
 )
 
 const (
 	keyFile = "chain-key.json"
-	keySize = 32
+	// KeySize is the length of a key that Corral makes, and the least of a host's.
+	KeySize = 32
 )
 
 // key signs the runs of one home. It is kept apart from them.
@@ -37,30 +39,57 @@ func (k key) sign(previous string, data []byte) string {
 // id tells one key from another without giving it away.
 func (k key) id() string { return k.sign("id", nil)[:8] }
 
-func loadKey(home string) (key, error) {
-	path := filepath.Join(home, keyFile)
+func (s Store) loadKey() (key, error) {
+	if s.Key != nil || s.Backend != nil {
+		if len(s.Key) < KeySize {
+			return nil, fmt.Errorf("the signing key needs at least %d bytes", KeySize)
+		}
+		return s.Key, nil
+	}
+	path := filepath.Join(s.Home, keyFile)
 	var stored storedKey
-	if err := readSmall(path, &stored); err != nil {
+	data, err := runfiles.ReadSmall(path)
+	if err == nil {
+		err = decodeSmall(path, data, &stored)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the key that signs runs: %w", err)
 	}
-	if len(stored.Key) != keySize {
+	if len(stored.Key) != KeySize {
 		return nil, &Damage{File: path, Problem: "is damaged: restore it, or move it away and give up resuming past runs"}
 	}
 	return stored.Key, nil
 }
 
-func loadOrCreateKey(home string) (k key, err error) {
-	if k, err = loadKey(home); !errors.Is(err, fs.ErrNotExist) {
+func (s Store) loadOrCreateKey() (k key, err error) {
+	if k, err = s.loadKey(); !errors.Is(err, fs.ErrNotExist) {
 		return k, err
 	}
-	path := filepath.Join(home, keyFile)
+	path := filepath.Join(s.Home, keyFile)
 	err = statefile.Locked(path, func() (err error) {
-		if k, err = loadKey(home); !errors.Is(err, fs.ErrNotExist) {
+		if k, err = s.loadKey(); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		k = make(key, keySize)
+		k = make(key, KeySize)
 		rand.Read(k)
 		return statefile.Write(path, &storedKey{version, k})
 	})
+	return k, err
+}
+
+// wrongKey says why a run cannot be checked here. That is no sign of damage.
+type wrongKey string
+
+func (w wrongKey) Error() string { return string(w) }
+
+// keyFor returns the key that a run was signed with, or fails with a wrongKey.
+func (s Store) keyFor(p preview) (key, error) {
+	k, err := s.loadKey()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, wrongKey(filepath.Join(s.Home, keyFile) + " is missing: restore it, or use the Corral home that recorded the run")
+	}
+	if err == nil && p.first.Key != "" && p.first.Key != k.id() {
+		return nil, wrongKey("it was signed with another key: use the Corral home, or the signing key, that recorded the run")
+	}
 	return k, err
 }

@@ -2,13 +2,14 @@ package runlog
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
+	"fmt"
 	"time"
+
+	"github.com/corral/corral/runstore"
 )
 
-// birthTime is far longer than a run takes to get its lock and its first line.
-const birthTime = time.Minute
+// creationTime is far longer than a run takes to get its lock and its first line.
+const creationTime = time.Minute
 
 // Pruning says which runs are to go: those that meet every condition.
 type Pruning struct {
@@ -33,76 +34,74 @@ type Skip struct {
 // Prune removes runs of the agent. It leaves those in use, and whatever it cannot tell to be a run.
 func (s Store) Prune(p Pruning) (Pruned, error) {
 	pruned := Pruned{Removed: []string{}, Skipped: []Skip{}}
-	all, err := s.glances()
-	if err != nil {
-		return pruned, err
-	}
-	for _, g := range p.due(all) {
-		reason := g.reasonToStay()
+	for run, err := range s.previews() {
+		if err != nil {
+			return pruned, err
+		}
+		if !p.takes(run) {
+			continue
+		}
+		reason := s.reasonToStay(run)
 		if reason == "" && !p.DryRun {
-			if err := remove(g.dir); errors.Is(err, errInUse) {
+			if err := s.remove(run.ID); errors.Is(err, runstore.ErrBusy) {
 				reason = "it is in use"
 			} else if err != nil {
 				return pruned, err
 			}
 		}
 		if reason == "" {
-			pruned.Removed = append(pruned.Removed, g.id)
+			pruned.Removed = append(pruned.Removed, run.ID)
 		} else {
-			pruned.Skipped = append(pruned.Skipped, Skip{g.id, reason})
+			pruned.Skipped = append(pruned.Skipped, Skip{run.ID, reason})
 		}
 	}
 	return pruned, nil
 }
 
-func (p Pruning) due(all []glance) (due []glance) {
-	for _, g := range all {
-		known := g.first.Kind == Started
-		switch {
-		case known && p.Project != "" && !sameFolder(g.first.Project, p.Project):
-		case g.unborn && time.Since(g.used) < birthTime:
-		case known && p.Keep > 0:
-			p.Keep--
-		case g.used.Before(p.Before):
-			due = append(due, g)
-		}
+// takes reports whether a run is due to go. It must see the last used first, to count those that it keeps.
+func (p *Pruning) takes(run preview) bool {
+	switch {
+	case p.Project != "" && run.ofAnotherProject(p.Project):
+		return false
+	case run.empty && time.Since(run.Updated) < creationTime:
+		return false
+	case run.first.Kind == Started && p.Keep > 0:
+		p.Keep--
+		return false
 	}
-	return due
+	return run.Updated.Before(p.Before)
 }
 
-func (g glance) reasonToStay() string {
+func (s Store) reasonToStay(run preview) string {
 	switch {
-	case inUse(g.dir):
+	case s.inUse(run.ID):
 		return "it is in use"
-	case g.first.Version > version:
+	case run.first.Version > version:
 		return "a newer Corral recorded it"
-	case g.first.Kind != Started && !g.unborn:
+	case run.first.Kind != Started && !run.empty:
 		return "it cannot be read as a run"
 	}
 	return ""
 }
 
-// remove takes the transcript last, so that a removal which is cut short can be repeated.
-func remove(dir string) error {
-	lock, err := lockRun(dir)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); name != lockFile && name != transcriptFile {
-			if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
-				return err
-			}
-		}
-	}
-	// Windows cannot remove a lock that is held.
-	if err := errors.Join(os.RemoveAll(filepath.Join(dir, transcriptFile)), lock.Close()); err != nil {
-		return err
-	}
-	return os.RemoveAll(dir)
+func (s Store) inUse(id string) bool {
+	state, _ := s.backend().Stat(s.context(), s.run(id))
+	return state.Open
 }
+
+// Delete removes the run of exactly this id, unless it is in use.
+func (s Store) Delete(id string) error {
+	if CheckID(id) != nil || s.preview(runstore.Listed{ID: id}).ofAnotherAgent(s) {
+		return s.missing(id)
+	}
+	err := s.remove(id)
+	if errors.Is(err, ErrNoRun) {
+		return s.missing(id)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot delete run %s: %w", id, err)
+	}
+	return nil
+}
+
+func (s Store) remove(id string) error { return s.backend().Delete(s.context(), s.run(id)) }

@@ -3,83 +3,97 @@ package runlog
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
+
+	"github.com/corral/corral/runstore"
 )
 
-// Resume goes on with the run that id, or the start of one, names. A run that it refuses is left as it is.
+// Resume goes on with the run of exactly this id. A run that it refuses is left as it is.
 func (s Store) Resume(id, project string) (*Run, *Past, error) {
-	id, err := s.Find(id)
-	if err != nil {
-		return nil, nil, err
+	if CheckID(id) != nil {
+		return nil, nil, s.missing(id)
 	}
-	g := s.glance(id)
-	k, err := s.keyFor(g)
-	if err != nil {
+	run, past, err := s.resume(id, project)
+	switch {
+	case errors.Is(err, ErrNoRun):
+		return nil, nil, s.missing(id)
+	case errors.Is(err, runstore.ErrBusy):
+		return nil, nil, fmt.Errorf("cannot resume run %s: %w; %s", id, err, s.whenBusy())
+	case err != nil:
 		return nil, nil, fmt.Errorf("cannot resume run %s: %w", id, err)
-	}
-	run, err := openRun(g.dir, k)
-	if err != nil {
-		return nil, nil, err
-	}
-	past, err := run.resume(s.Agent, project)
-	if err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("cannot resume run %s: %w", id, err), run.Close())
 	}
 	return run, past, nil
 }
 
-// keyFor returns the key to check a run with, if there is anything to check.
-func (s Store) keyFor(g glance) (key, error) {
-	if g.unborn {
-		return nil, &Damage{File: g.dir, Problem: "holds no run: nothing was recorded there"}
+func (s Store) whenBusy() string {
+	if s.Backend == nil {
+		return "wait for it to end, or start a new run"
 	}
-	k, err := loadKey(s.Home)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = &Damage{File: filepath.Join(s.Home, keyFile), Problem: "is missing: restore it, or use the Corral home that recorded the run"}
-	}
-	return k, err
+	return "wait for it to end or, if its process has died, take the run over"
 }
 
-func (r *Run) resume(agent, project string) (*Past, error) {
-	past := &Past{}
-	if _, err := r.conversation.scan(past.add); err != nil {
+func (s Store) resume(id, project string) (*Run, *Past, error) {
+	p := s.preview(runstore.Listed{ID: id})
+	if p.empty {
+		return nil, nil, s.nothingRecorded(id)
+	}
+	writer, err := s.backend().Open(s.context(), s.run(id), s.TakeOver)
+	if err != nil {
+		return nil, nil, err
+	}
+	k, err := s.keyFor(p)
+	run := s.newRun(id, k)
+	run.writer = writer
+	var past *Past
+	if err == nil {
+		past, err = run.resume(project)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, run.Close())
+	}
+	return run, past, nil
+}
+
+func (s Store) nothingRecorded(id string) error {
+	return &Damage{File: s.dirOf(id), Problem: "holds no run: nothing was recorded there"}
+}
+
+func (r *Run) resume(project string) (*Past, error) {
+	past, agent := &Past{}, r.logs.store.Agent
+	if err := r.logs.readConversation(past.add); err != nil {
 		return nil, err
 	}
 	past.findOpenCalls()
 	var first Entry
-	lost, err := r.transcript.read(func(entry Entry) {
-		if r.transcript.lines == 1 {
+	lost, err := r.logs.readTranscript(func(entry Entry) {
+		if r.logs.transcript.lines == 1 {
 			first = entry
 		}
-		past.note(entry, r.transcript.lines, agent)
+		past.note(entry, r.logs.transcript.lines, agent)
 	})
 	switch {
 	case err != nil && !lost:
 		return nil, err
 	case first.Agent != agent:
 		return nil, fmt.Errorf("it belongs to the agent %s, not %s", first.Agent, agent)
-	case !sameFolder(first.Project, project):
+	case !sameProject(first.Project, project):
 		return nil, fmt.Errorf("it belongs to another project, %s: resume it there", first.Project)
 	}
-	return past, r.goOn(lost)
-}
-
-// goOn drops torn lines, and records the resumption.
-func (r *Run) goOn(lost bool) error {
-	if err := r.transcript.writeHead(); err != nil {
-		return err
-	}
-	for _, c := range []*chain{&r.transcript.chain, &r.conversation} {
-		if err := c.cutTo(c.tip); err != nil {
-			return err
-		}
+	if err := r.logs.checkLength(); err != nil {
+		return nil, err
 	}
 	if lost {
-		text := fmt.Sprintf("line %d was found torn on resuming, and what it said is lost", r.transcript.lines+1)
-		if err := r.Record(Entry{Kind: Lost, Text: text}); err != nil {
-			return err
+		if err := r.recordLoss(); err != nil {
+			return nil, err
 		}
 	}
-	return r.Record(Entry{Kind: Resumed})
+	return past, r.Record(Entry{Kind: Resumed})
+}
+
+// recordLoss first moves the head back, so that a crash cannot leave it ahead of the transcript.
+func (r *Run) recordLoss() error {
+	if err := r.writer.Append(r.logs.store.context(), runstore.Change{Head: r.logs.head()}); err != nil {
+		return err
+	}
+	text := fmt.Sprintf("line %d was found torn on resuming, and what it said is lost", r.logs.transcript.lines+1)
+	return r.Record(Entry{Kind: Lost, Text: text})
 }

@@ -3,71 +3,98 @@ package runlog
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/corral/corral/runstore"
 )
 
-// Run is a run that is being recorded. It is locked until Close, and safe for concurrent
-// use. A write that fails leaves the files as they were, and later ones may succeed.
+// Run is a run that is being recorded. It is in use until Close, and safe for concurrent
+// use. A write that fails leaves the run as it was, and later ones may succeed.
 type Run struct {
-	ID, Dir string
+	ID  string
+	Dir string // "" in a host's store
 
-	mu           sync.Mutex
-	lock         *flock.Flock // nil once closed
-	transcript   *transcript
-	conversation chain
+	mu     sync.Mutex
+	writer runstore.Writer // nil once closed
+	logs   logs
 }
 
-var errInUse = errors.New("is in use by another session: wait for it to end, or start a new run")
+// Step is what is stored together. Any part may be empty.
+type Step struct {
+	Entry *Entry
+	Line  *Line
+	// Ask is a question for the inbox, as a JSON object. Settled is the id of one to take out.
+	Ask     *runstore.Item
+	Settled string
+	// Taken is the id of a posted prompt that the run now holds.
+	Taken string
+	// Durable makes this step and all before it survive a power cut. Any step survives a kill.
+	Durable bool
+}
 
-// openRun locks the run in dir.
-func openRun(dir string, k key) (*Run, error) {
-	lock, err := lockRun(dir)
+func (s Store) newRun(id string, k key) *Run {
+	// The end of a run must be recorded even if its context has ended.
+	detached := s.WithContext(context.WithoutCancel(s.context()))
+	return &Run{ID: id, Dir: s.dirOf(id), logs: detached.newLogs(id, k)}
+}
+
+// Record adds an entry to the transcript.
+func (r *Run) Record(entry Entry) error { return r.Write(Step{Entry: &entry}) }
+
+// Append adds a line to the conversation.
+func (r *Run) Append(line Line) error { return r.Write(Step{Line: &line}) }
+
+// Sync waits until all that was written would survive a power cut.
+func (r *Run) Sync() error { return r.Write(Step{Durable: true}) }
+
+// Write stores a step.
+func (r *Run) Write(step Step) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	next := r.logs
+	change, err := next.add(step)
+	if r.writer == nil {
+		err = os.ErrClosed
+	}
+	if err == nil {
+		err = r.writer.Append(next.store.context(), change)
+	}
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("cannot record run %s: %w", r.ID, err)
 	}
-	return &Run{
-		ID: filepath.Base(dir), Dir: dir, lock: lock,
-		transcript: newTranscript(dir, k), conversation: newChain(dir, conversationFile, k),
-	}, nil
+	r.logs = next
+	return nil
 }
 
-func lockRun(dir string) (*flock.Flock, error) {
-	path := filepath.Join(dir, lockFile)
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, &Damage{File: path, Problem: "is not a regular file"}
+// add signs a step, and moves the chains past it.
+func (l *logs) add(step Step) (runstore.Change, error) {
+	change := runstore.Change{Settled: step.Settled, Taken: step.Taken, Durable: step.Durable}
+	if step.Line != nil {
+		object, err := encode(storedLine{l.transcript.lines, *step.Line})
+		if err != nil {
+			return change, err
+		}
+		change.Conversation = l.conversation.add(object)
 	}
-	// A listing holds the lock for a moment, and so does a child of a killed run until it execs.
-	ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
-	defer cancel()
-	lock := flock.New(path)
-	_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("run %s %w", filepath.Base(dir), errInUse)
+	if step.Entry != nil {
+		object, err := encodeEntry(storedEntry{l.conversation.lines, *step.Entry})
+		if err != nil {
+			return change, err
+		}
+		change.Transcript = l.transcript.add(object)
+		change.Head = l.head()
 	}
-	return lock, err
+	if ask := step.Ask; ask != nil {
+		signed := l.store.signItem(l.transcript.key, questionItem, runstore.Item{Run: l.id, ID: ask.ID, Data: ask.Data})
+		change.Ask = &runstore.Item{Run: l.id, ID: ask.ID, Data: signed}
+	}
+	return change, nil
 }
 
-// inUse looks at the lock, and creates nothing.
-func inUse(dir string) bool {
-	path := filepath.Join(dir, lockFile)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
-
-// Record adds an entry to the transcript. It then survives a kill; Sync makes it survive a power cut.
-func (r *Run) Record(entry Entry) error {
+func encodeEntry(entry storedEntry) ([]byte, error) {
 	if entry.Time.IsZero() {
 		entry.Time = time.Now()
 	}
@@ -76,50 +103,19 @@ func (r *Run) Record(entry Entry) error {
 	if err != nil && entry.Input != nil {
 		// A call whose input is not even JSON is worth recording too.
 		entry.Input, _ = json.Marshal(string(entry.Input))
-		object, err = encode(entry)
+		return encode(entry)
 	}
-	if err != nil {
-		return fmt.Errorf("cannot record run %s: %w", r.ID, err)
-	}
-	return r.change(func() error { return r.transcript.record(object) })
-}
-
-// Append adds a line to the conversation.
-func (r *Run) Append(line Line) error {
-	return r.change(func() error {
-		object, err := encode(storedLine{r.transcript.lines, line})
-		if err != nil {
-			return err
-		}
-		return r.conversation.append(object)
-	})
-}
-
-// Sync waits until the transcript is on the disk.
-func (r *Run) Sync() error {
-	return r.change(func() error { return withFile(r.transcript.path, (*os.File).Sync) })
-}
-
-func (r *Run) change(do func() error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	err := os.ErrClosed
-	if r.lock != nil {
-		err = do()
-	}
-	if err != nil {
-		return fmt.Errorf("cannot record run %s: %w", r.ID, err)
-	}
-	return nil
+	return object, err
 }
 
 // Close lets another session resume the run. Closing again does nothing.
 func (r *Run) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	lock := r.lock
-	if r.lock = nil; lock == nil {
+	writer := r.writer
+	if writer == nil {
 		return nil
 	}
-	return lock.Close()
+	r.writer = nil
+	return writer.Close(r.logs.store.context())
 }

@@ -14,7 +14,16 @@ import (
 	"github.com/corral/corral/internal/guard/fact"
 )
 
-const project = "/projects/school"
+const (
+	project = "/projects/school"
+
+	transcriptFile   = "transcript.jsonl"
+	conversationFile = "conversation.jsonl"
+	headFile         = "head.json"
+	lockFile         = "lock"
+	ignoreFile       = ".gitignore"
+	byteOrderMark    = "\ufeff"
+)
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -146,18 +155,6 @@ func TestWritesFailOnceTheRunIsClosedOrGone(t *testing.T) {
 	must(t, os.Remove(filepath.Join(gone.Dir, transcriptFile)))
 	for _, run := range []*Run{closed, gone} {
 		wantError(t, run.Record(Entry{Kind: Decided}), run.ID)
-	}
-}
-
-func TestALineIsTakenBackIfTheHeadCannotFollow(t *testing.T) {
-	s := newStore(t)
-	run := start(t, s)
-	head := filepath.Join(run.Dir, headFile)
-	must(t, os.Rename(head, head+".away"))
-	wantError(t, run.Record(Entry{Kind: Decided, Decision: "allow"}), headFile)
-	must(t, os.Rename(head+".away", head))
-	if got := s.Verify(run.ID); got.Calls != 0 || got.Damage != nil {
-		t.Errorf("got %+v", got)
 	}
 }
 

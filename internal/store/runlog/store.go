@@ -1,157 +1,196 @@
 package runlog
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"iter"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/store/runfiles"
+	"github.com/corral/corral/runstore"
 )
 
-// Store is where an agent's runs are kept.
+const maxID = 128
+
+// Store is where the runs of one agent, for one tenant, are kept.
 type Store struct {
 	Home, Agent string
 	Dir         string // the runs folder, or "" for the one in the agent's folder
+	Tenant      string
+	Backend     runstore.Store // the host's, in place of the files
+	Key         []byte         // the host's, in place of the one in Home
+	TakeOver    bool           // Resume displaces a session that has the run open
+
+	ctx context.Context
 }
 
-// Folder returns the folder that holds the runs.
+// WithContext returns a store whose requests end with the context.
+func (s Store) WithContext(ctx context.Context) Store {
+	s.ctx = ctx
+	return s
+}
+
+func (s Store) context() context.Context {
+	if s.ctx == nil {
+		return context.Background()
+	}
+	return s.ctx
+}
+
+func (s Store) files() runfiles.Store { return runfiles.Store{Home: s.Home, Dir: s.Dir} }
+
+func (s Store) backend() runstore.Store {
+	if s.Backend == nil {
+		return s.files()
+	}
+	return s.Backend
+}
+
+func (s Store) owner() runstore.Owner { return runstore.Owner{Tenant: s.Tenant, Agent: s.Agent} }
+
+func (s Store) run(id string) runstore.Run { return runstore.Run{Owner: s.owner(), ID: id} }
+
+func (s Store) lines(id string, log runstore.Log) iter.Seq2[[]byte, error] {
+	return s.backend().Lines(s.context(), s.run(id), log)
+}
+
+// Folder returns the folder that holds the runs, or "" if the host's store does.
 func (s Store) Folder() string {
-	if s.Dir != "" {
-		return s.Dir
+	if s.Backend != nil {
+		return ""
 	}
-	return filepath.Join(home.Agent(s.Home, s.Agent), "runs")
+	return s.files().Folder(s.owner())
 }
 
-// Create starts a run.
+// Place says where the runs are, for a message.
+func (s Store) Place() string {
+	if s.Backend != nil {
+		return "the store"
+	}
+	return s.Folder()
+}
+
+func (s Store) dirOf(id string) string {
+	if s.Backend != nil {
+		return ""
+	}
+	return filepath.Join(s.Folder(), id)
+}
+
+// nameOf names a part of a run for a message: on files, by its path.
+func (s Store) nameOf(id, part string) string { return filepath.Join(s.Folder(), id, part) }
+
+// newChain starts from the names of the tenant, the run and the part, so that no line is valid in another.
+func (s Store) newChain(id, part string, k key) chain {
+	seed := id + "/" + part
+	if s.Tenant != "" {
+		seed = fmt.Sprintf("%q/%s", s.Tenant, seed)
+	}
+	return chain{name: s.nameOf(id, part), key: k, mac: seed}
+}
+
+// Create starts a run with an id of Corral's choosing.
 func (s Store) Create(header Header) (*Run, error) {
-	run, err := s.create(header)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start a run in %s: %w", s.Folder(), err)
-	}
-	return run, nil
-}
-
-func (s Store) create(header Header) (*Run, error) {
-	k, err := loadOrCreateKey(s.Home)
-	if err != nil {
-		return nil, err
-	}
-	dir, err := s.makeRunFolder()
-	if err != nil {
-		return nil, err
-	}
-	run, err := openRun(dir, k)
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	if err := run.start(Entry{Kind: Started, Agent: s.Agent, Header: header}); err != nil {
-		return nil, errors.Join(err, run.Close(), os.RemoveAll(dir))
-	}
-	return run, nil
-}
-
-// start writes the transcript's first line last: once that is there, the run is whole.
-func (r *Run) start(first Entry) error {
-	// The runs folder may be the person's own, with no .gitignore of ours.
-	if err := create(filepath.Join(r.Dir, ignoreFile), "*\n"); err != nil {
-		return err
-	}
-	for _, name := range []string{headFile, conversationFile, transcriptFile} {
-		if err := create(filepath.Join(r.Dir, name), ""); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(r.transcript.writeHead(), r.Append(Line{})); err != nil {
-		return err
-	}
-	return r.Record(first)
-}
-
-func (s Store) makeRunFolder() (string, error) {
-	folder := s.Folder()
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	}
-	if isEmpty(folder) {
-		if err := create(filepath.Join(folder, ignoreFile), "*\n"); err != nil && !errors.Is(err, fs.ErrExist) {
-			return "", err
-		}
-	}
 	for {
-		dir := filepath.Join(folder, newID(time.Now()))
-		if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
-			return dir, err
+		run, err := s.CreateAs(newID(time.Now()), header)
+		if !errors.Is(err, runstore.ErrExists) && !errors.Is(err, runstore.ErrBusy) {
+			return run, err
 		}
 	}
 }
 
-func isEmpty(folder string) bool {
-	dir, err := os.Open(folder)
+// CreateAs starts a run with the given id.
+func (s Store) CreateAs(id string, header Header) (*Run, error) {
+	run, err := s.create(id, header)
 	if err != nil {
-		return false
+		return nil, fmt.Errorf("cannot start a run in %s: %w", s.Place(), err)
 	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(1)
-	return len(names) == 0
+	return run, nil
 }
 
-// An id is the time in UTC, and then eight hex digits: five of microseconds, three at random.
-const idLayout = "20060102-150405-"
-
-func newID(now time.Time) string {
-	return fmt.Sprintf("%s%05x%03x", now.UTC().Format(idLayout), now.Nanosecond()/1000, rand.N(1<<12))
-}
-
-// startOf returns the second in which a run started, and whether name is an id at all.
-func startOf(name string) (time.Time, bool) {
-	if len(name) != len(idLayout)+8 || strings.Trim(name[len(idLayout):], "0123456789abcdef") != "" {
-		return time.Time{}, false
-	}
-	start, err := time.Parse(idLayout, name[:len(idLayout)])
-	return start, err == nil
-}
-
-// ids returns the names of the run folders, oldest first.
-func (s Store) ids() ([]string, error) {
-	entries, err := os.ReadDir(s.Folder())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (s Store) create(id string, header Header) (*Run, error) {
+	if err := CheckID(id); err != nil {
 		return nil, err
 	}
-	var ids []string
-	for _, entry := range entries {
-		if _, ok := startOf(entry.Name()); ok && entry.IsDir() {
-			ids = append(ids, entry.Name())
-		}
+	k, err := s.loadOrCreateKey()
+	if err != nil {
+		return nil, err
 	}
-	return ids, nil
+	run := s.newRun(id, k)
+	first, err := run.logs.add(Step{Line: &Line{}, Entry: &Entry{Kind: Started, Agent: s.Agent, Header: header}})
+	if err != nil {
+		return nil, err
+	}
+	run.writer, err = s.backend().Create(s.context(), s.run(id), first)
+	return run, err
+}
+
+// newID returns the time in UTC, and then eight hex digits: five of microseconds, three at random.
+func newID(now time.Time) string {
+	return fmt.Sprintf("%s%05x%03x", now.UTC().Format("20060102-150405-"), now.Nanosecond()/1000, rand.N(1<<12))
+}
+
+// CheckID returns an error unless the text is fit to name a run or a question, and so a folder.
+func CheckID(id string) error {
+	const fit = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	if id == "" || len(id) > maxID || strings.Trim(id, fit) != "" {
+		return fmt.Errorf("%.140q is not an id; use up to %d letters (a to z), digits, - and _", id, maxID)
+	}
+	return nil
 }
 
 // ErrNoRun says that no run, or more than one, answers to a name.
-var ErrNoRun = errors.New("`corral runs list` shows the runs")
+var ErrNoRun = runstore.ErrNoRun
 
-// Find returns the id of the one run whose id starts with prefix.
-func (s Store) Find(prefix string) (string, error) {
-	ids, err := s.ids()
-	if err != nil {
-		return "", err
+// noRun is an ErrNoRun in words of its own.
+type noRun string
+
+func (n noRun) Error() string { return string(n) + "; `corral runs list` shows the runs" }
+func (n noRun) Unwrap() error { return ErrNoRun }
+
+func (s Store) missing(id string) error {
+	return noRun(fmt.Sprintf("no run %.140q in %s", id, s.Place()))
+}
+
+// Check fails with ErrNoRun unless the agent has a run of exactly this id.
+func (s Store) Check(id string) error {
+	if CheckID(id) != nil {
+		return s.missing(id)
 	}
-	typed := strings.ToLower(strings.TrimSpace(prefix))
+	_, err := s.backend().Stat(s.context(), s.run(id))
+	if errors.Is(err, ErrNoRun) || (err == nil && s.preview(runstore.Listed{ID: id}).ofAnotherAgent(s)) {
+		return s.missing(id)
+	}
+	if errors.Is(err, runstore.ErrDamaged) {
+		return nil // it is there, and reading it will tell
+	}
+	return err
+}
+
+// Find returns the id of the run that a person means: the one with that id, or the only one whose id starts so.
+func (s Store) Find(prefix string) (string, error) {
+	typed := strings.TrimSpace(prefix)
 	var found []string
-	for _, id := range ids {
-		if typed != "" && strings.HasPrefix(id, typed) {
-			found = append(found, id)
+	for run, err := range s.backend().List(s.context(), s.owner()) {
+		if err != nil {
+			return "", err
+		}
+		if run.ID == typed {
+			return typed, nil
+		}
+		if typed != "" && strings.HasPrefix(strings.ToLower(run.ID), strings.ToLower(typed)) {
+			found = append(found, run.ID)
 		}
 	}
 	switch len(found) {
 	case 0:
-		return "", fmt.Errorf("no run %q in %s; %w", prefix, s.Folder(), ErrNoRun)
+		return "", s.missing(prefix)
 	case 1:
 		return found[0], nil
 	}
-	return "", fmt.Errorf("%d runs start with %q, such as %s and %s; %w", len(found), prefix, found[0], found[1], ErrNoRun)
+	return "", noRun(fmt.Sprintf("%d runs start with %q, such as %s and %s", len(found), prefix, found[0], found[1]))
 }

@@ -76,7 +76,7 @@ func TestIDsSortByTime(t *testing.T) {
 	for range 20 {
 		earlier := newID(now)
 		now = now.Add(time.Microsecond)
-		if _, ok := startOf(earlier); !ok || earlier >= newID(now) {
+		if CheckID(earlier) != nil || earlier >= newID(now) {
 			t.Fatalf("%s comes before %s", newID(now), earlier)
 		}
 	}
@@ -117,14 +117,14 @@ func TestResumeRefusesByName(t *testing.T) {
 		if read(t, run.Dir, transcriptFile) != before {
 			t.Errorf("%s: the transcript changed", want)
 		}
-		if inUse(run.Dir) != (want == "in use") {
+		if s.inUse(run.ID) != (want == "in use") {
 			t.Errorf("%s: the lock is wrong", want)
 		}
 	}
 }
 
-// unborn leaves the folders of runs that were killed at each step before their first line.
-func unborn(t *testing.T, s Store) (ids []string) {
+// emptyRuns leaves the folders of runs that were killed at each step before their first line.
+func emptyRuns(t *testing.T, s Store) (ids []string) {
 	t.Helper()
 	for _, files := range []map[string]string{
 		{},
@@ -151,7 +151,7 @@ func TestLatestIsTheProjectsLastUsedRun(t *testing.T) {
 	newer := usedAt(t, recorded(t, s), 2)
 	other := usedAt(t, elsewhere(t, s), 1)
 	recorded(t, Store{Home: s.Home, Agent: "clerk", Dir: s.Dir})
-	for _, id := range unborn(t, s) {
+	for _, id := range emptyRuns(t, s) {
 		_, _, err := s.Resume(id, project)
 		wantError(t, err, id, "nothing was recorded")
 	}
@@ -192,7 +192,11 @@ func TestPrune(t *testing.T) {
 		must(t, os.Mkdir(filepath.Join(s.Dir, name), 0o700))
 	}
 	write(t, "mine", s.Dir, lookalike, "photo.jpg")
-	stay := append(unborn(t, s), recent.ID, kept.ID, busy.ID, newer.ID, lookalike, "notes", ignoreFile,
+	for days, name := range map[int]string{100: empty, 101: lookalike} {
+		then := time.Now().AddDate(0, 0, -days)
+		must(t, os.Chtimes(filepath.Join(s.Dir, name), then, then))
+	}
+	stay := append(emptyRuns(t, s), recent.ID, kept.ID, busy.ID, newer.ID, lookalike, "notes", ignoreFile,
 		usedAt(t, elsewhere(t, s), 90).ID,
 		usedAt(t, recorded(t, Store{Home: s.Home, Agent: "clerk", Dir: s.Dir}), 90).ID)
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/runstore"
 )
 
 // The statuses of a run whose transcript does not end with Finished, or cannot be trusted.
@@ -13,12 +14,13 @@ const (
 	Running    = "running"
 	Unfinished = "unfinished"
 	Damaged    = "damaged"
+	Unverified = "unverified" // the key that signed it is not here
 )
 
 // Summary is the gist of a run, as far as its transcript verifies.
 type Summary struct {
 	ID    string `json:"id"`
-	Dir   string `json:"dir"`
+	Dir   string `json:"dir,omitempty"`
 	Agent string `json:"agent,omitempty"`
 	Header
 	Started time.Time   `json:"started"`
@@ -29,71 +31,58 @@ type Summary struct {
 	Denied  int         `json:"denied"`
 	Usage   convo.Usage `json:"usage"`
 	Lines   int         `json:"lines"`
-	Notes   []string    `json:"notes,omitempty"` // of lines that were lost
+	Notes   []string    `json:"notes,omitempty"` // of lines that were lost, or why it is unverified
 	Damage  *Damage     `json:"damage,omitempty"`
 
 	earlier convo.Usage // before the last resumption
+	err     error
 }
 
 // Of reports whether the run belongs to the project.
-func (s *Summary) Of(project string) bool { return sameFolder(s.Project, project) }
+func (s *Summary) Of(project string) bool { return sameProject(s.Project, project) }
 
-// IDs returns the ids of the agent's runs, the last used first.
-func (s Store) IDs() ([]string, error) {
-	all, err := s.glances()
-	var ids []string
-	for _, g := range all {
-		if !g.unborn {
-			ids = append(ids, g.id)
-		}
-	}
-	return ids, err
-}
+// Err says why the run was not read to its end: damage, or a store that failed.
+func (s *Summary) Err() error { return s.err }
 
 // Read sums up the run of an id from Find or IDs, and gives visit each entry that verifies.
-// It changes nothing, and the run may be in use.
-func (s Store) Read(id string, visit func(Entry)) Summary {
-	return s.inspect(id, func(summary *Summary, k key) error { return summary.read(k, visit) })
-}
+// Without the run's key, it gives every entry and the status Unverified. It changes nothing,
+// and the run may be in use.
+func (s Store) Read(id string, visit func(Entry)) Summary { return s.inspect(id, visit, false) }
 
 // Verify is like Read, but checks the conversation as well as the transcript.
-func (s Store) Verify(id string) Summary {
-	return s.inspect(id, func(summary *Summary, k key) error {
-		if err := summary.read(k, func(Entry) {}); err != nil {
-			return err
-		}
-		conversation := newChain(summary.Dir, conversationFile, k)
-		_, err := conversation.scan(func([]byte) error { return nil })
-		return err
-	})
-}
+func (s Store) Verify(id string) Summary { return s.inspect(id, func(Entry) {}, true) }
 
-func (s Store) inspect(id string, check func(*Summary, key) error) Summary {
-	g := s.glance(id)
-	summary := Summary{ID: id, Dir: g.dir, Updated: g.used.UTC()}
-	summary.Started, _ = startOf(id)
-	k, err := s.keyFor(g)
-	if err == nil {
-		err = check(&summary, k)
+func (s Store) inspect(id string, visit func(Entry), conversationToo bool) Summary {
+	summary := Summary{ID: id, Dir: s.dirOf(id)}
+	p := s.preview(runstore.Listed{ID: id})
+	k, err := s.keyFor(p)
+	why, unverified := errors.AsType[wrongKey](err)
+	if p.empty {
+		err = s.nothingRecorded(id)
+	} else if err == nil || unverified {
+		logs := s.newLogs(id, k)
+		_, err = logs.readTranscript(func(entry Entry) {
+			summary.add(entry)
+			visit(entry)
+		})
+		if err == nil && conversationToo && !unverified {
+			err = logs.readConversation(func([]byte) error { return nil })
+			err = cmp.Or(err, logs.checkLength())
+		}
 	}
 	switch {
 	case err != nil:
-		summary.Status = Damaged
+		summary.Status, summary.err = Damaged, err
 		if !errors.As(err, &summary.Damage) {
-			summary.Damage = &Damage{File: g.dir, Problem: "cannot be checked: " + err.Error()}
+			summary.Damage = &Damage{File: s.nameOf(id, ""), Problem: "cannot be checked: " + err.Error()}
 		}
-	case inUse(g.dir):
+	case unverified:
+		summary.Status = Unverified
+		summary.Notes = append(summary.Notes, why.Error())
+	case s.inUse(id):
 		summary.Status = Running
 	}
 	return summary
-}
-
-func (s *Summary) read(k key, visit func(Entry)) error {
-	_, err := newTranscript(s.Dir, k).read(func(entry Entry) {
-		s.add(entry)
-		visit(entry)
-	})
-	return err
 }
 
 func (s *Summary) add(entry Entry) {

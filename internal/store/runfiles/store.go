@@ -1,0 +1,139 @@
+// Package runfiles is the default store: a folder for each run, and a lock that the system
+// frees when its holder dies. It follows no link, since a runs folder may come with a clone.
+package runfiles
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/runstore"
+)
+
+// The files of a run.
+const (
+	TranscriptFile   = "transcript.jsonl"
+	ConversationFile = "conversation.jsonl"
+	HeadFile         = "head.json"
+	lockFile         = "lock"
+	ignoreFile       = ".gitignore"
+)
+
+// Store keeps runs in Corral's home.
+type Store struct {
+	Home string
+	Dir  string // the runs folder, in place of the one in the agent's folder
+}
+
+// Folder returns the folder that holds an owner's runs.
+func (s Store) Folder(owner runstore.Owner) string {
+	if s.Dir != "" {
+		return home.Tenant(s.Dir, owner.Tenant)
+	}
+	return filepath.Join(s.agentDir(owner), "runs")
+}
+
+func (s Store) agentDir(owner runstore.Owner) string {
+	return home.Agent(home.Tenant(s.Home, owner.Tenant), owner.Agent)
+}
+
+// RunDir returns a run's folder.
+func (s Store) RunDir(run runstore.Run) string { return filepath.Join(s.Folder(run.Owner), run.ID) }
+
+// generatedID matches the ids that Corral chooses.
+var generatedID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{8}$`) })
+
+// find returns when a run was last changed. The runs folder may be the person's own, so a
+// folder is a run only if it has a transcript, or a name that Corral chose.
+func (s Store) find(run runstore.Run) (runstore.Listed, error) {
+	dir := s.RunDir(run)
+	info, err := os.Lstat(dir)
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && !info.IsDir()) {
+		return runstore.Listed{}, runstore.ErrNoRun
+	}
+	if err != nil {
+		return runstore.Listed{}, err
+	}
+	if transcript, err := os.Lstat(filepath.Join(dir, TranscriptFile)); err == nil {
+		info = transcript
+	} else if errors.Is(err, fs.ErrNotExist) && !generatedID().MatchString(run.ID) {
+		return runstore.Listed{}, runstore.ErrNoRun
+	}
+	return runstore.Listed{ID: run.ID, Updated: info.ModTime()}, nil
+}
+
+// List includes the folders of runs that are still empty.
+func (s Store) List(_ context.Context, owner runstore.Owner) iter.Seq2[runstore.Listed, error] {
+	return func(yield func(runstore.Listed, error) bool) {
+		names, err := namesIn(s.Folder(owner))
+		if err != nil {
+			yield(runstore.Listed{}, err)
+			return
+		}
+		var all []runstore.Listed
+		for _, name := range names {
+			if listed, err := s.find(runstore.Run{Owner: owner, ID: name}); err == nil {
+				all = append(all, listed)
+			}
+		}
+		slices.SortFunc(all, func(a, b runstore.Listed) int {
+			return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(b.ID, a.ID))
+		})
+		for _, listed := range all {
+			if !yield(listed, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Stat gives no head for a run whose head is not there.
+func (s Store) Stat(_ context.Context, run runstore.Run) (runstore.State, error) {
+	if _, err := s.find(run); err != nil {
+		return runstore.State{}, err
+	}
+	dir := s.RunDir(run)
+	head, err := ReadSmall(filepath.Join(dir, HeadFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return runstore.State{Head: head, Open: isLocked(dir)}, err
+}
+
+// Delete takes the transcript last, so that a removal which is cut short can be repeated.
+func (s Store) Delete(_ context.Context, run runstore.Run) error {
+	if _, err := s.find(run); err != nil {
+		return errors.Join(err, os.RemoveAll(s.promptsDir(run)))
+	}
+	dir := s.RunDir(run)
+	lock, err := lockRun(dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	names, err := namesIn(dir)
+	if err != nil {
+		return err
+	}
+	paths := []string{s.promptsDir(run), s.questionsDir(run)}
+	for _, name := range names {
+		if name != lockFile && name != TranscriptFile {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	for _, path := range append(paths, filepath.Join(dir, TranscriptFile)) {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	// Windows cannot remove a lock that is held.
+	return errors.Join(lock.Close(), os.RemoveAll(dir))
+}
