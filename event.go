@@ -17,9 +17,10 @@ const (
 	Text              EventType = "text"               // Agent, Text: the next piece of what the model says
 	ApprovalRequested EventType = "approval_requested" // ID, Call, Agent, Tool, Input, Rule, Reason, Options
 	ToolDecision      EventType = "tool_decision"      // Call, Agent, Tool, Input, Decision, Rule, Reason
+	ToolOutput        EventType = "tool_output"        // Call, Agent, Tool, Text: the next piece of a running command's output
 	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Diff
 	Warning           EventType = "warning"            // Text
-	RunFinished       EventType = "run_finished"       // Status, Usage, Answer, Reason
+	RunFinished       EventType = "run_finished"       // Status, Usage, Denied, Answer, Reason
 )
 
 // Event is one thing that happened in a run. It holds no known secret, but its text
@@ -45,6 +46,7 @@ type Event struct {
 
 	Status Status `json:"status,omitempty"`
 	Usage  *Usage `json:"usage,omitempty"`  // since the session started
+	Denied int    `json:"denied,omitempty"` // calls, since this Send began
 	Answer string `json:"answer,omitempty"` // the model's last message
 }
 
@@ -93,6 +95,8 @@ func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 		event.Type = ApprovalRequested
 	case runlog.Decided:
 		event.Type = ToolDecision
+	case runlog.Output:
+		event.Type = ToolOutput
 	case runlog.Returned:
 		event.Type = ToolResult
 	case runlog.Warned:
@@ -109,6 +113,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		Rule    *string `json:"rule,omitempty"`
 		Reason  *string `json:"reason,omitempty"`
 		IsError *bool   `json:"is_error,omitempty"`
+		Denied  *int    `json:"denied,omitempty"`
 	}{fields: fields(e)}
 	if e.Type == ToolDecision || e.Type == ApprovalRequested {
 		whole.Rule = &e.Rule
@@ -118,6 +123,9 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	}
 	if e.Type == ToolResult {
 		whole.IsError = &e.IsError
+	}
+	if e.Type == RunFinished {
+		whole.Denied = &e.Denied
 	}
 	return json.Marshal(whole)
 }

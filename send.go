@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/dispatch/contain"
@@ -113,7 +114,11 @@ func (s *Session) end(t *turn) {
 func (s *Session) work(ctx context.Context, words string, prompt []string, emit func(Event)) (Event, error) {
 	journal := s.journal()
 	emit(Event{Type: RunStarted, Run: s.ID(), Dir: s.inner.Run.Dir})
+	var denied atomic.Int64
 	journal.Listen(func(from dispatch.Event) {
+		if from.Decision == string(Deny) {
+			denied.Add(1)
+		}
 		if event, public := publicEvent(s.ID(), from); public {
 			emit(event)
 		}
@@ -129,7 +134,7 @@ func (s *Session) work(ctx context.Context, words string, prompt []string, emit 
 	})
 	status, err := s.status(ctx, outcome.Err)
 	usage := s.meter().Usage()
-	last := Event{Type: RunFinished, Run: s.ID(), Status: status, Usage: (*Usage)(&usage), Answer: outcome.Value}
+	last := Event{Type: RunFinished, Run: s.ID(), Status: status, Usage: (*Usage)(&usage), Denied: int(denied.Load()), Answer: outcome.Value}
 	if err != nil {
 		last.Reason = err.Error()
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
 )
@@ -99,6 +100,10 @@ func (s *Session) SetMode(mode Mode) error {
 
 // Usage returns the session's totals so far.
 func (s *Session) Usage() Usage { return Usage(s.meter().Usage()) }
+
+// RenewLimits lets the Limits count afresh, so that a run that has reached one can go on. It is
+// for a person's decision: a host that calls it unasked has no limits.
+func (s *Session) RenewLimits() error { return s.meter().Note(fact.Fact{Renewed: true}) }
 
 // Exposure names the first untrusted content that the session received, or is "" if there
 // has been none. Once there has, calls that could carry data out need approval.

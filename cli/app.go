@@ -3,10 +3,8 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/setup/agentfile"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/printable"
 )
@@ -67,26 +65,13 @@ type place struct{ home, name, project string }
 func (p place) agentDir() string { return home.Agent(p.home, p.name) }
 
 // locate finds the agent's state without loading the agent, which need not be trusted or fit to run.
-func (a *app) locate() (found place, err error) {
-	var spec corral.Spec
-	var places *agentfile.File
-	file := a.agentFile()
-	if file == "" {
-		spec = *a.config.Spec
-	} else if places, err = agentfile.Read(file, &spec); errors.Is(err, fs.ErrNotExist) {
-		return found, usagef("there is no agent file %s; run this in the project, or name the file with --agent", file)
-	} else if err != nil {
-		return found, exit{exitUsage, err}
+func (a *app) locate() (place, error) {
+	options := a.options()
+	found, err := setup.Locate(a.agentFile(), a.config.Spec, setup.Host{Project: options.Project, Home: options.Home})
+	if err != nil {
+		return place{}, err
 	}
-	if err := home.CheckName(spec.Name); err != nil {
-		return found, exit{exitUsage, places.Errorf("name", "", "%w", err)}
-	}
-	found.name = spec.Name
-	if found.project, err = filepath.Abs(cmp.Or(a.options().Project, filepath.Dir(file))); err != nil {
-		return found, err
-	}
-	found.home, err = home.Find(a.config.Options.Home)
-	return found, err
+	return place{found.Home, found.Spec.Name, found.Project}, nil
 }
 
 // group returns a command that only holds others.

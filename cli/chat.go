@@ -24,7 +24,8 @@ func (a *app) chatCommand() *cobra.Command {
 			"Without a terminal, each line of standard input is a message.",
 		Example: a.examples("chat", `chat "fix the failing test"`, "chat --mode interactive", "chat --continue"),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.chat(command.Context(), &flags, strings.TrimSpace(strings.Join(args, " ")))
+			first := strings.TrimSpace(strings.Join(args, " "))
+			return a.reportStart(&flags, a.chat(command.Context(), &flags, first))
 		},
 	}
 	flags.register(command)
@@ -105,6 +106,7 @@ func (a *app) converse(ctx context.Context, chat *tui.Chat, flags *sessionFlags,
 	if err != nil {
 		return err
 	}
+	flags.started = true
 	err = hold(ctx)
 	id, closeErr := chat.Close()
 	if id != "" && !flags.asJSON {

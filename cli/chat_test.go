@@ -16,6 +16,7 @@ import (
 const (
 	keyEsc      = "\x1b[27u"
 	keyUp       = "\x1b[A"
+	keyCtrlO    = "\x0f"
 	keyPageDown = "\x1b[6~"
 	keyShiftTab = "\x1b[Z"
 )

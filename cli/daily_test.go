@@ -3,8 +3,12 @@
 package cli_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/corral/corral/internal/engine/scripted"
 )
@@ -46,4 +50,54 @@ func TestRunStreamsItsAnswerToATerminal(t *testing.T) {
 	s.sees("A whole line.", "Half of")
 	s.types("\x03")
 	exits(130)
+}
+
+func TestChatShowsACommandLiveAndKeepsItsWholeOutput(t *testing.T) {
+	t.Setenv("NO_COLOR", "1")
+	gate := filepath.Join(t.TempDir(), "gate")
+	command := fmt.Sprintf("seq -f 'row %%g.' 9000; printf 'wait'; echo ing; until test -e %s; do sleep 0.05; done; echo LAST", gate)
+	s := newStudio(t, "sandbox: off\nallowedTools: [Bash]\nsubagents: {builder: {description: Builds., tools: [Bash]}}",
+		building(command)).console()
+	s.resize(80, 40)
+	exits := s.spawn(s.tty, "chat", "--agent", "agent.yaml", "go")
+	s.sees("allow [builder] Bash", "waiting")
+	if err := os.WriteFile(gate, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s.sees("Ctrl+O shows all", "row 9000. waiting LAST done with status 0", scripted.Final)
+	s.until("the pager", &s.shown, func() bool {
+		if strings.Contains(s.shown.String(), "\x1b[?1049h") {
+			return true
+		}
+		s.types(keyCtrlO) // it waits for the last rows to be printed
+		time.Sleep(time.Second)
+		return false
+	})
+	s.sees("row 1.", "of 9002") // the model got only the start and the end
+	s.lacks(s.model.Text(), "row 4500.")
+	s.types("q/exit\r")
+	exits(0)
+}
+
+func TestChatOffersToGoOnAtALimit(t *testing.T) {
+	s := newStudio(t, "limits: {maxTurns: 1}", drafting("b.md", "beta"), drafting("c.md", "gamma"), drafting("d.md", "delta")).console()
+	leave := s.chat()
+	s.types("go\r")
+	s.sees("maxTurns", "Press Enter")
+	s.drafted("c.md", "")
+	s.types("\r")
+	s.sees("drafts/c.md", "Press Enter")
+	leave()
+	s.drafted("c.md", "gamma")
+	s.drafted("d.md", "")
+
+	piped := newStudio(t, "limits: {maxTurns: 1}", drafting("b.md", "beta"), drafting("c.md", "gamma"))
+	piped.command(3, "one\ntwo\n", "chat")
+	piped.drafted("b.md", "beta")
+	piped.drafted("c.md", "")
+}
+
+// building has the subagent named builder run a command.
+func building(command string) scripted.Turn {
+	return scripted.Use("Agent", `{"subagent_type":"builder","description":"Build","prompt":"Build."}`, scripted.Use("Bash", fmt.Sprintf(`{"command":%q}`, command)))
 }

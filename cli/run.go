@@ -21,7 +21,7 @@ func (a *app) runCommand() *cobra.Command {
 			`run --mode plan "reorganise the notes"`,
 			`run --continue "now shorten it"`),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.run(command.Context(), &flags, args)
+			return a.reportStart(&flags, a.run(command.Context(), &flags, args))
 		},
 	}
 	flags.register(command)
@@ -50,6 +50,7 @@ func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error
 		return err
 	}
 	defer session.Close()
+	flags.started = true
 
 	for event, err := range session.Send(ctx, words, piped) {
 		if err == nil {
@@ -63,4 +64,12 @@ func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error
 		}
 	}
 	return session.Close()
+}
+
+// reportStart gives a reader of events the last one that it waits for, even if no run could start.
+func (a *app) reportStart(flags *sessionFlags, err error) error {
+	if err != nil && flags.asJSON && !flags.started {
+		_ = a.printJSON(corral.Event{Type: corral.RunFinished, Status: corral.Failed, Usage: &corral.Usage{}, Reason: err.Error()}) // the first fault is the one to report
+	}
+	return err
 }

@@ -159,3 +159,18 @@ func TestChatResumesAndLeavesNoEmptyRun(t *testing.T) {
 		t.Errorf("runs %v, %v", ids, err)
 	}
 }
+
+func TestJSONCountsDenialsAndReportsAFailedStart(t *testing.T) {
+	for keys, want := range map[string]struct {
+		code  int
+		parts []string
+	}{
+		"":          {0, []string{`"status":"finished"`, `"denied":1`}},
+		"moddel: x": {2, []string{`"status":"failed"`, `"denied":0`, "agent.yaml:5"}},
+	} {
+		s := newStudio(t, keys, scripted.Use("Read", `{"file_path":".env"}`), scripted.Use("Read", `{"file_path":"sources/a.md"}`))
+		stdout, _ := s.command(want.code, "", "run", "--json", "go")
+		_, last, _ := strings.Cut(stdout, `{"type":"run_finished"`)
+		s.contains(last, want.parts...)
+	}
+}

@@ -19,6 +19,7 @@ type sessionFlags struct {
 	approvals string
 	script    string
 	asJSON    bool
+	started   bool // a session has begun
 }
 
 const (

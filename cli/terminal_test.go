@@ -188,7 +188,8 @@ func (c *console) spawn(stdin io.Reader, args ...string) (exits func(int)) {
 	c.Cleanup(stop)
 	self, _ := os.Executable()
 	child := exec.CommandContext(c.Context(), self, append([]string{"-test.run=^TestTerminalChild$", "--"}, args...)...)
-	child.Env = []string{childModelVariable + "=" + url, "CORRAL_HOME=" + c.home, "HOME=" + c.TempDir(), "TERM=xterm", "NO_COLOR=" + os.Getenv("NO_COLOR"), "LANG=" + os.Getenv("LANG")}
+	child.Env = []string{childModelVariable + "=" + url, "CORRAL_HOME=" + c.home, "HOME=" + c.TempDir(), "TERM=xterm", "PATH=" + os.Getenv("PATH"),
+		"NO_COLOR=" + os.Getenv("NO_COLOR"), "LANG=" + os.Getenv("LANG")}
 	child.Dir, child.Stdin, child.Stdout, child.Stderr = c.project, stdin, cmp.Or(c.stdout, c.tty), c.tty
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}
 	if err := child.Start(); err != nil {

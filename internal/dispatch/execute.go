@@ -59,6 +59,11 @@ func (d *Dispatcher) means(c *call) *tool.Call {
 		Files: tool.NewFiles(tool.FilesConfig{Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets}),
 		Mask:  d.Policy.Secrets, Exposed: d.Meter.Exposure() != "",
 		Warn: d.Journal.Warn,
+		Output: func(piece string) {
+			event := c.event(runlog.Output)
+			event.Text = piece
+			d.Journal.Show(event)
+		},
 		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
 			return d.ask(ctx, c, question)
 		},

@@ -30,9 +30,9 @@ func SubagentTurn(p *Policy, name string, turn int) error {
 // requests that are under way, and so not in the state yet.
 func NextTurn(p *Policy, s *State, pending int64) error {
 	switch {
-	case exceeds(s.usage.Turns+pending+1, p.Limits.Turns):
+	case exceeds(s.counted.Turns+pending+1, p.Limits.Turns):
 		return &LimitError{reached("maxTurns", p.Limits.Turns)}
-	case exceeds(s.usage.Tokens()+1, p.Limits.Tokens):
+	case exceeds(s.counted.Tokens()+1, p.Limits.Tokens):
 		return &LimitError{reached("maxTokens", p.Limits.Tokens)}
 	}
 	return nil
@@ -40,7 +40,7 @@ func NextTurn(p *Policy, s *State, pending int64) error {
 
 func limits(p *Policy, s *State, c *Call) Verdict {
 	switch {
-	case exceeds(s.usage.Tokens(), p.Limits.Tokens):
+	case exceeds(s.counted.Tokens(), p.Limits.Tokens):
 		return deny("%s", reached("maxTokens", p.Limits.Tokens)).at("limits.maxTokens", "")
 	case c.Tool.Delegates && exceeds(int64(s.subagents)+1, p.Limits.Subagents):
 		return deny("%s", reached("maxSubagents", p.Limits.Subagents)).at("limits.maxSubagents", "")

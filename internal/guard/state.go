@@ -16,7 +16,8 @@ type State struct {
 	beforePlan   spec.Mode // the mode that plan mode took over from
 	exposure     string
 	usage        convo.Usage
-	subagents    int
+	counted      convo.Usage // against the limits
+	subagents    int         // likewise
 
 	words  []string    // what the person typed, in plain form
 	urls   set[string] // that the person typed or a fetched page linked to
@@ -38,12 +39,16 @@ func (s *State) Apply(f fact.Fact) {
 	switch {
 	case f.DeclaredMode != "":
 		s.mode, s.declaredMode, s.beforePlan = spec.Mode(f.Mode), spec.Mode(f.DeclaredMode), ""
-		s.usage, s.subagents, s.grants = convo.Usage{}, 0, nil
+		s.usage, s.grants = convo.Usage{}, nil
 	case f.Mode != "":
 		s.mode, s.beforePlan = spec.Mode(f.Mode), s.mode
 	}
+	if f.DeclaredMode != "" || f.Renewed {
+		s.counted, s.subagents = convo.Usage{}, 0
+	}
 	s.exposure = cmp.Or(s.exposure, f.Exposure)
 	s.usage.Add(f.Usage)
+	s.counted.Add(f.Usage)
 	s.subagents += f.Subagents
 	for _, words := range f.Words {
 		s.addWords(words)

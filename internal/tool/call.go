@@ -32,6 +32,8 @@ type Call struct {
 	Redirect func(*url.URL) error
 	// Warn tells the person, not the model.
 	Warn func(text string)
+	// Output shows the person the next piece of a result that is still coming. It must have passed a Stream of Mask.
+	Output func(piece string)
 }
 
 // Result is what a call gave. All of it counts even when Run also returns an error.

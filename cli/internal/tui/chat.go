@@ -11,6 +11,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 // Chat is a conversation with an agent, on a Screen or in plain lines. It handles one line at a time.
@@ -29,7 +30,8 @@ type Chat struct {
 
 	current     atomic.Pointer[corral.Session]
 	unused      bool     // the run is new and has had no prompt
-	unfinished  bool     // the run was just resumed in the middle of its work
+	unfinished  bool     // the run was left in the middle of its work, and Enter lets it go on
+	limited     bool     // it has reached a limit, and the person has been told
 	listed      []string // the runs that the last line listed
 	beforePlan  corral.Mode
 	fromProgram bool // the line being handled was piped in
@@ -132,10 +134,19 @@ func (c *Chat) send(ctx context.Context, words, material string, out display) er
 	if c.fromProgram {
 		words, material = "", material+"\n\n"+words
 	}
-	c.unused, c.unfinished = false, false
+	if c.limited {
+		if err := c.session().RenewLimits(); err != nil {
+			return err
+		}
+	}
+	c.unused, c.unfinished, c.limited = false, false, false
 	for event, err := range c.session().Send(ctx, words, strings.TrimSpace(material)) {
 		if err == nil {
 			err = out.Show(event)
+		}
+		if errors.Is(err, corral.ErrLimit) && !c.Piped { // a program's next line is nobody's consent
+			c.unfinished, c.limited = true, true
+			return atLimit{err}
 		}
 		if err != nil {
 			return err
@@ -144,8 +155,16 @@ func (c *Chat) send(ctx context.Context, words, material string, out display) er
 	return nil
 }
 
+// atLimit is a limit past which the chat offers to go on.
+type atLimit struct{ error }
+
+func (l atLimit) Unwrap() error { return l.error }
+
 func errorInWords(err error) string {
 	switch {
+	case errors.As(err, new(atLimit)):
+		reached, _, _ := strings.Cut(printable.Line(err.Error()), ". ") // the rest is advice for `corral run`
+		return reached + ".\nPress Enter, or send a message, to go on for as much again."
 	case errors.Is(err, context.Canceled):
 		return "Interrupted. The conversation is kept."
 	case errors.Is(err, corral.ErrStopped):

@@ -56,6 +56,8 @@ func (f *Feed) Rows(event corral.Event) []string {
 	switch event.Type {
 	case corral.ToolDecision:
 		return f.decision(event)
+	case corral.ToolOutput:
+		f.output(event)
 	case corral.ToolResult:
 		return f.result(event)
 	case corral.ApprovalRequested:

@@ -52,14 +52,12 @@ func (f *Feed) command(done *call, event corral.Event) []string {
 		rows = append(rows, f.cutNote("earlier lines"))
 		f.folds.add(done.whole(event.Text))
 	}
-	style, label, status := draw.Green, "done", []string{"status 0"}
+	took := fmt.Sprintf("after %.1fs", time.Since(done.began).Seconds())
+	status := f.labelled(draw.Green, "done", "with status 0 "+took)
 	if event.IsError { // its last line says why
-		style, label, status = draw.Yellow, "failed", nil
+		status = f.labelled(draw.Yellow, "failed", took)
 	}
-	if took := time.Since(done.began).Round(time.Second); took > 0 {
-		status = append(status, "after "+took.String())
-	}
-	return slices.Concat(rows, tail, f.labelled(style, label, strings.Join(status, " ")), f.changed(nil))
+	return slices.Concat(rows, tail, status, f.changed(nil))
 }
 
 // whole prefers the output as it came, since the model's copy of a long one lacks its middle.

@@ -80,6 +80,9 @@ func (p *Progress) Show(event corral.Event) error {
 	switch event.Type {
 	case corral.Text:
 		return p.speak(event)
+	case corral.ToolOutput:
+		p.Feed.output(event)
+		return nil
 	}
 	err := p.endSpeech(strings.TrimSpace(event.Answer))
 	p.write(p.Feed.Rows(event))
@@ -103,7 +106,11 @@ func (p *Progress) Closing(last corral.Event, resume string) {
 	if last.Usage.Turns == 1 {
 		turns = "1 turn"
 	}
-	line := fmt.Sprintf("%s: %s, %s. To go on: %s", last.Status, turns, tokensInWords(*last.Usage), resume)
+	spent := turns + ", " + tokensInWords(*last.Usage)
+	if last.Denied > 0 {
+		spent += fmt.Sprintf(", %d denied", last.Denied)
+	}
+	line := fmt.Sprintf("%s: %s. To go on: %s", last.Status, spent, resume)
 	fmt.Fprintln(p.Err, PageOf(p.Err).Paint(draw.Faint, line))
 }
 

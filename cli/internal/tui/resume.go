@@ -60,7 +60,7 @@ func (c *Chat) resume(ctx context.Context, id string, out display) error {
 	}
 	_, err = c.Close()
 	c.current.Store(session)
-	c.unused = false
+	c.unused, c.limited = false, false
 	return errors.Join(err, c.greet(out))
 }
 

@@ -19,6 +19,8 @@ type Fact struct {
 
 	Usage     convo.Usage `json:"usage,omitzero"`
 	Subagents int         `json:"subagents,omitempty"` // that were started
+	// Renewed says that the person let the limits count afresh.
+	Renewed bool `json:"renewed,omitempty"`
 
 	// Masks were shown to the model. They are not stored, since the conversation holds them.
 	Masks []string `json:"-" redact:"keep"`

@@ -34,6 +34,7 @@ const (
 	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question
 	Answered    Kind = "answered" // Call, Question, Reply, By, Text; Reason and Cause if nobody answered
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
+	Output      Kind = "output"   // Agent, Call, Tool, Text: shown while a command runs, and never stored
 	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed
 	ModeChanged Kind = "mode"     // Mode
 	Exposed     Kind = "exposed"  // Reason

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/tool"
 )
 
 const (
@@ -17,14 +18,15 @@ const (
 // output masks what a command writes and only then drops the middle, so that no cut can split a secret.
 type output struct {
 	mask       *redact.Stream
+	show       func(piece string) // may be nil
 	stop       func(cause error)
 	received   int
 	head, tail []byte
 	masked     int
 }
 
-func newOutput(mask *redact.Redactor, stop func(error)) *output {
-	return &output{mask: mask.Stream(), stop: stop}
+func newOutput(call *tool.Call, stop func(error)) *output {
+	return &output{mask: call.Mask.Stream(), show: call.Output, stop: stop}
 }
 
 func (o *output) Write(chunk []byte) (int, error) {
@@ -39,6 +41,9 @@ func (o *output) Write(chunk []byte) (int, error) {
 }
 
 func (o *output) keep(text string) {
+	if o.show != nil && text != "" {
+		o.show(strings.ToValidUTF8(text, "\uFFFD"))
+	}
 	o.masked += len(text)
 	room := min(keptBytes-len(o.head), len(text))
 	o.head, o.tail = append(o.head, text[:room]...), append(o.tail, text[room:]...)

@@ -108,7 +108,7 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 		fmt.Errorf("the command timed out after %v and was stopped (the timeout can be up to %d ms)", in.timeout(), maxTimeout.Milliseconds()))
 	defer release()
 
-	output := newOutput(call.Mask, stop)
+	output := newOutput(call, stop)
 	process, err := s.start(ctx, in.Command, output)
 	if err != nil {
 		return tool.Result{}, err
