@@ -26,11 +26,15 @@ func (r *pastRuns) showCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "show [RUN]",
 		Short:   "Tell what happened in a run, by default this project's latest",
-		Example: r.examples("runs show", "runs show 20261225-2115 --full  # the start of an id will do"),
+		Example: r.examples("runs show", "runs show 20261225-2115 --full  # the start of an id will do", "runs show --html > run.html"),
 		Args:    cobra.MaximumNArgs(1),
 	}
 	full := command.Flags().Bool("full", false, "shorten no input or result")
+	asPage := command.Flags().Bool("html", false, "write one self-contained page")
 	command.RunE = r.with(func(args []string) (err error) {
+		if *asPage && r.asJSON {
+			return usagef("give --html or --json, not both")
+		}
 		var id string
 		if len(args) == 0 {
 			id, err = r.store.Latest(r.project)
@@ -40,7 +44,7 @@ func (r *pastRuns) showCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		run, err := r.show(id, *full)
+		run, err := r.show(id, *full, *asPage)
 		if run.Damage != nil {
 			err = errors.Join(err, run.Damage)
 		}
@@ -49,7 +53,10 @@ func (r *pastRuns) showCommand() *cobra.Command {
 	return command
 }
 
-func (r *pastRuns) show(id string, full bool) (runlog.Summary, error) {
+func (r *pastRuns) show(id string, full, asPage bool) (runlog.Summary, error) {
+	if asPage {
+		return r.showPage(id)
+	}
 	if r.asJSON {
 		entries := []runlog.Entry{}
 		run := r.store.Read(id, func(entry runlog.Entry) { entries = append(entries, entry) })

@@ -64,8 +64,8 @@ func targetFields(name string) []string {
 	return nil
 }
 
-// callInWords returns a tool's name and the gist of its input, as one printable line.
-func callInWords(name string, input json.RawMessage) string {
+// CallInWords returns a tool's name and the gist of its input, as one printable line.
+func CallInWords(name string, input json.RawMessage) string {
 	var parts []string
 	fields := fieldsOf(input)
 	for _, wanted := range targetFields(name) {

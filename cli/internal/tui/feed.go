@@ -124,7 +124,7 @@ func (f *Feed) waiting(event corral.Event) []string {
 }
 
 func (f *Feed) call(event corral.Event) string {
-	call := callInWords(event.Tool, event.Input)
+	call := CallInWords(event.Tool, event.Input)
 	if event.Agent != f.Agent {
 		return "[" + printable.Short(event.Agent, maxName) + "] " + call
 	}
@@ -166,17 +166,6 @@ func noteRows(page draw.Page, text string) (rows []string) {
 		rows = append(rows, page.Hang("", "  ", line)...)
 	}
 	return rows
-}
-
-func tokensInWords(usage corral.Usage) string {
-	total := usage.InputTokens + usage.OutputTokens + usage.CacheReadTokens + usage.CacheWriteTokens
-	switch {
-	case total < 1000:
-		return fmt.Sprint(total, " tokens")
-	case total < 1e6:
-		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(total)/1e3), ".0") + "k tokens"
-	}
-	return fmt.Sprintf("%.2fM tokens", float64(total)/1e6)
 }
 
 // promptRows shows what the person sent.

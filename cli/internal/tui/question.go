@@ -25,7 +25,7 @@ func titleRow(page draw.Page, q corral.Question) string {
 	agent := printable.Short(q.Agent, maxName)
 	title := agent + " asks, through " + printable.Short(q.Tool, maxName)
 	if q.Kind == corral.Permission {
-		title = agent + " wants to call " + callInWords(q.Tool, q.Input)
+		title = agent + " wants to call " + CallInWords(q.Tool, q.Input)
 	} else if q.Tool == planTool {
 		title = agent + " asks to leave plan mode and carry out this plan"
 	}

@@ -1,0 +1,31 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/corral/corral"
+)
+
+// CountInWords rounds a number of tokens.
+func CountInWords(count int64) string {
+	switch {
+	case count < 1000:
+		return fmt.Sprint(count)
+	case count < 1e6:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(count)/1e3), ".0") + "k"
+	}
+	return fmt.Sprintf("%.2fM", float64(count)/1e6)
+}
+
+// Dollars writes a cost, and never a small one as nothing.
+func Dollars(cost float64) string {
+	if cost > 0 && cost < 0.01 {
+		return fmt.Sprintf("$%.4f", cost)
+	}
+	return fmt.Sprintf("$%.2f", cost)
+}
+
+func tokensInWords(usage corral.Usage) string {
+	return CountInWords(usage.InputTokens+usage.OutputTokens+usage.CacheReadTokens+usage.CacheWriteTokens) + " tokens"
+}
