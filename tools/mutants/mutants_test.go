@@ -1,0 +1,73 @@
+package main
+
+import (
+	"log"
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/corral/corral/test/testneed"
+)
+
+const gate = `package gate
+
+func Open(key string, age int) bool {
+	if key == "" { // no effect: the switch refuses it too
+		return false
+	}
+	if age < 0 { // no effect:
+		return false
+	}
+	switch short := key[:min(1, len(key))]; short {
+	case "a", "b":
+		return age > 1 && !banned(key)
+	default:
+		return false
+	}
+}
+
+func banned(key string) bool { return key == "ab" }
+`
+
+const gateTest = `package gate
+
+import "testing"
+
+func TestOpens(t *testing.T) {
+	Open("b", 2)
+	if !Open("a", 2) || Open("", 2) || Open("ab", 2) {
+		t.Fail()
+	}
+}
+`
+
+func TestWhatNoTestNoticesSurvives(t *testing.T) {
+	testneed.Program(t, "go")
+	t.Chdir(t.TempDir())
+	err := os.CopyFS(".", fstest.MapFS{
+		"go.mod":            {Data: []byte("module example\n\ngo 1.26\n")},
+		"gate/gate.go":      {Data: []byte(gate)},
+		"gate/gate_test.go": {Data: []byte(gateTest)},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var report strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&report)
+
+	source, err := instrument([]string{"gate"}, []string{"gate"}, "gate banned gate false")
+	if err != nil {
+		t.Fatal(err)
+	}
+	survivors, err := tryAll(source, source.mutants, ".")
+	if err != nil || len(source.mutants) != 4 || survivors != 2 {
+		t.Fatalf("%d of %v survived, want 2 of 4: %v\n%s", survivors, source.mutants, err, &report)
+	}
+	for _, want := range []string{"if age < 0: survived the 0 tests", `case "b": survived the 1 tests`} {
+		if !strings.Contains(report.String(), want) {
+			t.Errorf("the report lacks %q:\n%s", want, &report)
+		}
+	}
+}
