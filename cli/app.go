@@ -14,7 +14,6 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/setup"
-	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -59,19 +58,10 @@ func (a *app) loadWith(options corral.Options) (*corral.Agent, error) {
 	return corral.New(*a.config.Spec, options)
 }
 
-// place is where an agent's state is.
-type place struct{ home, name, project string }
-
-func (p place) agentDir() string { return home.Agent(p.home, p.name) }
-
 // locate finds the agent's state without loading the agent, which need not be trusted or fit to run.
-func (a *app) locate() (place, error) {
+func (a *app) locate() (*setup.Workspace, error) {
 	options := a.options()
-	found, err := setup.Locate(a.agentFile(), a.config.Spec, setup.Host{Project: options.Project, Home: options.Home})
-	if err != nil {
-		return place{}, err
-	}
-	return place{found.Home, found.Spec.Name, found.Project}, nil
+	return setup.Locate(a.agentFile(), a.config.Spec, setup.Host{Project: options.Project, Home: options.Home})
 }
 
 // group returns a command that only holds others.

@@ -40,7 +40,7 @@ func (a *app) answerCommand(command *cobra.Command, reply, stronger ask.Reply, f
 		if err != nil {
 			return err
 		}
-		inbox := ask.InboxOf(place.agentDir())
+		inbox := ask.InboxOf(place.AgentDir())
 		waiting, err := inbox.List()
 		if err != nil {
 			return err

@@ -80,8 +80,8 @@ func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, erro
 	if err != nil {
 		return nil, err
 	}
-	chat := &tui.Chat{Runs: runlog.Store{Home: place.home, Agent: place.name}, Project: place.project, Piped: !isTerminal(a.stdin)}
-	chat.Folder = place.project
+	chat := &tui.Chat{Runs: runlog.Store{Home: place.Home, Agent: place.Spec.Name}, Project: place.Project, Piped: !isTerminal(a.stdin)}
+	chat.Folder = place.Project
 	if a.options().Project == "" && a.agentFlag == "" { // the person may be in a subfolder
 		chat.Folder, _ = os.Getwd() // the project was found from it
 	}

@@ -98,7 +98,7 @@ func (a *app) showReach(agent *corral.Agent, options corral.CheckOptions, only s
 			continue
 		}
 		if shown++; !asJSON {
-			a.printReach(reach, agent.Spec(), place.project)
+			a.printReach(reach, agent.Spec(), place.Project)
 		} else if err := a.printJSON(reach); err != nil {
 			return err
 		}

@@ -3,12 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral/internal/setup/extension"
-	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -39,9 +37,7 @@ func (a *app) extensionStore() (extension.Store, error) {
 	if err != nil {
 		return extension.Store{}, err
 	}
-	userHome, _ := os.UserHomeDir() // only a grant under ~ needs it
-	project, err := trust.NewProject(place.project)
-	return extension.Store{Home: place.home, Agent: place.name, Project: project, UserHome: userHome}, err
+	return place.Extensions()
 }
 
 func (x *extensions) scopes() []extension.Scope {

@@ -11,8 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral"
-	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/setup/extension"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 )
@@ -146,22 +144,15 @@ func (x *extensions) install(ctx context.Context, candidate *extension.Candidate
 
 // checkServerNames refuses a name that the agent has. The project's .mcp.json may be a stranger's, so it is only warned of.
 func (x *extensions) checkServerNames(candidate *extension.Candidate) error {
-	store, err := x.extensionStore()
+	place, err := x.locate()
 	if err != nil {
 		return err
 	}
-	shared, _ := mcpconfig.Read(filepath.Join(store.Project.Dir, mcpconfig.FileName)) // if it cannot be read, it has no servers
+	shared, _ := mcpconfig.Read(filepath.Join(place.Project, mcpconfig.FileName)) // if it cannot be read, it has no servers
 	if err := candidate.CheckServers(shared.Names(), "the project's "+mcpconfig.FileName); err != nil {
 		x.warn(err.Error())
 	}
-	spec := x.config.Spec
-	if file := x.agentFile(); file != "" {
-		spec = &corral.Spec{}
-		if _, err := agentfile.Read(file, spec); err != nil {
-			return err
-		}
-	}
-	return candidate.CheckServers(slices.Collect(maps.Keys(spec.MCPServers)), "the agent")
+	return candidate.CheckServers(slices.Collect(maps.Keys(place.Spec.MCPServers)), "the agent")
 }
 
 // askRequired adds to values the required options that the person types, and returns those that still have none.

@@ -27,9 +27,9 @@ func (a *app) memoryListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		entries, unreadable := memory.Open(place.agentDir()).List()
+		entries, unreadable := memory.Open(place.AgentDir()).List()
 		if len(entries) == 0 && unreadable == nil && !*asJSON {
-			fmt.Fprintf(a.stdout, "%s remembers nothing.\n", place.name)
+			fmt.Fprintf(a.stdout, "%s remembers nothing.\n", place.Spec.Name)
 		}
 		for _, entry := range entries {
 			if !*asJSON {
@@ -62,7 +62,7 @@ func (a *app) memoryDeleteCommand() *cobra.Command {
 			}
 			var failures []error
 			for _, name := range names {
-				if err := memory.Open(place.agentDir()).Delete(name); err != nil {
+				if err := memory.Open(place.AgentDir()).Delete(name); err != nil {
 					failures = append(failures, err)
 				} else {
 					fmt.Fprintf(a.stdout, "Deleted %s.\n", printable.Line(name))

@@ -53,7 +53,7 @@ func (r *pastRuns) open() error {
 	if err != nil {
 		return err
 	}
-	r.store, r.project = runlog.Store{Home: place.home, Agent: place.name}, place.project
+	r.store, r.project = runlog.Store{Home: place.Home, Agent: place.Spec.Name}, place.Project
 	if r.dir == "" {
 		return nil
 	}

@@ -11,13 +11,18 @@ import (
 	"github.com/corral/corral/spec"
 )
 
+// Extensions returns where the agent's extensions, and the person's trust, are kept.
+func (w *Workspace) Extensions() (extension.Store, error) {
+	project, err := trust.NewProject(w.Project)
+	return extension.Store{Home: w.Home, Agent: w.Spec.Name, Project: project, UserHome: w.UserHome}, err
+}
+
 // serverConfig returns what the workspace says of servers and extensions, with the ledger of its trust.
 func (w *Workspace) serverConfig() (*servers.Config, error) {
-	project, err := trust.NewProject(w.Project)
+	store, err := w.Extensions()
 	if err != nil {
 		return nil, err
 	}
-	store := extension.Store{Home: w.Home, Agent: w.Spec.Name, Project: project, UserHome: w.UserHome}
 	ledger := &trust.Ledger{Store: store.Trust(), UserHome: w.UserHome, Found: w.File != "" && !w.Host.Vouch}
 	if ledger.Found {
 		demands := demandsOf(w.Spec)
