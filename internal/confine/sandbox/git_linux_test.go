@@ -84,7 +84,7 @@ func TestGitTakesHiddenFilesForUnchanged(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := gitStage(t)
 			s.write("w/private/deep/caf\xe9", canary)
-			s.unconfined("cd w; ln -s note private/link; ln -s sub/plain .env.local; git init -q -b main " + c.init + "; git add .; git commit -qm first; " + c.finish)
+			s.unconfined("cd w; ln -s note private/link; ln -s missing .env.local; git init -q -b main " + c.init + "; git add .; git commit -qm first; " + c.finish)
 			s.write("w/private/untracked", canary)
 			s.expect("cd w; git status --short; git diff; find private -name untracked", "")
 			s.expect("cd w; echo a >> sub/plain; git stash -q; git stash pop -q; git add -A; git commit -qm second", "")

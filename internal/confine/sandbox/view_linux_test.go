@@ -93,9 +93,9 @@ func TestNewControlFilesAreSetAside(t *testing.T) {
 func TestLinkedFolders(t *testing.T) {
 	s := newStage(t, Full)
 	s.write("../elsewhere/a", "a")
-	s.unconfined("ln -s project ../alias; ln -s ../elsewhere docs; ln -s ../../elsewhere w/docs; ln -s sub/plain w/.env.local")
+	s.unconfined("ln -s project ../alias; ln -s ../elsewhere docs; ln -s ../../elsewhere w/docs")
 	s.config.Project, s.config.Readable = s.path("../alias"), []string{"docs", "w/docs"}
-	s.expect("cat docs/a ../alias/w/docs/a w/.env.local", "aa")
+	s.expect("cat docs/a ../alias/w/docs/a", "aa")
 	s.run("ln -sfn $OUT w/docs")
 	if s.read("w/docs/a") != "a" {
 		t.Error("a granted link was pointed elsewhere")

@@ -54,8 +54,8 @@ func (s *Scope) judge(p Path) *Denial {
 	if denial == nil && p.lexical != "" {
 		denial = s.judgePlace(p.lexical, p.Access)
 	}
-	if denial == nil && p.git {
-		denial = controlDenial()
+	if denial == nil && p.git != nil {
+		denial = &Denial{Reason: p.git.Reason}
 	}
 	if denial != nil && p.Named != p.Real && !s.granted(p.Named) {
 		return outsideDenial(p.Access) // anything more exact would tell where an outside link leads
@@ -221,7 +221,7 @@ const (
 )
 
 // Right returns the right over a file or folder, going by its real path alone. It does
-// no I/O: gitControls lists what only the disk can tell.
+// no I/O: a Layout adds what only the disk can tell.
 func (s *Scope) Right(actual string) Right {
 	folded := fold(actual)
 	switch in := s.zone(actual, folded); {

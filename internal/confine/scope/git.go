@@ -1,24 +1,33 @@
 package scope
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
-
+	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/text/pathname"
-	"github.com/corral/corral/internal/text/textfile"
 )
 
 const (
-	maxGitFileBytes = 1 << 20
-	maxGitConfigs   = 32 // read for one repository, through includes
+	maxGitFileBytes = 4 << 20
+	maxGitConfigs   = 100 // read for one repository, through includes
 )
 
 // gitControlNames are the entries of a git folder that hold, or lead to, programs and settings.
-func gitControlNames() []string { return []string{"hooks", "config", "config.worktree", "commondir"} }
+func gitControlNames() []string {
+	return []string{"hooks", "config", "config.worktree", "commondir"}
+}
+
+// rebaseControls are the files of a git folder from which `git rebase --continue` takes programs to run.
+func rebaseControls() []string {
+	return []string{filepath.Join("rebase-merge", "git-rebase-todo"), filepath.Join("rebase-merge", "strategy")}
+}
 
 // inGitControl reports whether a folded path is, by its name alone, among a repository's
 // hooks and settings, or is ".git" itself, which as a file sends git elsewhere.
@@ -36,125 +45,231 @@ func inGitControl(folded string) bool {
 		if len(rest) == 0 || isControl(rest[0]) {
 			return true
 		}
-		if (rest[0] == "modules" || rest[0] == "worktrees") && slices.ContainsFunc(rest, isControl) {
+		holdsGitFolders := rest[0] == "modules" || rest[0] == "worktrees"
+		if holdsGitFolders && slices.ContainsFunc(rest, isControl) {
 			return true
 		}
 	}
 	return false
 }
 
-// gitUses reports whether a repository around the path, or around the project, would run
-// it or take settings from it, or whether writing it would turn a folder into a repository.
-func (s *Scope) gitUses(actual string) bool {
-	controls, child := places{}, actual
-	for dir := range parents(actual) {
-		if !inGitFolder(dir) && isGitDir(dir, fold(filepath.Base(child))) && !isGitDir(dir, "") {
-			return true
-		}
-		controls.add(s.gitControls(dir)...)
-		child = dir
-	}
-	for dir := range upwards(s.project.real) {
-		if !pathname.Within(actual, dir) {
-			controls.add(s.gitControls(dir)...)
-		}
-	}
-	return controls.covering(fold(actual)) != ""
+// role is what git does with a control file.
+type role int
+
+const (
+	noRole      role = iota
+	configRole       // reads it as config
+	pointerRole      // follows it to another git folder
+	rebaseRole       // is one of rebaseControls
+	hooksRole        // runs the hooks in this folder
+	programRole      // runs it
+)
+
+// control is a real path, existing or not, that git would run or take settings from.
+type control struct {
+	path string
+	role role
 }
 
-func inGitFolder(dir string) bool { return strings.Contains(dir+separator, separator+".git"+separator) }
-
-// isGitDir reports whether git would take dir for a repository, once it has an entry named added.
-func isGitDir(dir, added string) bool {
-	has := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil || fold(name) == added
-	}
-	return has("HEAD") && (has("commondir") || has("objects") && has("refs"))
+// repository is what git would use in one repository.
+type repository struct {
+	disk     disk
+	userHome string
+	tree     string   // the top of the work tree, or the git folder if there is none
+	gitDirs  []string // its own, and the common one of a linked work tree
+	controls []control
+	way      []string // the paths that are looked up on the way to all those
+	// unreadable says why a config could not be read. There is then no telling what git would run.
+	unreadable error
 }
 
-// gitControls returns the real paths, existing or not, of the hooks and settings of the
-// repository whose work tree or git folder is dir. It returns none for any other folder.
-func (s *Scope) gitControls(dir string) []string {
-	gitDir := filepath.Join(dir, ".git")
-	if _, err := os.Lstat(gitDir); err != nil {
-		if !isGitDir(dir, "") {
-			return nil
-		}
-		gitDir = dir
-	} else if target := pointedTo(gitDir, "gitdir:"); target != "" {
-		gitDir = target
+// isGitDir reports whether git would take a folder for a repository.
+func (d disk) isGitDir(dir string) bool {
+	has := func(name string) bool { return d.kind(join(dir, name)) != Absent }
+	if !has("HEAD") {
+		return false
 	}
-	var controls []string
-	configs, hooks := s.userGitConfigs(), []string{}
-	for _, folder := range []string{gitDir, pointedTo(filepath.Join(gitDir, "commondir"), "")} {
-		if folder != "" {
-			controls = append(controls, filepath.Join(folder, "commondir"))
-			configs = append(configs, filepath.Join(folder, "config"), filepath.Join(folder, "config.worktree"))
-			hooks = append(hooks, filepath.Join(folder, "hooks"))
-		}
-	}
-	for i := 0; i < min(len(configs), maxGitConfigs); i++ {
-		includes, hookPaths := s.readGitConfig(configs[i], dir)
-		configs, hooks = append(configs, includes...), append(hooks, hookPaths...)
-	}
-	for _, folder := range hooks {
-		controls = append(append(controls, folder), linksBelow(folder)...)
-	}
-	controls = append(controls, configs...)
-	for i, path := range controls {
-		controls[i] = follow(path)
-	}
-	return controls
+	return has("commondir") || (has("objects") && has("refs"))
 }
 
-// userGitConfigs returns the files that every repository of this user takes settings from.
+// repositoryAt returns the repository whose work tree or git folder is dir, or nil.
+func (s *Scope) repositoryAt(d disk, dir string) *repository {
+	r := &repository{disk: d, userHome: s.userHome, tree: dir}
+	if dotGit := join(dir, ".git"); d.kind(dotGit) != Absent {
+		gitDir := r.locate(dotGit)
+		if d.kind(gitDir) == File {
+			gitDir = r.followPointer(gitDir, "gitdir:")
+		}
+		r.addGitDir(gitDir)
+	}
+	if d.isGitDir(dir) {
+		r.addGitDir(dir)
+	}
+	if len(r.gitDirs) == 0 {
+		return nil
+	}
+	for _, config := range s.userGitConfigs() {
+		if _, err := (disk{}).read(follow(config), 0); !errors.Is(err, fs.ErrPermission) { // git skips these too
+			r.addConfig(config)
+		}
+	}
+	return r
+}
+
+// locate returns where a path leads, and notes the way.
+func (r *repository) locate(path string) string {
+	actual, way := r.disk.trace(path)
+	r.way = append(r.way, way...)
+	return actual
+}
+
+// add notes a control, and returns its real path. It reports false if it was known already.
+func (r *repository) add(path string, as role) (actual string, isNew bool) {
+	found := control{r.locate(path), as}
+	if slices.Contains(r.controls, found) {
+		return found.path, false
+	}
+	r.controls = append(r.controls, found)
+	return found.path, true
+}
+
+// followPointer notes a file that names a git folder after prefix, and returns that folder or "".
+func (r *repository) followPointer(file, prefix string) string {
+	actual, _ := r.add(file, pointerRole)
+	data, err := r.disk.read(actual, maxGitFileBytes)
+	r.fail(actual, err)
+	if target := pointerTarget(data, prefix); target != "" {
+		return r.locate(from(filepath.Dir(file), target))
+	}
+	return ""
+}
+
+// pointerTarget reads a file such as commondir as git does: spaces at the end belong to the name, and a NUL ends it.
+func pointerTarget(data []byte, prefix string) string {
+	text, _, _ := strings.Cut(strings.TrimRight(string(data), "\r\n"), "\x00")
+	if prefix != "" {
+		prefix += " "
+	}
+	if target, found := strings.CutPrefix(text, prefix); found {
+		return target
+	}
+	return ""
+}
+
+func (r *repository) addGitDir(dir string) {
+	if dir == "" || slices.Contains(r.gitDirs, dir) {
+		return
+	}
+	r.gitDirs = append(r.gitDirs, dir)
+	r.addConfig(join(dir, "config"))
+	r.addConfig(join(dir, "config.worktree"))
+	r.addHooks(join(dir, "hooks"))
+	for _, name := range rebaseControls() {
+		r.add(join(dir, name), rebaseRole)
+	}
+	r.addGitDir(r.followPointer(join(dir, "commondir"), ""))
+}
+
+func (r *repository) addHooks(dir string) {
+	actual, isNew := r.add(dir, hooksRole)
+	if !isNew {
+		return
+	}
+	for _, hook := range r.disk.list(actual) {
+		if !isSampleHook(hook) {
+			r.add(hook, programRole) // it may be a link to a script elsewhere
+		}
+	}
+}
+
+func isSampleHook(path string) bool { return strings.HasSuffix(path, ".sample") }
+
+// addConfig follows every include, whatever its condition, since a branch or a remote may change.
+func (r *repository) addConfig(file string) {
+	actual, isNew := r.add(file, configRole)
+	if !isNew {
+		return
+	}
+	data, err := r.disk.read(actual, maxGitFileBytes)
+	r.fail(actual, err)
+	settings, err := gitfile.ParseConfig(data)
+	r.fail(actual, err)
+	for _, setting := range settings {
+		switch key := setting.Key(); {
+		case setting.Value == "":
+		case key == "include.path" || key == "includeif.*.path":
+			r.include(actual, r.expand(filepath.Dir(file), setting.Value))
+		case key == "core.hookspath":
+			r.addHooksPath(r.expand(r.tree, setting.Value))
+		default:
+			r.addScripts(setting)
+		}
+	}
+}
+
+func (r *repository) include(including, file string) {
+	configs := 0
+	for _, known := range r.controls {
+		if known.role == configRole {
+			configs++
+		}
+	}
+	if configs >= maxGitConfigs {
+		r.fail(including, fmt.Errorf("it leads to more than %d config files", maxGitConfigs))
+		return
+	}
+	r.addConfig(file)
+}
+
+func (r *repository) addHooksPath(dir string) {
+	r.addHooks(dir)
+	// Each hook in husky's .husky/_ runs the script of the same name in .husky.
+	if parent := filepath.Dir(filepath.Clean(dir)); filepath.Base(dir) == "_" && parent != r.tree {
+		r.addHooks(parent)
+	}
+}
+
+func (r *repository) addScripts(setting gitfile.Setting) {
+	run, mentioned := setting.Scripts()
+	for i, word := range slices.Concat(run, mentioned) {
+		path := r.expand(r.tree, word)
+		actual, _ := r.disk.trace(path)
+		kind := r.disk.kind(actual)
+		mayAppear := kind == Absent && i < len(run)
+		if kind == File || mayAppear {
+			r.add(path, programRole)
+		}
+	}
+}
+
+// expand starts a path from a config at dir, or at the home if it says so.
+func (r *repository) expand(dir, path string) string {
+	if rest, atHome := pathname.CutHome(path); atHome && r.userHome != "" {
+		return r.userHome + rest
+	}
+	return from(dir, path)
+}
+
+func (r *repository) fail(file string, err error) {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	if err != nil && r.unreadable == nil {
+		r.unreadable = fmt.Errorf("%s: %w", file, err)
+	}
+}
+
+// userGitConfigs returns the files that every repository of this user takes settings from. Those that
+// a variable replaces count too, since the person's next terminal may not have that variable.
 func (s *Scope) userGitConfigs() []string {
 	if s.userHome == "" {
 		return nil
 	}
-	return []string{filepath.Join(s.userHome, ".gitconfig"), filepath.Join(s.userHome, ".config", "git", "config")}
-}
-
-// pointedTo returns the folder that a one-line file names after prefix, or "".
-func pointedTo(file, prefix string) string {
-	text, err := textfile.Read(file, maxGitFileBytes)
-	target, ok := strings.CutPrefix(text, prefix)
-	if err != nil || !ok {
-		return ""
+	paths := []string{
+		"/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig",
+		filepath.Join(s.userHome, ".config", "git", "config"), filepath.Join(s.userHome, ".gitconfig"),
+		filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "."), "git", "config"),
+		os.Getenv("GIT_CONFIG_SYSTEM"), os.Getenv("GIT_CONFIG_GLOBAL"),
 	}
-	return followFrom(filepath.Dir(file), strings.TrimSpace(target))
-}
-
-func followFrom(dir, path string) string {
-	if !filepath.IsAbs(path) {
-		path = dir + separator + path
-	}
-	return follow(path)
-}
-
-// readGitConfig returns the files that a config file includes and the hook folders that it sets.
-func (s *Scope) readGitConfig(file, workTree string) (includes, hooks []string) {
-	text, err := textfile.Read(file, maxGitFileBytes)
-	if err != nil {
-		return nil, nil
-	}
-	config := gitconfig.New()
-	_ = gitconfig.NewDecoder(strings.NewReader(text)).Decode(config) // what came before a bad line still counts
-	locate := func(dir string, paths []string) (found []string) {
-		for _, path := range paths {
-			if strings.HasPrefix(path, "~/") {
-				path = s.absolute(path)
-			}
-			if path != "" {
-				found = append(found, followFrom(dir, path))
-			}
-		}
-		return found
-	}
-	included := config.Section("include").OptionAll("path")
-	for _, conditional := range config.Section("includeIf").Subsections {
-		included = append(included, conditional.OptionAll("path")...)
-	}
-	return locate(filepath.Dir(file), included), locate(workTree, config.Section("core").OptionAll("hooksPath"))
+	return slices.DeleteFunc(paths, func(path string) bool { return !filepath.IsAbs(path) || path == os.DevNull })
 }

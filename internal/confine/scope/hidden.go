@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/text/pathname"
@@ -23,17 +24,33 @@ func (s *Scope) hiddenPlace(actual string) *Denial {
 
 // hiddenName says why a folded path is out of sight, in words that follow the path.
 func (s *Scope) hiddenName(folded string) *Denial {
+	if denial := s.hiddenByOwner(folded); denial != nil {
+		return denial
+	}
+	if s.hiddenByDefault(folded) {
+		return &Denial{Reason: "is denied by default, since " + defaultNames + " tend to hold secrets"}
+	}
+	return nil
+}
+
+// hiddenByOwner covers what is denied for what it is, and not for its name alone.
+func (s *Scope) hiddenByOwner(folded string) *Denial {
 	if private := s.private.covering(folded); private != "" && !s.inSkillBelow(folded, private) {
 		return &Denial{Reason: "holds Corral's own state or credentials, which no agent may use"}
 	}
 	if entry := s.denied.find(folded, 0); entry != "" {
 		return &Denial{Reason: "is denied by deniedPaths", Key: "deniedPaths", Entry: entry}
 	}
-	// Whatever lifts the deepest such name is at or below the others, and so lifts them too.
-	if end := lastDefault(folded); end >= 0 && s.lifted.find(folded, end) == "" {
-		return &Denial{Reason: "is denied by default, since " + defaultNames + " tend to hold secrets"}
+	if link := s.discovered.deniedLinkTo(folded); link != "" {
+		return &Denial{Reason: "is denied by default, since " + s.Display(link) + " is a link to it"}
 	}
 	return nil
+}
+
+func (s *Scope) hiddenByDefault(folded string) bool {
+	// Whatever lifts the deepest such name is at or below the others, and so lifts them too.
+	end := lastDefault(folded)
+	return end >= 0 && s.lifted.find(folded, end) == ""
 }
 
 func (s *Scope) inSkillBelow(folded, private string) bool {
@@ -51,15 +68,41 @@ func (s *Scope) inSkillBelow(folded, private string) bool {
 func lastDefault(folded string) int {
 	for end := len(folded); end > 0; {
 		start := strings.LastIndexAny(folded[:end], "/"+separator) + 1
-		switch name := folded[start:end]; name {
-		case ".env", ".ssh", ".aws", ".gnupg", ".netrc":
+		if isDeniedByDefault(folded[start:end]) {
 			return end
-		default:
-			if strings.HasPrefix(name, ".env.") && name != ".env.example" {
-				return end
-			}
 		}
 		end = start - 1
 	}
 	return -1
+}
+
+// isDeniedByDefault reports whether a folded name is one of defaultNames, or an editor's copy of one,
+// such as .env~, #.env#, ..env.swp or ".env copy".
+func isDeniedByDefault(name string) bool {
+	if name == "" || name[0] != '.' && name[0] != '#' {
+		return false
+	}
+	if name == ".ssh" || name == ".aws" || name == ".gnupg" {
+		return true
+	}
+	start := len(name) - len(strings.TrimLeft(name, ".#")) - 1
+	name = strings.TrimRight(name[start:], "~#")
+	ending, found := strings.CutPrefix(name, ".env")
+	if !found {
+		ending, found = strings.CutPrefix(name, ".netrc")
+	}
+	return found && name != ".env.example" && (ending == "" || marksCopy(ending))
+}
+
+// marksCopy tells the endings of .env.local, .env-old and .env_20260101 from those of .envrc and .env-sample.
+func marksCopy(ending string) bool {
+	switch ending[0] {
+	case '.', '~', ' ', '(':
+		return true
+	case '-', '_':
+		word := strings.TrimLeft(ending, "-_")
+		marks := strings.Fields("0 1 2 3 4 5 6 7 8 9 bak backup old orig copy save jb_")
+		return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(word, mark) })
+	}
+	return false
 }

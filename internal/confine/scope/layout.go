@@ -6,13 +6,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-
-	"github.com/corral/corral/internal/text/pathname"
 )
 
-// maxPlaces bounds a Layout, each of whose places costs a mount.
+// maxPlaces bounds a Layout, each of whose places costs a mount or a whiteout.
 const maxPlaces = 10_000
 
 // Layout is a Scope as it falls on the disk at one moment, for the kernel to enforce.
@@ -26,10 +23,13 @@ type Layout struct {
 	Granted, Guarded []string
 	// GitDirs has the git folder of each work tree that is in sight.
 	GitDirs map[string]string
+	// VirtualEnvs are the folders that hold a Python virtual environment.
+	VirtualEnvs []string
 
-	scope  *Scope
-	absent []string               // control files that a command could create
-	modes  map[string]fs.FileMode // of the folders above them
+	scope     *Scope
+	absent    []string               // control files that a command could create
+	modes     map[string]fs.FileMode // of the folders above them
+	gitRights map[string]Right       // the places that exist for git's sake
 }
 
 // Place is a file, folder or link with a right of its own.
@@ -41,27 +41,27 @@ type Place struct {
 // Layout looks at the granted folders, and at toolchains: further places to show read-only,
 // but for what is denied in them. It reads again only the folders that changed since the last time.
 func (s *Scope) Layout(ctx context.Context, toolchains []string) (*Layout, error) {
-	l := &Layout{Places: map[string]Place{}, GitDirs: map[string]string{}, scope: s, modes: map[string]fs.FileMode{}}
+	s.discover()
+	s.survey.mutex.Lock()
+	defer s.survey.mutex.Unlock()
 	tools := s.folders(toolchains)
-	repositories, err := s.survey.run(ctx, l, tools)
+	l, repositories, err := s.runSurvey(ctx, tools)
 	if err != nil {
 		return nil, err
 	}
-	l.protectRepositories(repositories)
-	for _, path := range s.control {
-		l.Guarded = append(l.Guarded, path)
-		if follow(path) == path {
-			l.protect(path)
-		}
-	}
+	s.discovered.knownRepositories(repositories...)
+	l.GitDirs, l.modes = map[string]string{}, map[string]fs.FileMode{}
+	l.addRepositories(repositories)
+	l.ProtectControls()
 	l.watch(s.project.real)
+	l.Guarded = slices.AppendSeq(l.Guarded, maps.Keys(l.modes))
+	s.survey.gitRights.Store(&l.gitRights)
 	if len(l.Places) > maxPlaces {
 		return nil, fmt.Errorf("more than %d separate files and folders are denied or read-only; in deniedPaths, name whole folders", maxPlaces)
 	}
 	for _, f := range slices.Concat([]folder{s.project}, s.readable, s.linked, tools) {
 		l.Granted = append(l.Granted, f.named)
 	}
-	l.Guarded = slices.AppendSeq(l.Guarded, maps.Keys(l.modes))
 	for _, f := range s.closed() {
 		l.Closed, l.Guarded = append(l.Closed, f.real), append(l.Guarded, f.named)
 	}
@@ -93,17 +93,4 @@ func (l *Layout) set(resolved string, right Right) error {
 		l.Places[resolved] = Place{right, info.Mode()}
 	}
 	return err
-}
-
-// protect keeps a control file from being changed, or notes that it must not appear.
-func (l *Layout) protect(resolved string) {
-	for _, f := range l.scope.writable {
-		if pathname.Within(f.real, resolved) && l.RightAt(f.real) == ReadWrite {
-			_ = l.set(f.real, ReadOnly)
-		}
-	}
-	if l.RightAt(resolved) == ReadWrite && l.set(resolved, ReadOnly) != nil && !slices.Contains(l.absent, resolved) {
-		l.absent = append(l.absent, resolved)
-		l.watch(filepath.Dir(resolved))
-	}
 }

@@ -1,66 +1,72 @@
 package scope
 
 import (
+	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	gitconfig "github.com/go-git/go-git/v5/plumbing/format/config"
-
-	"github.com/corral/corral/internal/text/textfile"
+	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
-// protectRepositories covers those that were found, and those around the project and the writable folders.
-func (l *Layout) protectRepositories(found []string) {
-	s := l.scope
-	dirs := slices.Clone(found)
-	for _, f := range append([]folder{s.project}, s.writable...) {
-		dirs = slices.AppendSeq(dirs, upwards(f.real))
-	}
+// addRepositories gives the work trees that were found what git needs in them, and no more.
+func (l *Layout) addRepositories(found []string) {
 	for _, dir := range found {
-		gitDir := filepath.Join(dir, ".git")
-		if linked := pointedTo(gitDir, "gitdir:"); linked != "" {
-			gitDir = linked
-			if common := l.showWorktree(dir, gitDir); common != "" {
-				dirs = append(dirs, common, filepath.Dir(common))
-			}
-			l.showSubmodule(dir, gitDir)
+		tree := workTree{top: dir, gitDir: join(dir, ".git")}
+		switch (disk{}).kind(tree.gitDir) {
+		case Absent:
+			continue
+		case Link:
+			tree.gitDir = follow(tree.gitDir)
+		case File:
+			tree.gitDir = disk{}.pointedTo(tree.gitDir, "gitdir:")
 		}
-		l.keepWorktrees(gitDir)
-		l.GitDirs[dir] = gitDir
-	}
-	slices.Sort(dirs)
-	for _, dir := range slices.Compact(dirs) {
-		for _, control := range s.gitControls(dir) {
-			l.protect(control)
+		if tree.gitDir == "" {
+			continue
 		}
+		tree.common = cmp.Or(disk{}.pointedTo(join(tree.gitDir, "commondir"), ""), tree.gitDir)
+		l.showLinkedWorktree(tree)
+		l.showSubmodule(tree)
+		l.keepWorktrees(tree.gitDir)
+		l.GitDirs[dir] = tree.gitDir
 	}
 }
 
-// showWorktree brings in the repository of a linked work tree, and returns it. The
-// repository must name the work tree in turn, which nothing inside the scope can forge.
-func (l *Layout) showWorktree(dir, gitDir string) (common string) {
-	common = pointedTo(filepath.Join(gitDir, "commondir"), "")
-	if filepath.Dir(gitDir) != filepath.Join(common, "worktrees") ||
-		pointedTo(filepath.Join(gitDir, "gitdir"), "") != filepath.Join(dir, ".git") || !l.scope.mayShow(gitDir) {
-		return ""
+// workTree is a work tree and its git folders. The common one differs only for a linked work tree.
+type workTree struct{ top, gitDir, common string }
+
+// setForGit is set for a right that the scope alone would not give. It holds even if the path does not exist yet.
+func (l *Layout) setForGit(resolved string, right Right) {
+	l.gitRights[resolved] = right
+	_ = l.set(resolved, right)
+}
+
+// showLinkedWorktree brings in the repository of a linked work tree. The repository must
+// name the work tree in turn, which nothing inside the scope can forge.
+func (l *Layout) showLinkedWorktree(tree workTree) {
+	isLinked := filepath.Dir(tree.gitDir) == join(tree.common, "worktrees")
+	if !isLinked || !l.scope.mayShow(tree.gitDir) || (disk{}).pointedTo(join(tree.gitDir, "gitdir"), "") != join(tree.top, ".git") {
+		return
 	}
-	right := l.RightAt(dir)
-	_ = l.set(common, max(right, l.RightAt(common)))
-	_ = l.set(gitDir, right)
+	right := l.RightAt(tree.top)
+	l.setForGit(tree.common, max(right, l.RightAt(tree.common)))
+	l.setForGit(tree.gitDir, right)
 	// What belongs to the other work trees stays as it is.
 	for _, name := range []string{"HEAD", "index", "config.worktree", "modules", "worktrees"} {
-		_ = l.set(filepath.Join(common, name), ReadOnly)
+		l.setForGit(join(tree.common, name), ReadOnly)
 	}
-	_ = l.set(filepath.Join(gitDir, "gitdir"), ReadOnly)
-	return common
+	l.setForGit(join(tree.gitDir, "gitdir"), ReadOnly)
 }
 
 // showSubmodule brings in the git folder of a submodule, which must name the work tree in turn.
-func (l *Layout) showSubmodule(dir, gitDir string) {
-	if named := gitSetting(gitDir, "core", "worktree"); named != "" && followFrom(gitDir, named) == dir && l.scope.mayShow(gitDir) {
-		_ = l.set(gitDir, l.RightAt(dir))
-		_ = l.set(filepath.Join(gitDir, "modules"), ReadOnly)
+func (l *Layout) showSubmodule(tree workTree) {
+	if !l.scope.mayShow(tree.gitDir) {
+		return
+	}
+	if named := gitSetting(tree.gitDir, "core.worktree"); named != "" && follow(from(tree.gitDir, named)) == tree.top {
+		l.setForGit(tree.gitDir, l.RightAt(tree.top))
+		l.setForGit(join(tree.gitDir, "modules"), ReadOnly)
 	}
 }
 
@@ -72,24 +78,65 @@ func (s *Scope) mayShow(gitDir string) bool {
 // keepWorktrees protects the records of the linked work trees that a command cannot
 // work in. Git takes those that are out of sight for deleted, and would prune them.
 func (l *Layout) keepWorktrees(gitDir string) {
-	records, _ := readFolder(filepath.Join(gitDir, "worktrees"))
-	for _, entry := range records {
-		record := filepath.Join(gitDir, "worktrees", entry.Name())
-		if link := pointedTo(filepath.Join(record, "gitdir"), ""); link != "" && l.RightAt(filepath.Dir(link)) != ReadWrite {
-			// The folder stays writable, since git gc takes a lock in it.
-			for _, name := range []string{"HEAD", "index", "gitdir"} {
-				if path := filepath.Join(record, name); l.RightAt(path) == ReadWrite {
-					_ = l.set(path, ReadOnly)
-				}
+	for _, record := range (disk{}).list(join(gitDir, "worktrees")) {
+		link := disk{}.pointedTo(join(record, "gitdir"), "")
+		if link == "" || (disk{}).kind(link) == Absent || l.RightAt(filepath.Dir(link)) == ReadWrite {
+			continue
+		}
+		// The folder stays writable, since git gc takes a lock in it.
+		for _, name := range []string{"HEAD", "index", "gitdir"} {
+			if path := join(record, name); l.RightAt(path) == ReadWrite {
+				l.setForGit(path, ReadOnly)
 			}
 		}
 	}
 }
 
+// ProtectControls makes the control files that exist read-only. It is for a program
+// that writes straight to the disk, so that nobody judges its changes.
+func (l *Layout) ProtectControls() {
+	s := l.scope
+	for _, r := range s.gitControlsOf(disk{}, s.repositoriesFor()).repositories {
+		for _, found := range r.controls {
+			if found.role != rebaseRole {
+				l.protect(found.path)
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Values(s.control)) {
+		l.Guarded = append(l.Guarded, path)
+		if follow(path) == path {
+			l.protect(path)
+		}
+	}
+}
+
+func (l *Layout) protect(resolved string) {
+	for _, f := range l.scope.writable {
+		if pathname.Within(f.real, resolved) && l.RightAt(f.real) == ReadWrite {
+			_ = l.set(f.real, ReadOnly)
+		}
+	}
+	if l.RightAt(resolved) == ReadWrite && l.set(resolved, ReadOnly) != nil && !slices.Contains(l.absent, resolved) {
+		l.absent = append(l.absent, resolved)
+		l.watch(filepath.Dir(resolved))
+	}
+}
+
+// pointedTo returns the real path that a one-line file names after prefix, or "".
+func (d disk) pointedTo(file, prefix string) string {
+	data, _ := d.read(file, maxGitFileBytes)
+	target := pointerTarget(data, prefix)
+	if target == "" {
+		return ""
+	}
+	actual, _ := d.trace(from(filepath.Dir(file), target))
+	return actual
+}
+
 // gitSetting returns a value from the config file of a git folder, or "".
-func gitSetting(gitDir, section, key string) string {
-	text, _ := textfile.Read(filepath.Join(gitDir, "config"), maxGitFileBytes)
-	config := gitconfig.New()
-	_ = gitconfig.NewDecoder(strings.NewReader(text)).Decode(config) // what came before a bad line still counts
-	return config.Section(section).Option(key)
+func gitSetting(gitDir, key string) string {
+	data, _ := disk{}.read(join(gitDir, "config"), maxGitFileBytes)
+	settings, _ := gitfile.ParseConfig(data)
+	return gitfile.Last(settings, key)
 }

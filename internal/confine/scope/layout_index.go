@@ -27,7 +27,7 @@ func (l *Layout) Tracked(tree string) iter.Seq2[string, Tracked] {
 	return func(yield func(string, Tracked) bool) {
 		index := l.readIndex(tree)
 		hashSize := sha1.Size
-		if gitSetting(l.GitDirs[tree], "extensions", "objectFormat") == "sha256" {
+		if gitSetting(l.GitDirs[tree], "extensions.objectformat") == "sha256" {
 			hashSize = sha256.Size
 		}
 		for name, entry := range indexEntries(index, hashSize) {

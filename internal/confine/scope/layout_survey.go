@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -20,22 +21,34 @@ import (
 type survey struct {
 	mutex    sync.Mutex
 	tools    []folder
+	links    *places // the discovered links that the listings were made with
 	listings map[string]*listing
+
+	gitRights atomic.Pointer[map[string]Right] // of the latest Layout
 }
 
-// stamp changes whenever a folder's entries do. No program can set the change time.
+func (v *survey) toolchains() []folder {
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	return v.tools
+}
+
+// gitRight returns the right that the latest Layout gave a real path for git's sake, if it gave one.
+func (v *survey) gitRight(actual string) (Right, bool) {
+	if rights := v.gitRights.Load(); rights != nil {
+		for path := range upwards(actual) {
+			if right, ok := (*rights)[path]; ok {
+				return right, true
+			}
+		}
+	}
+	return NoRight, false
+}
+
+// stamp changes whenever a folder's entries or a file's content do. No program can set the change time.
 type stamp struct {
 	device, inode     uint64
 	modified, changed int64
-}
-
-// settled reports whether a later change would be sure to get a later time from the file system's coarse clock.
-func (s stamp) settled(now time.Time) bool {
-	tick := 50 * time.Millisecond
-	if s.changed%int64(time.Millisecond) == 0 {
-		tick = 3 * time.Second
-	}
-	return now.Sub(time.Unix(0, s.changed)) > tick
 }
 
 type listing struct {
@@ -43,6 +56,7 @@ type listing struct {
 	folders    []judged
 	exceptions []judged // the other entries whose right is not the folder's
 	repository bool     // it may be a work tree or a git folder
+	virtualEnv bool
 }
 
 type judged struct {
@@ -59,29 +73,32 @@ type surveyor struct {
 	repositories []string
 }
 
-// run fills in the layout's places, and returns the folders that may be repositories.
-func (v *survey) run(ctx context.Context, l *Layout, tools []folder) ([]string, error) {
-	v.mutex.Lock()
-	defer v.mutex.Unlock()
-	if !slices.Equal(v.tools, tools) {
-		v.tools, v.listings = tools, nil
+// runSurvey returns a layout with its places, and the folders that may be repositories. It needs the survey's mutex.
+func (s *Scope) runSurvey(ctx context.Context, tools []folder) (*Layout, []string, error) {
+	v, links := &s.survey, s.discovered.links.Load()
+	if v.listings == nil || !slices.Equal(v.tools, tools) || v.links != links {
+		v.tools, v.links, v.listings = tools, links, nil
 	}
+	l := &Layout{Places: map[string]Place{}, scope: s, gitRights: map[string]Right{}}
 	pass := surveyor{Layout: l, tools: tools, began: time.Now(), before: v.listings, now: make(map[string]*listing, len(v.listings))}
-	roots := reals(slices.Concat(l.scope.readable, tools))
+	roots := reals(slices.Concat(s.readable, tools))
 	slices.Sort(roots)
 	for _, root := range roots {
 		if filepath.Dir(root) == root {
-			return nil, errors.New("the sandbox cannot show the whole disk; grant the folders that are needed")
+			return nil, nil, errors.New("the sandbox cannot show the whole disk; grant the folders that are needed")
 		}
 		if pass.now[root] == nil {
 			pass.visit(ctx, judged{root, pass.judge(root)}, l.RightAt(root))
 		}
 	}
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if s.discovered.links.Load() != links {
+		return s.runSurvey(ctx, tools) // a link was found whose target is now denied
 	}
 	v.listings = pass.now
-	return pass.repositories, nil
+	return l, pass.repositories, nil
 }
 
 func (p *surveyor) judge(resolved string) Right {
@@ -98,7 +115,8 @@ func (p *surveyor) visit(ctx context.Context, dir judged, above Right) {
 	if dir.right != above {
 		p.mark(dir, fs.ModeDir)
 	}
-	if ctx.Err() != nil || dir.right == NoRight && !p.scope.mayLiftBelow(dir.real) {
+	allHidden := dir.right == NoRight && !p.scope.mayLiftBelow(dir.real)
+	if allHidden || ctx.Err() != nil {
 		return
 	}
 	found, err := p.list(dir)
@@ -113,8 +131,11 @@ func (p *surveyor) visit(ctx context.Context, dir judged, above Right) {
 	if found.repository && dir.right != NoRight {
 		p.repositories = append(p.repositories, dir.real)
 	}
+	if found.virtualEnv && dir.right != NoRight {
+		p.VirtualEnvs = append(p.VirtualEnvs, dir.real)
+	}
 	for _, entry := range found.exceptions {
-		p.except(entry, dir.right)
+		p.mark(entry, 0)
 	}
 	for _, below := range found.folders {
 		p.visit(ctx, below, dir.right)
@@ -132,23 +153,13 @@ func (p *surveyor) mark(entry judged, kind fs.FileMode) {
 	}
 }
 
-func (p *surveyor) except(entry judged, above Right) {
-	p.mark(entry, 0)
-	// A denied link that leads to nothing in sight need only stay as it is, which git prefers.
-	place := p.Places[entry.real]
-	if place.Mode&fs.ModeSymlink != 0 && entry.right == NoRight && p.judge(follow(entry.real)) == NoRight {
-		place.Right = min(above, ReadOnly)
-		p.Places[entry.real] = place
-	}
-}
-
 // mayLiftBelow reports whether "!x" could bring back something inside a hidden folder.
 func (s *Scope) mayLiftBelow(resolved string) bool {
 	return len(s.lifted.literal)+len(s.lifted.floating) > 0 && lastDefault(fold(resolved)) >= 0
 }
 
 func (p *surveyor) list(dir judged) (*listing, error) {
-	current, err := stampOf(dir.real)
+	current, err := stampOf(dir.real + separator + ".") // so that it fails for a folder that may not be entered, and for a file
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +171,7 @@ func (p *surveyor) list(dir judged) (*listing, error) {
 		return nil, err
 	}
 	found := &listing{}
-	if current.settled(p.began) {
+	if isSettled(time.Unix(0, current.changed), p.began) {
 		found.stamp = current
 	}
 	for _, entry := range entries {
@@ -181,12 +192,18 @@ func readFolder(resolved string) ([]os.DirEntry, error) {
 func (p *surveyor) add(found *listing, dir judged, entry fs.DirEntry) {
 	resolved := join(dir.real, entry.Name())
 	right, isGit := p.judge(resolved), strings.EqualFold(entry.Name(), ".git")
-	found.repository = found.repository || isGit || entry.Name() == "HEAD"
+	found.repository = found.repository || isRepositoryMark(entry.Name())
+	found.virtualEnv = found.virtualEnv || entry.Name() == "pyvenv.cfg"
+	if entry.Type() == fs.ModeSymlink {
+		p.scope.discovered.mutex.Lock()
+		p.scope.noteLink(resolved)
+		p.scope.discovered.mutex.Unlock()
+	}
 	switch {
 	case entry.IsDir():
 		found.folders = append(found.folders, judged{resolved, right})
 		return
-	case right == ReadWrite && (entry.Type() == fs.ModeNamedPipe || entry.Type() == fs.ModeSocket && isDeadSocket(resolved)):
+	case right == ReadWrite && isLeftover(resolved, entry.Type()):
 		// A command may have left it, and the next must be able to remove it.
 	case entry.Type()&^fs.ModeSymlink != 0:
 		right = NoRight // a socket or a pipe leads to a program outside, even on a read-only mount
@@ -196,4 +213,12 @@ func (p *surveyor) add(found *listing, dir judged, entry fs.DirEntry) {
 	if right != dir.right {
 		found.exceptions = append(found.exceptions, judged{resolved, right})
 	}
+}
+
+// isLeftover reports whether an entry is a pipe, or a socket that nothing listens on.
+func isLeftover(resolved string, kind fs.FileMode) bool {
+	if kind == fs.ModeSocket {
+		return isDeadSocket(resolved)
+	}
+	return kind == fs.ModeNamedPipe
 }

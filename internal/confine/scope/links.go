@@ -23,20 +23,27 @@ func Real(path string) (string, error) {
 			return "", err
 		}
 	}
+	return followLinks(path, disk{}.readLink)
+}
+
+// followLinks resolves an absolute path name by name.
+func followLinks(path string, readLink func(string) (target string, isLink bool)) (string, error) {
 	actual, rest := splitTop(path)
 	for links := 0; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, separator)
 		next := filepath.Join(actual, name)
-		target, err := os.Readlink(next)
-		if err != nil {
+		target, isLink := readLink(next)
+		if !isLink {
 			actual = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%s: too many links, or a loop of them", path)
 		}
-		if target = filepath.FromSlash(target); strings.HasPrefix(target, separator) && !filepath.IsAbs(target) {
+		target = filepath.FromSlash(target)
+		if strings.HasPrefix(target, separator) && !filepath.IsAbs(target) {
 			target = filepath.VolumeName(actual) + target
 		}
 		if filepath.IsAbs(target) {

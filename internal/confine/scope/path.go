@@ -1,4 +1,3 @@
-// Package scope knows which files an agent may touch, and opens only those.
 package scope
 
 import (
@@ -38,9 +37,9 @@ type Path struct {
 	Real   string // every link followed; it need not exist
 	Access Access
 
-	lexical string // where Named leads, if ".." after a link makes that differ from Real
-	git     bool   // git would run Real or take settings from it, as only the disk can tell
-	listed  bool   // a walk has just seen what kind of file it is
+	lexical string  // where Named leads, if ".." after a link makes that differ from Real
+	git     *Denial // set if git would run Real or take settings from it, as only the disk can tell
+	listed  bool    // a walk has just seen what kind of file it is
 }
 
 // Resolve finds where a name leads. It does all the I/O that judging needs, and
@@ -49,6 +48,7 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 	if err := checkName(name); err != nil {
 		return Path{}, err
 	}
+	s.discover()
 	full := s.absolute(name)
 	p := Path{Named: s.rebase(filepath.Clean(full)), Access: access}
 	p.Real = s.respell(follow(full))
@@ -58,7 +58,12 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 			p.lexical = lexical
 		}
 	}
-	p.git = access.Changes() && (s.gitUses(p.Real) || p.lexical != "" && s.gitUses(p.lexical))
+	if access.Changes() {
+		p.git = s.gitDenial(p.Real)
+		if p.git == nil && p.lexical != "" {
+			p.git = s.gitDenial(p.lexical)
+		}
+	}
 	return p, nil
 }
 

@@ -43,7 +43,9 @@ type Scope struct {
 	reserved       places // where a folder must be able to stand, since something protected is below
 	warnings       []string
 
-	survey survey // what Layout remembers of the disk
+	// What is remembered of the disk.
+	survey     survey
+	discovered discovered
 }
 
 // folder is a granted folder.

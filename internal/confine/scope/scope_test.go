@@ -169,7 +169,7 @@ func TestLiftTouchesOnlyDefaults(t *testing.T) {
 
 func TestLinks(t *testing.T) {
 	s := newSite(t, Config{Sources: "src", Writable: []string{"d", "far"}, Denied: []string{"d/hid", "d/via/x", "*/no", "*.key"}},
-		"src/a", "d/deep/er/", "../far/", "far -> ../far", "d/hid -> target", "d/via -> deep", "d/a.key -> plain", "d/.env -> plain",
+		"src/a", "d/deep/er/", "../far/", "far -> ../far", "d/hid -> target", "d/via -> deep", "d/a.key -> plain", "d/.env -> vars",
 		"d/out -> ../../out", "d/dangling -> ../../out/new", "d/new -> deep/new", "d/src -> ../src/a", "d/er -> deep/er",
 		"d/loop -> loop", "d/env -> deep/.env", "door -> d")
 	s.allows(Write, "d/new", "d/er/../a", "door/a", "far/a", "../far/a", "d/plain")

@@ -124,7 +124,9 @@ func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
 	if !found.IsDir() && (!found.Type().IsRegular() || isTemp(found.Name())) {
 		return Entry{}, false
 	}
-	p.git = p.Access.Changes() && s.gitUses(p.Real)
+	if p.Access.Changes() {
+		p.git = s.gitDenial(p.Real)
+	}
 	return Entry{p, found}, s.judge(p) == nil
 }
 
