@@ -19,6 +19,9 @@ type FilesConfig struct {
 	Scope  *scope.Scope
 	Judged []scope.Path
 	Mask   *redact.Redactor
+	Ledger Ledger
+	// Context is the run's. Once it has ended, nothing lands.
+	Context context.Context
 }
 
 // Files is a call's only way to the person's files. It reaches the paths that were judged and
@@ -28,17 +31,28 @@ type Files struct {
 
 	mu      sync.Mutex
 	cited   []string
+	opened  map[string]fs.FileInfo // by real path, in a call that may write; nil for a missing file
 	changed Changed
 }
 
 // NewFiles returns the handle for one call.
-func NewFiles(config FilesConfig) *Files { return &Files{config: config} }
+func NewFiles(config FilesConfig) *Files {
+	if config.Ledger == nil {
+		config.Ledger, config.Context = direct{}, context.Background()
+	}
+	files := &Files{config: config}
+	if slices.ContainsFunc(config.Judged, func(p scope.Path) bool { return p.Access.Changes() }) {
+		files.opened = map[string]fs.FileInfo{}
+	}
+	return files
+}
 
 // Open opens a regular file, and records that the result draws on it.
 func (f *Files) Open(p scope.Path) (*os.File, error) {
 	file, err := f.Peek(p)
 	if err == nil {
 		f.Cite(p.Real)
+		f.noteVersion(p, file)
 	}
 	return file, err
 }
@@ -49,7 +63,14 @@ func (f *Files) Peek(p scope.Path) (*os.File, error) {
 	if !f.covers(p) {
 		return nil, f.unclaimed(p)
 	}
-	return f.config.Scope.Open(p)
+	file, err := f.config.Scope.Open(p)
+	if f.opened != nil {
+		info, _ := file.Stat()
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.opened[p.Real] = info
+	}
+	return file, err
 }
 
 // Cite records that the result draws on the file at a real path.

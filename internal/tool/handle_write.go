@@ -1,20 +1,42 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/text/printable"
 )
 
-// Changed is what a call changed, masked.
+// maxHashedBytes bounds what a read costs. A larger file is told from its earlier self by its size alone.
+const maxHashedBytes = 32 << 20
+
+var (
+	errUnread = errors.New("it has changed since you last read or wrote it, so nothing was written; " +
+		"read it again, and keep those changes in what you write")
+	errTempName = errors.New("names such as .corral-*.tmp are Corral's own")
+)
+
+// Ledger is dispatch's side of a call's Files.
+type Ledger interface {
+	// Land judges, records and makes a list of changes, all or none.
+	Land(list []changes.Change) error
+	// Saw notes the version of a file that the model read, and Wrote the one that it wrote.
+	Saw(realPath, version string)
+	Wrote(realPath, version string)
+	// Known returns the version that was last noted, or "".
+	Known(realPath string) (version string, err error)
+}
+
+// Changed is what a call changed. The diff is masked.
 type Changed struct {
 	Paths []string // as the agent knows them
 	Diff  string
@@ -33,60 +55,185 @@ func (f *Files) Lock(ctx context.Context, p scope.Path) (unlock func(), err erro
 }
 
 // WriteFile creates or replaces a file with content that was made from what the call read there.
+// It fails if the file has changed since that read.
 func (f *Files) WriteFile(p scope.Path, content []byte) error {
-	return f.change(f.Diff(p, content), func() error { return f.config.Scope.WriteFile(p, bytes.NewReader(content)) }, p)
+	return f.put(p, content, func(c *changes.Change, _ bool) error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if opened, was := f.opened[p.Real]; was && !changes.Untouched(opened, c.Found()) {
+			return &changes.Conflict{Paths: []string{p.Real}}
+		}
+		return nil
+	})
 }
 
-// ReplaceFile creates or replaces a file with content that the model wrote whole.
+// ReplaceFile creates or replaces a file with content that the model wrote whole. It fails if
+// the file is no longer as the model last read or wrote it.
 func (f *Files) ReplaceFile(p scope.Path, content []byte) (created bool, err error) {
-	_, err = os.Lstat(p.Real)
-	return errors.Is(err, fs.ErrNotExist), f.WriteFile(p, content)
+	err = f.put(p, content, func(c *changes.Change, unread bool) error {
+		created = c.Before.Kind == changes.Absent
+		if unread {
+			return &fs.PathError{Op: "write", Path: p.Real, Err: errUnread}
+		}
+		return nil
+	})
+	return created, err
 }
 
 // CreateFile creates a file, and fails with fs.ErrExist rather than replace anything.
 func (f *Files) CreateFile(p scope.Path, content []byte) error {
-	return f.change(f.Diff(p, content), func() error { return f.config.Scope.CreateFile(p, bytes.NewReader(content)) }, p)
+	return f.put(p, content, func(c *changes.Change, _ bool) error {
+		if c.Before.Kind != changes.Absent {
+			return &fs.PathError{Op: "create", Path: p.Real, Err: fs.ErrExist}
+		}
+		return nil
+	})
+}
+
+// put writes a file if check agrees. Unread says that the file has changed since the model last knew it.
+func (f *Files) put(p scope.Path, content []byte, check func(c *changes.Change, unread bool) error) error {
+	list, err := f.propose(p, content)
+	if err != nil {
+		return f.worded(err)
+	}
+	file := &list[len(list)-1]
+	known, err := f.config.Ledger.Known(p.Real)
+	if err != nil {
+		return err
+	}
+	unread := known != "" && file.Before.Kind == changes.File && known != versionOf(file.Before.Size, file.Before.Hash)
+	if err := check(file, unread); err != nil {
+		return f.worded(err)
+	}
+	if err := f.land(list); err != nil {
+		return err
+	}
+	if !unread { // an edit tells the model nothing of the rest of the file
+		f.config.Ledger.Wrote(p.Real, versionOf(file.After.Size, file.After.Hash))
+	}
+	return nil
 }
 
 // Move moves a regular file, and never replaces one.
 func (f *Files) Move(from, to scope.Path) error {
-	return f.change("", func() error { return f.config.Scope.Move(from, to) }, from, to)
+	if err := errors.Join(f.mayChange(from), f.mayChange(to)); err != nil {
+		return err
+	}
+	list, err := changes.Move(f.config.Context, from.Real, to.Real)
+	if err != nil {
+		return f.worded(err)
+	}
+	f.describe(list)
+	return f.land(list)
 }
 
 // Diff returns, masked, what writing content to a file would change.
 func (f *Files) Diff(p scope.Path, content []byte) string {
-	var before []byte
-	file, err := f.Peek(p)
-	if err == nil {
-		before, err = io.ReadAll(io.LimitReader(file, changes.MaxComparedBytes+1))
-		file.Close()
-	}
-	var note string
-	if len(before) > changes.MaxComparedBytes || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
-		before, note = nil, "[What the file holds now is replaced, and cannot be shown.]\n"
-	}
-	return note + changes.Unified(printable.Line(f.Display(p.Named)), before, content, f.config.Mask)
+	list, _ := f.propose(p, content) // the write itself says what is wrong
+	return changes.Diff(changes.Unignored(list), f.Display, changes.MaxDiffBytes)
 }
 
-func (f *Files) change(diff string, apply func() error, paths ...scope.Path) error {
-	for _, p := range paths {
-		claimed := func(judged scope.Path) bool { return judged.Access == p.Access && f.config.Scope.Covers(judged, p) }
-		if !slices.ContainsFunc(f.config.Judged, claimed) {
-			return f.unclaimed(p)
+// LandLayers lands what a command that began at the given time changed in its layers, all or none.
+// The overlays must be unmounted.
+func (f *Files) LandLayers(began time.Time, layers []changes.Layer) error {
+	list, err := changes.Command{Layers: layers, Began: began, Unseen: func(path string) bool { return f.config.Scope.Right(path) == scope.NoRight }}.Read(f.config.Context)
+	if err = f.worded(err); err == nil && len(list) > 0 {
+		err = f.land(list)
+	}
+	if err != nil {
+		return fmt.Errorf("none of the command's changes were made: %w", err)
+	}
+	return nil
+}
+
+func (f *Files) propose(p scope.Path, content []byte) ([]changes.Change, error) {
+	if err := f.mayChange(p); err != nil {
+		return nil, err
+	}
+	list, err := changes.Put(f.config.Context, p.Real, content)
+	if err != nil {
+		return nil, err
+	}
+	f.describe(list)
+	return list, nil
+}
+
+func (f *Files) mayChange(p scope.Path) error {
+	claimed := func(judged scope.Path) bool { return judged.Access == p.Access && f.config.Scope.Covers(judged, p) }
+	if !p.Access.Changes() || !slices.ContainsFunc(f.config.Judged, claimed) {
+		return f.unclaimed(p)
+	}
+	for path := p.Real; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if scope.IsTemp(filepath.Base(path)) {
+			return errTempName
 		}
 	}
-	if err := apply(); err != nil {
-		return err
+	return f.Check(p)
+}
+
+// describe prepares the diff of the files that the call named. An index or a manifest is only listed.
+func (f *Files) describe(list []changes.Change) {
+	for _, c := range changes.Visible(list) {
+		if !slices.ContainsFunc(f.config.Judged, func(judged scope.Path) bool { return judged.Real == c.Path }) {
+			c.Ignored = len(c.Path)
+		}
 	}
+	changes.ReadTexts(changes.Unignored(list), f.config.Mask)
+}
+
+func (f *Files) land(list []changes.Change) error {
+	if err := f.config.Ledger.Land(list); err != nil {
+		return f.worded(err)
+	}
+	diff := changes.Diff(changes.Unignored(list), f.Display, changes.MaxDiffBytes)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, p := range paths {
-		if name := f.config.Mask.String(f.Display(p.Real)); !slices.Contains(f.changed.Paths, name) {
+	f.changed.Diff += diff
+	earlier := f.changed.Paths
+	for _, path := range changes.Paths(changes.Visible(list)) {
+		delete(f.opened, path)
+		if name := f.Display(path); !slices.Contains(earlier, name) {
 			f.changed.Paths = append(f.changed.Paths, name)
 		}
 	}
-	if slices.ContainsFunc(f.config.Judged, func(judged scope.Path) bool { return judged.Real == paths[0].Real }) {
-		f.changed.Diff += diff // an index or a manifest is named, but not shown
-	}
 	return nil
+}
+
+// worded names the paths of an error as the agent knows them.
+func (f *Files) worded(err error) error {
+	if conflict, ok := errors.AsType[*changes.Conflict](err); ok {
+		var names []string
+		for _, path := range conflict.Paths {
+			names = append(names, f.Display(path))
+		}
+		return fmt.Errorf("%w; look at what is there now, and try again", &changes.Conflict{Paths: names})
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Error() == err.Error() {
+		return &fs.PathError{Op: failure.Op, Path: f.Display(failure.Path), Err: failure.Err}
+	}
+	return err
+}
+
+// noteVersion remembers what the model is about to read, if it could later overwrite the file.
+func (f *Files) noteVersion(p scope.Path, file *os.File) {
+	writable := p.Access == scope.ReadKnowledge || (p.Access == scope.Read && f.config.Scope.Right(p.Real) == scope.ReadWrite)
+	if !writable {
+		return
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return
+	}
+	var hash string
+	if info.Size() <= maxHashedBytes {
+		hash, _ = changes.CopyHashed(f.config.Context, io.Discard, io.NewSectionReader(file, 0, info.Size())) // a wrong one only asks for a new read
+	}
+	f.config.Ledger.Saw(p.Real, versionOf(info.Size(), hash))
+}
+
+func versionOf(size int64, hash string) string {
+	if size > maxHashedBytes {
+		return strconv.FormatInt(size, 10)
+	}
+	return hash
 }

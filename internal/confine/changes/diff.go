@@ -1,9 +1,10 @@
-// Package changes describes changes to the person's files.
 package changes
 
 import (
 	"bytes"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -11,29 +12,134 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/text/pathname"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 const (
-	// MaxComparedBytes is the size of the largest file whose lines are compared.
-	MaxComparedBytes = 32 << 20
-	maxDiffBytes     = 256 << 10 // of a diff that is shown
-	sniffBytes       = 8 << 10   // a file is binary if a NUL is among its first bytes
+	maxComparedBytes = 32 << 20 // of one version of a file
+	maxShownBytes    = 64 << 20 // of all the files of one call
+	maxShownFiles    = 1000
+	sniffBytes       = 8 << 10 // a file is binary if a NUL is among its first bytes
+
+	// MaxDiffBytes is where the diff of a question or an event is cut.
+	MaxDiffBytes = 256 << 10
 )
 
-// Unified compares two versions of a file, both masked.
-func Unified(name string, before, after []byte, mask *redact.Redactor) string {
-	text := udiff.Unified(name, name, readable(before, mask), readable(after, mask))
-	if len(text) > maxDiffBytes {
-		return fmt.Sprintf("%s\n[%d more bytes of this diff are not shown.]\n",
-			strings.ToValidUTF8(text[:maxDiffBytes], ""), len(text)-maxDiffBytes)
+// ReadTexts gives the files of changes that have yet to land their masked Text, in order, up to a limit.
+func ReadTexts(list []*Change, mask *redact.Redactor) {
+	room := int64(maxShownBytes)
+	read := func(s *State, open Content) {
+		if s.Kind != File || s.Hash == "" || s.Size > min(room, maxComparedBytes) {
+			return
+		}
+		room -= s.Size
+		if text, err := readText(open, mask); err == nil {
+			s.Text, s.Shown = text, hashOf([]byte(text))
+		}
 	}
-	return text
+	for _, c := range list[:min(len(list), maxShownFiles)] {
+		if !c.inPlace() {
+			read(&c.Before, c.Old)
+			read(&c.After, c.Content)
+		}
+	}
 }
 
-func readable(data []byte, mask *redact.Redactor) string {
+func readText(open Content, mask *redact.Redactor) (string, error) {
+	content, err := open()
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	data, err := io.ReadAll(io.LimitReader(content, maxComparedBytes))
+	if err != nil {
+		return "", err
+	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot read
 	if bytes.IndexByte(text[:min(len(text), sniffBytes)], 0) >= 0 {
-		return fmt.Sprintf("[binary, %d bytes]\n", len(data))
+		return fmt.Sprintf("[binary, %d bytes, sha256 %.12s]\n", len(data), hashOf(data)), nil
 	}
-	return strings.ReplaceAll(strings.ToValidUTF8(string(mask.Bytes(text)), "\uFFFD"), "\r\n", "\n")
+	return strings.ReplaceAll(strings.ToValidUTF8(string(mask.Bytes(text)), "\uFFFD"), "\r\n", "\n"), nil
+}
+
+// Visible returns the changes that a person would count: neither a folder whose contents are listed,
+// nor what only touches a file or refreshes git's index.
+func Visible(list []Change) (visible []*Change) {
+	for i := range list {
+		c := &list[i]
+		comesOrGoes := c.Before.Kind == Absent || c.After.Kind == Absent
+		hasContents := i+1 < len(list) && list[i+1].Path != c.Path && pathname.Within(list[i+1].Path, c.Path)
+		if !c.Idle() && !isGitIndex(c.Path) && (!comesOrGoes || !hasContents) {
+			visible = append(visible, c)
+		}
+	}
+	return visible
+}
+
+// Unignored returns the visible changes that a diff shows.
+func Unignored(list []Change) []*Change {
+	return slices.DeleteFunc(Visible(list), func(c *Change) bool { return c.Ignored > 0 })
+}
+
+// Paths returns the changed paths, each once. What git ignores comes last, and a folder stands for all of that in it.
+func Paths(list []*Change) []string {
+	var paths, ignored []string
+	for _, c := range list {
+		if c.Ignored == 0 {
+			paths = append(paths, c.Path)
+		} else {
+			ignored = append(ignored, c.Path[:c.Ignored])
+		}
+	}
+	return slices.Compact(append(paths, ignored...))
+}
+
+// Diff shows changes as a unified diff, with a line in brackets for what that cannot say.
+// It cuts the diff after limit bytes.
+func Diff(list []*Change, name func(path string) string, limit int) string {
+	var text strings.Builder
+	for i, c := range list {
+		text.WriteString(c.diff(printable.Line(name(c.Path))))
+		if text.Len() > limit {
+			rest := text.String()[limit:]
+			return fmt.Sprintf("%s\n[Not shown: %d more bytes of this file's diff (sha256 %.12s), and %d more files.]\n",
+				strings.ToValidUTF8(text.String()[:limit], ""), len(rest), hashOf([]byte(rest)), len(list)-i-1)
+		}
+	}
+	return text.String()
+}
+
+func (c *Change) diff(name string) string {
+	var notes, lines string
+	note := func(format string, args ...any) { notes += "[" + name + ": " + fmt.Sprintf(format, args...) + "]\n" }
+	before, after := c.Before, c.After
+	if before.Kind == after.Kind && before.Mode != after.Mode && !before.Umask && !after.Umask {
+		note("mode %o becomes %o", before.Mode.Perm(), after.Mode.Perm())
+	}
+	if !before.sameContent(after) {
+		lines = udiff.Unified(name, name, before.lines(), after.lines())
+	}
+	switch {
+	case lines != "" || (notes != "" && c.inPlace()):
+	case before.Kind == Absent:
+		note("new empty %s", after.Kind)
+	case after.Kind == Absent:
+		note("empty %s removed", before.Kind)
+	default:
+		note("changed only in its kind, line ends, encoding, attributes or masked text")
+	}
+	return notes + lines
+}
+
+func (s State) lines() string {
+	switch {
+	case s.Kind == Link:
+		return "[a link to " + printable.Line(s.Target) + "]\n"
+	case s.Kind == Special:
+		return "[a device, pipe or socket]\n"
+	case s.Kind == File && s.Shown == "":
+		return fmt.Sprintf("[%d bytes that cannot be shown, sha256 %.12s]\n", s.Size, s.Hash)
+	}
+	return s.Text
 }

@@ -1,8 +1,6 @@
 package scope
 
 import (
-	"io"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -19,25 +17,4 @@ func TestOpenStepwiseFollowsNoLink(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
-}
-
-// observer is content that calls a function when it is read.
-type observer func()
-
-func (o observer) Read([]byte) (int, error) {
-	o()
-	return 0, io.EOF
-}
-
-func TestFileHasNoNameWhileItIsWritten(t *testing.T) {
-	s := newSite(t, Config{Writable: []string{"."}})
-	fd, err := unix.Open(s.dir, unix.O_TMPFILE|unix.O_WRONLY, 0o600)
-	if err != nil {
-		t.Skip("this file system has no unnamed files:", err)
-	}
-	unix.Close(fd)
-	content := io.MultiReader(strings.NewReader("text"), observer(func() { s.hasEntries(".", 0) }))
-	noError(t, s.WriteFile(s.resolved("a", Write), content))
-	s.holds("a", "text")
-	s.hasEntries(".", 1)
 }

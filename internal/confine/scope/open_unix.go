@@ -4,9 +4,7 @@ package scope
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,13 +26,6 @@ func openNoLinks(actual string, folder bool) (*os.File, error) {
 		case !errors.Is(err, unix.EINTR):
 			return nil, err
 		}
-	}
-}
-
-// keepOwner gives a replacement the owner and group of the old file, as far as this user may.
-func keepOwner(file *os.File, old fs.FileInfo) {
-	if stat, ok := old.Sys().(*syscall.Stat_t); ok && file.Chown(int(stat.Uid), int(stat.Gid)) != nil {
-		_ = file.Chown(-1, int(stat.Gid))
 	}
 }
 

@@ -1,7 +1,6 @@
 package scope
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,9 +63,6 @@ func longName(path string) string {
 func plainName(name string) bool {
 	return name == "" || name == "." || name == ".." || filepath.IsLocal(name) && strings.TrimRight(name, ". ") == name
 }
-
-// keepOwner does nothing: a new file takes its folder's access list.
-func keepOwner(*os.File, fs.FileInfo) {}
 
 // tryLockFolder does nothing: Windows has no lock on a folder.
 func tryLockFolder(string) (release func(), ok bool) { return func() {}, true }

@@ -1,0 +1,87 @@
+package changes
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/corral/corral/internal/confine/scope"
+)
+
+var (
+	errReadOnly  = errors.New("the file is marked read-only")
+	errIrregular = errors.New("it is a link, pipe, socket or device, not a regular file")
+)
+
+// Put proposes that a regular file hold content. The last change is the file's, and any
+// others make the folders above it. A file that is replaced keeps its mode, owner and attributes.
+func Put(ctx context.Context, path string, content []byte) ([]Change, error) {
+	var d disk
+	defer d.close()
+	c, err := d.lookAtFile(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if c.Before.Kind == File && c.Before.Mode&0o222 == 0 {
+		return nil, errorAt(path, errReadOnly)
+	}
+	c.After = c.Before
+	c.After.Kind, c.After.Umask = File, c.Before.Kind == Absent
+	c.After.Size, c.After.Hash = int64(len(content)), hashOf(content)
+	c.Content = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+	return d.withFolders(c)
+}
+
+// Move proposes that a regular file get another name, which must be free.
+func Move(ctx context.Context, from, to string) ([]Change, error) {
+	var d disk
+	defer d.close()
+	source, errSource := d.lookAtFile(ctx, from)
+	target, errTarget := d.lookAtFile(ctx, to)
+	switch {
+	case errSource != nil || errTarget != nil:
+		return nil, errors.Join(errSource, errTarget)
+	case source.Before.Kind == Absent:
+		return nil, errorAt(from, fs.ErrNotExist)
+	case target.Before.Kind != Absent:
+		return nil, errorAt(to, fs.ErrExist)
+	}
+	target.After, target.Content = source.Before, source.Old
+	list, err := d.withFolders(target)
+	list = append(list, source)
+	Sort(list)
+	return list, err
+}
+
+// Old opens the file that the change has yet to replace.
+func (c *Change) Old() (io.ReadCloser, error) { return scope.OpenRegular(c.Path) }
+
+// Found describes the path as the proposal found it. It is nil if nothing was there.
+func (c *Change) Found() fs.FileInfo { return c.found }
+
+func (d *disk) lookAtFile(ctx context.Context, path string) (Change, error) {
+	c, err := d.look(ctx, path)
+	switch {
+	case err != nil || c.Before.Kind == Absent || c.Before.Kind == File:
+		return c, err
+	case c.Before.Kind == Folder:
+		return c, errorAt(path, scope.ErrFolder)
+	}
+	return c, errorAt(path, errIrregular)
+}
+
+// withFolders puts the missing folders above a change in front of it.
+func (d *disk) withFolders(c Change) ([]Change, error) {
+	list := []Change{c}
+	for path := filepath.Dir(c.Path); ; path = filepath.Dir(path) {
+		_, err := d.open(path)
+		if !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path) {
+			Sort(list)
+			return list, errorAt(c.Path, err)
+		}
+		list = append(list, Change{Path: path, After: State{Kind: Folder, Umask: true}})
+	}
+}

@@ -1,0 +1,15 @@
+//go:build !linux
+
+package changes
+
+import (
+	"context"
+	"errors"
+)
+
+const canSyncFileSystems = false
+
+func syncFileSystems(map[string]bool) {}
+
+// Read fails: only Linux has layers.
+func (Command) Read(context.Context) ([]Change, error) { return nil, errors.ErrUnsupported }

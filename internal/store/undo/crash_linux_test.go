@@ -1,0 +1,185 @@
+package undo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/corral/corral/internal/confine/changes"
+)
+
+const (
+	crashSetUp  = "mkdir -p old/deep kind locked; echo 1 | tee a b mode old/x old/deep/y kind/z locked/w turns > /dev/null; ln -s a link; chmod 555 locked old/deep"
+	crashScript = "echo 2 | tee a locked/w > c; rm -r b old kind turns; echo 2 > kind; mkdir -p turns new/deep; echo 2 > new/deep/v; chmod 555 new/deep; chmod 600 mode; ln -sf c link"
+)
+
+// fuse is a context that does something when it is asked for the nth time whether it has ended, as a landing does at each step.
+type fuse struct {
+	context.Context
+	left *int
+	blow func() error
+}
+
+func (f fuse) Err() error {
+	if *f.left--; *f.left < 0 {
+		return f.blow()
+	}
+	return nil
+}
+
+func die() error {
+	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	select {}
+}
+
+// work lands the layer, or else undoes the run.
+func (s *site) work(ctx context.Context, upper string) error {
+	if upper == "" {
+		plan, err := s.run.Plan(s.Context(), true, false)
+		s.must(err)
+		return plan.Apply(ctx)
+	}
+	layers := []changes.Layer{{Dir: s.dir, Upper: upper}}
+	list := s.read(changes.Command{Layers: layers, Began: time.Now(), Unseen: func(string) bool { return false }})
+	return s.run.Land(ctx, "", list, func() error { return nil })
+}
+
+// TestVictim is the process that TestAKillLeavesAllOrNothing starts. It dies at a numbered step, or once a journal exists.
+func TestVictim(t *testing.T) {
+	order := strings.Split(os.Getenv("CORRAL_TEST_VICTIM"), "\n")
+	if len(order) != 3 {
+		t.Skip("it is started by another test")
+	}
+	s, ctx := openSite(t, order[0]), t.Context()
+	if step, err := strconv.Atoi(order[2]); err == nil {
+		ctx = fuse{ctx, &step, die}
+	} else {
+		go func() {
+			for s.run.unsettled() != order[2] {
+				time.Sleep(10 * time.Microsecond)
+			}
+			_ = die()
+		}()
+	}
+	s.must(s.work(ctx, order[1]))
+}
+
+// eachDirection runs a test for a landing and for its undo. Reset puts the project back to before.
+func eachDirection(t *testing.T, test func(s *site, upper string, before, after tree, reset func())) {
+	for _, undoing := range []bool{false, true} {
+		t.Run(fmt.Sprint("undo=", undoing), func(t *testing.T) {
+			s := layeredSite(t)
+			s.shell(s.dir, crashSetUp)
+			before, upper := snapshot(t, s.dir), s.command(crashScript).Layers[0].Upper
+			s.must(s.work(t.Context(), upper))
+			after := snapshot(t, s.dir)
+			if undoing {
+				test(s, "", after, before, func() { s.undo(false, true) })
+				return
+			}
+			s.undo(true, false)
+			test(s, upper, before, after, func() { s.undo(true, false) })
+		})
+	}
+}
+
+func TestAKillLeavesAllOrNothing(t *testing.T) {
+	eachDirection(t, func(s *site, upper string, before, after tree, reset func()) {
+		var halfMade int
+		try := func(point string) (killed bool) {
+			s.restoreModes(upper)
+			victim := exec.Command(os.Args[0], "-test.run=^TestVictim$")
+			victim.Env = append(os.Environ(), "CORRAL_TEST_VICTIM="+s.base+"\n"+upper+"\n"+point)
+			output, err := victim.CombinedOutput()
+			if killed = victim.ProcessState.ExitCode() < 0; err != nil && !killed {
+				s.Fatalf("%v: %s", err, output)
+			}
+			if s.run.unsettled() == swapping {
+				halfMade++
+			}
+			s.must(s.run.Recover(s.Context()))
+			if maps.Equal(snapshot(s, s.dir), after) {
+				reset()
+			}
+			s.equals(before, "after a kill at "+point)
+			return killed
+		}
+		for step := 0; try(strconv.Itoa(step)); step++ {
+		}
+		for _, journal := range []string{staging, swapping, landed, landed} {
+			try(journal)
+		}
+		if halfMade < 10 {
+			s.Errorf("only %d kills came while paths were being swapped", halfMade)
+		}
+	})
+}
+
+func TestAFailureAtAnyStepLeavesNothing(t *testing.T) {
+	eachDirection(t, func(s *site, upper string, before, after tree, _ func()) {
+		for step := 0; ; step++ {
+			s.restoreModes(upper)
+			err := s.work(fuse{s.Context(), new(step), func() error { return syscall.ENOSPC }}, upper)
+			if err == nil {
+				s.equals(after, "with no failure")
+				return
+			}
+			if !errors.Is(err, syscall.ENOSPC) || s.run.unsettled() != "" || s.warnings != nil {
+				s.Fatal(err, s.warnings)
+			}
+			s.equals(before, fmt.Sprint("after a failure at step ", step))
+		}
+	})
+}
+
+// restoreModes undoes what reading the layer did to it.
+func (s *site) restoreModes(upper string) {
+	if upper != "" {
+		s.must(errors.Join(os.Chmod(filepath.Join(upper, "locked"), 0o555), os.Chmod(filepath.Join(upper, "new/deep"), 0o555)))
+	}
+}
+
+// interrupted leaves a landing as a crash would, just before or just after it counts as landed.
+func (s *site) interrupted(journal, name, text string) {
+	list, err := changes.Put(s.Context(), s.at(name), []byte(text))
+	s.must(err)
+	rec := &record{Kind: change, Landing: changes.NewLanding(list)}
+	s.must(os.MkdirAll(s.run.projectFile(""), 0o700))
+	s.must(s.run.writeJournal(s.Context(), rec))
+	_, err = s.run.advance(s.Context(), rec)
+	s.must(errors.Join(err, s.run.rename(landed, journal)))
+}
+
+func TestRecoveryFinishesWhatHasLanded(t *testing.T) {
+	s := newSite(t)
+	s.save("a", "old")
+	before := snapshot(t, s.dir)
+	s.interrupted(landed, "a", "new")
+	s.must(s.run.Recover(t.Context()))
+	s.holds("a", "new")
+	s.undo(false, false)
+	s.equals(before, "after an undo")
+}
+
+func TestRecoveryLosesNeitherASaveSinceNorTheOldFile(t *testing.T) {
+	s := newSite(t)
+	s.save("a", "old")
+	s.interrupted(swapping, "a", "new")
+	s.save("a", "person")
+	s.must(s.run.Recover(t.Context()))
+	s.holds("a", "person")
+	beside, _ := filepath.Glob(s.at("before-*-a"))
+	if len(beside) != 1 || !strings.Contains(s.warnings[0], filepath.Base(beside[0])) {
+		t.Fatal(beside, s.warnings)
+	}
+	s.holds(filepath.Base(beside[0]), "old")
+}

@@ -1,0 +1,186 @@
+// Package undo is the record of changes to the person's files. It lands each list of changes under
+// a journal, so that a crash leaves nothing half done, and keeps what the list replaced, so that
+// it can be shown and taken back. What it keeps is not masked, which is why it stays in Corral's
+// home, outside the run's folder. The JSON of its types is a stored format.
+package undo
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/store/statefile"
+	"github.com/corral/corral/internal/text/pathname"
+)
+
+const version = 1
+
+// Store holds the records of one agent's runs. It creates nothing until a change lands.
+type Store struct {
+	dir     string
+	project string // real
+	warn    func(string)
+}
+
+// Open returns the store in an agent's folder, for changes made in a project.
+func Open(agentDir, project string, warn func(string)) Store {
+	if actual, err := scope.Real(project); err == nil {
+		project = actual
+	}
+	return Store{dir: filepath.Join(agentDir, "undo"), project: project, warn: warn}
+}
+
+// projectFile names a file that the runs of one project share. No run's id starts with a dot.
+func (s Store) projectFile(name string) string {
+	key := sha256.Sum256([]byte(s.project))
+	return filepath.Join(s.dir, ".projects", fmt.Sprintf("%x", key[:12]), name)
+}
+
+// Latest returns the id of the run that last changed a file from this project, or "".
+func (s Store) Latest() string {
+	id, _ := os.ReadFile(s.projectFile("latest"))
+	return string(id)
+}
+
+// Remove deletes what is kept for a run.
+func (s Store) Remove(id string) error { return os.RemoveAll(s.Run(id).dir) }
+
+// Name returns a real path as the person knows it: relative to the project, where it is inside.
+func (s Store) Name(path string) string {
+	if name, below := pathname.Below(s.project, path); below {
+		return name
+	}
+	return path
+}
+
+// Names is Name for each path.
+func (s Store) Names(paths []string) (names []string) {
+	for _, path := range paths {
+		names = append(names, s.Name(path))
+	}
+	return names
+}
+
+// Run is one run's part of the store. It is safe for concurrent use, by several processes too.
+type Run struct {
+	Store
+	id, dir  string
+	unpruned atomic.Int64 // bytes kept since the store was last pruned
+}
+
+// Run returns the part for a run, by its whole id, which must be a plain name.
+func (s Store) Run(id string) *Run {
+	return &Run{Store: s, id: id, dir: filepath.Join(s.dir, id)}
+}
+
+// kind is what a file in a run's folder is. Its name is a number, a dot and the kind.
+type kind string
+
+const (
+	change kind = "change.json"
+	undone kind = "undo.json"
+	redone kind = "redo.json"
+	kept   kind = "kept"   // the contents that the record with this number refers to
+	prompt kind = "prompt" // empty: the records from this number on belong to a new prompt
+)
+
+func (r *Run) file(number int, what kind) string {
+	return filepath.Join(r.dir, fmt.Sprintf("%08d.%s", number, what))
+}
+
+// record is one landing.
+type record struct {
+	Version  int             `json:"version"`
+	Run      string          `json:"run"`
+	Number   int             `json:"number"`
+	Kind     kind            `json:"kind"`
+	Time     time.Time       `json:"time"`
+	Call     string          `json:"call,omitempty"`
+	Reverses []int           `json:"reverses,omitempty"` // an undo's changes, or a redo's undo
+	Kept     map[string]span `json:"kept,omitempty"`     // by hash
+	changes.Landing
+
+	prompt int
+}
+
+func readRecord(path string) (*record, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var read record
+	err = json.Unmarshal(data, &read)
+	switch {
+	case read.Version > version:
+		return nil, newer(path, read.Version)
+	case err != nil:
+		return nil, statefile.Damaged(path, err)
+	case read.Version != version:
+		return nil, statefile.Damaged(path, errors.New("it has no version"))
+	}
+	return &read, nil
+}
+
+func newer(path string, found int) error {
+	return fmt.Errorf("%s has version %d, and this Corral reads version %d: upgrade Corral", path, found, version)
+}
+
+// entry is a record as its name shows it.
+type entry struct {
+	number, prompt int
+	kind           kind
+}
+
+// listing is a run's records in order, with the number of the latest prompt and of the next record.
+type listing struct {
+	entries      []entry
+	prompt, next int
+}
+
+func (r *Run) list() (listing, error) {
+	files, err := os.ReadDir(r.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	found := listing{next: 1}
+	for _, file := range files {
+		digits, what, _ := strings.Cut(file.Name(), ".")
+		number, _ := strconv.Atoi(digits)
+		switch what := kind(what); what {
+		case prompt:
+			found.prompt = number
+			if last := len(found.entries) - 1; last >= 0 && found.entries[last].number == number {
+				found.entries[last].prompt = number // its name sorts before this one
+			}
+		case change, undone, redone:
+			found.entries, found.next = append(found.entries, entry{number, found.prompt, what}), number+1
+		}
+	}
+	return found, err
+}
+
+// load reads the records whose entries are wanted.
+func (r *Run) load(all listing, wanted func(entry) bool) (records []*record, err error) {
+	for _, e := range all.entries {
+		if !wanted(e) {
+			continue
+		}
+		read, err := readRecord(r.file(e.number, e.kind))
+		if err != nil {
+			return nil, err
+		}
+		read.prompt = e.prompt
+		records = append(records, read)
+	}
+	return records, nil
+}
