@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/corral/corral/internal/content/formula"
 )
 
 // offScreen is how many pixels up or left an element must be moved to count as out of sight.
@@ -16,17 +18,18 @@ const offScreen = 999
 
 // dropHidden removes what a person looking at the page would not see, and masks the rest.
 func dropHidden(ctx context.Context, root *html.Node, mask Mask) error {
-	p := pruner{sheet: readSheet(root), mask: mask}
-	p.prune(ctx, root, ink{})
+	p := pruner{ctx: ctx, sheet: readSheet(root), mask: mask}
+	p.prune(root, ink{})
 	return context.Cause(ctx)
 }
 
 type pruner struct {
+	ctx   context.Context
 	sheet sheet
 	mask  Mask
 }
 
-func (p pruner) prune(ctx context.Context, parent *html.Node, inherited ink) {
+func (p pruner) prune(parent *html.Node, inherited ink) {
 	var text strings.Builder
 	// Text on both sides of something dropped is joined, so that the mask sees it whole.
 	flush := func(before *html.Node) {
@@ -39,7 +42,7 @@ func (p pruner) prune(ctx context.Context, parent *html.Node, inherited ink) {
 		if node.Type == html.TextNode && inherited == (ink{}) {
 			text.WriteString(node.Data)
 		}
-		if node.Type == html.ElementNode && ctx.Err() == nil && p.keep(ctx, node, inherited) {
+		if node.Type == html.ElementNode && p.ctx.Err() == nil && p.keep(node, inherited) {
 			flush(node)
 		} else {
 			parent.RemoveChild(node)
@@ -49,21 +52,77 @@ func (p pruner) prune(ctx context.Context, parent *html.Node, inherited ink) {
 }
 
 // keep prunes an element, and reports whether it stays.
-func (p pruner) keep(ctx context.Context, node *html.Node, inherited ink) bool {
+func (p pruner) keep(node *html.Node, inherited ink) bool {
 	// Pages hide themselves whole until their scripts have run.
 	if node.DataAtom == atom.Html || node.DataAtom == atom.Body {
-		p.prune(ctx, node, inherited)
+		p.prune(node, inherited)
 		return true
 	}
-	style := p.sheet.styleOf(ctx, node)
-	if neverShown(node) || style.hides() {
+	style := p.sheet.styleOf(p.ctx, node)
+	own := inherited.under(style)
+	hidden := style.hides() || isMarkedHidden(node)
+	if !hidden && own == (ink{}) {
+		if text, found := p.standIn(node); found {
+			p.replace(node, text)
+			return true
+		}
+	}
+	if hidden || neverShown(node) {
 		// Without its place, the cells after it would slip under the wrong heading.
 		node.FirstChild, node.LastChild = nil, nil
 		return (node.DataAtom == atom.Td || node.DataAtom == atom.Th) && style["display"] != "none" && !hasAttribute(node, "hidden")
 	}
-	own := inherited.under(style)
-	p.prune(ctx, node, own)
+	p.prune(node, own)
+	if node.DataAtom == atom.Math { // only now, without what is hidden in it
+		p.replace(node, formula.Inline(formula.FromMathML(mathElement(node))))
+	} else if strings.Contains(style["text-decoration"]+style["text-decoration-line"], "line-through") {
+		strike(node)
+	}
 	return own == ink{} || node.DataAtom != atom.Img
+}
+
+// standIn returns the text for an element that shows something other than the text in it.
+func (p pruner) standIn(node *html.Node) (text string, found bool) {
+	kind := strings.ToLower(attribute(node, "type"))
+	switch {
+	case node.DataAtom == atom.Input && (kind == "checkbox" || kind == "radio"):
+		return Checkbox(hasAttribute(node, "checked")), true
+	case node.DataAtom == atom.Iframe:
+		return Placeholder("Embedded page", ""), true
+	case node.DataAtom == atom.Video || node.DataAtom == atom.Audio || node.DataAtom == atom.Canvas || node.DataAtom == atom.Object:
+		return Placeholder("Embedded "+node.Data, ""), true
+	case node.DataAtom == atom.Svg && attribute(node, "role") == "img":
+		return Placeholder("Image", attribute(node, "aria-label")), true
+	case node.DataAtom == atom.Img && strings.HasPrefix(attribute(node, "src"), "data:") && attribute(node, "alt") != "":
+		return Placeholder("Image", attribute(node, "alt")), true
+	}
+	tex, found := p.formulaIn(node)
+	return formula.Inline(tex), found
+}
+
+// replace makes text all that an element holds. A cell or a paragraph stays one.
+func (p pruner) replace(node *html.Node, text string) {
+	node.FirstChild, node.LastChild = nil, nil
+	if neverShown(node) || node.DataAtom == atom.Math || node.DataAtom == atom.Img {
+		node.DataAtom, node.Data, node.Namespace = atom.Span, "span", ""
+	}
+	node.AppendChild(&html.Node{Type: html.TextNode, Data: p.mask(Visible(text))})
+}
+
+// strike marks the text in an element as struck out.
+func strike(node *html.Node) {
+	for _, inner := range slices.Collect(node.Descendants()) {
+		if inner.Type == html.TextNode && !isStrike(inner.Parent) && !isBlank(inner) {
+			wrapper := &html.Node{Type: html.ElementNode, DataAtom: atom.Del, Data: "del"}
+			inner.Parent.InsertBefore(wrapper, inner)
+			inner.Parent.RemoveChild(inner)
+			wrapper.AppendChild(inner)
+		}
+	}
+}
+
+func isStrike(node *html.Node) bool {
+	return node.DataAtom == atom.Del || node.DataAtom == atom.S || node.DataAtom == atom.Strike
 }
 
 func neverShown(node *html.Node) bool {
@@ -72,6 +131,10 @@ func neverShown(node *html.Node) bool {
 		atom.Object, atom.Canvas, atom.Audio, atom.Video, atom.Svg, atom.Datalist, atom.Input, atom.Textarea, atom.Link, atom.Meta:
 		return true
 	}
+	return false
+}
+
+func isMarkedHidden(node *html.Node) bool {
 	return hasAttribute(node, "hidden") || strings.EqualFold(attribute(node, "aria-hidden"), "true") ||
 		node.DataAtom == atom.Dialog && !hasAttribute(node, "open")
 }

@@ -93,6 +93,14 @@ func renderRunOns(ctx converter.Context, out converter.Writer, node *html.Node) 
 		var text strings.Builder
 		ctx.RenderChildNodes(ctx, &text, node)
 		_, _ = out.WriteString(Superscript(text.String()))
+	case atom.Sub:
+		var text strings.Builder
+		ctx.RenderChildNodes(ctx, &text, node)
+		before := ""
+		if node.PrevSibling != nil && node.PrevSibling.Type == html.TextNode {
+			before = node.PrevSibling.Data
+		}
+		_, _ = out.WriteString(Subscript(before, text.String()))
 	default:
 		return converter.RenderTryNext
 	}

@@ -43,14 +43,6 @@ func Table(rows [][]string, mask Mask) string {
 	return out.String()
 }
 
-// Superscript marks a raised number, so that ten to the sixth does not read as 106.
-func Superscript(text string) string {
-	if first, _ := utf8.DecodeRuneInString(text); strings.ContainsRune("0123456789+-−", first) {
-		return "^" + text
-	}
-	return text
-}
-
 // Page returns as much of the masked text from offset on as fits in a result, and says how to get the rest.
 func Page(text string, offset int) (string, error) {
 	if offset < 0 || offset > 0 && offset >= len(text) {

@@ -37,6 +37,27 @@ func TestConversion(t *testing.T) {
 	}
 }
 
+func TestNothingVisibleIsMisread(t *testing.T) {
+	const half = `<math><semantics><mfrac><mn>1</mn><mn>2</mn></mfrac><annotation>PLANTED</annotation></semantics></math>`
+	for source, want := range map[string]string{
+		`Half is ` + half + `.`: `Half is $\frac{1}{2}$.`,
+		`<math><msqrt><mi>x</mi><mtext style="display:none">PLANTED</mtext></msqrt></math>`:                      `$\sqrt{x}$`,
+		`<span><span style="display:none">` + half + `</span><img aria-hidden=true alt="\pi r^2"></span>`:        `$\pi r^2$`,
+		`<span class=katex><span style="clip:rect(0,0,0,0)">` + half + `</span><span aria-hidden=true>21</span>`: `$\frac{1}{2}$`,
+		`a<span><span hidden>` + half + `</span><img aria-hidden=true style="display:none" alt=PLANTED></span>`:  "a",
+		`a<span style="display:none">` + half + `</span>`:                                                        "a",
+		`<p>So <script type="math/tex">a<b</script>`:                                                             "So $a<b$",
+		`<style>.was{text-decoration:line-through}</style><span class=was>9</span> 5`:                            "~~9~~ 5",
+		`<input type=checkbox> Yes <input type=checkbox checked> No`:                                             "[ ] Yes [x] No",
+		`2<sup>n+1</sup>, CO<sub>2</sub>, 101<sub>2</sub>, x<sub>i</sub>`:                                        "2^(n+1), CO2, 101_2, x_i",
+		`See <iframe src=x>PLANTED</iframe> and <svg role=img aria-label=Tides><text>1</text></svg>`:             "See [Embedded page] and [Image: Tides]",
+	} {
+		if got, err := convert(source); err != nil || got.Text != want {
+			t.Errorf("%s\ngave %q, %v\nwant %q", source, got.Text, err, want)
+		}
+	}
+}
+
 func TestHiddenTextIsDropped(t *testing.T) {
 	cases := []string{
 		`<p hidden>X</p>`, `<p aria-hidden="TRUE">X</p>`, `<!-- X -->`, `<template><p>X</p></template>`, `<script>X</script>`,
