@@ -25,6 +25,12 @@ func TestClassesKnowEveryScript(t *testing.T) {
 		{`^\w+$`, "año", true}, {`^[\w-.]+$`, "a-ñ.o", true}, {`\W`, "año", false}, {`^[^\w]$`, "ñ", false},
 		{`\bécole\b`, "une école", true}, {`\bcole`, "école", false}, {`a\sb`, "a\u00a0b", true}, {`\d`, "۸", true},
 		{`\\w`, `\w`, true}, {`\Q\w\E`, `\w`, true}, {`^[]\w]+$`, "]é", true}, {`^[[:digit:]\w]+$`, "1é", true},
+		{`\<port\>`, "the port.", true}, {`\<port\>`, "important", false}, {`\<cole`, "école", false}, {`\<.`, "a-", true}, {`a\<`, "a b", false},
+		{`\> `, "a b", true}, {`\>b`, "a b", false}, {`\b{start}b\b{end}`, "a b", true}, {`[\<]`, "<", true},
+		{`\u00f1\u{f1}\U000000F1`, "ñññ", true}, {`[\u00e0-\u00ff]`, "é", true}, {`\\u00f1`, `\u00f1`, true},
+		{"(?x) a \\ b # note\n c", "a bc", true}, {`(?x: a b ) c`, "ab c", true}, {`((?ix) a b) c`, "AB c", true}, {`(?x)a (?-x) b`, "a b", true},
+		{`^Muñoz$`, "Mun\u0303oz", true}, {"^Mun\u0303oz$", "Muñoz", true}, {`(?i)^MUÑ+oz`, "mun\u0303ñoz", true}, {`^caf[éè]$`, "cafe\u0300", true},
+		{`Muñoz`, "Munoz", false}, {`한글`, "\u1112\u1161\u11ab\u1100\u1173\u11af", true},
 		{`(?i)ÉCOLE`, "école", true}, {`(?i)mask`, "ma\u017f\u212a", true},
 	} {
 		pattern, line := compile(t, test.expression), []byte(test.line)
@@ -37,7 +43,7 @@ func TestClassesKnowEveryScript(t *testing.T) {
 // agree compares Skip and Match with package regexp on each line of text.
 func agree(t *testing.T, expression string, text []byte) {
 	reference, err := regexp.Compile(expression)
-	if err != nil {
+	if translated, _ := translate(expression); err != nil || translated != expression {
 		return
 	}
 	pattern, err := Compile(expression, Options{})

@@ -14,6 +14,7 @@ const maxCacheBytes = 4 << 20
 // Matcher tests lines against a Pattern. It is not safe for concurrent use.
 type Matcher struct {
 	program *syntax.Prog
+	groups  []string // their names
 	start   *state
 	matched *state
 	failed  *state // nil unless every match starts with its line
@@ -36,7 +37,7 @@ const edge rune = -1
 
 // Matcher returns a new Matcher.
 func (p *Pattern) Matcher() *Matcher {
-	m := &Matcher{program: p.program, matched: &state{settled: true}, seen: make([]bool, len(p.program.Inst))}
+	m := &Matcher{program: p.program, groups: p.Regexp.SubexpNames(), matched: &state{settled: true}, seen: make([]bool, len(p.program.Inst))}
 	if p.program.StartCond()&(syntax.EmptyBeginLine|syntax.EmptyBeginText) != 0 {
 		m.failed = &state{settled: true}
 	}
@@ -114,8 +115,12 @@ func (m *Matcher) step(at *state, r rune) *state {
 			return m.matched
 		case syntax.InstAlt, syntax.InstAltMatch:
 			stack = append(stack, inst.Out, inst.Arg)
-		case syntax.InstCapture, syntax.InstNop:
+		case syntax.InstNop:
 			stack = append(stack, inst.Out)
+		case syntax.InstCapture:
+			if facesRightWay(m.groups[inst.Arg/2], r) {
+				stack = append(stack, inst.Out)
+			}
 		case syntax.InstEmptyWidth:
 			if syntax.EmptyOp(inst.Arg)&^context == 0 {
 				stack = append(stack, inst.Out)
@@ -131,6 +136,17 @@ func (m *Matcher) step(at *state, r rune) *state {
 	}
 	slices.Sort(threads)
 	return m.intern(slices.Compact(threads), kind(r))
+}
+
+// facesRightWay reports whether a word edge before r is of the kind that a group stands for. Any other group passes.
+func facesRightWay(group string, r rune) bool {
+	switch group {
+	case wordStart:
+		return kind(r) == 'a'
+	case wordEnd:
+		return kind(r) != 'a'
+	}
+	return true
 }
 
 // kind returns an ASCII character that assertions treat as they should treat r.

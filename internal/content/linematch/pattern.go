@@ -8,11 +8,12 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Pattern is a compiled expression. It is safe for concurrent use.
 type Pattern struct {
-	// Regexp finds where the matches are. Unlike a Matcher, it takes \b by ASCII letters alone.
+	// Regexp finds where the matches are. Unlike a Matcher, it takes \b by ASCII letters alone, and \< and \> as \b.
 	Regexp *regexp.Regexp
 
 	program *syntax.Prog
@@ -25,10 +26,15 @@ type Options struct {
 	DotAll     bool // a dot matches a line feed
 }
 
-// Compile reads Go's syntax, but \w, \d, \s and \b know every script, as in ripgrep.
+// Compile reads Go's syntax with ripgrep's \<, \>, \u and (?x). As in ripgrep, \w, \d, \s and \b
+// know every script. An accented letter matches whether it is composed or decomposed.
 func Compile(expression string, options Options) (*Pattern, error) {
+	expression, err := translate(expression)
+	if err != nil {
+		return nil, err
+	}
 	if _, err := syntax.Parse(expression, syntax.Perl); err != nil {
-		return nil, err // worded for the expression as it was written
+		return nil, err // worded for the expression before its classes are widened
 	}
 	flags := "(?m"
 	if options.IgnoreCase {
@@ -38,17 +44,28 @@ func Compile(expression string, options Options) (*Pattern, error) {
 		flags += "s"
 	}
 	expression = flags + ")" + widen(expression)
-	compiled, err := regexp.Compile(expression)
+	tree, err := syntax.Parse(expression, syntax.Perl)
+	if err == nil && eitherForm(tree) {
+		expression = tree.String()
+		tree, err = syntax.Parse(expression, syntax.Perl)
+	}
 	if err != nil {
 		return nil, err
 	}
-	tree, err := syntax.Parse(expression, syntax.Perl)
+	compiled, err := regexp.Compile(expression)
 	if err != nil {
 		return nil, err
 	}
 	simple := tree.Simplify()
 	program, err := syntax.Compile(simple)
 	return &Pattern{Regexp: compiled, program: program, clue: bestClue(required(simple), rarestStretch(tree))}, err
+}
+
+// IsASCII reports whether a match can hold only ASCII, and so is the same in nearly every encoding.
+func (p *Pattern) IsASCII() bool {
+	return !slices.ContainsFunc(p.program.Inst, func(inst syntax.Inst) bool {
+		return slices.ContainsFunc(inst.Rune, func(r rune) bool { return r > unicode.MaxASCII })
+	})
 }
 
 // HasLineFeed reports whether the pattern spells out a line feed, which no single line holds.
