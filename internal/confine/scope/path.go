@@ -51,10 +51,10 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 	s.discover()
 	full := s.absolute(name)
 	p := Path{Named: s.rebase(filepath.Clean(full)), Access: access}
-	p.Real = s.respell(follow(full))
+	p.Real = s.respell(asStored(follow(full)))
 	if strings.Contains(name, "..") {
 		// Some programs drop "link/.." before they look at the disk. Both readings are judged.
-		if lexical := s.respell(follow(p.Named)); lexical != p.Real {
+		if lexical := s.respell(asStored(follow(p.Named))); lexical != p.Real {
 			p.lexical = lexical
 		}
 	}
