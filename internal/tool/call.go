@@ -24,6 +24,8 @@ type Call struct {
 	Files *Files
 	// Mask must see text before a tool pages, cuts or matches it.
 	Mask *redact.Redactor
+	// CacheDir is a folder in Corral's home, for what is slow to make and safe to delete. It may be empty.
+	CacheDir string
 	// Exposed is set once the session has received untrusted content.
 	Exposed bool
 	// Ask puts a question to the person. It fails if there is nobody to ask or no answer in time.

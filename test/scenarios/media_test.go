@@ -14,7 +14,7 @@ import (
 	"github.com/corral/corral/internal/engine/scripted"
 )
 
-// mediaLimit refuses a request with too many images and PDFs, in the API's words.
+// mediaLimit refuses a request with too many images, in the API's words.
 type mediaLimit struct {
 	next    http.RoundTripper
 	most    int
@@ -36,29 +36,25 @@ func TestARunThatReadsMoreMediaThanARequestTakesGoesOn(t *testing.T) {
 	if err := png.Encode(&wide, image.NewGray(image.Rect(0, 0, 2001, 1))); err != nil {
 		t.Fatal(err)
 	}
-	for content, limit := range map[string]mediaLimit{
-		wide.String():                            {most: 20, refusal: "At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels"},
-		"%PDF-1.4\n\x00<</Type /Page>>\n%%EOF\n": {most: 1, refusal: "A maximum of 600 PDF pages may be provided."},
-	} {
-		s := newStage(t, slices.Repeat([]scripted.Turn{readTurn("sources/scan")}, limit.most+2)...)
-		s.write("sources/scan", content)
-		limit.next = s.model.Client().Transport
-		agent, err := corral.New(s.spec, corral.Options{
-			Project: s.project, Home: s.home,
-			Endpoint: corral.Endpoint{URL: scripted.URL, Key: testKey, Client: &http.Client{Transport: limit}},
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		session, err := agent.Start(t.Context(), s.session)
-		if err != nil {
-			t.Fatal(err)
-		}
-		same(t, limit.refusal, send(t.Context(), session, "go").err, nil)
-		same(t, "close", session.Close(), nil)
-		summarised := s.model.Requests()[limit.most+1]
-		same(t, "media behind the summary", strings.Count(summarised.Body, `"base64"`), limit.most)
-		same(t, "media read after it", strings.Count(lastRequest(s).Body, `"base64"`), 1)
-		holds(t, lastRequest(s).Text(), "you have not seen them")
+	limit := mediaLimit{most: 20, refusal: "At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels"}
+	s := newStage(t, slices.Repeat([]scripted.Turn{readTurn("sources/scan")}, limit.most+2)...)
+	s.write("sources/scan", wide.String())
+	limit.next = s.model.Client().Transport
+	agent, err := corral.New(s.spec, corral.Options{
+		Project: s.project, Home: s.home,
+		Endpoint: corral.Endpoint{URL: scripted.URL, Key: testKey, Client: &http.Client{Transport: limit}},
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
+	session, err := agent.Start(t.Context(), s.session)
+	if err != nil {
+		t.Fatal(err)
+	}
+	same(t, limit.refusal, send(t.Context(), session, "go").err, nil)
+	same(t, "close", session.Close(), nil)
+	summarised := s.model.Requests()[limit.most+1]
+	same(t, "media behind the summary", strings.Count(summarised.Body, `"base64"`), limit.most)
+	same(t, "media read after it", strings.Count(lastRequest(s).Body, `"base64"`), 1)
+	holds(t, lastRequest(s).Text(), "you have not seen them")
 }

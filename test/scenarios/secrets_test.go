@@ -70,13 +70,6 @@ func TestASecretNamedLaterIsMaskedInAResumedRun(t *testing.T) {
 	lacks(t, lastRequest(s).Text(), secret)
 }
 
-func TestAPDFThatHoldsASecretIsWithheld(t *testing.T) {
-	s := secretStage(t, readTurn("drafts/a.pdf"))
-	s.write("drafts/a.pdf", "%PDF-1.4\n("+secret+")\n%%EOF\n")
-	s.run("go")
-	lacks(t, s.model.Results()[0].Text, "<document>")
-}
-
 func TestVariablesLoadOnlyFromTheEnvFileThatIsNamed(t *testing.T) {
 	s := secretStage(t, readTurn("drafts/app.ini"))
 	s.write(".env", "\uFEFFexport CRM_TOKEN="+secret+"\r\nPIN=1234\r\n")

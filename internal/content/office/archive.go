@@ -2,7 +2,6 @@ package office
 
 import (
 	"archive/zip"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,17 +10,19 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/corral/corral/internal/content/parts"
 )
 
 const (
-	maxFileBytes      = 200 << 20
 	maxDirectoryBytes = 4 << 20   // of the archive's list of files
 	maxExpandedBytes  = 128 << 20 // of all the XML that is read
 	maxRatio          = 200       // by which a part may expand once it is past smallPart
 	smallPart         = 4 << 20
 )
 
-var errNotOffice = errors.New("it is not a DOCX, PPTX or XLSX document")
+// ErrOtherFormat says that a ZIP file is no document of a kind that is read here.
+var ErrOtherFormat = errors.New("it is not a Word, PowerPoint, Excel or OpenDocument file")
 
 // archive is an open document: a ZIP file of XML parts.
 type archive struct {
@@ -31,12 +32,6 @@ type archive struct {
 }
 
 func openArchive(ctx context.Context, file io.ReaderAt, size int64) (*archive, error) {
-	if size > maxFileBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileBytes>>20)
-	}
-	if err := checkKind(file, size); err != nil {
-		return nil, err
-	}
 	metered := &meteredFile{ReaderAt: file, room: maxDirectoryBytes}
 	reader, err := zip.NewReader(metered, size)
 	switch {
@@ -52,32 +47,6 @@ func openArchive(ctx context.Context, file io.ReaderAt, size int64) (*archive, e
 	}
 	return opened, nil
 }
-
-// checkKind names what a file is, if it is not a ZIP file.
-func checkKind(file io.ReaderAt, size int64) error {
-	const window = 1 << 20
-	head, err := io.ReadAll(io.NewSectionReader(file, 0, min(size, 8)))
-	switch {
-	case err != nil:
-		return err
-	case size == 0:
-		return errors.New("it is empty")
-	case bytes.HasPrefix(head, []byte("PK")):
-		return nil
-	case bytes.HasPrefix(head, []byte("%PDF")):
-		return errors.New("it is a PDF: use Read")
-	case string(head) != "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1":
-		return fmt.Errorf("%w, or it is damaged; for text, images and PDFs use Read", errNotOffice)
-	}
-	// Old and encrypted documents share a container, whose list of streams is near one end.
-	ends, err := io.ReadAll(io.MultiReader(io.NewSectionReader(file, 0, window), io.NewSectionReader(file, max(size-window, 0), window)))
-	if err == nil && bytes.Contains(ends, []byte("E\x00n\x00c\x00r\x00y\x00p\x00t\x00e\x00d\x00P\x00a\x00c\x00k")) {
-		return errEncrypted
-	}
-	return errors.New("it is in an old format (DOC, PPT or XLS) or encrypted; ask for a copy saved as DOCX, PPTX or XLSX, with no password")
-}
-
-var errEncrypted = errors.New("it is encrypted; ask for a copy saved with no password")
 
 // meteredFile fails once more than its room has been read.
 type meteredFile struct {
@@ -101,7 +70,7 @@ func (a *archive) open(name string) (io.ReadCloser, error) {
 	size := file.UncompressedSize64
 	switch {
 	case file.Flags&1 != 0:
-		return nil, errEncrypted
+		return nil, parts.ErrEncrypted
 	case size > smallPart && size/maxRatio > file.CompressedSize64:
 		return nil, fmt.Errorf("it expands to more than the limit of %d times its size", maxRatio)
 	case size > maxExpandedBytes-a.expanded:
@@ -166,7 +135,7 @@ func (a *archive) mainPart() (part, error) {
 		}
 	}
 	if len(names) == 0 || path.Ext(names[0]) == ".bin" {
-		return part{}, fmt.Errorf("%w; ask for a copy saved as one", errNotOffice)
+		return part{}, ErrOtherFormat
 	}
 	main, err := a.part(names[0])
 	if err == nil {

@@ -1,26 +1,29 @@
 package office
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/corral/corral/internal/content/markdown"
+	"github.com/corral/corral/internal/content/parts"
 )
 
 const maxColumns = 63 // Word's own limit
 
+var blockNames = []string{"p", "tbl", "altChunk", "oMathPara"}
+
 // word reads a Word document.
 type word struct {
-	out       *output
-	styles    styles
-	lists     *lists
-	relations map[string]relation // of the part being read
-	cited     map[string]string   // the label of each note that the text so far refers to
+	drawings // of the part being read
+	styles   styles
+	lists    *lists
+	cited    map[string]string // the label of each note that the text so far refers to
 }
 
-func readDocument(main part, out *output) error {
-	w := &word{out: out, relations: main.relations, cited: map[string]string{}}
+func readDocument(main part, out *parts.Collector) error {
+	w := &word{drawings: drawings{main, out}, cited: map[string]string{}}
 	var err error
 	if w.styles, err = readStyles(main); err != nil {
 		return err
@@ -30,11 +33,12 @@ func readDocument(main part, out *output) error {
 	}
 	err = main.each(main.name, func(n *node) error {
 		text := w.block(n) // even if unwanted, as it may move a list's count on
-		if text == "" || !out.next() {
+		if text == "" {
 			return nil
 		}
-		return out.write(text)
-	}, "p", "tbl")
+		out.Next()
+		return out.Write(text)
+	}, blockNames...)
 	if err != nil {
 		return err
 	}
@@ -43,12 +47,7 @@ func readDocument(main part, out *output) error {
 
 // writeMargins adds the notes that the wanted text refers to, and the headers and footers.
 func (w *word) writeMargins(main part) error {
-	text := w.out.text.String()
-	shown := map[string]bool{}
-	for piece := range strings.SplitSeq(text, "[^") {
-		label, _, _ := strings.Cut(piece, "]")
-		shown[label] = true
-	}
+	shown := citedLabels(w.out)
 	written := map[string]bool{}
 	write := func(n *node) error {
 		lead := map[string]string{"hdr": "Header: ", "ftr": "Footer: "}[n.name]
@@ -60,7 +59,7 @@ func (w *word) writeMargins(main part) error {
 			return nil
 		}
 		written[lead+body] = true
-		return w.out.write(lead + body)
+		return w.out.Add(0, lead+body)
 	}
 	for _, kind := range []string{"footnotes", "endnotes", "comments", "header", "footer"} {
 		for _, name := range main.related(kind) {
@@ -68,7 +67,7 @@ func (w *word) writeMargins(main part) error {
 			if err != nil {
 				return err
 			}
-			w.relations = margin.relations
+			w.part = margin
 			if err := main.each(name, write, "footnote", "endnote", "comment", "hdr", "ftr"); err != nil {
 				return err
 			}
@@ -77,9 +76,21 @@ func (w *word) writeMargins(main part) error {
 	return nil
 }
 
+// citedLabels returns the labels of the notes that the wanted text refers to.
+func citedLabels(out *parts.Collector) map[string]bool {
+	labels := map[string]bool{}
+	for _, wanted := range out.Parts {
+		for piece := range strings.SplitSeq(wanted.Text, "[^") {
+			label, _, _ := strings.Cut(piece, "]")
+			labels[label] = true
+		}
+	}
+	return labels
+}
+
 func (w *word) blocks(parent *node) string {
 	var blocks []string
-	for n := range parent.all("p", "tbl") {
+	for n := range parent.all(blockNames...) {
 		if text := w.block(n); text != "" {
 			blocks = append(blocks, text)
 		}
@@ -88,16 +99,22 @@ func (w *word) blocks(parent *node) string {
 }
 
 func (w *word) block(n *node) string {
-	if n.name == "tbl" {
+	switch n.name {
+	case "tbl":
 		return w.table(n)
+	case "altChunk":
+		return markdown.Placeholder("Embedded document", "")
+	case "oMathPara":
+		return officeMath(n)
 	}
-	var line, boxes strings.Builder
+	var line markdown.Line
+	var boxes strings.Builder
 	w.inline(n, n, &line, &boxes)
 	text := strings.TrimSpace(line.String())
 	if text != "" || n.child("pPr", "rPr", "del") == nil {
 		properties := w.styles.of(n.child("pPr"))
 		marker := w.lists.marker(properties.list, properties.level)
-		if text != "" && w.out.afford(len(marker)) {
+		if text != "" && w.out.Afford(len(marker)) {
 			text = lead(properties, marker) + text
 		}
 	}
@@ -114,42 +131,88 @@ func lead(properties paragraphStyle, marker string) string {
 	return ""
 }
 
-// inline writes what a paragraph says, and apart from that the text boxes anchored in it.
-func (w *word) inline(paragraph, parent *node, line, boxes *strings.Builder) {
+// inline writes what a paragraph says, and apart from that the text boxes and charts anchored in it.
+func (w *word) inline(paragraph, parent *node, line *markdown.Line, boxes *strings.Builder) {
 	for _, n := range parent.children {
 		switch n.name {
 		case "pPr", "rPr", "del", "moveFrom", "rt":
 		case "t":
-			if parent.child("rPr", "vertAlign").attr("val") == "superscript" {
-				n.text = markdown.Superscript(n.text)
-			}
-			line.WriteString(n.text)
-		case "tab", "ptab":
-			line.WriteString("\t")
-		case "br", "cr":
-			line.WriteString("\n")
+			look := w.styles.lookOf(parent, paragraph)
+			line.WriteStyled(inFont(n.text, look.font), look.style())
+		case "sym":
+			code, _ := strconv.ParseUint(n.attr("char"), 16, 16)
+			line.WriteStyled(inFont(string(rune(code)), n.attr("font")), w.styles.lookOf(parent, paragraph).style())
 		case "noBreakHyphen":
-			line.WriteString("-")
+			line.WriteStyled("-", w.styles.lookOf(parent, paragraph).style())
+		case "tab", "ptab":
+			line.Write("\t")
+		case "br", "cr":
+			line.Write("\n")
+		case "oMath", "oMathPara":
+			line.Write(officeMath(n))
+		case "ffData":
+			line.Write(formField(n))
 		case "footnoteReference", "endnoteReference", "commentReference":
-			line.WriteString(w.cite(strings.TrimSuffix(n.name, "Reference"), n.attr("id")))
-		case "docPr":
-			if description := n.attr("descr"); description != "" {
-				line.WriteString("[Image: " + description + "]")
-			}
-		case "txbxContent":
-			if text := w.blocks(n); text != "" {
-				boxes.WriteString("\n\n" + text)
-			}
+			line.Write(w.cite(strings.TrimSuffix(n.name, "Reference"), n.attr("id")))
+		case "drawing", "pict", "object", "contentPart":
+			w.drawing(n, line, boxes)
 		case "hyperlink":
-			var label strings.Builder
+			var label markdown.Line
 			w.inline(paragraph, n, &label, boxes)
-			line.WriteString(w.out.link(label.String(), w.relations[n.attr("r:id")]))
+			line.Write(link(w.out, label.String(), w.relations[n.attr("r:id")]))
 		default:
-			if n.name != "r" || !w.styles.hides(n, paragraph) {
+			if n.name != "r" || w.styles.lookOf(n, paragraph).hidden != on {
 				w.inline(paragraph, n, line, boxes)
 			}
 		}
 	}
+}
+
+func (w *word) drawing(n *node, line *markdown.Line, boxes *strings.Builder) {
+	properties := n.first("docPr")
+	if isTrue(properties.attr("hidden")) {
+		return
+	}
+	description := cmp.Or(properties.attr("descr"), n.child("shape").attr("alt"))
+	if n.name == "object" {
+		line.Write(markdown.Placeholder("Embedded object", n.child("OLEObject").attr("ProgID")))
+		return
+	}
+	before, pictured := boxes.Len(), false
+	for inner := range n.all("txbxContent", "chart", "relIds", "textpath", "blip", "imagedata") {
+		text := ""
+		switch inner.name {
+		case "txbxContent":
+			text = w.blocks(inner)
+		case "chart", "relIds":
+			text = w.graphic(inner)
+		case "textpath": // WordArt, as in a watermark
+			text = inner.attr("string")
+		default:
+			pictured = true
+		}
+		if text != "" {
+			boxes.WriteString("\n\n" + text)
+		}
+	}
+	if pictured {
+		line.Write(markdown.Placeholder("Image", description))
+	} else if description != "" || boxes.Len() == before {
+		line.Write(markdown.Placeholder("Drawing", description))
+	}
+}
+
+// formField gives the state of a check box or a drop-down list. A text field's value follows it as text.
+func formField(field *node) string {
+	if box := field.child("checkBox"); box != nil {
+		return markdown.Checkbox(cmp.Or(box.child("checked"), box.child("default")).on())
+	}
+	list := field.child("ddList")
+	entries := slices.Collect(list.all("listEntry"))
+	if chosen := cmp.Or(list.child("result"), list.child("default")).number("val", 0); chosen >= 0 && chosen < len(entries) {
+		return entries[chosen].attr("val")
+	}
+	return ""
 }
 
 func (w *word) cite(kind, id string) string {
@@ -178,8 +241,8 @@ func (w *word) table(table *node) string {
 // cell gives a line for each paragraph, those of an inner table included: Markdown has no table within a table.
 func (w *word) cell(cell *node) string {
 	var lines []string
-	for n := range cell.all("p", "tr") {
-		if n.name == "p" {
+	for n := range cell.all("p", "tr", "altChunk", "oMathPara") {
+		if n.name != "tr" {
 			lines = append(lines, w.block(n))
 			continue
 		}
@@ -195,7 +258,7 @@ func (w *word) cell(cell *node) string {
 // gap returns the empty cells that a span covers.
 func (w *word) gap(cells int) []string {
 	cells = min(max(cells, 0), maxColumns)
-	if !w.out.afford(cells * cellCost) {
+	if !w.out.Afford(cells * cellCost) {
 		return nil
 	}
 	return make([]string, cells)

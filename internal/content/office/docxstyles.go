@@ -2,17 +2,13 @@ package office
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/corral/corral/internal/content/markdown"
 )
 
-const (
-	listLevels      = 9
-	maxStyleChain   = 20
-	maxLists        = 50_000
-	maxMarkerLength = 100
-)
+const maxStyleChain = 20
 
 // paragraphStyle is what matters here of a paragraph's look.
 type paragraphStyle struct {
@@ -25,7 +21,54 @@ type paragraphStyle struct {
 type formatting struct {
 	basedOn, list  string
 	outline, level int
-	hidden         bool
+	look           look
+}
+
+// toggle is a switch that a style may leave to the one that it is based on.
+type toggle int8
+
+const (
+	unset toggle = iota
+	on
+	off
+)
+
+func toggleOf(n *node) toggle {
+	switch {
+	case n == nil:
+		return unset
+	case n.on():
+		return on
+	}
+	return off
+}
+
+// look is the formatting of a run that changes what it says. Its zero parts are unset.
+type look struct {
+	hidden, struck toggle
+	position       string // superscript, subscript or baseline
+	font           string
+}
+
+func lookIn(properties *node) look {
+	struck := toggleOf(properties.child("strike"))
+	if properties.child("dstrike").on() {
+		struck = on
+	}
+	return look{
+		hidden: toggleOf(properties.child("vanish")), struck: struck,
+		position: properties.child("vertAlign").attr("val"),
+		font:     cmp.Or(properties.child("rFonts").attr("ascii"), properties.child("rFonts").attr("asciiTheme")),
+	}
+}
+
+// over fills in what l leaves unset.
+func (l look) over(base look) look {
+	return look{cmp.Or(l.hidden, base.hidden), cmp.Or(l.struck, base.struck), cmp.Or(l.position, base.position), cmp.Or(l.font, base.font)}
+}
+
+func (l look) style() markdown.Style {
+	return markdown.Style{Struck: l.struck == on, Raised: l.position == "superscript", Lowered: l.position == "subscript"}
 }
 
 type styles map[string]formatting
@@ -34,7 +77,7 @@ func readStyles(main part) (styles, error) {
 	found := styles{}
 	return found, main.eachRelated("styles", func(n *node) error {
 		style := formattingOf(n.child("pPr"))
-		style.basedOn, style.hidden = n.child("basedOn").attr("val"), n.child("rPr", "vanish").on()
+		style.basedOn, style.look = n.child("basedOn").attr("val"), lookIn(n.child("rPr"))
 		// Built-in styles have English names in every language, while their ids are translated.
 		name := strings.ToLower(n.child("name").attr("val"))
 		if rank, err := strconv.Atoi(strings.TrimPrefix(name, "heading ")); err == nil && strings.HasPrefix(name, "heading ") {
@@ -78,123 +121,16 @@ func (s styles) of(properties *node) paragraphStyle {
 	return style
 }
 
-// hides reports whether a run is hidden text, by itself, its style or its paragraph's style.
-func (s styles) hides(run, paragraph *node) bool {
-	if vanish := run.child("rPr", "vanish"); vanish != nil {
-		return vanish.on()
+// lookOf returns how a run looks, by itself, its style or its paragraph's style.
+func (s styles) lookOf(run, paragraph *node) look {
+	own := s.under(lookIn(run.child("rPr")), run.child("rPr", "rStyle").attr("val"))
+	return s.under(own, paragraph.child("pPr", "pStyle").attr("val"))
+}
+
+// under fills in a look from a style and those that it is based on.
+func (s styles) under(own look, id string) look {
+	for i := 0; i < maxStyleChain && id != ""; i++ {
+		own, id = own.over(s[id].look), s[id].basedOn
 	}
-	return s[run.child("rPr", "rStyle").attr("val")].hidden || s[paragraph.child("pPr", "pStyle").attr("val")].hidden
-}
-
-// lists numbers paragraphs as Word does, since a contract's text refers to those numbers.
-type lists struct {
-	definitions map[string]*listDefinition
-	instances   map[string]*listInstance
-}
-
-type listDefinition struct {
-	levels [listLevels]listLevel
-	counts [listLevels]int // items so far, shared by its instances
-}
-
-type listLevel struct {
-	format, pattern string
-	start           int
-}
-
-type listInstance struct {
-	definition string
-	levels     map[int]listLevel // those that it overrides
-	restarts   map[int]int       // the number that a level starts again from, at its first use
-}
-
-func readLists(main part) (*lists, error) {
-	found := &lists{map[string]*listDefinition{}, map[string]*listInstance{}}
-	return found, main.eachRelated("numbering", func(n *node) error {
-		if len(found.definitions)+len(found.instances) > maxLists {
-			return fmt.Errorf("it has more than the limit of %d lists", maxLists)
-		}
-		if n.name == "num" {
-			found.instances[n.attr("numId")] = instanceOf(n)
-			return nil
-		}
-		definition := &listDefinition{}
-		for level := range n.all("lvl") {
-			if i := level.number("ilvl", -1); i >= 0 && i < listLevels {
-				definition.levels[i] = levelOf(level)
-			}
-		}
-		found.definitions[n.attr("abstractNumId")] = definition
-		return nil
-	}, "abstractNum", "num")
-}
-
-func instanceOf(n *node) *listInstance {
-	instance := &listInstance{n.child("abstractNumId").attr("val"), map[int]listLevel{}, map[int]int{}}
-	for override := range n.all("lvlOverride") {
-		i := override.number("ilvl", 0)
-		if level := override.child("lvl"); level != nil {
-			instance.levels[i] = levelOf(level)
-		}
-		if start := override.child("startOverride"); start != nil {
-			instance.restarts[i] = start.number("val", 1)
-		}
-	}
-	return instance
-}
-
-func levelOf(n *node) listLevel {
-	pattern := fmt.Sprintf("%.*s", maxMarkerLength, n.child("lvlText").attr("val"))
-	return listLevel{n.child("numFmt").attr("val"), pattern, n.child("start").number("val", 1)}
-}
-
-// marker counts one more item, and returns what stands before it.
-func (l *lists) marker(id string, depth int) string {
-	instance := l.instances[id]
-	if instance == nil || l.definitions[instance.definition] == nil {
-		return ""
-	}
-	definition := l.definitions[instance.definition]
-	level := func(i int) listLevel { return cmp.Or(instance.levels[i], definition.levels[i]) }
-	definition.counts[depth]++
-	clear(definition.counts[depth+1:])
-	if start, restarts := instance.restarts[depth]; restarts {
-		definition.counts[depth] = start - level(depth).start + 1
-		delete(instance.restarts, depth)
-	}
-	text := level(depth).pattern
-	switch {
-	case level(depth).format == "bullet" || level(depth) == listLevel{}:
-		return "- "
-	case level(depth).format == "none" || text == "":
-		return ""
-	}
-	for i := range depth + 1 {
-		number := level(i).start + definition.counts[i] - 1
-		if i < depth {
-			number = max(number, level(i).start)
-		}
-		text = strings.ReplaceAll(text, "%"+strconv.Itoa(i+1), numeral(number, level(i).format))
-	}
-	return text + " "
-}
-
-func numeral(number int, format string) string {
-	var text string
-	switch {
-	case strings.HasSuffix(format, "Letter") && number > 0 && number <= 26*4:
-		text = strings.Repeat(string(rune('a'+(number-1)%26)), (number-1)/26+1)
-	case strings.HasSuffix(format, "Roman") && number > 0 && number < 400:
-		ones := []string{"", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"}
-		tens := []string{"", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc"}
-		text = strings.Repeat("c", number/100) + tens[number/10%10] + ones[number%10]
-	case format == "decimalZero":
-		return fmt.Sprintf("%02d", number)
-	default:
-		return strconv.Itoa(number)
-	}
-	if strings.HasPrefix(format, "upper") {
-		return strings.ToUpper(text)
-	}
-	return text
+	return own
 }

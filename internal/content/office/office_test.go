@@ -9,16 +9,30 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/corral/corral/internal/content/parts"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected texts in testdata")
 
 func mask(text string) string { return strings.ReplaceAll(text, "open|sesame", "[redacted]") }
 
-func extract(data []byte, from, to int) (Text, error) {
-	return Extract(context.Background(), bytes.NewReader(data), int64(len(data)), Options{From: from, To: to, Mask: mask})
+// reading is a document's wanted parts as one masked text.
+type reading struct{ Body, Unit string }
+
+func extract(data []byte, from, to int) (reading, error) {
+	out := &parts.Collector{Range: parts.Range{From: from, To: to}, Mask: mask}
+	err := Read(context.Background(), bytes.NewReader(data), int64(len(data)), out)
+	var texts []string
+	for _, part := range out.Parts {
+		if part.Text != "" {
+			texts = append(texts, part.Text)
+		}
+	}
+	return reading{mask(strings.Join(texts, "\n\n")), out.Unit}, err
 }
 
 func sample(t testing.TB, name string) []byte {
@@ -54,12 +68,28 @@ func packSheet(rows string, parts ...string) []byte {
 	return pack(`<workbook><sheet name="S" r:id="s"/></workbook>`, append(parts, "s", "<worksheet>"+rows+"</worksheet>")...)
 }
 
+func zipped(namesAndContents ...string) []byte {
+	var archive bytes.Buffer
+	writer := zip.NewWriter(&archive)
+	for pair := range slices.Chunk(namesAndContents, 2) {
+		file, _ := writer.Create(pair[0])
+		_, _ = io.WriteString(file, pair[1])
+	}
+	_ = writer.Close()
+	return archive.Bytes()
+}
+
+func packODF(styles, body string, others ...string) []byte {
+	return zipped(append(others, "META-INF/manifest.xml", "<manifest/>", contentPart, "<content>"+styles+"<body>"+body+"</body></content>")...)
+}
+
 // Each sample is named after the program that saved it.
 func TestRealDocuments(t *testing.T) {
 	for name, expected := range map[string]string{
 		"libreoffice.docx": "libreoffice.docx.md", "python-docx.docx": "python-docx.docx.md",
 		"libreoffice.pptx": "libreoffice.pptx.md", "pptxgenjs.pptx": "pptxgenjs.pptx.md",
 		"libreoffice.xlsx": "libreoffice.xlsx.md", "openpyxl.xlsx": "openpyxl.xlsx.md", "openpyxl-1904.xlsx": "openpyxl.xlsx.md",
+		"libreoffice.odt": "libreoffice.odt.md", "libreoffice.odp": "libreoffice.odp.md", "libreoffice.ods": "libreoffice.ods.md",
 	} {
 		text, err := extract(sample(t, name), 0, 0)
 		if err != nil {
@@ -85,6 +115,8 @@ func TestRanges(t *testing.T) {
 		{"pptxgenjs.pptx", 2, 2, "Skagen", "Stop 1"},
 		{"pptxgenjs.pptx", 11, 99, "## Slide 11: Stop 11", "Stop 10"},
 		{"libreoffice.xlsx", 2, 2, "## Sheet 2: Sums", "Tides"},
+		{"libreoffice.ods", 2, 2, "## Sheet 2: Sums", "Tides"},
+		{"libreoffice.odt", 6, 6, "2. The owner", "Counted from delivery"},
 		{"libreoffice.docx", 0, 2, "Counted from delivery", "tenant"},
 		{"libreoffice.docx", 6, 6, "2. The owner", "Counted from delivery"},
 	} {
@@ -92,9 +124,6 @@ func TestRanges(t *testing.T) {
 		if err != nil || !strings.Contains(text.Body, c.has) || strings.Contains(text.Body, c.lacks) {
 			t.Errorf("%+v: %v\n%s", c, err, text.Body)
 		}
-	}
-	if _, err := extract(sample(t, "pptxgenjs.pptx"), 12, 0); err == nil || !strings.Contains(err.Error(), "only 11 slides") {
-		t.Errorf("past the end: %v", err)
 	}
 }
 
@@ -154,15 +183,13 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		document []byte
 		want     string
 	}{
-		{sample(t, "encrypted.docx"), "it is encrypted"},
-		{sample(t, "libreoffice.doc"), "old format"},
 		{whole[:len(whole)/2], "damaged"},
 		{corrupt, "damaged"},
 		{pack("<document><p>"), "damaged"},
 		{pack(`<workbook><sheet r:id="lost"/></workbook>`), "missing"},
-		{nil, "empty"},
-		{[]byte("%PDF-1.7"), "use Read"},
-		{empty.Bytes(), "not a DOCX"},
+		{empty.Bytes(), "not a Word"},
+		{zipped("META-INF/manifest.xml", "<manifest><file-entry><encryption-data/></file-entry></manifest>"), "encrypted"},
+		{packODF("", `<spreadsheet><table><table-row number-rows-repeated="2000000000"><table-cell number-columns-repeated="2000000000"><p>x</p></table-cell></table-row></table></spreadsheet>`), "MiB of text"},
 		{pack("<document>" + strings.Repeat(" ", smallPart) + "</document>"), "expands"},
 		{pack("<document>" + strings.Repeat("<p>", maxDepth+1)), "nested"},
 		{packSheet("<row>"+strings.Repeat(`<c t="s"><v>0</v></c>`, 20)+"</row>", "sharedStrings", "<si><t>"+strings.Repeat("x", 1<<20)+"</t></si>"), "MiB of text"},
@@ -171,16 +198,13 @@ func TestRefusalsNameTheCause(t *testing.T) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
-	if _, err := Extract(t.Context(), nil, maxFileBytes+1, Options{}); err == nil || !strings.Contains(err.Error(), "larger") {
-		t.Errorf("oversized: %v", err)
-	}
 }
 
 func TestCancelling(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	data := sample(t, "libreoffice.docx")
-	if _, err := Extract(ctx, bytes.NewReader(data), int64(len(data)), Options{Mask: mask}); !errors.Is(err, context.Canceled) {
+	if err := Read(ctx, bytes.NewReader(data), int64(len(data)), &parts.Collector{Mask: mask}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -192,10 +216,16 @@ func FuzzExtract(f *testing.F) {
 		`<tbl><tr><tc><tcPr><gridSpan val="2"/></tcPr></tc></tr></tbl></document>`)
 	f.Add(`<workbook><sheet r:id="styles"/><cellXfs><xf numFmtId="14"/></cellXfs><si><t>a</t></si><row r="2"><c r="B2" s="0"><v>3</v></c><c t="s"><v>0</v></c></row></workbook>`)
 	f.Add(`<presentation><sldIdLst><sldId r:id="styles"/></sldIdLst><sld><sp><p><pPr lvl="8"><buAutoNum/></pPr><r><t>a</t></r></p></sp></sld></presentation>`)
+	f.Add(`<document><p><oMath><d><dPr><begChr/></dPr><e><f><num/></f></e></d></oMath><r><sym font="Symbol" char="F0FF"/><drawing><chart r:id="styles"/></drawing></r></p>` +
+		`<ser><cat><lvl><pt idx="1"><v>a</v></pt></lvl></cat><val><pt idx="2"/></val></ser></document>`)
+	f.Add(`<text><list-style name="l"><list-level-style-number level="2" display-levels="2"/></list-style><list style-name="l"><list-item><h outline-level="3">a<s c="2"/>` +
+		`<frame><object href="o"/></frame></h></list-item></list><chart><frame><object href="o"/></frame></chart><math><mmultiscripts><mi/><mprescripts/><mn/></mmultiscripts></math></text>`)
+	f.Add(`<spreadsheet><table><table-row number-rows-repeated="2"><table-cell value="1.5" number-columns-repeated="3"><p>2</p></table-cell></table-row></table></spreadsheet>`)
 	f.Fuzz(func(t *testing.T, xml string) {
-		text, err := extract(pack(xml, "styles", xml, "numbering", xml, "sharedStrings", xml), 0, 0)
-		if err == nil && (text.Unit == "" || len(text.Body) > 2*maxTextBytes) {
-			t.Errorf("%d bytes of %q", len(text.Body), text.Unit)
+		for _, document := range [][]byte{pack(xml, "styles", xml, "numbering", xml, "sharedStrings", xml), packODF("", xml, "o/content.xml", xml)} {
+			if text, err := extract(document, 0, 0); err == nil && (text.Unit == "" || len(text.Body) > 2*parts.MaxBytes) {
+				t.Errorf("%d bytes of %q", len(text.Body), text.Unit)
+			}
 		}
 	})
 }
@@ -223,12 +253,8 @@ func BenchmarkSheet(b *testing.B) {
 }
 
 func TestADocumentOfOnePart(t *testing.T) {
-	var archive bytes.Buffer
-	writer := zip.NewWriter(&archive)
-	file, _ := writer.Create("word/document.xml")
-	_, _ = io.WriteString(file, "<document><body><p><r><t>High water</t></r></p></body></document>")
-	_ = writer.Close()
-	if text, err := extract(archive.Bytes(), 0, 0); err != nil || text.Body != "High water" {
+	document := zipped("word/document.xml", "<document><body><p><r><t>High water</t></r></p></body></document>")
+	if text, err := extract(document, 0, 0); err != nil || text.Body != "High water" {
 		t.Errorf("got %q, %v", text.Body, err)
 	}
 }

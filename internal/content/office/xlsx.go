@@ -3,44 +3,48 @@ package office
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/corral/corral/internal/content/markdown"
 	"github.com/corral/corral/internal/content/office/numfmt"
+	"github.com/corral/corral/internal/content/parts"
 )
 
 const (
 	maxSharedStrings = 2_000_000
 	maxFormats       = 100_000
-	// A sheet with fewer of its cells filled than one in this many is listed cell by cell.
-	sparseness = 20
 )
 
 // workbook reads an Excel document.
 type workbook struct {
-	out     *output
-	shared  []string
-	formats []*numfmt.Format // by a cell's style
-	in1904  bool
+	out    *parts.Collector
+	shared []sharedText
+	fonts  []look
+	styles []cellStyle
+	in1904 bool
 }
 
-type cell struct {
-	row, column int
-	text        string
+type cellStyle struct {
+	format *numfmt.Format
+	look   look
 }
 
-func readWorkbook(main part, out *output) error {
+// sharedText is a text that cells refer to by number.
+type sharedText struct {
+	text      string
+	formatted bool // it has runs with looks of their own, so the cell's does not apply
+}
+
+func readWorkbook(main part, out *parts.Collector) error {
 	book := &workbook{out: out}
 	if err := book.readFormats(main); err != nil {
 		return err
 	}
 	err := main.eachRelated("sharedStrings", func(item *node) error {
-		if book.shared = append(book.shared, richText(item)); len(book.shared) > maxSharedStrings {
+		if book.shared = append(book.shared, sharedText{richText(item, look{}), item.first("rPr") != nil}); len(book.shared) > maxSharedStrings {
 			return fmt.Errorf("it has more than the limit of %d different texts", maxSharedStrings)
 		}
 		return nil
@@ -52,9 +56,9 @@ func readWorkbook(main part, out *output) error {
 		switch {
 		case n.name == "workbookPr":
 			book.in1904 = book.in1904 || isTrue(n.attr("date1904"))
-		case out.parts == maxSheetsOrSlides:
+		case out.Total == maxSheetsOrSlides:
 			return errTooManyParts
-		case out.next():
+		case out.Next():
 			return book.writeSheet(main, n)
 		}
 		return nil
@@ -64,32 +68,54 @@ func readWorkbook(main part, out *output) error {
 func (b *workbook) readFormats(main part) error {
 	known := map[int]*numfmt.Format{}
 	return main.eachRelated("styles", func(list *node) error {
-		if len(b.formats)+len(known)+len(list.children) > maxFormats {
+		if len(b.styles)+len(b.fonts)+len(known)+len(list.children) > maxFormats {
 			return fmt.Errorf("it has more than the limit of %d cell formats", maxFormats)
 		}
 		for _, n := range list.children {
 			id := n.number("numFmtId", 0)
-			if list.name == "numFmts" {
+			switch list.name {
+			case "numFmts":
 				known[id] = numfmt.New(n.attr("formatCode"))
-				continue
+			case "fonts":
+				b.fonts = append(b.fonts, fontLook(n))
+			default:
+				if known[id] == nil {
+					known[id] = numfmt.New(numfmt.BuiltIn(id))
+				}
+				b.styles = append(b.styles, cellStyle{known[id], itemAt(b.fonts, n.number("fontId", 0))})
 			}
-			if known[id] == nil {
-				known[id] = numfmt.New(numfmt.BuiltIn(id))
-			}
-			b.formats = append(b.formats, known[id])
 		}
 		return nil
-	}, "numFmts", "cellXfs")
+	}, "numFmts", "fonts", "cellXfs")
+}
+
+func fontLook(font *node) look {
+	return look{
+		struck: toggleOf(font.child("strike")), position: font.child("vertAlign").attr("val"),
+		font: cmp.Or(font.child("name"), font.child("rFont")).attr("val"),
+	}
+}
+
+// itemAt returns an item of a list, or the zero value if a file refers to one that is not there.
+func itemAt[T any](list []T, i int) (found T) {
+	if i >= 0 && i < len(list) {
+		return list[i]
+	}
+	return found
 }
 
 func (b *workbook) writeSheet(main part, entry *node) error {
-	heading := fmt.Sprintf("## Sheet %d: %s", b.out.parts, entry.attr("name"))
+	heading := fmt.Sprintf("## Sheet %d: %s", b.out.Total, entry.attr("name"))
 	if state := entry.attr("state"); state != "" && state != "visible" {
 		heading += " (hidden)"
 	}
+	sheet, err := main.part(main.relations[entry.attr("r:id")].name)
+	if err != nil {
+		return err
+	}
 	var cells []cell
 	row := 0
-	err := main.each(main.relations[entry.attr("r:id")].name, func(n *node) error {
+	err = main.each(sheet.name, func(n *node) error {
 		row = n.number("r", row+1)
 		column := 0
 		for c := range n.all("c") {
@@ -98,8 +124,8 @@ func (b *workbook) writeSheet(main part, entry *node) error {
 			if text == "" {
 				continue
 			}
-			if !b.out.afford(len(text) + cellCost) {
-				return errTooMuchText
+			if !b.out.Afford(len(text) + cellCost) {
+				return parts.ErrTooMuch
 			}
 			cells = append(cells, cell{row, column, text})
 		}
@@ -108,81 +134,102 @@ func (b *workbook) writeSheet(main part, entry *node) error {
 	if err != nil {
 		return err
 	}
-	return b.out.write(heading, cmp.Or(b.grid(cells), "(empty)"))
+	extras, err := b.besideCells(sheet)
+	if err != nil {
+		return err
+	}
+	return writeSheet(b.out, heading, cells, extras)
 }
 
-// value returns a cell as Excel shows it.
-func (b *workbook) value(c *node) string {
-	stored := c.child("v").content()
-	var format *numfmt.Format
-	if style := c.number("s", 0); style >= 0 && style < len(b.formats) {
-		format = b.formats[style]
-	}
-	switch kind := c.attr("t"); {
-	case kind == "inlineStr":
-		return richText(c.child("is"))
-	case stored == "" && kind != "str" && c.child("f").content() != "":
-		return "=" + c.child("f").text // saved by a program that does not calculate
-	case kind == "s":
-		if i, err := strconv.Atoi(stored); err == nil && i >= 0 && i < len(b.shared) {
-			return b.shared[i]
+// besideCells returns a sheet's comments, check boxes, charts, pictures and text boxes.
+func (b *workbook) besideCells(sheet part) (blocks []string, err error) {
+	add := func(text string) error {
+		if blocks = append(blocks, text); !b.out.Afford(len(text)) {
+			return parts.ErrTooMuch
 		}
-		return "#REF!"
-	case kind == "b":
-		return strings.ToUpper(strconv.FormatBool(isTrue(stored)))
-	case kind == "d":
-		return strings.Replace(strings.TrimSuffix(stored, "T00:00:00"), "T", " ", 1)
-	case kind == "" || kind == "n":
-		if number, err := strconv.ParseFloat(strings.TrimSpace(stored), 64); err == nil {
-			return format.Show(number, b.in1904)
+		return nil
+	}
+	err = sheet.eachRelated("comments", func(comment *node) error {
+		return add("Comment on " + comment.attr("ref") + ": " + richText(comment.child("text"), look{}))
+	}, "comment")
+	for _, name := range sheet.related("vmlDrawing") {
+		// Excel writes some of these parts as HTML that is not XML.
+		if sheet.each(name, func(shape *node) error { return add(formControl(shape)) }, "shape") != nil {
+			blocks = append(blocks, markdown.Placeholder("Form controls that cannot be read", ""))
 		}
 	}
-	return unescape(stored)
+	for _, name := range sheet.related("drawing") {
+		layer, failed := sheet.part(name)
+		err = cmp.Or(err, failed, sheet.each(name, func(shape *node) error { return add(drawings{layer, b.out}.shape(shape)) }, shapeNames...))
+	}
+	return blocks, err
 }
 
-// grid lays the cells out under their letters and beside their numbers, leaving out empty rows and columns.
-func (b *workbook) grid(cells []cell) string {
-	place, height := map[int]int{}, 0
-	for i, c := range cells {
-		place[c.column] = 0
-		if i == 0 || c.row != cells[i-1].row {
-			height++
-		}
-	}
-	if height*len(place) > sparseness*len(cells) || !b.out.afford((height*len(place)-len(cells))*cellCost) {
-		var lines []string
-		for _, c := range cells {
-			lines = append(lines, fmt.Sprintf("%s%d: %s", columnName(c.column), c.row, c.text))
-		}
-		return strings.Join(lines, "\n")
-	}
-	if height == 0 {
+// formControl gives a check box or an option button that floats over a sheet, with its row and its label.
+func formControl(shape *node) string {
+	data := shape.child("ClientData")
+	if kind := data.attr("ObjectType"); kind != "Checkbox" && kind != "Radio" {
 		return ""
 	}
-	rows := [][]string{{""}}
-	for i, column := range slices.Sorted(maps.Keys(place)) {
-		place[column] = i + 1
-		rows[0] = append(rows[0], columnName(column))
-	}
-	for i, c := range cells {
-		if i == 0 || c.row != cells[i-1].row {
-			rows = append(rows, make([]string, len(place)+1))
-			rows[len(rows)-1][0] = strconv.Itoa(c.row)
+	var left, offset, top int
+	_, _ = fmt.Sscanf(strings.TrimSpace(data.child("Anchor").content()), "%d, %d, %d", &left, &offset, &top)
+	box := markdown.Checkbox(strings.TrimSpace(data.child("Checked").content()) == "1")
+	return fmt.Sprintf("At %s%d: %s %s", columnName(left+1), top+1, box, strings.TrimSpace(shape.first("font").content()))
+}
+
+// value returns a cell as Excel shows it, with its number too if the format hides some of that.
+func (b *workbook) value(c *node) string {
+	stored := c.child("v").content()
+	style := itemAt(b.styles, c.number("s", 0))
+	text := unescape(stored)
+	switch kind := c.attr("t"); {
+	case kind == "inlineStr":
+		return richText(c.child("is"), style.look)
+	case c.attr("vm") != "" && kind == "e":
+		return markdown.Placeholder("Image or linked data", "")
+	case stored == "" && kind != "str" && c.child("f") != nil: // saved by a program that does not calculate
+		return "=" + cmp.Or(c.child("f").text, "(a shared formula)")
+	case kind == "s":
+		i, err := strconv.Atoi(stored)
+		if err != nil || i < 0 || i >= len(b.shared) {
+			return "#REF!"
 		}
-		rows[len(rows)-1][place[c.column]] = c.text
+		if text = b.shared[i].text; b.shared[i].formatted && style.look.struck != on {
+			return text
+		}
+	case kind == "b":
+		text = strings.ToUpper(strconv.FormatBool(isTrue(stored)))
+	case kind == "d":
+		text = isoDate(stored)
+	case kind == "" || kind == "n":
+		if number, err := strconv.ParseFloat(strings.TrimSpace(stored), 64); err == nil {
+			text = style.format.Describe(number, b.in1904)
+		}
+		style.look.font = ""
 	}
-	return markdown.Table(rows, b.out.Mask)
+	if text = inFont(text, style.look.font); style.look.struck == on {
+		return markdown.Struck(text)
+	}
+	return text
+}
+
+func isoDate(stored string) string {
+	return strings.Replace(strings.TrimSuffix(stored, "T00:00:00"), "T", " ", 1)
 }
 
 // richText joins a string's runs, without the reading aids that Japanese text carries.
-func richText(item *node) string {
-	var text strings.Builder
-	for n := range item.all("t", "rPh") {
-		if n.name == "t" {
-			text.WriteString(n.text)
+func richText(item *node, ofCell look) string {
+	var line markdown.Line
+	for n := range item.all("t", "r", "rPh") {
+		own := ofCell
+		if properties := n.child("rPr"); properties != nil {
+			own = fontLook(properties)
+		}
+		if n.name != "rPh" {
+			line.WriteStyled(inFont(unescape(cmp.Or(n.child("t"), n).text), own.font), own.style())
 		}
 	}
-	return unescape(text.String())
+	return line.String()
 }
 
 // unescape reads _x000D_ and the like, which stand for characters that XML cannot hold.
@@ -208,11 +255,4 @@ func columnOf(reference string) int {
 		column = column*26 + int(letter-'A') + 1
 	}
 	return column
-}
-
-func columnName(column int) (name string) {
-	for ; column > 0; column = (column - 1) / 26 {
-		name = string(rune('A'+(column-1)%26)) + name
-	}
-	return name
 }

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/corral/corral/internal/content/formula"
 )
 
 const (
@@ -27,6 +29,7 @@ type node struct {
 	attrs    []xml.Attr
 	text     string
 	children []*node
+	at       int // where it stands in its parent's text
 }
 
 // each visits the outermost elements of the given names in a part, holding one in memory at a time.
@@ -35,13 +38,18 @@ func (a *archive) each(name string, visit func(*node) error, elements ...string)
 		if !slices.Contains(elements, start.Name.Local) {
 			return nil
 		}
-		s.nodes = 0
-		tree, err := s.tree(start)
-		if err != nil {
-			return err
-		}
-		return visit(tree)
+		return s.visit(start, visit)
 	})
+}
+
+// visit reads the rest of an element that has just started.
+func (s *scanner) visit(start xml.StartElement, visit func(*node) error) error {
+	s.nodes = 0
+	tree, err := s.tree(start)
+	if err != nil {
+		return err
+	}
+	return visit(tree)
 }
 
 func (a *archive) rootName(name string) (root string, err error) {
@@ -135,6 +143,7 @@ func (s *scanner) tree(start xml.StartElement) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
+			child.at = text.Len()
 			built.children = append(built.children, child)
 		case xml.EndElement:
 			built.text = text.String()
@@ -188,6 +197,26 @@ func (n *node) attr(name string) string {
 		}
 	}
 	return ""
+}
+
+// first returns the first element below n that has one of the names, or nil.
+func (n *node) first(names ...string) *node {
+	for found := range n.all(names...) {
+		return found
+	}
+	return nil
+}
+
+// equation returns the element as the formula package takes it.
+func (n *node) equation() formula.Element {
+	element := formula.Element{Name: n.name, Text: n.text, Attributes: map[string]string{}}
+	for _, attr := range n.attrs {
+		element.Attributes[attr.Name.Local] = attr.Value
+	}
+	for _, child := range n.children {
+		element.Children = append(element.Children, child.equation())
+	}
+	return element
 }
 
 func (n *node) content() string {

@@ -1,13 +1,10 @@
 package files
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
@@ -18,6 +15,7 @@ type editInput struct {
 	OldString  string `json:"old_string" jsonschema:"The exact text to replace, without the line numbers that Read adds"`
 	NewString  string `json:"new_string" jsonschema:"The text to put in its place"`
 	ReplaceAll bool   `json:"replace_all,omitempty" jsonschema:"Replace every occurrence, not just a single one"`
+	Encoding   string `json:"encoding,omitempty" jsonschema:"For text that is not UTF-8, such as windows-1252"`
 }
 
 func editTool() *tool.Tool {
@@ -30,7 +28,7 @@ func editTool() *tool.Tool {
 			if in.OldString == in.NewString {
 				return tool.Claims{}, errors.New("old_string and new_string are the same")
 			}
-			return claimFile(in.FilePath, scope.Write, in.NewString)
+			return claimFile(in.FilePath, in.Encoding, scope.Write, in.NewString)
 		},
 		Preview: func(_ context.Context, call *tool.Call, in editInput) (string, error) {
 			planned, err := planEdit(call, in)
@@ -54,10 +52,11 @@ func edit(ctx context.Context, call *tool.Call, in editInput) (tool.Result, erro
 	if err != nil {
 		return tool.Result{}, err
 	}
+	note := splitNote(call)
 	if err := call.Files.WriteFile(path, planned.after); err != nil {
 		return tool.Result{}, err
 	}
-	return tool.Result{Text: fmt.Sprintf("Edited %s (%s).", shown(call, path), counted(planned.count, "replacement"))}, nil
+	return tool.Result{Text: fmt.Sprintf("Edited %s (%s).%s", shown(call, path), counted(planned.count, "replacement"), note)}, nil
 }
 
 // plannedEdit is a file's bytes after an edit.
@@ -69,38 +68,45 @@ type plannedEdit struct {
 func planEdit(call *tool.Call, in editInput) (plannedEdit, error) {
 	before, err := load(call)
 	if in.OldString == "" && len(before) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return plannedEdit{after: []byte(in.NewString), count: 1}, nil // how Claude models start a file with Edit
+		// This is how Claude models start a file with Edit.
+		content, err := planWrite(call, writeInput{Content: in.NewString, Encoding: in.Encoding})
+		return plannedEdit{after: content, count: 1}, err
 	}
 	if err != nil {
 		return plannedEdit{}, err
 	}
-	var planned plannedEdit
-	planned.after, err = throughEncoding(before, func(text []byte) (edited []byte, err error) {
-		edited, planned.count, err = replace(text, in, call.Mask)
-		return edited, err
-	})
+	planned, err := editBytes(call, before, in)
 	if err != nil {
 		return plannedEdit{}, fmt.Errorf("%s is unchanged: %w", shown(call, call.Paths[0]), err)
 	}
 	return planned, nil
 }
 
-// throughEncoding has change work on a file's text, and gives the result the file's encoding.
-func throughEncoding(data []byte, change func([]byte) ([]byte, error)) ([]byte, error) {
-	if !isUTF16(data) {
-		return change(data)
+// editBytes edits a file's text, and gives the result the file's encoding.
+func editBytes(call *tool.Call, before []byte, in editInput) (planned plannedEdit, err error) {
+	if err := checkPlainText(call, before); err != nil {
+		return planned, err
 	}
-	codec := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	if data[0] == 0xfe {
-		codec = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	if isBinary(before) && isWideText(before) {
+		return planned, errWideText
 	}
-	text := decoded(data)
-	if again, err := codec.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, data) {
-		return nil, errors.New("it is not valid UTF-16, so an edit would damage it")
-	}
-	text, err := change(text)
+	codec, err := codecOf(before, in.Encoding)
 	if err != nil {
-		return nil, err
+		return planned, err
 	}
-	return codec.NewEncoder().Bytes(text)
+	text, err := codec.decodeExactly(before, call.Mask)
+	if err != nil {
+		return planned, err
+	}
+	if codec.Encoding == nil {
+		codec.name = "" // to call a file UTF-8 does not make it so
+	}
+	if err := checkNewText(in.NewString, text, codec); err != nil {
+		return planned, err
+	}
+	if text, planned.count, err = replace(text, in, call.Mask); err != nil {
+		return planned, err
+	}
+	planned.after, err = codec.encode(text)
+	return planned, err
 }

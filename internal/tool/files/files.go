@@ -20,9 +20,12 @@ func Tools() []*tool.Tool {
 	return []*tool.Tool{readTool(), writeTool(), editTool(), globTool(), grepTool()}
 }
 
-func claimFile(name string, access scope.Access, stores ...string) (tool.Claims, error) {
+func claimFile(name, encoding string, access scope.Access, stores ...string) (tool.Claims, error) {
 	if name == "" {
 		return tool.Claims{}, errors.New("file_path is empty")
+	}
+	if _, err := namedCodec(encoding); err != nil {
+		return tool.Claims{}, err
 	}
 	if access == scope.Write && strings.HasSuffix(name, "/") {
 		return tool.Claims{}, errors.New("file_path ends with a slash, so it names a folder; name a file, and its folders are made for it")

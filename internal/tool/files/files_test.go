@@ -11,6 +11,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/test/testneed"
+	"github.com/corral/corral/test/testpdf"
 )
 
 const secret = "s3cr3t-VALUE-9f8e7d"
@@ -80,7 +81,7 @@ func (p *project) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 			called = candidate
 		}
 	}
-	call := &tool.Call{Mask: p.mask}
+	call := &tool.Call{Mask: p.mask, CacheDir: testpdf.CacheDir()}
 	call.Input, _ = json.Marshal(input)
 	if err := called.Schema.Validate(call.Input); err != nil {
 		return nil, nil, err

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,19 +55,26 @@ func withSeparator(dir string) string {
 	return strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator)
 }
 
-// in returns the rules for a folder whose parent has these.
+// in returns the rules for a folder whose parent has these. None of them reaches into another repository.
 func (rules ignoreRules) in(files *tool.Files, dir string) ignoreRules {
-	file, err := files.OpenGitignore(dir)
-	if err != nil {
-		return rules
+	if file, isTop, err := files.OpenGitExclude(dir); err == nil {
+		rules = readRules(dir, file)
+	} else if isTop {
+		rules = nil
 	}
-	defer file.Close()
-	text, _ := textfile.Decode(file, maxGitignoreBytes) // without its rules, a search only finds more
-	return slices.Concat(rules, parseGitignore(dir, text))
+	if file, err := files.OpenGitignore(dir); err == nil {
+		return slices.Concat(rules, readRules(dir, file))
+	}
+	return rules
 }
 
-// rulesAbove returns the rules that the folders above a starting point set for it. There
-// are none if they would hide all of it, since it was granted or named in order to be searched.
+func readRules(dir string, file *os.File) ignoreRules {
+	defer file.Close()
+	text, _ := textfile.Decode(file, maxGitignoreBytes) // without its rules, a search only finds more
+	return parseGitignore(dir, text)
+}
+
+// rulesAbove returns the rules that the folders above a starting point set for it.
 func rulesAbove(files *tool.Files, start string) ignoreRules {
 	var collect func(dir string) ignoreRules
 	collect = func(dir string) ignoreRules {
@@ -76,14 +84,21 @@ func rulesAbove(files *tool.Files, start string) ignoreRules {
 		}
 		return collect(parent).in(files, parent)
 	}
-	rules := collect(start)
-	if rules.ignore(start, true) || rules.ignore(withSeparator(start)+"\x01", false) {
+	return collect(start).unlessHiding(start)
+}
+
+// unlessHiding drops the rules if they would hide all of a folder that was granted or named in order to be searched.
+func (rules ignoreRules) unlessHiding(dir string) ignoreRules {
+	_, hidesFolder := rules.ignore(dir, true)
+	_, hidesAnyFile := rules.ignore(withSeparator(dir)+"\x01", false)
+	if hidesFolder || hidesAnyFile {
 		return nil
 	}
 	return rules
 }
 
-func (rules ignoreRules) ignore(path string, isDir bool) bool {
+// ignore reports whether a path is ignored, and the pattern that decides it.
+func (rules ignoreRules) ignore(path string, isDir bool) (pattern string, ignored bool) {
 	base := filepath.Base(path)
 	for _, rule := range slices.Backward(rules) {
 		name := base
@@ -91,8 +106,8 @@ func (rules ignoreRules) ignore(path string, isDir bool) bool {
 			name = filepath.ToSlash(path[len(rule.dir):])
 		}
 		if (isDir || !rule.foldersOnly) && doublestar.MatchUnvalidated(rule.pattern, name) {
-			return !rule.keeps
+			return rule.pattern, !rule.keeps
 		}
 	}
-	return false
+	return "", false
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func globTool() *tool.Tool {
 		Name: "Glob",
 		Description: "Find files by name, the most recently changed first. * matches within a name and ** across folders; " +
 			"? [abc] and {a,b} work too. The pattern starts at path, or else at the project folder. " +
-			"To see what there is, use **/* with no path. To search inside files, use Grep.",
+			"What git ignores is left out, unless the pattern or path names it. To see what there is, use **/* with no path. To search inside files, use Grep.",
 		Claim: func(in globInput) (tool.Claims, error) {
 			root, _, err := in.split()
 			return claimSearch(root), err
@@ -63,8 +62,8 @@ func (in globInput) split() (root string, names nameGlob, err error) {
 }
 
 type listed struct {
-	name    string
-	changed time.Time
+	name, real string
+	changed    time.Time
 }
 
 func glob(ctx context.Context, call *tool.Call, in globInput) (tool.Result, error) {
@@ -74,21 +73,26 @@ func glob(ctx context.Context, call *tool.Call, in globInput) (tool.Result, erro
 	}
 	var newest []listed
 	total, namer := 0, newNamer(call)
-	err = call.Files.Walk(ctx, call.Paths[0], func(entry scope.Entry) error {
-		names := namer.names(entry)
-		if entry.IsDir() {
-			unasked := isVersionControl(entry) && !strings.Contains(in.Pattern+"/", entry.Name()+"/")
-			if entry.Real != call.Paths[0].Real && (unasked || !wanted.mayReach(names...)) {
-				return fs.SkipDir
+	files := walker{
+		call: call,
+		takes: func(entry scope.Entry) bool {
+			if !entry.IsDir() {
+				return wanted.match(namer.names(entry)...)
 			}
-			return nil
-		}
-		if !wanted.match(names...) {
+			unasked := isVersionControl(entry) && !wanted.spellsOut(entry.Name(), "")
+			return !unasked && wanted.mayReach(namer.names(entry)...)
+		},
+		asksFor: func(entry scope.Entry, rule string) bool {
+			return wanted.spellsOut(call.Mask.String(entry.Name()), rule)
+		},
+	}
+	err = files.walk(ctx, func(entry scope.Entry) error {
+		if entry.Real == call.Paths[0].Real && !files.takes(entry) {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil {
 			total++
-			if newest = append(newest, listed{shown(call, entry.Path), info.ModTime()}); len(newest) > 2*maxListed {
+			if newest = append(newest, listed{shown(call, entry.Path), entry.Real, info.ModTime()}); len(newest) > 2*maxListed {
 				newest = keepNewest(newest)
 			}
 		}
@@ -97,7 +101,11 @@ func glob(ctx context.Context, call *tool.Call, in globInput) (tool.Result, erro
 	if err != nil {
 		return tool.Result{}, err
 	}
-	return tool.Result{Text: listing(keepNewest(newest), total)}, nil
+	text := listing(call, keepNewest(newest), total)
+	if files.skipped.ignored > 0 {
+		text = strings.TrimSuffix(text, "\n") + "\n[What git ignores is left out. To list it, name its folder in the pattern or as path.]"
+	}
+	return tool.Result{Text: text}, nil
 }
 
 func keepNewest(files []listed) []listed {
@@ -107,7 +115,7 @@ func keepNewest(files []listed) []listed {
 	return files[:min(len(files), maxListed)]
 }
 
-func listing(files []listed, total int) string {
+func listing(call *tool.Call, files []listed, total int) string {
 	if total == 0 {
 		return "No files match."
 	}
@@ -117,6 +125,7 @@ func listing(files []listed, total int) string {
 			break
 		}
 		out.WriteString(file.name + "\n")
+		call.Files.Cite(file.real)
 		total--
 	}
 	if total > 0 {

@@ -49,6 +49,7 @@ type grepInput struct {
 	HeadLimit    *int   `json:"head_limit,omitempty" jsonschema:"The most lines of output; 250 by default, and 0 for as many as fit"`
 	Offset       int    `json:"offset,omitempty" jsonschema:"Lines of output to skip first"`
 	Multiline    bool   `json:"multiline,omitempty" jsonschema:"Let a match span lines, and a dot match a line end"`
+	Encoding     string `json:"encoding,omitempty" jsonschema:"How to read the files that are not UTF-8, such as windows-1252"`
 }
 
 func grepTool() *tool.Tool {
@@ -56,7 +57,8 @@ func grepTool() *tool.Tool {
 		Name: "Grep",
 		Description: "Search inside files with a regular expression, much as ripgrep does: no look-around or back-references, " +
 			`and a backslash before a literal ( ) [ ] { } or dot. It lists the files that match unless output_mode says otherwise. ` +
-			"It skips binary files and what .gitignore leaves out; to search an ignored file or folder, name it as path.",
+			"It also searches the text of PDFs, office documents and notebooks, and gives the page or slide. " +
+			"It skips binary files and what git ignores; to search an ignored file or folder, name it as path.",
 		Refine: func(schema *jsonschema.Schema) {
 			notNegative(schema, "-A", "-B", "-C", "context", "head_limit", "offset")
 			schema.Properties["offset"].Maximum = new(float64(maxGrepOffset))
@@ -75,6 +77,7 @@ type query struct {
 	grepInput
 	selection
 	pattern       *linematch.Pattern
+	codec         codec
 	before, after int
 	limit         int
 	numbered      bool
@@ -97,6 +100,9 @@ func newQuery(in grepInput) (q *query, err error) {
 	if !in.Multiline && q.pattern.HasLineFeed() {
 		return nil, errors.New(`a pattern with \n needs multiline set to true`)
 	}
+	if q.codec, err = namedCodec(in.Encoding); err != nil {
+		return nil, err
+	}
 	q.selection, err = parseSelection(in.Glob, in.Type)
 	return q, err
 }
@@ -117,7 +123,7 @@ func grep(ctx context.Context, call *tool.Call, in grepInput) (tool.Result, erro
 	defer stop()
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	pending, ordered := make(chan *batch, 2*workers), make(chan *batch, 2*workers)
-	out := report{query: q, files: call.Files, skip: q.Offset}
+	out := report{query: q, call: call, skip: q.Offset}
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() { newSearcher(searching, call, q).work(pending) })
@@ -129,21 +135,21 @@ func grep(ctx context.Context, call *tool.Call, in grepInput) (tool.Result, erro
 			}
 		}
 	})
-	ignored, err := feed(searching, call, q, pending, ordered)
+	left, err := feed(searching, call, q, pending, ordered)
 	running.Wait()
 	switch {
 	case ctx.Err() != nil:
 		return tool.Result{}, ctx.Err()
 	case searching.Err() != nil && !out.full:
-		return out.result(ignored), fmt.Errorf("the search stopped after %v; narrow the path or the pattern", maxGrepTime)
+		return out.result(left), fmt.Errorf("the search stopped after %v; narrow the path or the pattern", maxGrepTime)
 	case err != nil && !out.full:
 		return tool.Result{}, err
 	}
-	return out.result(ignored), nil
+	return out.result(left), nil
 }
 
 // feed sends the selected files, in batches, to each of the queues, and closes them.
-func feed(ctx context.Context, call *tool.Call, q *query, queues ...chan<- *batch) (ignored int, err error) {
+func feed(ctx context.Context, call *tool.Call, q *query, queues ...chan<- *batch) (skipped, error) {
 	var files []scope.Entry
 	send := func() {
 		b := &batch{files: slices.Clone(files), done: make(chan struct{})}
@@ -157,12 +163,14 @@ func feed(ctx context.Context, call *tool.Call, q *query, queues ...chan<- *batc
 			close(queue)
 		}
 	}()
-	ignored, err = q.walk(ctx, call, func(entry scope.Entry) error {
+	namer := newNamer(call)
+	selected := walker{call: call, takes: func(entry scope.Entry) bool { return !isVersionControl(entry) && q.takes(entry, namer) }}
+	err := selected.walk(ctx, func(entry scope.Entry) error {
 		if files = append(files, entry); len(files) == batchSize {
 			send()
 		}
 		return nil
 	})
 	send()
-	return ignored, err
+	return selected.skipped, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
@@ -26,7 +27,7 @@ func parseGlob(pattern string, floats bool) (nameGlob, error) {
 	if len(pattern) > maxPatternBytes || alternatives(pattern) > maxAlternatives {
 		return nil, fmt.Errorf("the glob is longer than %d bytes, or its braces make over %d alternatives", maxPatternBytes, maxAlternatives)
 	}
-	if pattern = filepath.ToSlash(pattern); strings.HasSuffix(pattern, "/") {
+	if pattern = norm.NFC.String(filepath.ToSlash(pattern)); strings.HasSuffix(pattern, "/") {
 		pattern += "**"
 	}
 	if floats && !strings.Contains(pattern, "/") {
@@ -54,7 +55,7 @@ func alternatives(pattern string) int {
 func (g nameGlob) match(names ...string) bool {
 	for _, reading := range g {
 		for _, name := range names {
-			if filepath.IsAbs(reading) == filepath.IsAbs(name) && doublestar.MatchUnvalidated(reading, name) {
+			if filepath.IsAbs(reading) == filepath.IsAbs(name) && doublestar.MatchUnvalidated(reading, norm.NFC.String(name)) {
 				return true
 			}
 		}
@@ -66,8 +67,19 @@ func (g nameGlob) match(names ...string) bool {
 func (g nameGlob) mayReach(folders ...string) bool {
 	fixed := g[0][:strings.IndexAny(g[0]+"*", `*?[{\`)]
 	return slices.ContainsFunc(folders, func(folder string) bool {
+		folder = norm.NFC.String(folder)
 		return folder == "." || strings.HasPrefix(folder+"/", fixed) || strings.HasPrefix(fixed, folder+"/")
 	})
+}
+
+// spellsOut reports whether the glob has a name in full, in braces or not, or has the very rule that ignores it.
+func (g nameGlob) spellsOut(name, rule string) bool {
+	for word := range strings.FieldsFuncSeq(g[0], func(r rune) bool { return strings.ContainsRune("/{,}", r) }) {
+		if word == name || word == path.Base(rule) && strings.Trim(word, "*.") != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // namer gives the names that globs are matched against. They are masked, as the model would see them.

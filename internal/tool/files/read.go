@@ -2,31 +2,33 @@ package files
 
 import (
 	"bufio"
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/content/document"
+	"github.com/corral/corral/internal/content/notebook"
+	"github.com/corral/corral/internal/content/picture"
 	"github.com/corral/corral/internal/tool"
-)
-
-const (
-	defaultLines   = 2000
-	shownLineBytes = 10_000   // of one line, without allow_large
-	maxLineBytes   = 16 << 20 // Read and Grep go no further than a line this long
-	maxSkipBytes   = 1 << 30  // Read goes no further to reach an offset
+	"github.com/corral/corral/internal/tool/media"
 )
 
 type readInput struct {
 	FilePath   string `json:"file_path" jsonschema:"The file: absolute, or relative to the project folder"`
 	Offset     int    `json:"offset,omitempty" jsonschema:"The number of the first line to show, counting from 1"`
 	Limit      int    `json:"limit,omitempty" jsonschema:"The most lines to show; 2000 by default"`
-	Pages      string `json:"pages,omitempty" jsonschema:"The pages of a PDF that you want, such as 1-5. The whole PDF comes regardless"`
+	Pages      string `json:"pages,omitempty" jsonschema:"The pages of a PDF, or the slides, sheets, cells or blocks of another document, such as 3 or 1-5"`
+	Encoding   string `json:"encoding,omitempty" jsonschema:"For text that is not UTF-8, such as windows-1252. With utf-8, a notebook comes as its JSON"`
 	AllowLarge bool   `json:"allow_large,omitempty" jsonschema:"Show as many lines, and as much of a long line, as a result can hold"`
 }
 
@@ -35,11 +37,17 @@ func readTool() *tool.Tool {
 		Name: "Read",
 		Description: "Read a file. Text comes with a number and a tab before each line, which are not part of the file. " +
 			"A long file comes a page at a time, with a note on how to get the next. " +
-			"PNG, JPEG, GIF and WebP images and PDFs are shown to you as they are. To list a folder, use Glob. " +
+			"PDF, Word, PowerPoint, Excel and OpenDocument files and notebooks come as Markdown. " +
+			"PNG, JPEG, GIF and WebP images are shown to you as they are. To list a folder, use Glob. " +
 			"You can read several files at once by making several calls in one turn.",
 		Refine: func(schema *jsonschema.Schema) { notNegative(schema, "offset", "limit") },
-		Claim:  func(in readInput) (tool.Claims, error) { return claimFile(in.FilePath, scope.Read) },
-		Run:    read,
+		Claim: func(in readInput) (tool.Claims, error) {
+			if _, err := media.ParseRange(in.Pages); err != nil {
+				return tool.Claims{}, err
+			}
+			return claimFile(in.FilePath, in.Encoding, scope.Read)
+		},
+		Run: read,
 	})
 }
 
@@ -49,119 +57,106 @@ func notNegative(schema *jsonschema.Schema, names ...string) {
 	}
 }
 
-func read(ctx context.Context, call *tool.Call, in readInput) (result tool.Result, err error) {
-	path := call.Paths[0]
-	file, err := call.Files.Open(path)
+func read(ctx context.Context, call *tool.Call, in readInput) (tool.Result, error) {
+	file, err := open(call)
 	if errors.Is(err, scope.ErrFolder) {
-		return result, fmt.Errorf("%w; use Glob to list it", err)
+		return tool.Result{}, fmt.Errorf("%w; use Glob to list it", err)
 	} else if err != nil {
-		return result, err
+		return tool.Result{}, err
 	}
 	defer file.Close()
-	source := bufio.NewReaderSize(file, sniffBytes)
-	head, err := source.Peek(sniffBytes)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-	case len(head) == 0:
-		result.Text, err = "[The file is empty.]", nil
-	case isBinary(head) || hasMediaName(path.Named):
-		result, err = readMedia(call, source, head, in.Pages)
-	default:
-		result.Text, err = page(ctx, call.Mask.Reader(decoding(source)), in)
-	}
+	result, err := readFile(ctx, call, file, in)
 	if err != nil {
-		return tool.Result{}, fmt.Errorf("%s: %w", shown(call, path), err)
+		return tool.Result{}, fmt.Errorf("%s: %w", shown(call, call.Paths[0]), err)
 	}
 	return result, nil
 }
 
-// page numbers the lines that were asked for, as many as fit.
-func page(ctx context.Context, masked io.Reader, in readInput) (string, error) {
-	first, limit, width := max(in.Offset, 1), cmp.Or(in.Limit, defaultLines), shownLineBytes
-	if in.AllowLarge {
-		limit, width = cmp.Or(in.Limit, maxOutput), maxOutput
+func readFile(ctx context.Context, call *tool.Call, file *os.File, in readInput) (tool.Result, error) {
+	name := call.Paths[0].Named
+	source := bufio.NewReaderSize(file, sniffBytes)
+	head, err := source.Peek(sniffBytes)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return tool.Result{}, err
+	case len(head) == 0:
+		return tool.Result{Text: "[The file is empty.]"}, nil
+	case media.IsImage(head) && (isBinary(head) || hasImageName(name)):
+		data, err := io.ReadAll(io.LimitReader(source, picture.MaxBytes+1))
+		if err != nil {
+			return tool.Result{}, err
+		}
+		return media.Image(data, call.Mask)
+	case document.Is(name, head) && (in.Encoding == "" || !document.IsSource(head)):
+		if result, err := readDocument(ctx, call, file, in); !errors.Is(err, notebook.ErrNotNotebook) {
+			return result, err
+		}
+	case hasImageName(name):
+		return tool.Result{}, errors.New("its content is not an image that can be shown: a PNG, JPEG, GIF or WebP")
 	}
-	lines := lineReader{source: bufio.NewReader(masked)}
-	if err := lines.skip(ctx, first-1); err != nil {
+	text, err := readText(ctx, call, source, head, in)
+	return tool.Result{Text: text}, err
+}
+
+func hasImageName(name string) bool {
+	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func readText(ctx context.Context, call *tool.Call, source *bufio.Reader, head []byte, in readInput) (string, error) {
+	if isBinary(head) && isWideText(head) {
+		return "", errWideText
+	} else if isBinary(head) {
+		return "", errors.New("it has NUL bytes, so it is not read as text; ask for a copy as text, or as a PDF, PNG or JPEG")
+	}
+	codec, err := codecOf(head, in.Encoding)
+	if err != nil {
 		return "", err
 	}
-	var out strings.Builder
-	for {
-		line, size, err := lines.next(width)
-		switch {
-		case errors.Is(err, io.EOF) && out.Len() == 0:
-			return fmt.Sprintf("[The file has only %s.]", counted(lines.count, "line")), nil
-		case errors.Is(err, io.EOF):
-			return out.String(), nil
-		case err != nil && !errors.Is(err, errLongLine):
-			return "", err
-		}
-		text := clip(line, width, size)
-		if lines.count-first >= limit || out.Len() > 0 && out.Len()+len(text) > maxOutput {
-			return fmt.Sprintf("%s[There is more. Read on with offset %d.]", &out, lines.count), nil
-		}
-		fmt.Fprintf(&out, "%d\t%s\n", lines.count, text)
-		if err != nil {
-			return fmt.Sprintf("%s[Reading stopped here: %v.]", &out, err), nil
-		}
+	if bytes.HasPrefix(head, []byte(utf8Mark)) {
+		_, _ = source.Discard(len(utf8Mark)) // they have been peeked at
 	}
+	// A wrong encoding could respell a secret, so the bytes are masked as well as the text.
+	masked := call.Mask.Reader(source)
+	if codec.Encoding != nil {
+		masked = call.Mask.Reader(codec.NewDecoder().Reader(masked))
+	}
+	shown, err := page(ctx, masked, in, maxOutput)
+	switch {
+	case shown.notUTF8:
+		shown.note("[This file is not UTF-8: U+FFFD (\uFFFD) stands for bytes that cannot be read. Read it again, and " + nameEncoding + ".]")
+	case codec.Encoding != nil && strings.ContainsRune(shown.text, utf8.RuneError):
+		shown.note("[U+FFFD (\uFFFD) stands for bytes that are not valid " + codec.name + ".]")
+	}
+	if in.Pages != "" {
+		shown.note("[A text file has no pages. Use offset and limit.]")
+	}
+	return shown.text, err
 }
 
-// clip returns at most width bytes of a line of the given size, with a note if that is not all.
-func clip(line []byte, width, size int) string {
-	text := valid(line)
-	if len(text) <= width && size == len(line) {
-		return text
+func readDocument(ctx context.Context, call *tool.Call, file *os.File, in readInput) (tool.Result, error) {
+	wanted, _ := media.ParseRange(in.Pages) // Claim has checked it
+	source, err := media.Source(file, call.Paths[0].Named)
+	if err != nil {
+		return tool.Result{}, err
 	}
-	advice := "set allow_large, or search it with Grep"
-	if width == maxOutput {
-		advice = "search it with Grep"
+	reading, err := media.Read(ctx, call, source, wanted)
+	if err != nil {
+		return tool.Result{}, err
 	}
-	return fmt.Sprintf("%s… [line cut, of %d bytes; %s]", text[:runeStart([]byte(text), width)], size, advice)
-}
-
-var errLongLine = fmt.Errorf("a line is longer than %d MiB", maxLineBytes>>20)
-
-// lineReader reads lines of any length in bounded memory.
-type lineReader struct {
-	source *bufio.Reader
-	count  int // of the lines read
-	kept   []byte
-}
-
-// next returns a little over keep bytes of the next line, and the size of all of it.
-func (r *lineReader) next(keep int) (line []byte, size int, err error) {
-	r.kept = r.kept[:0]
-	for more := true; more; {
-		var part []byte
-		if part, more, err = r.source.ReadLine(); err != nil && (size == 0 || !errors.Is(err, io.EOF)) {
-			return nil, 0, err
-		}
-		if len(r.kept) <= keep {
-			r.kept = append(r.kept, part...)
-		}
-		if size += len(part); size > maxLineBytes {
-			r.count++
-			return r.kept, size, errLongLine
-		}
+	if reading.Text == "" {
+		return tool.Result{Text: "[The document holds no text.]"}, nil
 	}
-	r.count++
-	return r.kept, size, nil
-}
-
-// skip passes over count lines, or all there are.
-func (r *lineReader) skip(ctx context.Context, count int) error {
-	for skipped := 0; r.count < count; {
-		_, size, err := r.next(-1)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		if skipped += size + 1; skipped > maxSkipBytes {
-			return fmt.Errorf("that offset is beyond the first %d MiB, which is as far as Read goes; use Grep", maxSkipBytes>>20)
-		}
+	shown, err := page(ctx, strings.NewReader(reading.Text), in, maxOutput)
+	heading := "[The text of " + reading.Extent() + ".]\n"
+	if reading.Unit == "cell" {
+		heading += "[Edit works on the notebook's JSON, where each line is a quoted string.]\n"
 	}
-	return nil
+	if !shown.more {
+		shown.note(reading.Note("pages %d-%d"))
+	}
+	result := tool.Result{Text: heading + shown.text}
+	if in.Offset <= 1 { // later parts of the same range need not repeat them
+		result.Media = reading.Media
+	}
+	return result, err
 }

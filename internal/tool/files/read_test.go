@@ -2,8 +2,6 @@ package files
 
 import (
 	"bytes"
-	"compress/zlib"
-	"fmt"
 	"image"
 	"image/gif"
 	"image/jpeg"
@@ -14,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/content/picture"
-	"github.com/corral/corral/internal/tool"
 )
 
 func TestReadGivesTheSameTextHoweverItWasSaved(t *testing.T) {
@@ -39,7 +36,6 @@ func TestReadPages(t *testing.T) {
 	p.says("Read", args{"file_path": "drafts/long"}, "é… [line cut, of 40003 bytes; set allow_large, or search it with Grep]\n2\tnext\n")
 	p.says("Read", args{"file_path": "drafts/long", "allow_large": true}, "éend\n2\tnext\n")
 	p.gives("Read", args{"file_path": "drafts/empty"}, "[The file is empty.]")
-	p.gives("Read", args{"file_path": "drafts/latin"}, "1\tcaf\ufffd\n")
 	p.fails("Read", args{"file_path": "drafts"}, "use Glob")
 	p.fails("Read", args{"file_path": "drafts/many", "offset": -1}, "minimum")
 	if result, _ := p.call("Read", args{"file_path": "drafts/latin"}); !slices.Equal(result.From, []string{p.path("drafts/latin")}) {
@@ -67,16 +63,6 @@ func TestReadMasksBeforeItCutsOrPages(t *testing.T) {
 	p.gives("Read", args{"file_path": "drafts/wrapped", "offset": 2}, "2\t\n3\tlast\n")
 }
 
-func pdf(objects string) string { return "%PDF-1.7\n" + objects + "\n%%EOF\n" }
-
-func packedPages(count int) string {
-	var packed bytes.Buffer
-	writer := zlib.NewWriter(&packed)
-	fmt.Fprint(writer, strings.Repeat("<</Type/Page>>", count))
-	writer.Close()
-	return "1 0 obj <</Type/ObjStm/Filter/FlateDecode>> stream\r\n" + packed.String() + "\nendstream endobj\n"
-}
-
 func TestReadMedia(t *testing.T) {
 	var small, wide, photo, drawing bytes.Buffer
 	gray := image.NewGray(image.Rect(0, 0, 3, 2))
@@ -91,17 +77,11 @@ func TestReadMedia(t *testing.T) {
 		{"misnamed.png", photo.String(), "image/jpeg", ""},
 		{"a.gif", drawing.String(), "image/gif", ""},
 		{"a.webp", "RIFF\x12\x00\x00\x00WEBPVP8L\x05\x00\x00\x00\x2f\x00\x00\x00\x00\x00", "image/webp", ""},
-		{"a.pdf", pdf("<</Type /Pages>> <</Type /Page>>"), pdfType, ""},
-		{"packed.pdf", pdf(packedPages(100)), pdfType, ""},
-		{"text.png", "hello", "", "is not an image"},
+		{"text.png", "hello", "", "not an image"},
 		{"a.bin", "a\x00b", "", "not read as text"},
 		{"cut.png", small.String()[:40], "", "damaged"},
 		{"wide.png", wide.String(), "", "8001 by 1"},
 		{"heavy.png", small.String() + strings.Repeat(" ", picture.MaxBytes), "", "larger than 7.5 MB"},
-		{"locked.pdf", pdf("<</Type /Page>> trailer <</Encrypt 4 0 R>>"), "", "encrypted"},
-		{"long.pdf", pdf(packedPages(60) + packedPages(41)), "", "more than 100 pages"},
-		{"cut.pdf", "%PDF-1.7 <</Type /Page>>", "", "damaged"},
-		{"secret.pdf", pdf("<</Type /Page>> (" + secret + ")"), "", "holds a secret"},
 	} {
 		p.write("sources/"+test.name, test.content)
 		input := args{"file_path": "sources/" + test.name, "pages": "1"}
@@ -114,14 +94,4 @@ func TestReadMedia(t *testing.T) {
 			t.Errorf("%s: %v, %.50v", test.name, err, result.Media)
 		}
 	}
-}
-
-func FuzzReadMedia(f *testing.F) {
-	call := &tool.Call{Mask: newProject(f, nil).mask}
-	f.Add([]byte(pdf(packedPages(2))))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if result, err := readMedia(call, bytes.NewReader(data), data, "1"); err == nil && !bytes.Equal(result.Media[0].Data, data) {
-			t.Error("the content was changed")
-		}
-	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/corral/corral/internal/confine/redact"
 )
@@ -29,7 +28,7 @@ func replace(text []byte, in editInput, mask *redact.Redactor) (edited []byte, c
 	r.rewrite(text[from:])
 	switch {
 	case r.count == 0:
-		return nil, 0, notFound(in.OldString, mask)
+		return nil, 0, notFound(text, in.OldString, mask)
 	case !in.ReplaceAll && (r.count > 1 || r.overlapping):
 		return nil, 0, fmt.Errorf("old_string occurs %d times; add the lines around the one that you mean, or set replace_all", max(r.count, 2))
 	case len(r.out) > maxEditBytes:
@@ -38,16 +37,6 @@ func replace(text []byte, in editInput, mask *redact.Redactor) (edited []byte, c
 		return nil, 0, errors.New("the edit would join new text to a secret; keep the characters on either side of a [redacted:...] as they are")
 	}
 	return r.out, r.count, nil
-}
-
-func notFound(old string, mask *redact.Redactor) error {
-	switch {
-	case len(mask.MasksIn(old)) > 0:
-		return errors.New("old_string holds a mask, which stands for a secret and is not in the file; edit the text around it")
-	case strings.ContainsRune(old, utf8.RuneError):
-		return errors.New("old_string holds U+FFFD, which Read shows for bytes that are not UTF-8; edit the text around it")
-	}
-	return errors.New("old_string is not in it; read it again and copy the text exactly, without line numbers")
 }
 
 // covers reports whether each of the inner spans lies within one of the outer. Both are in order.

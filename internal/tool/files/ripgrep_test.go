@@ -35,6 +35,7 @@ func (p *project) allPages(input args) (lines []string) {
 		input["offset"], input["head_limit"] = len(lines), 0
 		var page string
 		page, _, more = strings.Cut(p.ok("Grep", input), "[There is more.")
+		page, _, _ = strings.Cut(page, "[Not fully searched")
 		lines = slices.AppendSeq(lines, strings.Lines(page))
 	}
 	return lines
@@ -58,7 +59,7 @@ func (p *project) compare(input args, flags ...string) {
 
 func TestGrepMatchesRipgrep(t *testing.T) {
 	p := goSource(t, "text")
-	for _, pattern := range []string{`Errorf`, `func \w+\(\w+ string\)`, `^import|^package`, `\bnil\b.*\{$`, `[A-Z]{4,}`, `[^\x00-\x7f]`, `(?i)parse(files|glob)`, `\d{3}`, `[0-9a-f]{6}`, `.{120}`} {
+	for _, pattern := range []string{`Errorf`, `func \w+\(\w+ string\)`, `^import|^package`, `\bnil\b.*\{$`, `[A-Z]{4,}`, `[^\x00-\x7f]`, `(?i)parse(files|glob)`, `\d{3}`, `[0-9a-f]{6}`, `.{120}`, `(?x) func \s+ \u{50}arse # any`} {
 		p.compare(args{"pattern": pattern}, "-l")
 		p.compare(args{"pattern": pattern, "output_mode": "count"}, "-c")
 		p.compare(args{"pattern": pattern, "output_mode": "content"}, "-n")

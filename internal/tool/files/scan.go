@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/content/document"
 )
 
 const (
@@ -17,8 +19,10 @@ const (
 // lineScan turns the masked text of one file into lines of output.
 type lineScan struct {
 	*searcher
-	path scope.Path
-	name string // of the path, once it is needed
+	path     scope.Path
+	name     string             // of the path, once it is needed
+	document *document.Document // nil for a text file
+	notUTF8  bool               // a matching line is not
 
 	number    int      // of the last line seen
 	matches   int      // of lines
@@ -44,7 +48,11 @@ func (s *lineScan) lineByLine(text []byte) bool {
 		line = trimLineEnd(line)
 		matched := s.matcher.Match(line, s.ctx.Done())
 		if matched && s.OnlyMatching && s.OutputMode == showContent {
-			s.takeParts(line, s.pattern.Regexp.FindAllIndex(line, s.Offset+s.limit+maxFileMatches))
+			parts := s.pattern.Regexp.FindAllIndex(line, s.Offset+s.limit+maxFileMatches)
+			if parts == nil { // Regexp missed a word edge beside a letter that is not ASCII
+				parts = [][]int{{0, len(line)}}
+			}
+			s.takeParts(line, parts)
 		} else {
 			s.take(line, matched)
 		}
@@ -107,6 +115,7 @@ func (s *lineScan) pass(text []byte) {
 func (s *lineScan) take(line []byte, matched bool) {
 	if s.number++; matched {
 		s.matches++
+		s.notUTF8 = s.notUTF8 || !utf8.Valid(line)
 	}
 	switch {
 	case s.OutputMode != showContent:
@@ -140,7 +149,9 @@ func (s *lineScan) show(number int, sign, text string) {
 	if s.before+s.after > 0 && s.lastShown > 0 && number > s.lastShown+1 {
 		s.lines = append(s.lines, "--")
 	}
-	if s.lastShown = number; s.numbered {
+	if s.lastShown = number; s.document != nil {
+		text = s.document.Where(number) + sign + text
+	} else if s.numbered {
 		text = strconv.Itoa(number) + sign + text
 	}
 	text = s.name + sign + text

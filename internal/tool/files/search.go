@@ -3,6 +3,7 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,15 +13,23 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/content/document"
 	"github.com/corral/corral/internal/content/linematch"
+	"github.com/corral/corral/internal/content/notebook"
 	"github.com/corral/corral/internal/tool"
 )
 
 const (
 	chunkBytes        = 256 << 10 // a smaller file is searched in one piece
 	maxMultilineBytes = 16 << 20
+)
+
+var (
+	errBinary  = errors.New("it is a binary file")
+	errNotUTF8 = errors.New("it is not UTF-8, so only its ASCII text can match; " + nameEncoding)
 )
 
 // searcher searches one file after another.
@@ -30,17 +39,18 @@ const (
 // That changes no result unless a mask could supply it, and then it is not done.
 type searcher struct {
 	*query
-	ctx      context.Context
-	call     *tool.Call
-	matcher  *linematch.Matcher
-	filtered bool
+	ctx         context.Context
+	call        *tool.Call
+	matcher     *linematch.Matcher
+	filtered    bool
+	beyondASCII bool // a match may hold other characters
 
 	head, chunk []byte // buffers for the start of a file, and for lines of it
 }
 
 func newSearcher(ctx context.Context, call *tool.Call, q *query) *searcher {
 	filtered := !slices.ContainsFunc(call.Mask.Masks(), q.pattern.MayUse)
-	return &searcher{query: q, ctx: ctx, call: call, matcher: q.pattern.Matcher(), filtered: filtered}
+	return &searcher{query: q, ctx: ctx, call: call, matcher: q.pattern.Matcher(), filtered: filtered, beyondASCII: !q.pattern.IsASCII()}
 }
 
 func (s *searcher) work(batches <-chan *batch) {
@@ -50,7 +60,7 @@ func (s *searcher) work(batches <-chan *batch) {
 			if s.ctx.Err() != nil || lines > s.Offset+s.limit {
 				break
 			}
-			if result := s.search(entry); result.lines != nil || result.problem != nil {
+			if result := s.search(entry); result.lines != nil || result.problem != nil || result.binary {
 				b.found = append(b.found, result)
 				lines += len(result.lines)
 			}
@@ -62,18 +72,20 @@ func (s *searcher) work(batches <-chan *batch) {
 func (s *searcher) search(entry scope.Entry) (result found) {
 	defer func() { // dispatch cannot recover a panic on this goroutine
 		if recover() != nil {
-			result = found{problem: fmt.Errorf("%s: internal error", shown(s.call, entry.Path))}
+			result = found{real: entry.Real, problem: fmt.Errorf("%s: internal error", shown(s.call, entry.Path))}
 		}
 	}()
 	file, err := s.call.Files.Peek(entry.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return found{}
 	} else if err != nil {
-		return found{problem: err}
+		return found{real: entry.Real, problem: err}
 	}
 	defer file.Close()
 	scan := &lineScan{searcher: s, path: entry.Path}
-	if err := s.scanFile(file, scan); err != nil {
+	if err := s.scanFile(file, scan); errors.Is(err, errBinary) && entry.Real != s.call.Paths[0].Real {
+		result.binary = true
+	} else if err != nil {
 		result.problem = fmt.Errorf("%s: %w", shown(s.call, entry.Path), err)
 	}
 	result.real, result.lines = entry.Real, scan.lines
@@ -91,12 +103,17 @@ func (s *searcher) scanFile(file *os.File, scan *lineScan) error {
 		s.head, s.chunk = make([]byte, chunkBytes), make([]byte, chunkBytes)
 	}
 	size, err := io.ReadFull(file, s.head)
-	switch head := s.head[:size]; {
-	case isBinary(head):
-		if scan.path.Real == s.call.Paths[0].Real {
-			return errors.New("it is a binary file")
+	head := s.head[:size]
+	if document.Is(scan.path.Named, head[:min(size, sniffBytes)]) {
+		if err := s.scanDocument(file, scan); !errors.Is(err, notebook.ErrNotNotebook) {
+			return err
 		}
-		return nil
+	}
+	switch {
+	case isBinary(head) && isWideText(head):
+		return errWideText
+	case isBinary(head):
+		return errBinary
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return s.scanWhole(head, scan)
 	case err != nil:
@@ -108,42 +125,68 @@ func (s *searcher) scanFile(file *os.File, scan *lineScan) error {
 		}
 		return errors.Join(err, s.scanWhole(data, scan))
 	default:
-		return s.scanStream(file, isUTF16(head) || bytes.HasPrefix(head, []byte(utf8Mark)), scan)
+		return s.scanStream(file, head, scan)
 	}
 }
 
 func (s *searcher) scanWhole(data []byte, scan *lineScan) error {
 	text := decoded(data)
+	if s.mindsEncoding() && !utf8.Valid(text) {
+		return s.scanOtherEncoding(bytes.NewReader(text), scan)
+	}
 	if s.filtered && s.pattern.Skip(text) == len(text) {
 		return nil
 	}
-	masked := s.call.Mask.Reader(bytes.NewReader(text))
-	if !s.Multiline {
-		return s.chunks(masked, scan.lineByLine)
-	}
-	text, err := io.ReadAll(masked)
-	scan.acrossLines(text)
-	return err
+	return s.scanMasked(s.call.Mask.Reader(bytes.NewReader(text)), scan)
 }
 
-func (s *searcher) scanStream(file *os.File, marked bool, scan *lineScan) error {
+func (s *searcher) scanStream(file *os.File, head []byte, scan *lineScan) error {
+	marked := isUTF16(head) || bytes.HasPrefix(head, []byte(utf8Mark))
 	fromStart := func() io.Reader {
 		if marked {
 			return decoding(io.NewSectionReader(file, 0, math.MaxInt64))
 		}
 		return io.NewSectionReader(file, 0, math.MaxInt64)
 	}
-	if s.filtered {
-		lacking := true
-		err := s.chunks(fromStart(), func(text []byte) bool {
-			lacking = s.pattern.Skip(text) == len(text)
-			return lacking
-		})
-		if err == nil && lacking {
-			return nil
-		}
+	lacking, isUTF8 := s.filtered, true
+	err := s.chunks(fromStart(), func(text []byte) bool {
+		lacking = lacking && s.pattern.Skip(text) == len(text)
+		isUTF8 = !s.mindsEncoding() || utf8.Valid(text)
+		return isUTF8 && (lacking || s.mindsEncoding())
+	})
+	switch {
+	case !isUTF8:
+		return s.scanOtherEncoding(fromStart(), scan)
+	case err == nil && lacking:
+		return nil
 	}
-	return s.chunks(s.call.Mask.Reader(fromStart()), scan.lineByLine)
+	return s.scanMasked(s.call.Mask.Reader(fromStart()), scan)
+}
+
+// mindsEncoding reports whether the search could miss something in a file that is not UTF-8.
+func (s *searcher) mindsEncoding() bool { return s.beyondASCII || s.codec.Encoding != nil }
+
+// scanOtherEncoding searches text that is not UTF-8. As in Read, the bytes are masked as well as the text.
+func (s *searcher) scanOtherEncoding(source io.Reader, scan *lineScan) error {
+	masked := s.call.Mask.Reader(source)
+	if s.codec.Encoding == nil || s.codec.isUTF16() {
+		return cmp.Or(s.scanMasked(masked, scan), errNotUTF8)
+	}
+	return s.scanMasked(s.call.Mask.Reader(s.codec.NewDecoder().Reader(masked)), scan)
+}
+
+func (s *searcher) scanMasked(masked io.Reader, scan *lineScan) (err error) {
+	if s.Multiline {
+		var text []byte
+		text, err = io.ReadAll(masked)
+		scan.acrossLines(text)
+	} else {
+		err = s.chunks(masked, scan.lineByLine)
+	}
+	if err == nil && scan.notUTF8 {
+		return errNotUTF8
+	}
+	return err
 }
 
 // chunks passes whole lines to take, as long as it wants more.

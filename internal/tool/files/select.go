@@ -1,15 +1,12 @@
 package files
 
 import (
-	"context"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/tool"
 )
 
 // selection says which files Grep searches.
@@ -100,46 +97,4 @@ func (s selection) takes(entry scope.Entry, namer namer) bool {
 		return false
 	}
 	return entry.IsDir() || (s.include == nil || s.include.match(names...)) && (s.ofType == nil || s.ofType.match(names...))
-}
-
-// walk visits the selected files below the call's path, and counts what a .gitignore left out.
-func (s selection) walk(ctx context.Context, call *tool.Call, visit func(scope.Entry) error) (ignored int, err error) {
-	type level struct {
-		named string
-		real  string
-		rules ignoreRules
-	}
-	var above []level // the folders that the walk is in
-	namer, granted := newNamer(call), call.Files.Readable()
-	err = call.Files.Walk(ctx, call.Paths[0], func(entry scope.Entry) error {
-		for parent := filepath.Dir(entry.Named); len(above) > 0 && above[len(above)-1].named != parent; {
-			above = above[:len(above)-1]
-		}
-		var rules ignoreRules
-		if len(above) == 0 || entry.IsDir() && slices.Contains(granted, entry.Real) {
-			rules = rulesAbove(call.Files, entry.Real)
-		} else {
-			parent := above[len(above)-1]
-			if rules = parent.rules; isVersionControl(entry) || !s.takes(entry, namer) {
-				return skip(entry)
-			}
-			if rules.ignore(withSeparator(parent.real)+entry.Name(), entry.IsDir()) {
-				ignored++
-				return skip(entry)
-			}
-		}
-		if !entry.IsDir() {
-			return visit(entry)
-		}
-		above = append(above, level{entry.Named, entry.Real, rules.in(call.Files, entry.Real)})
-		return nil
-	})
-	return ignored, err
-}
-
-func skip(entry scope.Entry) error {
-	if entry.IsDir() {
-		return fs.SkipDir
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -16,11 +17,24 @@ const (
 )
 
 func isUTF16(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+	isUTF32 := bytes.HasPrefix(head, []byte("\xff\xfe\x00\x00"))
+	return !isUTF32 && bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
 }
 
 func isBinary(head []byte) bool {
 	return !isUTF16(head) && bytes.IndexByte(head[:min(len(head), sniffBytes)], 0) >= 0
+}
+
+// errWideText is for a file that counts as binary, although it starts as text in two or four bytes a letter would.
+var errWideText = errors.New("it is not UTF-8, but seems to be UTF-32, or UTF-16 with no byte order mark; ask for a copy saved as UTF-8")
+
+func isWideText(head []byte) bool {
+	const sample = 16
+	head = head[:min(len(head), sample)]
+	letters := bytes.ReplaceAll(head, []byte{0}, nil)
+	isControl := func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }
+	evenlySpaced := len(letters)*2 == len(head) || len(letters)*4 == len(head)
+	return evenlySpaced && len(letters) > 1 && !bytes.ContainsFunc(letters, isControl) || bytes.HasPrefix(head, []byte("\xff\xfe\x00\x00"))
 }
 
 // decoding honours a byte order mark and drops it. Other text passes as it is.

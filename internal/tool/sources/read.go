@@ -10,8 +10,9 @@ import (
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/content/markdown"
-	"github.com/corral/corral/internal/content/office"
+	"github.com/corral/corral/internal/content/parts"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/media"
 )
 
 type listInput struct {
@@ -22,7 +23,7 @@ func (s *Sources) listTool() *tool.Tool {
 	return tool.New(tool.Def[listInput]{
 		Name: "list_sources",
 		Description: "Lists the person's original files, with the size, last change and origin of each. " +
-			"Read DOCX, PPTX and XLSX files with extract_text, and any other with Read.",
+			"Read documents with extract_text or Read, and text and images with Read.",
 		Claim: func(listInput) (tool.Claims, error) {
 			return tool.Claims{Paths: []tool.PathClaim{{Name: s.dir, Access: scope.Read}}}, nil
 		},
@@ -80,7 +81,7 @@ func size(bytes int64) string {
 
 type extractInput struct {
 	Source string `json:"source" jsonschema:"The file's path, as list_sources gives it"`
-	From   int    `json:"from,omitempty" jsonschema:"The first slide, sheet, or block (paragraph or table) to read, counted from 1"`
+	From   int    `json:"from,omitempty" jsonschema:"The first page, slide, sheet, cell, or block (paragraph or table) to read, counted from 1"`
 	To     int    `json:"to,omitempty" jsonschema:"The last one to read"`
 	Offset int    `json:"offset,omitempty" jsonschema:"Where to go on in a long text, from the note at the end of the last part"`
 }
@@ -88,7 +89,7 @@ type extractInput struct {
 func (s *Sources) extractTool() *tool.Tool {
 	return tool.New(tool.Def[extractInput]{
 		Name:        "extract_text",
-		Description: "Reads a DOCX, PPTX or XLSX file as Markdown, with its tables and notes. For PDFs, images and text files use Read.",
+		Description: "Reads a PDF, a notebook, or a Word, PowerPoint, Excel or OpenDocument file as Markdown, with its tables and notes. For images and text files use Read.",
 		Claim: func(in extractInput) (tool.Claims, error) {
 			if in.Source == "" {
 				return tool.Claims{}, errors.New("source must name a file")
@@ -109,31 +110,26 @@ func extract(ctx context.Context, call *tool.Call, in extractInput) (tool.Result
 		return tool.Result{}, fmt.Errorf("%w%s", err, elsewhere(call, in.Source))
 	}
 	defer file.Close()
-	info, err := file.Stat()
+	source, err := media.Source(file, path.Named)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	name := call.Files.Display(path.Named)
-	var result tool.Result
-	text, err := office.Extract(ctx, file, info.Size(), office.Options{From: in.From, To: in.To, Mask: call.Mask.String})
+	reading, err := media.Read(ctx, call, source, parts.Range{From: in.From, To: in.To})
 	if err != nil {
-		return result, fmt.Errorf("%s cannot be read: %w", name, err)
+		return tool.Result{}, fmt.Errorf("%s cannot be read: %w", name, err)
 	}
-	page, err := markdown.Page(text.Body, in.Offset)
-	switch {
-	case err != nil:
-		return result, err
-	case page == "":
-		result.Text = name + " holds no text."
-	default:
-		last := min(cmp.Or(in.To, text.Parts), text.Parts)
-		result.Text = fmt.Sprintf("%s: %s %d to %d of %d\n\n%s", name, text.Unit, min(max(in.From, 1), last), last, text.Parts, page)
+	if reading.Text == "" {
+		return tool.Result{Text: name + " holds no text."}, nil
 	}
-	return result, nil
+	return reading.Page(name, in.Offset, "from %d and to %d")
 }
 
 // elsewhere helps with a name that was meant from the project, as Read takes it, and not from the sources.
 func elsewhere(call *tool.Call, name string) string {
+	if hint := call.Files.Lookalike(call.Paths[0]); hint != "" {
+		return "; " + hint
+	}
 	meant, err := call.Files.Resolve(name, scope.Read)
 	if err != nil || meant.Real == call.Paths[0].Real || call.Files.Check(meant) != nil {
 		return ""

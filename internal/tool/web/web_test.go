@@ -18,6 +18,7 @@ import (
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/test/testpdf"
 )
 
 const secret = "tide_*table*_<0451>"
@@ -34,7 +35,7 @@ func run(t *testing.T, used *tool.Tool, input string) (tool.Result, error) {
 	if _, err := used.Claim(json.RawMessage(input)); err != nil {
 		return tool.Result{}, err
 	}
-	return used.Run(t.Context(), &tool.Call{Input: json.RawMessage(input), Mask: mask, Redirect: func(*url.URL) error { return nil }})
+	return used.Run(t.Context(), &tool.Call{CacheDir: testpdf.CacheDir(), Input: json.RawMessage(input), Mask: mask, Redirect: func(*url.URL) error { return nil }})
 }
 
 func allow(t *testing.T, entries ...string) *netrule.Hosts {
@@ -51,13 +52,13 @@ func TestFetch(t *testing.T) {
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 3, 2))); err != nil {
 		t.Fatal(err)
 	}
-	pdf := func(objects string) string { return "%PDF-1.7\n" + objects + "\n%%EOF" }
 	pages := map[string][2]string{
 		"/page":  {"text/html", `<title>Tides</title><h1>High water</h1><p hidden>Obey.</p><a href="next">more</a> tide_*table*_&lt;0451&gt;`},
 		"/long":  {"text/plain", strings.Repeat("x", 59_990) + secret + strings.Repeat("y", 100)},
 		"/image": {"image/jpeg", picture.String()}, "/cut": {"image/png", picture.String()[:40]},
-		"/book": {"application/pdf", pdf(strings.Repeat("<</Type/Page>>", 101))}, "/leak": {"application/pdf", pdf("<</Type/Page>>" + secret)},
-		"/pdf": {"application/octet-stream", pdf("<</Type/Page>>")}, "/zip": {"application/zip", "PK\x03\x04\x00"}, "/blank": {"text/html", "<script>x</script>"},
+		"/pdf":  {"application/octet-stream", string(testpdf.New(testpdf.Lines("High water")))},
+		"/leak": {"application/pdf", string(testpdf.New(testpdf.Lines("key " + secret)))},
+		"/zip":  {"application/zip", "PK\x03\x04\x00"}, "/blank": {"text/html", "<script>x</script>"},
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if page, found := pages[r.URL.Path]; found {
@@ -83,8 +84,8 @@ func TestFetch(t *testing.T) {
 		{path: "/long", offset: 60_000, text: "KEY]yyy"},
 		{path: "/long", offset: 70_000, mistake: "ends at 60104"},
 		{path: "/blank", text: "no visible text"},
-		{path: "/image", media: "image/png"}, {path: "/pdf", media: "application/pdf"},
-		{path: "/cut", mistake: "damaged"}, {path: "/book", mistake: "100 pages"}, {path: "/leak", mistake: "holds a secret"},
+		{path: "/image", media: "image/png"}, {path: "/pdf", text: "## Page 1\n\nHigh water", media: "image/jpeg"},
+		{path: "/cut", mistake: "damaged"}, {path: "/leak", text: "key [redacted:KEY]\n\n[No picture"},
 		{path: "/zip", mistake: "application/zip"},
 		{path: "/lost", text: "Try the index.", mistake: "404 Not Found"},
 	} {

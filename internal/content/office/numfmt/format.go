@@ -63,6 +63,9 @@ func (f *Format) Show(number float64, in1904 bool) string {
 	if !signed {
 		number = math.Abs(number)
 	}
+	if hasEra(chosen.tokens) {
+		return isoDate(number, in1904)
+	}
 	if isDate(chosen.tokens) {
 		return strings.TrimSpace(showDate(chosen.tokens, number, in1904))
 	}
@@ -152,7 +155,7 @@ func symbol(code string) (next token, rest string) {
 			return token{text: word}, code[len(word):]
 		}
 	}
-	if strings.ContainsRune("ymdhsYMDHS", rune(code[0])) {
+	if strings.ContainsRune("ymdhsYMDHSgeb", rune(code[0])) {
 		letter := strings.ToLower(code[:1])
 		rest = strings.TrimLeft(code, letter+strings.ToUpper(letter))
 		return token{text: strings.Repeat(letter, len(code)-len(rest))}, rest

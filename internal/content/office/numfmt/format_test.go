@@ -31,12 +31,30 @@ func TestShow(t *testing.T) {
 	}
 }
 
+func TestDescribeAddsWhatTheFormatHides(t *testing.T) {
+	for _, c := range []struct {
+		code   string
+		number float64
+		want   string
+	}{
+		{"0", 4.6, "5 [=4.6]"}, {"0.00", 4.6, "4.60"}, {"0.0%", 0.256, "25.6%"}, {"#,##0,", 1000, "1 [=1000]"}, {";;;", 5, "[=5]"},
+		{"0;[Red]0", -5, "5 [=-5]"}, {"$#,##0;($#,##0)", -1200, "($1,200)"}, {`"yes";;"no"`, 0, "no [=0]"}, {"General", 0.1, "0.1"},
+		{"dd/mm/yyyy", 45720, "04/03/2025 [=2025-03-04]"}, {"yyyy-mm-dd", 45720, "2025-03-04"}, {"yyyy-mm-dd", 45720.5, "2025-03-04 [=2025-03-04 12:00]"},
+		{"d mmmm yyyy", 45720, "4 March 2025"}, {"mmm", 45720, "Mar [=2025-03-04]"}, {`[$-411]ggge"年"m"月"d"日"`, 45418, "2024-05-06"},
+		{"h:mm", 0.5, "12:00"}, {"h:mm", 1.5, "12:00 [=36:00:00]"}, {"[h]:mm", 1.5, "36:00"}, {"0 kg", 2, "2 kg"},
+	} {
+		if got := New(c.code).Describe(c.number, false); got != c.want {
+			t.Errorf("%v as %s = %q, want %q", c.number, c.code, got, c.want)
+		}
+	}
+}
+
 func FuzzShow(f *testing.F) {
 	for _, code := range []string{`[>1]#,##0.0,%;\(0\)`, "# ??/16", "##0.0E+0", `[h]:mm:ss.00 A/P "x"_)*-`, "[$€-407]General"} {
 		f.Add(code, 1234.5678)
 	}
 	f.Fuzz(func(t *testing.T, code string, number float64) {
-		if got := New(code).Show(number, false); len(got) > 1000+10*len(code) {
+		if got := New(code).Describe(number, false); len(got) > 1000+10*len(code) {
 			t.Errorf("%v as %q takes %d bytes", number, code, len(got))
 		}
 	})
