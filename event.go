@@ -20,7 +20,7 @@ const (
 	ToolOutput        EventType = "tool_output"        // Call, Agent, Tool, Text: the next piece of a running command's output
 	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Diff
 	Warning           EventType = "warning"            // Text
-	RunFinished       EventType = "run_finished"       // Status, Usage, Denied, Answer, Reason
+	RunFinished       EventType = "run_finished"       // Status, Usage, Denied, Answer, Output, Reason
 )
 
 // Event is one thing that happened in a run. It holds no known secret, but its text
@@ -48,6 +48,8 @@ type Event struct {
 	Usage  *Usage `json:"usage,omitempty"`  // since the session started
 	Denied int    `json:"denied,omitempty"` // calls, since this Send began
 	Answer string `json:"answer,omitempty"` // the model's last message
+	// Output is the answer, once it has been checked against SessionOptions.OutputSchema.
+	Output json.RawMessage `json:"output,omitempty"`
 }
 
 // Decision is the gist of a verdict.
@@ -79,6 +81,8 @@ type Usage struct {
 	OutputTokens     int64 `json:"output_tokens"`
 	CacheReadTokens  int64 `json:"cache_read_tokens"`
 	CacheWriteTokens int64 `json:"cache_write_tokens"`
+	// CostUSD is in dollars. It covers the requests whose prices are known.
+	CostUSD float64 `json:"cost_usd,omitempty"`
 }
 
 // publicEvent translates what dispatch reports. Some of it is for the transcript alone.

@@ -22,10 +22,10 @@ type Kind string
 
 // The kinds of block, each with its fields.
 const (
-	Text             Kind = "text"              // Text
-	Thinking         Kind = "thinking"          // Text, Signature
+	Text             Kind = "text"              // Text; Name is the phase of the reply, for a provider that marks it
+	Thinking         Kind = "thinking"          // Text, Signature; or Text and Input, in the provider's own JSON
 	RedactedThinking Kind = "redacted_thinking" // Signature, which holds the sealed thinking
-	Call             Kind = "call"              // ID, Name, Input
+	Call             Kind = "call"              // ID, Name, Input; Signature is JSON that the provider wants back with it
 	Result           Kind = "result"            // ID, IsError, Content
 	Media            Kind = "media"             // MediaType, Data: an image or a PDF
 	Opaque           Kind = "opaque"            // Input: a block of the model's that goes back as it came
@@ -50,6 +50,9 @@ type Block struct {
 	Content   []Block         `json:"content,omitempty"`
 	MediaType string          `json:"media_type,omitempty"`
 	Data      []byte          `json:"data,omitempty"`
+	// Origin stands for the provider that made the block, if it has anything that only that
+	// provider can read. Thinking and opaque blocks without one were made by the api engine.
+	Origin string `json:"origin,omitempty"`
 }
 
 // Say returns a message with one text block.
@@ -102,11 +105,12 @@ type Tool struct {
 
 // Usage counts requests to the model and their tokens.
 type Usage struct {
-	Turns            int64 `json:"turns"`
-	InputTokens      int64 `json:"input_tokens"`
-	OutputTokens     int64 `json:"output_tokens"`
-	CacheReadTokens  int64 `json:"cache_read_tokens"`
-	CacheWriteTokens int64 `json:"cache_write_tokens"`
+	Turns            int64   `json:"turns"`
+	InputTokens      int64   `json:"input_tokens"`
+	OutputTokens     int64   `json:"output_tokens"`
+	CacheReadTokens  int64   `json:"cache_read_tokens"`
+	CacheWriteTokens int64   `json:"cache_write_tokens"`
+	CostUSD          float64 `json:"cost_usd,omitempty"` // of the requests whose prices are known
 }
 
 // Add counts other too.
@@ -116,9 +120,11 @@ func (u *Usage) Add(other Usage) {
 	u.OutputTokens += other.OutputTokens
 	u.CacheReadTokens += other.CacheReadTokens
 	u.CacheWriteTokens += other.CacheWriteTokens
+	u.CostUSD += other.CostUSD
 }
 
 // Tokens is the sum of all four kinds.
-func (u Usage) Tokens() int64 {
-	return u.InputTokens + u.OutputTokens + u.CacheReadTokens + u.CacheWriteTokens
-}
+func (u Usage) Tokens() int64 { return u.PromptTokens() + u.OutputTokens }
+
+// PromptTokens is the input, cached or not.
+func (u Usage) PromptTokens() int64 { return u.InputTokens + u.CacheReadTokens + u.CacheWriteTokens }
