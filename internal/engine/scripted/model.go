@@ -3,7 +3,6 @@ package scripted
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -40,15 +39,16 @@ func New(turns ...Turn) *Model {
 }
 
 func (m *Model) respond(r *http.Request) response {
-	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/v1/messages") || r.Body == nil {
+	protocol := protocolAt(r.URL.Path)
+	if r.Method != http.MethodPost || protocol == "" || r.Body == nil {
 		return failure(Turn{Status: http.StatusNotFound, Message: "no such path"})
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes+1))
 	if len(body) > maxRequestBytes {
 		return m.refuse(http.StatusRequestEntityTooLarge, "the request is too large")
 	}
-	request := &Request{Header: r.Header.Clone(), Body: string(body)}
-	if err := cmp.Or(err, json.Unmarshal(body, request)); err != nil {
+	request := &Request{Header: r.Header.Clone(), Body: string(body), protocol: protocol}
+	if err := cmp.Or(err, request.parse(body)); err != nil {
 		return m.refuse(http.StatusBadRequest, "invalid JSON: "+err.Error())
 	}
 	if !m.Forget {
@@ -79,6 +79,10 @@ func (m *Model) play(request *Request, binding *binding) response {
 	switch {
 	case answer.Status != 0:
 		return failure(answer.Turn)
+	case request.protocol == chatProtocol:
+		return answer.chatStream()
+	case request.protocol == responsesProtocol:
+		return answer.responsesStream()
 	case request.Stream:
 		return answer.stream()
 	}

@@ -11,6 +11,8 @@ import (
 type Request struct {
 	Header http.Header `json:"-"`
 	Body   string      `json:"-"`
+	// protocol is the end of its path. A request in one of OpenAI's is translated into the fields below.
+	protocol string
 
 	Model      string
 	MaxTokens  int `json:"max_tokens"`

@@ -18,6 +18,7 @@ type binding struct {
 // bind checks the request's thinking blocks, and returns the binding for the reply.
 func bind(request *Request) (*binding, error) {
 	b := &binding{sum: sha256.New()}
+	b.write(request.protocol)
 	b.add("system", request.System)
 	for _, tool := range request.Tools {
 		b.write(tool.Name, tool.Description, canonical(tool.Schema))
