@@ -33,9 +33,9 @@ linters:
             - {pkg: github.com/spf13/cobra, desc: only cli touches a terminal}
             - {pkg: golang.org/x/term, desc: only cli touches a terminal}
         vendor:
-          files: ["!**/internal/engine/api/**", "!$test"]
+          files: ["!$test"]
           deny:
-            - {pkg: github.com/anthropics, desc: only the api engine knows the vendor's SDK}
+            - {pkg: github.com/anthropics, desc: the SDK is only a peer in tests and would slow every start}
         inward:
           files: ["${config-path}/internal/**", "${config-path}/spec/**"]
           deny:

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup"
 )
 
@@ -23,6 +23,8 @@ type Options struct {
 	Tools []Tool
 	// Hooks see every call, in order, before the guard does.
 	Hooks []Hook
+	// Meters see every request to the model, in order, and may refuse it.
+	Meters []Meter
 	// Endpoint is where the model is.
 	Endpoint Endpoint
 }
@@ -30,10 +32,13 @@ type Options struct {
 func (o Options) host() (setup.Host, error) {
 	host := setup.Host{
 		Project: o.Project, Home: o.Home, Vouch: o.Vouch,
-		Endpoint: engine.Endpoint{BaseURL: o.Endpoint.URL, APIKey: o.Endpoint.Key, Client: o.Endpoint.Client},
+		Endpoint: engines.Server(o.Endpoint),
 	}
 	for _, hook := range o.Hooks {
 		host.Hooks = append(host.Hooks, hook.internal())
+	}
+	for _, meter := range o.Meters {
+		host.Watchers = append(host.Watchers, meter.internal())
 	}
 	for _, t := range o.Tools {
 		if t.tool == nil {

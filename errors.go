@@ -6,6 +6,7 @@ import (
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
 )
 
@@ -17,6 +18,8 @@ var (
 	ErrUntrusted = setup.ErrUntrusted
 	// ErrLimit ends a run that has reached one of its Limits.
 	ErrLimit = guard.ErrLimit
+	// ErrOutput ends a run whose answers keep failing SessionOptions.OutputSchema.
+	ErrOutput = loop.ErrOutput
 	// ErrStopped ends a run when the person answers Stop.
 	ErrStopped = dispatch.ErrStopped
 )

@@ -3,6 +3,7 @@ package corral
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -32,7 +33,7 @@ const maxPrompt = 2 << 20
 // interrupts the agent and keeps the conversation.
 func (s *Session) Send(ctx context.Context, words string, material ...string) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		t, err := s.begin(ctx, words, material)
+		t, err := s.beginPrompt(ctx, words, material)
 		if err != nil {
 			yield(Event{}, err)
 			return
@@ -64,12 +65,20 @@ type turn struct {
 	err     error
 }
 
-func (s *Session) begin(ctx context.Context, words string, material []string) (*turn, error) {
+func (s *Session) beginPrompt(ctx context.Context, words string, material []string) (*turn, error) {
 	prompt := append(slices.Clip(material), words)
 	size := 0
 	for _, text := range prompt {
 		size += len(text)
 	}
+	if size > maxPrompt {
+		return nil, setup.Invalid(fmt.Errorf("the prompt is larger than %d MiB; put the text in a file that the agent can read", maxPrompt>>20))
+	}
+	return s.begin(ctx, func(ctx context.Context, emit func(Event)) (Event, error) { return s.work(ctx, words, prompt, emit) })
+}
+
+// begin starts work on the conversation, unless there is some in progress.
+func (s *Session) begin(ctx context.Context, work func(context.Context, func(Event)) (Event, error)) (*turn, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -77,8 +86,6 @@ func (s *Session) begin(ctx context.Context, words string, material []string) (*
 		return nil, errors.New("the session is closed")
 	case s.running != nil:
 		return nil, errors.New("the session is still busy with the last prompt; wait for it, or start another")
-	case size > maxPrompt:
-		return nil, setup.Invalid(fmt.Errorf("the prompt is larger than %d MiB; put the text in a file that the agent can read", maxPrompt>>20))
 	}
 	ctx, halt := s.journal().Begin(ctx)
 	t := &turn{events: make(chan Event), done: make(chan struct{})}
@@ -91,7 +98,7 @@ func (s *Session) begin(ctx context.Context, words string, material []string) (*
 	s.running = t
 	go func() {
 		defer close(t.done)
-		t.last, t.err = s.work(ctx, words, prompt, func(event Event) {
+		t.last, t.err = work(ctx, func(event Event) {
 			select {
 			case t.events <- event:
 			case <-deaf:
@@ -137,6 +144,8 @@ func (s *Session) work(ctx context.Context, words string, prompt []string, emit 
 	last := Event{Type: RunFinished, Run: s.ID(), Status: status, Usage: (*Usage)(&usage), Denied: int(denied.Load()), Answer: outcome.Value}
 	if err != nil {
 		last.Reason = err.Error()
+	} else if s.inner.Main.Output != nil {
+		last.Output = json.RawMessage(last.Answer)
 	}
 	entry := runlog.Entry{Kind: runlog.Finished, Status: string(status), Reason: last.Reason, Usage: &usage}
 	if fault := journal.Write(dispatch.Event{Entry: entry}); fault != nil && err == nil {

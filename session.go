@@ -2,6 +2,7 @@ package corral
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 
 	"github.com/corral/corral/internal/dispatch"
@@ -22,6 +23,10 @@ type SessionOptions struct {
 	Mode   Mode
 	Engine Engine
 	Model  string
+	// Limits replace the spec's, each where it is not zero.
+	Limits Limits
+	// OutputSchema is a JSON Schema that every answer must fit. See SchemaFor and Event.Output.
+	OutputSchema json.RawMessage
 
 	// Approver answers questions. With neither it nor Inbox, every answer is no.
 	Approver Approver `json:"-" yaml:"-"`
@@ -43,6 +48,7 @@ func (o SessionOptions) internal() setup.Options {
 	return setup.Options{
 		Home: o.Home, Project: o.Project, RunsDir: o.RunsDir, EnvFile: o.EnvFile, Secrets: o.Secrets,
 		Mode: o.Mode, Engine: o.Engine, Model: o.Model, Resume: o.Resume, Continue: o.Continue,
+		Limits: o.Limits, OutputSchema: o.OutputSchema,
 	}
 }
 
@@ -81,9 +87,6 @@ func (s *Session) journal() *dispatch.Journal { return s.inner.Dispatcher.Journa
 
 // ID returns the id of the session's run, by which it can be resumed.
 func (s *Session) ID() string { return s.inner.Run.ID }
-
-// Model returns the name of the model.
-func (s *Session) Model() string { return s.inner.Setup.Model }
 
 // Mode returns the mode in force.
 func (s *Session) Mode() Mode { return s.meter().Mode() }

@@ -4,19 +4,21 @@ import "github.com/corral/corral/spec"
 
 // An agent's description and its parts. Package [spec] documents them.
 type (
-	Spec      = spec.Spec
-	List      = spec.List
-	Folder    = spec.Folder
-	Subagent  = spec.Subagent
-	MCPServer = spec.MCPServer
-	Web       = spec.Web
-	Shell     = spec.Shell
-	Untrusted = spec.Untrusted
-	Limits    = spec.Limits
-	Duration  = spec.Duration
-	Mode      = spec.Mode
-	Engine    = spec.Engine
-	Sandbox   = spec.Sandbox
+	Spec          = spec.Spec
+	List          = spec.List
+	Folder        = spec.Folder
+	Subagent      = spec.Subagent
+	MCPServer     = spec.MCPServer
+	Web           = spec.Web
+	Shell         = spec.Shell
+	Untrusted     = spec.Untrusted
+	Limits        = spec.Limits
+	ModelSettings = spec.ModelSettings
+	Prices        = spec.Prices
+	Duration      = spec.Duration
+	Mode          = spec.Mode
+	Engine        = spec.Engine
+	Sandbox       = spec.Sandbox
 )
 
 // The values that a Spec can hold.
@@ -27,6 +29,8 @@ const (
 	Autonomous       = spec.Autonomous
 	EngineAPI        = spec.EngineAPI
 	EngineClaudeCode = spec.EngineClaudeCode
+	EngineOpenAI     = spec.EngineOpenAI
+	EngineOpenAIChat = spec.EngineOpenAIChat
 	SandboxFull      = spec.SandboxFull
 	SandboxReduced   = spec.SandboxReduced
 	SandboxOff       = spec.SandboxOff

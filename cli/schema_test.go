@@ -7,7 +7,9 @@ import (
 	"go/parser"
 	"go/token"
 	"os"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +24,7 @@ func specSchema(t *testing.T) *jsonschema.Schema {
 	words := func(values ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: values} }
 	schema, err := jsonschema.For[corral.Spec](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[corral.Mode]():     words(corral.Guided, corral.Interactive, corral.Plan, corral.Autonomous),
-		reflect.TypeFor[corral.Engine]():   words(corral.EngineAPI, corral.EngineClaudeCode),
+		reflect.TypeFor[corral.Engine]():   words(corral.EngineAPI, corral.EngineClaudeCode, corral.EngineOpenAI, corral.EngineOpenAIChat),
 		reflect.TypeFor[corral.Sandbox]():  words(corral.SandboxFull, corral.SandboxReduced, corral.SandboxOff),
 		reflect.TypeFor[corral.List]():     {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
 		reflect.TypeFor[corral.Duration](): {Types: []string{"string", "integer"}},
@@ -37,14 +39,19 @@ func specSchema(t *testing.T) *jsonschema.Schema {
 	return schema
 }
 
-// fieldComments returns the comments in spec.go by "Type.Field".
+// fieldComments returns the comments in package spec by "Type.Field".
 func fieldComments(t *testing.T) map[string]string {
-	file, err := parser.ParseFile(token.NewFileSet(), "../spec/spec.go", nil, parser.ParseComments)
-	if err != nil {
-		t.Fatal(err)
+	paths, _ := filepath.Glob("../spec/*.go")
+	var nodes []ast.Node
+	for _, path := range paths {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+		if err != nil {
+			t.Fatal(err)
+		}
+		nodes = slices.AppendSeq(nodes, ast.Preorder(file))
 	}
 	comments := map[string]string{}
-	for node := range ast.Preorder(file) {
+	for _, node := range nodes {
 		declared, _ := node.(*ast.TypeSpec)
 		if declared == nil {
 			continue
@@ -60,6 +67,8 @@ func fieldComments(t *testing.T) map[string]string {
 
 func describe(t *testing.T, schema *jsonschema.Schema, of reflect.Type, comments map[string]string) {
 	switch of.Kind() {
+	case reflect.Pointer:
+		describe(t, schema, of.Elem(), comments)
 	case reflect.Map:
 		describe(t, schema.AdditionalProperties, of.Elem(), comments)
 	case reflect.Struct:

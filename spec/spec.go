@@ -17,9 +17,11 @@ type Spec struct {
 	Prompt string `json:"prompt,omitempty" yaml:"prompt,omitempty"`
 	// PromptFile holds the prompt instead. It starts at the agent file's folder.
 	PromptFile string `json:"promptFile,omitempty" yaml:"promptFile,omitempty"`
-	// Model is claude-opus-5-5 by default.
+	// Model is the engine's default if it is left out. It may be opus, sonnet or haiku.
 	Model string `json:"model,omitempty" yaml:"model,omitempty"`
-	// Engine is api by default, or claude-code if CLAUDE_CODE_OAUTH_TOKEN is the only credential.
+	// ModelSettings describe that model.
+	ModelSettings ModelSettings `json:"modelSettings,omitzero" yaml:"modelSettings,omitempty"`
+	// Engine is api by default, or claude-code if the only credential is a subscription's.
 	Engine Engine `json:"engine,omitempty" yaml:"engine,omitempty"`
 	// Mode is guided by default.
 	Mode Mode `json:"mode,omitempty" yaml:"mode,omitempty"`
@@ -155,6 +157,10 @@ type Limits struct {
 	MaxTokens int `json:"maxTokens,omitempty" yaml:"maxTokens,omitempty"`
 	// MaxSubagents counts subagents started. The default is 50; -1 is none.
 	MaxSubagents int `json:"maxSubagents,omitempty" yaml:"maxSubagents,omitempty"`
+	// MaxCost is in dollars, for the whole run and all its resumes. The default is -1, none.
+	MaxCost float64 `json:"maxCost,omitempty" yaml:"maxCost,omitempty"`
+	// MaxTime is how long the agent may work in the whole run, not counting waits for the person. The default is -1, none.
+	MaxTime Duration `json:"maxTime,omitempty" yaml:"maxTime,omitempty"`
 	// ApprovalTimeout is how long a question waits before silence counts as no. The default is 24h; -1 is none.
 	ApprovalTimeout Duration `json:"approvalTimeout,omitempty" yaml:"approvalTimeout,omitempty"`
 }
@@ -205,6 +211,8 @@ type Engine string
 const (
 	EngineAPI        Engine = "api"         // the Messages API, in this process
 	EngineClaudeCode Engine = "claude-code" // the Claude Code CLI, with Corral's tools in place of its own
+	EngineOpenAI     Engine = "openai"      // OpenAI's Responses API
+	EngineOpenAIChat Engine = "openai-chat" // Chat Completions, which most providers and local servers speak
 )
 
 // Sandbox says how commands are confined.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/tool"
@@ -28,11 +29,12 @@ var ErrStopped = errors.New("the person stopped the run")
 
 // Dispatcher is the path for one session: its agent and every subagent. It has no state of its own.
 type Dispatcher struct {
-	Policy  *guard.Policy
-	Hooks   []Hook
-	Desk    ask.Desk
-	Meter   *Meter
-	Journal *Journal
+	Policy   *guard.Policy
+	Hooks    []Hook
+	Watchers []Watcher
+	Desk     ask.Desk
+	Meter    *Meter
+	Journal  *Journal
 	// Downloaded returns the first of the files that came from the web. With no files, it
 	// returns a folder that holds such a file. It may be nil.
 	Downloaded func(files []string) string
@@ -40,9 +42,16 @@ type Dispatcher struct {
 
 // Caller is the agent or subagent that makes a call.
 type Caller struct {
-	Name     string
-	Subagent bool
-	Tools    []*tool.Tool
+	Name      string
+	Subagent  bool
+	Tools     []*tool.Tool
+	Abilities engine.Abilities // of its model
+}
+
+// Sharing returns the caller for a turn of so many calls. Together their results may take what two would alone.
+func (c Caller) Sharing(calls int) Caller {
+	c.Abilities.ResultBytes = c.Abilities.ResultBytes * 2 / max(2, calls)
+	return c
 }
 
 // Run takes the calls of one turn and returns a result for each, in order. Neighbouring

@@ -55,7 +55,7 @@ func (d *Dispatcher) received(c *call, exposure string, links []string) error {
 // means returns what a tool gets to carry a call out with.
 func (d *Dispatcher) means(c *call) *tool.Call {
 	return &tool.Call{
-		ID: c.id, Agent: c.agent, Input: c.Input, Paths: c.Paths,
+		ID: c.id, Agent: c.agent, Input: c.Input, Paths: c.Paths, Abilities: c.abilities,
 		Files: tool.NewFiles(tool.FilesConfig{Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets}),
 		Mask:  d.Policy.Secrets, Exposed: d.Meter.Exposure() != "",
 		Warn: d.Journal.Warn,
@@ -79,7 +79,7 @@ func (d *Dispatcher) means(c *call) *tool.Call {
 
 // finish masks a result, cuts it to size, records it, and returns it for the model.
 func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Block {
-	masked := <-contain.Go(func() (convo.Block, error) { return d.forModel(c.id, result, failure), nil })
+	masked := <-contain.Go(func() (convo.Block, error) { return d.forModel(c, result, failure), nil })
 	block := masked.Value
 	if masked.Err != nil {
 		block, c.changed = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), tool.Changed{}
@@ -91,11 +91,11 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	return block
 }
 
-func (d *Dispatcher) forModel(id string, result tool.Result, failure error) convo.Block {
+func (d *Dispatcher) forModel(c *call, result tool.Result, failure error) convo.Block {
 	mask := d.Policy.Secrets
-	text := cut(mask.String(result.Text), result.More)
+	text := cut(mask.String(result.Text), c.room(), result.More)
 	if failure != nil {
-		text = strings.TrimLeft(text+"\n"+cut(mask.String(failure.Error()), ""), "\n")
+		text = strings.TrimLeft(text+"\n"+cut(mask.String(failure.Error()), c.room(), ""), "\n")
 	}
 	var media []convo.Block
 	for _, item := range result.Media {
@@ -114,15 +114,21 @@ func (d *Dispatcher) forModel(id string, result tool.Result, failure error) conv
 	default:
 		text = "[No output.]"
 	}
-	block := convo.TextResult(id, strings.ToValidUTF8(text, "\uFFFD"), failure != nil)
+	block := convo.TextResult(c.id, strings.ToValidUTF8(text, "\uFFFD"), failure != nil)
 	block.Content = append(block.Content, media...)
 	return block
 }
 
-func cut(text, more string) string {
-	if len(text) <= tool.MaxText {
+// room returns the most bytes of text that the model gets as the call's result.
+func (c *call) room() int {
+	const closingLines = 1000 // in which a tool that keeps to ResultBytes says how to get more
+	return min(tool.MaxText, cmp.Or(c.abilities.ResultBytes, tool.MaxText)+closingLines)
+}
+
+func cut(text string, room int, more string) string {
+	if len(text) <= room {
 		return text
 	}
 	return fmt.Sprintf("%s\n[Cut after %d of %d bytes. %s]",
-		text[:tool.MaxText], tool.MaxText, len(text), cmp.Or(more, "Ask for less at a time to get the rest."))
+		text[:room], room, len(text), cmp.Or(more, "Ask for less at a time to get the rest."))
 }

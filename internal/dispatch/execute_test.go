@@ -17,7 +17,7 @@ func TestAnErrorHoldsOnlyText(t *testing.T) {
 	}
 	d := &Dispatcher{Policy: &guard.Policy{Secrets: mask}}
 	screenshot := tool.Result{Media: []tool.Media{{Type: "image/png", Data: []byte("pixels")}}}
-	block := d.forModel("1", screenshot, errors.New("no such button"))
+	block := d.forModel(&call{id: "1"}, screenshot, errors.New("no such button"))
 	if !block.IsError || len(block.Content) != 1 || !strings.Contains(block.Content[0].Text, "no such button\n[The image/png") {
 		t.Errorf("got %+v", block)
 	}

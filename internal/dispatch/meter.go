@@ -1,7 +1,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"reflect"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 type Meter struct {
 	policy  *guard.Policy
 	journal *Journal
+	clock   clock
 
 	mu      sync.Mutex
 	state   guard.State
@@ -98,28 +98,6 @@ func (m *Meter) changeMode(choose func(*guard.State) spec.Mode) error {
 		return changed, err
 	})
 	return err
-}
-
-// Request makes a request to the model and counts it, or ends the run because there may be no more.
-func (m *Meter) Request(send func() (convo.Usage, error)) error {
-	_, err := m.change(func(state *guard.State) (fact.Fact, error) {
-		err := guard.NextTurn(m.policy, state, m.pending)
-		if err == nil {
-			m.pending++
-		}
-		return fact.Fact{}, err
-	})
-	if err != nil {
-		m.journal.Halt(err)
-		return err
-	}
-	usage, err := send()
-	usage.Turns = 1
-	_, unrecorded := m.change(func(*guard.State) (fact.Fact, error) {
-		m.pending--
-		return fact.Fact{Usage: usage}, nil
-	})
-	return cmp.Or(err, unrecorded)
 }
 
 // Shown notes text that the model gets, for the masks in it.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/dispatch/contain"
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/text/plainjson"
@@ -22,16 +23,17 @@ const maxInput = 4 << 20
 // call is one call on its way.
 type call struct {
 	guard.Call
-	id    string
-	agent string
-	by    string // who approved it
+	id        string
+	agent     string
+	abilities engine.Abilities
+	by        string // who approved it
 
 	changed tool.Changed
 }
 
 // prepare looks up everything that the guard needs to know.
 func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Block) *call {
-	c := &call{id: block.ID, agent: caller.Name}
+	c := &call{id: block.ID, agent: caller.Name, abilities: caller.Abilities}
 	c.Name, c.Given, c.Tool = block.Name, caller.Tools, caller.find(block.Name)
 	if caller.Subagent {
 		c.Subagent = caller.Name

@@ -21,7 +21,9 @@ func (d *Dispatcher) ask(ctx context.Context, c *call, question ask.Question) (a
 	asked := c.event(runlog.Asked)
 	asked.Question, asked.Input, asked.Rule, asked.Reason = question.ID, question.Input, question.Rule, question.Text
 	asked.Options = question.Options
+	resume := d.Meter.wait()
 	answer, err := d.Desk.Ask(ctx, question, func() error { return d.Journal.Record(asked) })
+	resume()
 
 	answered := c.event(runlog.Answered)
 	answered.Question, answered.Reply, answered.By = question.ID, string(cmp.Or(answer.Reply, "no")), answer.By

@@ -5,7 +5,7 @@ package engine
 import (
 	"context"
 	"errors"
-	"net/http"
+	"fmt"
 
 	"github.com/corral/corral/internal/engine/convo"
 )
@@ -13,14 +13,10 @@ import (
 // ErrContextFull means that the conversation no longer fits. The caller shortens it and tries again.
 var ErrContextFull = errors.New("the conversation does not fit the model's context")
 
-// Endpoint says where the model is and how to sign in. An engine reads no environment of its own.
-type Endpoint struct {
-	BaseURL    string       // ANTHROPIC_BASE_URL; empty for Anthropic's API
-	APIKey     string       // ANTHROPIC_API_KEY
-	AuthToken  string       // ANTHROPIC_AUTH_TOKEN, sent as a bearer token
-	OAuthToken string       // CLAUDE_CODE_OAUTH_TOKEN, for the claude-code engine
-	Client     *http.Client // nil for the default
-}
+// StatusError is among the causes of an error that the model's server answered with.
+type StatusError struct{ Status int }
+
+func (e *StatusError) Error() string { return fmt.Sprintf("the model's server answered %d", e.Status) }
 
 // An Engine opens one Thread for each conversation: the agent's, and each subagent's.
 type Engine interface {
@@ -34,6 +30,8 @@ type Thread interface {
 	// results; it need not, and a thread that keeps state has to notice.
 	// After an error or a cancellation the thread can be used again.
 	Next(ctx context.Context, request Request, progress Progress) (Reply, error)
+	// Abilities says what the model can take, as far as the thread has learnt.
+	Abilities(model string) Abilities
 	// Close ends whatever the thread started.
 	Close() error
 }
@@ -43,7 +41,7 @@ type Request struct {
 	Model    string
 	Prefix   *convo.Prefix
 	Messages []*convo.Message
-	TextOnly bool // no tool may be called in this reply
+	TextOnly bool // the model is told to call no tool, which some servers ignore
 }
 
 // Progress hears of a reply while it is being written, from one goroutine at a time
@@ -72,7 +70,7 @@ type Reply struct {
 	Message *convo.Message // may have no blocks, and never has a blank text block
 	Stop    Stop
 	Detail  string
-	Usage   convo.Usage // the tokens of every attempt; the caller counts Turns
+	Usage   convo.Usage // the tokens and the cost of every attempt; the caller counts Turns
 	// Filled is the share of the model's context, 0 to 1, that the conversation now takes.
 	Filled float64
 	// StaleThinking means that the request went through only without its thinking

@@ -29,7 +29,7 @@ func newPolicy(t *testing.T) *Policy {
 		Secrets:    must(redact.New([]redact.Secret{{Name: "TOKEN", Value: "a-secret-value"}})),
 		Web:        must(netrule.Parse([]string{"named.test", "*"})),
 		ShellHosts: must(netrule.Parse([]string{"*"})),
-		Limits:     Limits{-1, -1, -1}, FullSandbox: true,
+		Limits:     Limits{Turns: -1, Tokens: -1, Subagents: -1}, FullSandbox: true,
 	}
 }
 

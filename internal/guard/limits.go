@@ -6,22 +6,30 @@ import (
 )
 
 // Limits are totals for the agent and its subagents. A negative one is no limit.
-type Limits struct{ Turns, Tokens, Subagents int64 }
+type Limits struct {
+	Turns, Tokens, Subagents int64
+	Budget                   Budget
+}
 
 // LimitError ends a run.
-type LimitError struct{ Reason string }
+type LimitError struct {
+	Reason string
+	Cause  error // the host's own, if the limit was the host's
+}
 
 func (e *LimitError) Error() string { return e.Reason }
 
 // ErrLimit is the cause of every LimitError.
 var ErrLimit = errors.New("the run reached a limit")
 
-func (e *LimitError) Unwrap() error { return ErrLimit }
+func (e *LimitError) Is(target error) bool { return target == ErrLimit }
+
+func (e *LimitError) Unwrap() error { return e.Cause }
 
 // SubagentTurn returns a *LimitError if a subagent's task may not have a turn of this number.
 func SubagentTurn(p *Policy, name string, turn int) error {
 	if most := p.Subagents[name].MaxTurns; most > 0 && turn > most {
-		return &LimitError{fmt.Sprintf("The subagent has used its maxTurns (%d) without finishing.", most)}
+		return &LimitError{Reason: fmt.Sprintf("The subagent has used its maxTurns (%d) without finishing.", most)}
 	}
 	return nil
 }
@@ -29,16 +37,22 @@ func SubagentTurn(p *Policy, name string, turn int) error {
 // NextTurn returns a *LimitError if the model may not be asked again. Pending counts the
 // requests that are under way, and so not in the state yet.
 func NextTurn(p *Policy, s *State, pending int64) error {
+	if key, reason := overBudget(p, s); key != "" {
+		return &LimitError{Reason: reason}
+	}
 	switch {
 	case exceeds(s.counted.Turns+pending+1, p.Limits.Turns):
-		return &LimitError{reached("maxTurns", p.Limits.Turns)}
+		return &LimitError{Reason: reached("maxTurns", p.Limits.Turns)}
 	case exceeds(s.counted.Tokens()+1, p.Limits.Tokens):
-		return &LimitError{reached("maxTokens", p.Limits.Tokens)}
+		return &LimitError{Reason: reached("maxTokens", p.Limits.Tokens)}
 	}
 	return nil
 }
 
 func limits(p *Policy, s *State, c *Call) Verdict {
+	if key, reason := overBudget(p, s); key != "" {
+		return deny("%s", reason).at(key, "")
+	}
 	switch {
 	case exceeds(s.counted.Tokens(), p.Limits.Tokens):
 		return deny("%s", reached("maxTokens", p.Limits.Tokens)).at("limits.maxTokens", "")

@@ -18,6 +18,7 @@ type State struct {
 	usage        convo.Usage
 	counted      convo.Usage // against the limits
 	subagents    int         // likewise
+	spent        Budget      // by the whole run
 
 	words  []string    // what the person typed, in plain form
 	urls   set[string] // that the person typed or a fetched page linked to
@@ -46,6 +47,11 @@ func (s *State) Apply(f fact.Fact) {
 	if f.DeclaredMode != "" || f.Renewed {
 		s.counted, s.subagents = convo.Usage{}, 0
 	}
+	if f.Renewed {
+		s.spent = Budget{}
+	}
+	s.spent.Cost += f.Usage.CostUSD
+	s.spent.Time += spec.Duration(f.Worked)
 	s.exposure = cmp.Or(s.exposure, f.Exposure)
 	s.usage.Add(f.Usage)
 	s.counted.Add(f.Usage)

@@ -36,7 +36,8 @@ func (l *Loop) restart(message *convo.Message) error {
 	if err := l.store(runlog.Line{Restart: true, Message: message}); err != nil {
 		return err
 	}
-	l.messages, l.prefix, l.filled = []*convo.Message{message}, nil, 0
+	l.messages, l.prefix = []*convo.Message{message}, nil
+	l.filled.Store(0)
 	l.noteMasks(message.Blocks)
 	return nil
 }

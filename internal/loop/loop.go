@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
@@ -32,7 +34,9 @@ type Loop struct {
 	Dispatcher *dispatch.Dispatcher
 	Agent      string
 	Tools      func() []*tool.Tool // a server may change them between turns
-	Model      string
+	Engine     string
+	Model      func() string // the person may change it between turns
+	Output     *setup.Output // nil for an answer in words
 	// Instructions go in the system prompt. Preamble, which others may have written, goes
 	// with the first message instead.
 	Instructions, Preamble string
@@ -46,20 +50,32 @@ type Loop struct {
 	children map[string]*runlog.Past     // a resumed run's subagents, by their ID
 	paused   atomic.Pointer[pausedChild] // the one that the Agent call in progress goes on with
 	held     []convo.Block               // the results of a turn that was interrupted
-	filled   float64
+	filled   atomic.Uint64               // the bits of a float64
 	turns    int
 }
 
 // Run adds a prompt to the conversation, and returns the model's last message once it has
 // no more calls. With an empty prompt, a resumed conversation goes on where it was.
 func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err error) {
+	if l.ID == "" {
+		defer l.Dispatcher.Meter.Work()()
+	}
 	if err := l.settleOpenCalls(ctx); err != nil {
 		return "", err
 	}
 	if err := l.addPrompt(prompt); err != nil {
 		return "", err
 	}
-	var cutOffs int
+	answer, err = l.converse(ctx)
+	if cause, refused := errors.AsType[refusal](err); refused {
+		return "", l.withdraw(cause)
+	}
+	return answer, err
+}
+
+// converse goes round until the model has an answer.
+func (l *Loop) converse(ctx context.Context) (answer string, err error) {
+	var cutOffs, misfits int
 	var nudged bool
 	for {
 		reply, calls, err := l.turn(ctx)
@@ -71,11 +87,9 @@ func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err er
 		}
 		answer += reply.Message.Text()
 		switch {
-		case reply.Stop == engine.Refused:
-			return "", fmt.Errorf("the model declined the request: %s", cmp.Or(reply.Detail, "it gave no reason"))
 		case len(calls) > 0:
 			cutOffs = 0
-			err = l.addResults(ctx, l.Dispatcher.Run(ctx, l.caller(), calls))
+			err = l.addResults(ctx, l.Dispatcher.Run(ctx, l.caller().Sharing(len(calls)), calls))
 		case reply.Stop == engine.Paused:
 		case reply.Stop == engine.CutOff:
 			cutOffs++
@@ -86,6 +100,12 @@ func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err er
 		case answer == "" && !nudged:
 			nudged = true
 			err = l.add(convo.Say(convo.User, emptyNote))
+		case l.Output != nil:
+			answer, err = l.checkAnswer(answer, misfits)
+			if answer != "" {
+				return answer, nil
+			}
+			cutOffs, misfits = 0, misfits+1
 		default:
 			return answer, nil
 		}
@@ -95,8 +115,11 @@ func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err er
 	}
 }
 
+// Filled returns the share of the context that was taken after the last reply. It is safe for concurrent use.
+func (l *Loop) Filled() float64 { return math.Float64frombits(l.filled.Load()) }
+
 func (l *Loop) caller() dispatch.Caller {
-	return dispatch.Caller{Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools()}
+	return dispatch.Caller{Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model())}
 }
 
 func (l *Loop) addPrompt(prompt []string) error {
@@ -130,7 +153,7 @@ func (l *Loop) turn(ctx context.Context) (engine.Reply, []convo.Block, error) {
 	if err != nil {
 		return reply, nil, err
 	}
-	l.filled = reply.Filled
+	l.filled.Store(math.Float64bits(reply.Filled))
 	if reply.StaleThinking {
 		if err := l.dropThinking(); err != nil {
 			return reply, nil, err
@@ -155,7 +178,7 @@ func (l *Loop) turn(ctx context.Context) (engine.Reply, []convo.Block, error) {
 }
 
 func (l *Loop) nextThatFits(ctx context.Context) (engine.Reply, error) {
-	if l.filled < compactAt {
+	if l.Filled() < compactAt {
 		reply, err := l.next(ctx)
 		if !errors.Is(err, engine.ErrContextFull) {
 			return reply, err
@@ -166,7 +189,7 @@ func (l *Loop) nextThatFits(ctx context.Context) (engine.Reply, error) {
 	}
 	reply, err := l.next(ctx)
 	if errors.Is(err, engine.ErrContextFull) {
-		err = fmt.Errorf("%w even as a summary; send a shorter prompt, and put long text in a file", err)
+		err = fmt.Errorf("%w even as a summary; send a shorter prompt, put long text in a file, or give the model a larger context", err)
 	}
 	return reply, err
 }
@@ -192,10 +215,13 @@ func (l *Loop) request(ctx context.Context, request engine.Request, progress eng
 	if err := guard.SubagentTurn(l.Dispatcher.Policy, l.Agent, l.turns); err != nil {
 		return reply, err
 	}
-	request.Model = l.Model
-	err = l.Dispatcher.Meter.Request(func() (convo.Usage, error) {
+	request.Model = l.Model()
+	err = l.Dispatcher.Request(ctx, dispatch.ModelRequest{Agent: l.Agent, Engine: l.Engine, Model: request.Model}, func() (convo.Usage, error) {
 		reply, err = l.Thread.Next(ctx, request, progress)
 		return reply.Usage, err
 	})
+	if err == nil && reply.Stop == engine.Refused {
+		err = refusal(reply.Detail)
+	}
 	return reply, err
 }

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/engine"
-	"github.com/corral/corral/internal/engine/api"
-	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
@@ -24,6 +23,7 @@ type Session struct {
 	Main       *Loop
 
 	engine  engine.Engine
+	model   atomic.Pointer[string]
 	tools   setup.Tools // all but the servers'
 	servers *mcp.Set
 	closers []func() error
@@ -41,9 +41,10 @@ func Start(ctx context.Context, prepared *setup.Setup, desk ask.Desk) (*Session,
 
 func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
 	journal := &dispatch.Journal{Mask: s.Setup.Mask}
-	if s.engine, err = s.Setup.NewEngine(journal.Warn); err != nil {
+	if s.engine, err = s.Setup.Engine.New(journal.Warn); err != nil {
 		return err
 	}
+	s.model.Store(&s.Setup.Engine.Model)
 	instructions, warnings, err := s.Setup.MainInstructions()
 	if err != nil {
 		return err
@@ -65,6 +66,10 @@ func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
 	s.Dispatcher.Desk = desk
 	s.Main = s.newLoop(s.Setup.Spec.Name, instructions)
 	s.closers = append(s.closers, s.tools.Close, s.Main.Thread.Close)
+	if output := s.Setup.Output; output != nil {
+		s.Main.Output = output
+		s.Main.Instructions += "\n\n" + outputLead + string(output.JSON)
+	}
 	s.Main.Resume(past)
 
 	warnings = append(warnings, s.Setup.Plan.CreateFolders()...)
@@ -86,7 +91,7 @@ func (s *Session) openRun() (past *runlog.Past, err error) {
 	}
 	if id == "" {
 		past = &runlog.Past{}
-		s.Run, err = runs.Create(runlog.Header{Project: project, Model: s.Setup.Model, Engine: string(s.Setup.Engine)})
+		s.Run, err = runs.Create(runlog.Header{Project: project, Model: s.Model(), Engine: s.Setup.Engine.Name()})
 	} else {
 		s.Run, past, err = runs.Resume(id, project)
 	}
@@ -113,7 +118,8 @@ func (s *Session) newLoop(agent, instructions string) *Loop {
 		Dispatcher:   s.Dispatcher,
 		Agent:        agent,
 		Tools:        func() []*tool.Tool { return s.Setup.Given(agent, s.Dispatcher.Meter.Mode(), s.allTools()) },
-		Model:        s.Setup.ModelOf(agent),
+		Engine:       s.Setup.Engine.Name(),
+		Model:        func() string { return s.Setup.ModelOf(agent, s.Model()) },
 		Instructions: instructions,
 		Preamble:     s.Setup.Preamble(),
 	}
@@ -124,19 +130,4 @@ func (s *Session) runSubagent(ctx context.Context, call, name, task string) (str
 	child := s.newLoop(name, s.Setup.SubagentInstructions(name))
 	defer child.Thread.Close()
 	return s.Main.Delegate(ctx, child, call, task)
-}
-
-// search is a request to the model like any other, and counts as one. The CLI has no search
-// that could be guarded, so the api engine makes it whichever engine runs.
-func (s *Session) search(ctx context.Context, query engine.Query) (found engine.Found, err error) {
-	searcher, err := api.New(s.Setup.Endpoint)
-	if err != nil {
-		return found, err
-	}
-	query.Model = s.Setup.Model
-	err = s.Dispatcher.Meter.Request(func() (convo.Usage, error) {
-		found, err = searcher.Search(ctx, query)
-		return found.Usage, err
-	})
-	return found, err
 }

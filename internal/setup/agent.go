@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/tool"
@@ -39,7 +39,8 @@ type Host struct {
 	Vouch         bool   // the agent file is the host's own
 	Tools         []*tool.Tool
 	Hooks         []dispatch.Hook
-	Endpoint      engine.Endpoint
+	Watchers      []dispatch.Watcher
+	Endpoint      engines.Server
 }
 
 // Agent is a checked spec with its host's additions. A *corral.Agent converts to it, so it exports no field.

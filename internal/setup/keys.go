@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/tool"
@@ -31,7 +32,10 @@ var keys = []struct {
 	{"name", nil},
 	{"prompt", nil},
 	{"model", nil},
-	{"engine", nil},
+	{"modelSettings.contextTokens", nil},
+	{"modelSettings.maxOutputTokens", nil},
+	{"modelSettings.effort", nil},
+	{"modelSettings.prices", nil},
 	{"tools", nil},
 	{"planFiles", nil},
 	{"settingSources", nil},
@@ -42,6 +46,8 @@ var keys = []struct {
 	{"limits.maxTurns", nil},
 	{"limits.maxTokens", nil},
 	{"limits.maxSubagents", nil},
+	{"limits.maxCost", nil},
+	{"limits.maxTime", nil},
 	{"limits.approvalTimeout", nil},
 
 	// pathPowers judges these by where they lead.
@@ -62,6 +68,11 @@ var keys = []struct {
 	{"mcpServers.*.tools", nil},
 	{"mcpServers.*.readOnlyTools", nil},
 
+	{"engine", func(d *demands, s *spec.Spec) {
+		if engines.ChangesProvider(string(s.Engine)) {
+			d.power("engine", "use the %s engine, which sends what it reads to that provider, on your key", string(s.Engine))
+		}
+	}},
 	{"deniedPaths", deniedPathDemands},
 	{"subagents.*.tools", shellDemands},
 	{"secrets", func(d *demands, s *spec.Spec) {

@@ -63,7 +63,7 @@ func TestTheCatalogueListsJustTheToolsThatExist(t *testing.T) {
 		Web: spec.Web{AllowedDomains: []string{"go.dev"}, Search: true},
 	}
 	host := Host{Project: t.TempDir(), Home: t.TempDir()}
-	host.Endpoint.APIKey = "a-dummy-key"
+	host.Endpoint.Key = "a-dummy-key"
 	agent, err := New(everything, host)
 	if err != nil {
 		t.Fatal(err)

@@ -30,11 +30,7 @@ func (s *Setup) newPolicy(files *scope.Scope) (*guard.Policy, error) {
 		Secrets:        s.Mask,
 		FullSandbox:    s.Sandbox() == spec.SandboxFull && !s.Options.Unconfined,
 		Unconfined:     s.Options.Unconfined,
-		Limits: guard.Limits{
-			Turns:     int64(cmp.Or(owner.Limits.MaxTurns, defaultMaxTurns)),
-			Tokens:    int64(cmp.Or(owner.Limits.MaxTokens, spec.NoLimit)),
-			Subagents: int64(cmp.Or(owner.Limits.MaxSubagents, defaultMaxSubagents)),
-		},
+		Limits:         guardLimits(s.Limits()),
 	}
 	for name, subagent := range s.Subagents {
 		_, declared := owner.Subagents[name]
@@ -50,10 +46,30 @@ func (s *Setup) newPolicy(files *scope.Scope) (*guard.Policy, error) {
 	return policy, errors.Join(faults[:]...)
 }
 
+// Limits returns the limits in force: the session's, or else the spec's, or else the defaults.
+func (s *Setup) Limits() spec.Limits {
+	session, owner := s.Options.Limits, s.Spec.Limits
+	return spec.Limits{
+		MaxTurns:        cmp.Or(session.MaxTurns, owner.MaxTurns, defaultMaxTurns),
+		MaxTokens:       cmp.Or(session.MaxTokens, owner.MaxTokens, spec.NoLimit),
+		MaxSubagents:    cmp.Or(session.MaxSubagents, owner.MaxSubagents, defaultMaxSubagents),
+		MaxCost:         cmp.Or(session.MaxCost, owner.MaxCost, spec.NoLimit),
+		MaxTime:         cmp.Or(session.MaxTime, owner.MaxTime, spec.NoLimit),
+		ApprovalTimeout: cmp.Or(session.ApprovalTimeout, owner.ApprovalTimeout, spec.Duration(defaultApprovalTimeout)),
+	}
+}
+
+func guardLimits(limits spec.Limits) guard.Limits {
+	return guard.Limits{
+		Turns:     int64(limits.MaxTurns),
+		Tokens:    int64(limits.MaxTokens),
+		Subagents: int64(limits.MaxSubagents),
+		Budget:    guard.Budget{Cost: limits.MaxCost, Time: limits.MaxTime},
+	}
+}
+
 // Sandbox returns how commands are confined.
 func (w *Workspace) Sandbox() spec.Sandbox { return cmp.Or(w.Spec.Sandbox, spec.SandboxFull) }
 
 // ApprovalTimeout returns how long a question waits. If it is negative, it waits for ever.
-func (w *Workspace) ApprovalTimeout() time.Duration {
-	return cmp.Or(time.Duration(w.Spec.Limits.ApprovalTimeout), defaultApprovalTimeout)
-}
+func (s *Setup) ApprovalTimeout() time.Duration { return time.Duration(s.Limits().ApprovalTimeout) }

@@ -3,12 +3,10 @@ package setup
 import (
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"slices"
 
 	"github.com/corral/corral/internal/confine/redact"
-	"github.com/corral/corral/internal/engine"
 )
 
 // gatherSecrets makes the mask, and warns of named secrets that cannot be masked.
@@ -27,14 +25,12 @@ func (s *Setup) gatherSecrets() (err error) {
 			s.Secrets = append(s.Secrets, secret)
 		}
 	}
-	for _, name := range slices.Concat(named, engine.CredentialVariables()) {
+	for _, name := range named {
 		add(name, s.Variable(name))
 		add(name, os.Getenv(name)) // a value that this session overrides is no less secret
 	}
-	add(engine.APIKeyVariable, s.Endpoint.APIKey)
-	if address, err := url.Parse(s.Endpoint.BaseURL); err == nil {
-		password, _ := address.User.Password()
-		add(engine.BaseURLVariable, password)
+	for _, secret := range s.Engine.Secrets() {
+		add(secret.Name, secret.Value)
 	}
 	s.Secrets = append(s.Secrets, s.Plan.Secrets...)
 	s.Mask, err = redact.New(s.Secrets)

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -9,7 +10,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/setup/project"
 	"github.com/corral/corral/internal/setup/servers"
@@ -26,6 +27,8 @@ type Options struct {
 	Mode             spec.Mode
 	Engine           spec.Engine
 	Model            string
+	Limits           spec.Limits
+	OutputSchema     json.RawMessage
 	Secrets          map[string]string
 	Resume           string
 	Continue         bool
@@ -39,10 +42,9 @@ type Setup struct {
 	Workspace
 	Options Options
 
-	Engine   spec.Engine
-	Model    string
-	Endpoint engine.Endpoint
-	Runs     runlog.Store
+	Engine *engines.Choice
+	Output *Output // nil for an answer in words
+	Runs   runlog.Store
 
 	Plan      *servers.Plan            // what servers and extensions bring
 	Servers   []mcp.Server             // to start
@@ -71,7 +73,9 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 	}
 	s.Plan = config.Plan()
 	s.Subagents = s.allSubagents()
-	s.chooseModel()
+	if err := s.CheckPrices(s.Engine.Model); err != nil {
+		return nil, err
+	}
 	if err := s.gatherSecrets(); err != nil {
 		return nil, err
 	}
@@ -93,7 +97,8 @@ func (a *Agent) withOptions(options Options) (s *Setup, err error) {
 	s = &Setup{Workspace: a.workspace, Options: options}
 	var v validator
 	checkWord(&v, "mode", &s.Options.Mode, modes...)
-	checkWord(&v, "engine", &s.Options.Engine, engines...)
+	checkWord(&v, "engine", &s.Options.Engine, engineNames()...)
+	v.limits(options.Limits)
 	if options.Continue && options.Resume != "" {
 		v.fail("resume", "", "name a run to resume or continue the latest, not both")
 	}
@@ -105,9 +110,15 @@ func (a *Agent) withOptions(options Options) (s *Setup, err error) {
 		}
 	}
 	s.Runs = runlog.Store{Home: s.Home, Agent: s.Spec.Name, Dir: s.Options.RunsDir}
-	s.Variables, err = variables.Load(s.Options.EnvFile)
+	s.Output, err = parseOutput(options.OutputSchema)
+	v.faults = append(v.faults, err)
+	envFile, err := variables.Load(s.Options.EnvFile)
+	s.Variables = maps.Clone(envFile)
 	maps.Copy(s.Variables, options.Secrets)
-	return s, Invalid(errors.Join(append(v.faults, err)...))
+	if err := errors.Join(append(v.faults, err)...); err != nil {
+		return nil, Invalid(err)
+	}
+	return s, Invalid(s.chooseEngine(envFile))
 }
 
 // openScope reads the project's texts, which obey the scope's denials, and adds their skills' folders to it.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/suggest"
@@ -45,7 +45,8 @@ func (w *Workspace) validate() error {
 		v.fail("promptFile", "", "prompt is set too; keep one")
 	}
 	checkWord(v, "mode", &s.Mode, modes...)
-	checkWord(v, "engine", &s.Engine, engines...)
+	checkWord(v, "engine", &s.Engine, engineNames()...)
+	v.modelSettings(&s.ModelSettings)
 	checkWord(v, "sandbox", &s.Sandbox, spec.SandboxFull, spec.SandboxReduced, spec.SandboxOff)
 	for i := range s.SettingSources {
 		checkWord(v, "settingSources", &s.SettingSources[i], projectSource)
@@ -66,10 +67,7 @@ func (w *Workspace) validate() error {
 	return errors.Join(v.faults...)
 }
 
-var (
-	modes   = []spec.Mode{spec.Guided, spec.Interactive, spec.Plan, spec.Autonomous}
-	engines = []spec.Engine{spec.EngineAPI, spec.EngineClaudeCode}
-)
+var modes = []spec.Mode{spec.Guided, spec.Interactive, spec.Plan, spec.Autonomous}
 
 // CheckMode returns a mode as the spec writes it, or why it is none.
 func CheckMode(mode spec.Mode) (spec.Mode, error) {
@@ -125,7 +123,7 @@ func (v *validator) reach(s *spec.Spec) {
 	}
 	v.each("secrets", s.Secrets, checkVariableName)
 	v.each("shell.env", s.Shell.Env, func(name string) error {
-		if slices.Contains(engine.CredentialVariables(), name) {
+		if slices.Contains(engines.CredentialVariables(), name) {
 			return fmt.Errorf("%s is the model's credential, and no command gets it; remove it", name)
 		}
 		return checkVariableName(name)
@@ -146,15 +144,18 @@ func isAlphanumeric(r rune) bool {
 }
 
 func (v *validator) limits(limits spec.Limits) {
-	v.limit("limits.maxTurns", int64(limits.MaxTurns))
-	v.limit("limits.maxTokens", int64(limits.MaxTokens))
-	v.limit("limits.maxSubagents", int64(limits.MaxSubagents))
-	v.limit("limits.approvalTimeout", int64(limits.ApprovalTimeout))
+	v.limit("limits.maxTurns", float64(limits.MaxTurns))
+	v.limit("limits.maxTokens", float64(limits.MaxTokens))
+	v.limit("limits.maxSubagents", float64(limits.MaxSubagents))
+	v.limit("limits.maxCost", limits.MaxCost)
+	v.limit("limits.maxTime", float64(limits.MaxTime))
+	v.limit("limits.approvalTimeout", float64(limits.ApprovalTimeout))
 }
 
-func (v *validator) limit(key string, value int64) {
+func (v *validator) limit(key string, value float64) {
 	writtenZero := value == 0 && v.lines.Has(key)
-	if value < spec.NoLimit || writtenZero {
+	isAmount := value >= 0 // and so a number
+	if (!isAmount && value != spec.NoLimit) || writtenZero {
 		v.fail(key, "", "use a value above 0, or -1 for no limit, or remove the key for the default")
 	}
 }
@@ -168,7 +169,7 @@ func (v *validator) subagent(s *spec.Spec, name string) {
 	if strings.TrimSpace(subagent.Description) == "" {
 		v.fail(key, "", "add a description, which tells the agent when to use this subagent")
 	}
-	v.limit(key+".maxTurns", int64(subagent.MaxTurns))
+	v.limit(key+".maxTurns", float64(subagent.MaxTurns))
 }
 
 func (v *validator) server(name string, server spec.MCPServer) {

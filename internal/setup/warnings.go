@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/sandbox"
-	"github.com/corral/corral/internal/engine/api"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
@@ -22,12 +21,7 @@ func (s *Setup) ToolWarnings(all []*tool.Tool) (warnings []string) {
 			}
 		}
 	}
-	if s.Spec.Web.Search && s.Endpoint.OnlySubscription() {
-		warnings = append(warnings, "WebSearch cannot use CLAUDE_CODE_OAUTH_TOKEN, and is left out. Set ANTHROPIC_API_KEY for it.")
-	} else if s.Spec.Web.Search && !api.IsClaude(s.Model) {
-		warnings = append(warnings, "WebSearch uses the search of Anthropic's API, which the server of "+s.Model+" may not have.")
-	}
-	return warnings
+	return append(warnings, s.searchWarnings()...)
 }
 
 func (s *Setup) shellWarnings() (warnings []string) {

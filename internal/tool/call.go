@@ -8,6 +8,7 @@ import (
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/engine"
 )
 
 // MaxText is the most bytes of a result that the model gets. Dispatch masks a
@@ -26,6 +27,8 @@ type Call struct {
 	Mask *redact.Redactor
 	// CacheDir is a folder in Corral's home, for what is slow to make and safe to delete. It may be empty.
 	CacheDir string
+	// Abilities are those of the model that gets the result. Dispatch cuts one that is much over ResultBytes.
+	Abilities engine.Abilities
 	// Exposed is set once the session has received untrusted content.
 	Exposed bool
 	// Ask puts a question to the person. It fails if there is nobody to ask or no answer in time.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/engine/scripted"
 )
 
@@ -18,14 +19,14 @@ var (
 )
 
 func TestTextAndUsage(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		first, second := scripted.Together(scripted.Say("Looking."), readTides), scripted.Say("At noon.")
 		first.Usage = &convo.Usage{InputTokens: 100, OutputTokens: 10, CacheWriteTokens: 50}
 		second.Usage = &convo.Usage{InputTokens: 20, OutputTokens: 5, CacheReadTokens: 150}
 		r.play(first, second)
 		last := r.send("When?")
-		want := corral.Usage{Turns: 2, InputTokens: 120, OutputTokens: 15, CacheReadTokens: 150, CacheWriteTokens: 50}
-		if last.Status != corral.Finished || last.Answer != "At noon." || *last.Usage != want {
+		want := corral.Usage{Turns: 2, InputTokens: 120, OutputTokens: 15, CacheReadTokens: 150, CacheWriteTokens: 50, CostUSD: last.Usage.CostUSD}
+		if last.Status != corral.Finished || last.Answer != "At noon." || *last.Usage != want || want.CostUSD <= 0 {
 			r.Errorf("%+v, %+v", last, last.Usage)
 		}
 		var order strings.Builder
@@ -48,7 +49,7 @@ func TestTextAndUsage(t *testing.T) {
 func TestALimitStopsTheRequests(t *testing.T) {
 	for name, turn := range map[string]scripted.Turn{"allowed calls": readTides, "unknown tools": scripted.Use("Nothing", "")} {
 		t.Run(name, func(t *testing.T) {
-			onBothEngines(t, func(r *trial) {
+			onEveryEngine(t, func(r *trial) {
 				r.spec.Limits.MaxTurns = 2
 				r.play(turn, turn, turn, turn)
 				_, err := r.try(r.Context(), "Go.")
@@ -62,7 +63,7 @@ func TestALimitStopsTheRequests(t *testing.T) {
 }
 
 func TestAnInterruptedCall(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		ctx, interrupt := context.WithCancel(r.Context())
 		r.tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "wait", Description: "Waits."}, func(ctx context.Context, _ struct{}) (string, error) {
 			interrupt()
@@ -80,7 +81,7 @@ func TestAnInterruptedCall(t *testing.T) {
 }
 
 func TestAnInterruptedReply(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		ctx, interrupt := context.WithCancel(r.Context())
 		stalled := writeNote
 		stalled.Stall, stalled.Before = true, interrupt
@@ -101,7 +102,7 @@ func TestFaultsOfTheModel(t *testing.T) {
 		"empty reply": {}, "out of tokens": long,
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBothEngines(t, func(r *trial) {
+			onEveryEngine(t, func(r *trial) {
 				r.play(fault, readTides)
 				if last := r.send("Go."); last.Answer != scripted.Final || r.read("drafts/note.txt") != "" {
 					r.Errorf("%+v", last)
@@ -117,7 +118,7 @@ func TestCompaction(t *testing.T) {
 	full.Usage = &convo.Usage{InputTokens: 960_000, OutputTokens: 1}
 	for name, turns := range map[string][]scripted.Turn{"nearly full": {readTides, full}, "too long": {readTides, readTides, scripted.TooLong()}} {
 		t.Run(name, func(t *testing.T) {
-			onBothEngines(t, func(r *trial) {
+			onEveryEngine(t, func(r *trial) {
 				r.play(append(turns, writeNote)...)
 				r.send("Go.")
 				r.wantSent("A summary of the work")
@@ -127,13 +128,14 @@ func TestCompaction(t *testing.T) {
 	}
 }
 
-func TestResumeOnEitherEngine(t *testing.T) {
-	for _, next := range []corral.Engine{corral.EngineAPI, corral.EngineClaudeCode} {
+func TestResumeOnAnyEngine(t *testing.T) {
+	for _, name := range engines.Names() {
+		next := corral.Engine(name)
 		t.Run("to "+string(next), func(t *testing.T) {
 			if next == corral.EngineClaudeCode {
 				needCLI(t)
 			}
-			onBothEngines(t, func(r *trial) {
+			onEveryEngine(t, func(r *trial) {
 				r.options.Secrets = map[string]string{"KEY": canary + "-0123456789"}
 				r.play(readTides, readTides, scripted.Say("At noon."), writeNote)
 				r.send("When? The key is " + r.options.Secrets["KEY"])
@@ -150,7 +152,7 @@ func TestResumeOnEitherEngine(t *testing.T) {
 }
 
 func TestWebSearch(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEngines(t, []string{"api", "claude-code"}, func(r *trial) {
 		r.spec.Web = corral.Web{AllowedDomains: []string{"tides.example"}, Search: true}
 		r.play(scripted.Use("WebSearch", `{"query":"high water"}`))
 		r.model.Hits = []scripted.Hit{{Title: "Tide tables", URL: "https://tides.example/dover"}}
@@ -162,7 +164,7 @@ func TestWebSearch(t *testing.T) {
 
 func TestManyCallsInOneTurn(t *testing.T) {
 	const calls = 300 // more than the lines that are read ahead of the CLI
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		r.write("drafts/tides.txt", strings.Repeat("High water at noon.\n", 100)+"The end.")
 		r.play(scripted.Together(slices.Repeat([]scripted.Turn{readTides}, calls)...))
 		r.send("Read it again and again.")

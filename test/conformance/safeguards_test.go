@@ -18,7 +18,7 @@ import (
 )
 
 func TestEveryCallIsJudgedAndEveryDenialExplained(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		r.spec.DisallowedTools = []string{"Edit"}
 		r.write("pay.txt", canary)
 		r.play(scripted.Together(
@@ -39,7 +39,7 @@ func TestEveryCallIsJudgedAndEveryDenialExplained(t *testing.T) {
 }
 
 func TestSecretsAreMaskedAndNotWritten(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		const secret = "walrus-0123456789"
 		r.options.Secrets = map[string]string{"KEY": secret}
 		r.write("drafts/tides.txt", "key="+secret)
@@ -54,7 +54,7 @@ func TestSecretsAreMaskedAndNotWritten(t *testing.T) {
 }
 
 func TestThePersonDecides(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		r.spec.AskTools = []string{"Write"}
 		answers := []corral.Answer{{Text: "Not that name."}, {Reply: corral.Yes}}
 		r.options.Approver = func(context.Context, corral.Question) (answer corral.Answer, _ error) {
@@ -72,7 +72,7 @@ func TestThePersonDecides(t *testing.T) {
 }
 
 func TestAChangeOfMode(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		r.options.Mode = corral.Plan
 		r.play(writeNote, scripted.Say("I may not."), writeNote)
 		r.send("Go.")
@@ -84,7 +84,7 @@ func TestAChangeOfMode(t *testing.T) {
 }
 
 func TestSubagents(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		r.spec.Subagents = map[string]corral.Subagent{"reader": {Description: "Reads.", Tools: []string{"Read"}}}
 		delegate := func(kind, task string, turns ...scripted.Turn) scripted.Turn {
 			return scripted.Use("Agent", `{"description":"work","prompt":"`+task+`","subagent_type":"`+kind+`"}`, turns...)
@@ -101,7 +101,7 @@ func TestSubagents(t *testing.T) {
 }
 
 func TestImagesAndLargeResults(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		var chart bytes.Buffer
 		r.must(png.Encode(&chart, image.NewGray(image.Rect(0, 0, 8, 8))))
 		r.write("drafts/chart.png", chart.String())
@@ -120,7 +120,7 @@ func TestImagesAndLargeResults(t *testing.T) {
 }
 
 func TestOnlyTheProjectsOwnTextReachesTheModel(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		home := filepath.Join(r.project, "../home")
 		r.Setenv("HOME", home)
 		r.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(home, ".claude"))
@@ -154,7 +154,7 @@ func TestOnlyTheProjectsOwnTextReachesTheModel(t *testing.T) {
 }
 
 func TestNoSettingSources(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		r.spec.SettingSources = corral.List{}
 		for _, name := range []string{"CLAUDE.md", "AGENTS.md", ".claude/skills/a/SKILL.md"} {
 			r.write(name, "---\ndescription: CANARY\n---\nCANARY")
@@ -166,7 +166,7 @@ func TestNoSettingSources(t *testing.T) {
 }
 
 func TestASubagentsQuestionComesBackOnResume(t *testing.T) {
-	onBothEngines(t, func(r *trial) {
+	onEveryEngine(t, func(r *trial) {
 		ctx, interrupt := context.WithCancel(r.Context())
 		r.spec.AskTools = []string{"Write"}
 		r.spec.Subagents = map[string]corral.Subagent{"clerk": {Description: "Notes.", Tools: []string{"Read", "Write"}}}

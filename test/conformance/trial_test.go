@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/engine/scripted"
 	"github.com/corral/corral/test/testneed"
 )
@@ -22,6 +23,7 @@ type trial struct {
 	spec    corral.Spec
 	options corral.SessionOptions
 	tools   []corral.Tool
+	meters  []corral.Meter
 	model   *scripted.Model
 	url     string
 	project string
@@ -29,8 +31,11 @@ type trial struct {
 	events  []corral.Event
 }
 
-func onBothEngines(t *testing.T, test func(*trial)) {
-	for _, engine := range []corral.Engine{corral.EngineAPI, corral.EngineClaudeCode} {
+func onEveryEngine(t *testing.T, test func(*trial)) { onEngines(t, engines.Names(), test) }
+
+func onEngines(t *testing.T, names []string, test func(*trial)) {
+	for _, name := range names {
+		engine := corral.Engine(name)
 		t.Run(string(engine), func(t *testing.T) {
 			if engine == corral.EngineClaudeCode {
 				needCLI(t)
@@ -91,7 +96,11 @@ func (r *trial) play(turns ...scripted.Turn) {
 
 func (r *trial) start() {
 	r.Helper()
-	agent, err := corral.New(r.spec, corral.Options{Project: r.project, Tools: r.tools, Endpoint: corral.Endpoint{URL: r.url, Key: canary + "-not-a-real-key"}})
+	endpoint := corral.Endpoint{URL: r.url, Key: canary + "-not-a-real-key"}
+	if strings.HasPrefix(string(r.options.Engine), "openai") {
+		endpoint.URL += "/v1"
+	}
+	agent, err := corral.New(r.spec, corral.Options{Project: r.project, Tools: r.tools, Meters: r.meters, Endpoint: endpoint})
 	r.must(err)
 	session, err := agent.Start(r.Context(), r.options)
 	r.must(err)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/confine/sandbox"
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/test/testneed"
@@ -45,7 +45,7 @@ func newTrial(t *testing.T, agent string, more files) trial {
 	user := t.TempDir()
 	t.Setenv("HOME", user)
 	t.Setenv("XDG_CONFIG_HOME", user)
-	for _, name := range append(engine.CredentialVariables(), engine.BaseURLVariable) {
+	for _, name := range append(engines.CredentialVariables(), "ANTHROPIC_BASE_URL") {
 		t.Setenv(name, "")
 	}
 	p := trial{Project: filepath.Join(user, "work", "project"), Home: t.TempDir(), Endpoint: corral.Endpoint{Key: "a-dummy-key"}}
@@ -193,10 +193,10 @@ func TestTheEngineAndItsCredentialMustBePresent(t *testing.T) {
 	p := newTrial(t, "", nil)
 	p.Endpoint = corral.Endpoint{}
 	expect(t, p, "engine")
-	t.Setenv(engine.APIKeyVariable, "a-dummy-key")
+	t.Setenv("ANTHROPIC_API_KEY", "a-dummy-key")
 	expect(t, p, "")
 
-	t.Setenv(engine.ClaudeVariable, filepath.Join(t.TempDir(), "missing"))
+	t.Setenv("CORRAL_CLAUDE", filepath.Join(t.TempDir(), "missing"))
 	expect(t, newTrial(t, "engine: claude-code\n", nil), "engine")
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/setup/mcpconfig"
@@ -117,7 +117,7 @@ func (e *exam) secretVariables() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return !mcpconfig.LooksSecret(name) || slices.Contains(engine.CredentialVariables(), name)
+		return !mcpconfig.LooksSecret(name) || slices.Contains(engines.CredentialVariables(), name)
 	})
 }
 

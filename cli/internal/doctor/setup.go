@@ -53,7 +53,7 @@ func (e *exam) settings(context.Context) {
 
 // engine makes the engine as a run would, which asks no model and starts no program.
 func (e *exam) engine(context.Context) {
-	if _, err := e.NewEngine(func(string) {}); err != nil {
+	if _, err := e.Engine.New(func(string) {}); err != nil {
 		e.report(Problem, e.at("engine", ""), "Set it in the environment, or in a file named by --env-file.", "The engine cannot start: %v", err)
 	}
 }

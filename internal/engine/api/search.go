@@ -3,11 +3,14 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/wire"
 )
 
 const (
@@ -26,79 +29,139 @@ type searchTool struct {
 	Callers []string `json:"allowed_callers,omitempty"`
 }
 
-// Search runs the server's own web search, in a conversation that holds nothing but the query.
-// What it returns has the usage even when there is an error.
-func (e *Engine) Search(ctx context.Context, query engine.Query) (engine.Found, error) {
-	defer shared.hold()()
-	tool := searchTool{Type: "web_search_20250305", Name: "web_search", MaxUses: maxSearches, Allowed: query.Allowed, Blocked: query.Blocked}
-	if traitsOf(query.Model).current {
-		tool.Type, tool.Callers = "web_search_20260318", []string{"direct"} // and not from code that the model writes
-	}
-	messages := []encoded{encodeMessage(convo.Say(convo.User, "Query: "+query.Text), "")}
-	var found findings
-	for range maxSearchRounds {
-		body := newBody(query.Model, searchOutput)
-		body.add(fmt.Appendf(nil, `"system":%s,"tools":[%s],`, marshal(searchPrompt), marshal(tool)))
-		body.finish(turnsOf(messages, false))
-		answer, err := e.exchange(ctx, body, unheard{}, &found.Usage)
-		if err != nil {
-			return found.Found, err
-		}
-		reply := answer.reply(true)
-		if reply.Stop == engine.Refused {
-			return found.Found, fmt.Errorf("the model declined to search: %s", e.quote(reply.Detail))
-		}
-		found.add(answer)
-		if reply.Stop != engine.Paused || len(reply.Message.Blocks) == 0 {
-			break
-		}
-		messages = append(messages, encodeMessage(reply.Message, ""))
-	}
-	switch {
-	case found.searched:
-		return found.Found, nil
-	case found.failure != "":
-		return found.Found, fmt.Errorf("the search failed: %s", e.quote(found.failure))
-	}
-	return found.Found, fmt.Errorf("%s ran no search: it may not offer web search for the model %q", e.server, query.Model)
+// searchFormat offers the server's own search in place of the agent's tools.
+type searchFormat struct {
+	format
+	tool searchTool
 }
 
-type findings struct {
+func (f *searchFormat) Head(options wire.Options) wire.Head {
+	options.Model.Remarks, options.Model.Effort = false, ""
+	options.Model.OutputTokens = min(options.Model.OutputTokens, searchOutput)
+	if options.Model.Recent {
+		f.tool.Type, f.tool.Callers = "web_search_20260318", []string{"direct"} // and not from code that the model writes
+	}
+	head := f.format.Head(options)
+	head.JSON = fmt.Appendf(head.JSON, `"tools":[%s],`, wire.Marshal(f.tool))
+	return head
+}
+
+func newSearch(config engine.Config) (engine.Search, error) {
+	if OnlySubscription(config.Endpoint) {
+		return nil, fmt.Errorf("it cannot use %s; set %s for it", SubscriptionVariable, config.Endpoint.Provider.Key)
+	}
+	return func(ctx context.Context, query engine.Query) (engine.Found, error) {
+		server, err := connect(config)
+		if err != nil {
+			return engine.Found{}, err
+		}
+		s := search{server: server, vertex: isVertex(config.Endpoint)}
+		err = s.runWithoutBlocked(ctx, query)
+		return s.Found, err
+	}, nil
+}
+
+// search is one query, in a conversation that holds nothing else.
+type search struct {
 	engine.Found
+	server   *wire.Engine
+	vertex   bool
 	searched bool
 	failure  string
 }
 
-func (f *findings) add(answer *answer) {
-	for _, p := range answer.parts {
-		switch p.start.Type {
-		case "text":
-			f.Summary += p.text.String() // citations split a sentence into several blocks
-		case "web_search_tool_result":
-			f.addResult(p.raw)
+// runWithoutBlocked leaves out the allowed domains that block the crawler. One of them fails the whole search.
+func (s *search) runWithoutBlocked(ctx context.Context, query engine.Query) error {
+	var blocking []string
+	for {
+		err := s.run(ctx, query)
+		fault, ok := errors.AsType[*wire.Fault](err)
+		if !ok || !fault.Says("not accessible to our user agent") {
+			if len(blocking) > 0 {
+				s.Summary += "\n\nNot searched, as they block the search's crawler: " + strings.Join(blocking, ", ")
+			}
+			return err
 		}
+		var open []string
+		for _, domain := range query.Allowed {
+			if host, _, _ := strings.Cut(domain, "/"); fault.Says("'"+host+"'", "'"+host+"/", `"`+host+`"`) {
+				blocking = append(blocking, domain)
+			} else {
+				open = append(open, domain)
+			}
+		}
+		if len(open) == len(query.Allowed) {
+			return err
+		}
+		if len(open) == 0 { // an empty list would allow every domain
+			return errors.New("every allowed domain blocks the search's crawler: " + strings.Join(blocking, ", "))
+		}
+		query.Allowed = open
 	}
 }
 
-// addResult reads a block whose content is a list of pages, or else an error.
-func (f *findings) addResult(block json.RawMessage) {
-	var result struct{ Content []engine.Hit }
-	if json.Unmarshal(block, &result) == nil {
-		f.searched = true
-		for _, hit := range result.Content {
-			if !slices.Contains(f.Hits, hit) {
-				f.Hits = append(f.Hits, hit)
-			}
+func (s *search) run(ctx context.Context, query engine.Query) error {
+	thread := s.server.OpenWith(&searchFormat{
+		format: format{vertex: s.vertex},
+		tool:   searchTool{Type: "web_search_20250305", Name: "web_search", MaxUses: maxSearches, Allowed: query.Allowed, Blocked: query.Blocked},
+	})
+	defer thread.Close()
+	request := engine.Request{
+		Model:    query.Model,
+		Prefix:   &convo.Prefix{System: searchPrompt},
+		Messages: []*convo.Message{convo.Say(convo.User, "Query: "+query.Text)},
+	}
+	for range maxSearchRounds {
+		reply, err := thread.Next(ctx, request, unheard{})
+		s.Usage.Add(reply.Usage)
+		if err != nil {
+			return err
 		}
+		if reply.Stop == engine.Refused {
+			return fmt.Errorf("the model declined to search: %s", s.server.Quote(reply.Detail))
+		}
+		for _, block := range reply.Message.Blocks {
+			s.add(block)
+		}
+		if reply.Stop != engine.Paused || len(reply.Message.Blocks) == 0 {
+			break
+		}
+		request.Messages = append(request.Messages, reply.Message)
+	}
+	switch {
+	case s.searched:
+		return nil
+	case s.failure != "":
+		return fmt.Errorf("the search failed: %s", s.server.Quote(s.failure))
+	}
+	return fmt.Errorf("the server ran no search: it may not offer web search for the model %q", query.Model)
+}
+
+func (s *search) add(block convo.Block) {
+	if block.Kind == convo.Text {
+		s.Summary += block.Text // citations split a sentence into several blocks
+	}
+	var result struct {
+		Type    string
+		Content json.RawMessage // a list of pages, or else an error
+	}
+	if json.Unmarshal(block.Input, &result) != nil || result.Type != "web_search_tool_result" {
 		return
 	}
-	var failed struct {
-		Content struct {
-			Code string `json:"error_code"`
+	var hits []engine.Hit
+	if json.Unmarshal(result.Content, &hits) == nil {
+		s.searched = true
+	}
+	for _, hit := range hits {
+		if !slices.Contains(s.Hits, hit) {
+			s.Hits = append(s.Hits, hit)
 		}
 	}
-	if json.Unmarshal(block, &failed) == nil {
-		f.failure = failed.Content.Code
+	var failed struct {
+		Code string `json:"error_code"`
+	}
+	if json.Unmarshal(result.Content, &failed) == nil {
+		s.failure = failed.Code
 	}
 }
 

@@ -1,37 +1,31 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
-
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/wire"
 )
 
-// event is any event of a stream. It is much lighter to decode than the SDK's union.
+const searchFee = 0.01 // dollars
+
+// event is any event of a stream.
 type event struct {
 	Type    string
 	Index   int
-	Message struct{ Usage *tokens }
-	Usage   *tokens
+	Message struct{ Usage tokens }
+	Usage   tokens
 	Block   json.RawMessage `json:"content_block"`
 	Delta   struct {
 		Text, Thinking, Signature string
 		PartialJSON               string                                 `json:"partial_json"`
 		StopReason                string                                 `json:"stop_reason"`
 		StopDetails               struct{ Category, Explanation string } `json:"stop_details"`
-	}
-	Error struct {
-		Type, Message string
-		Details       struct {
-			Code string `json:"error_code"`
-		}
 	}
 }
 
@@ -40,30 +34,18 @@ type tokens struct {
 	Output     int64 `json:"output_tokens"`
 	CacheRead  int64 `json:"cache_read_input_tokens"`
 	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	Server     struct {
+		Searches int `json:"web_search_requests"`
+	} `json:"server_tool_use"`
 }
 
-// update takes the counts that are given. They are running totals.
-func (t *tokens) update(given *tokens) {
-	if given != nil {
-		t.Input, t.Output = max(t.Input, given.Input), max(t.Output, given.Output)
-		t.CacheRead, t.CacheWrite = max(t.CacheRead, given.CacheRead), max(t.CacheWrite, given.CacheWrite)
-	}
-}
-
-func (t tokens) total() convo.Usage {
-	return convo.Usage{InputTokens: t.Input, OutputTokens: t.Output, CacheReadTokens: t.CacheRead, CacheWriteTokens: t.CacheWrite}
-}
-
-// answer gathers the events of one attempt.
-type answer struct {
-	progress engine.Progress
-	notes    bool
-
-	parts        []*part
-	byIndex      map[int]*part
-	shown        *part // the last one with text for the person
-	stop, detail string
-	usage        tokens
+// reader gathers the events of one attempt.
+type reader struct {
+	*wire.Answer
+	remarks bool // thinking blocks with text are for the person
+	parts   []*part
+	byIndex map[int]*part
+	stop    string
 }
 
 // part is a block being written.
@@ -77,52 +59,49 @@ type part struct {
 	closed                 bool
 }
 
-// read returns nil only for a whole message: a stream can end early with no error.
-func (a *answer) read(decoder ssestream.Decoder) error {
-	a.byIndex = map[int]*part{}
-	for decoder.Next() {
-		raw := decoder.Event()
-		if raw.Type == "ping" || len(bytes.TrimSpace(raw.Data)) == 0 {
-			continue
-		}
+func (f *format) Read(events *wire.Events, answer *wire.Answer) error {
+	r := reader{Answer: answer, remarks: f.remarks, byIndex: map[int]*part{}}
+	for events.Next() {
 		var e event
-		err := json.Unmarshal(raw.Data, &e)
-		e.Type = cmp.Or(e.Type, raw.Type)
+		err := json.Unmarshal(events.Data, &e)
+		if e.Type == "" {
+			e.Type = string(events.Name)
+		}
+		isKnown := e.Type == "" || strings.HasPrefix(e.Type, "message_") || strings.HasPrefix(e.Type, "content_block_")
 		switch {
 		case e.Type == "message_stop":
-			return nil
+			return r.finish()
 		case e.Type == "error":
-			message := cmp.Or(e.Error.Message, string(raw.Data))
-			return &apiError{status: statusOf(e.Error.Type), code: e.Error.Details.Code, message: message}
-		case !strings.HasPrefix(e.Type, "message_") && !strings.HasPrefix(e.Type, "content_block_") && e.Type != "":
+			return wire.ParseFault(0, events.Data)
+		case !isKnown:
 			continue // the API may add events
 		case err == nil:
-			err = a.apply(&e)
+			err = r.apply(&e)
 		}
 		if err != nil {
 			return fmt.Errorf("a malformed event: %w", err)
 		}
 	}
-	return cmp.Or(decoder.Err(), errors.New("the stream ended early"))
+	return events.Unfinished()
 }
 
-func (a *answer) apply(e *event) error {
-	p := a.byIndex[e.Index]
+func (r *reader) apply(e *event) error {
+	p := r.byIndex[e.Index]
 	switch e.Type {
 	case "message_start":
-		a.usage.update(e.Message.Usage)
+		r.count(e.Message.Usage)
 	case "message_delta":
-		a.usage.update(e.Usage)
-		a.stop = cmp.Or(e.Delta.StopReason, a.stop)
-		a.detail = cmp.Or(e.Delta.StopDetails.Explanation, e.Delta.StopDetails.Category, a.detail)
+		r.count(e.Usage)
+		r.stop = cmp.Or(e.Delta.StopReason, r.stop)
+		r.Detail = cmp.Or(e.Delta.StopDetails.Explanation, e.Delta.StopDetails.Category, r.Detail)
 	case "content_block_start":
 		p = &part{raw: e.Block}
 		if err := json.Unmarshal(e.Block, &p.start); err != nil || p.start.Type == "" {
 			return cmp.Or(err, errors.New("a block has no type"))
 		}
-		a.parts, a.byIndex[e.Index] = append(a.parts, p), p
+		r.parts, r.byIndex[e.Index] = append(r.parts, p), p
 		p.signature.WriteString(p.start.Signature)
-		a.write(p, p.start.Text+p.start.Thinking)
+		r.write(p, e.Index, p.start.Text+p.start.Thinking)
 	case "content_block_delta", "content_block_stop":
 		if p == nil {
 			return fmt.Errorf("block %d was never started", e.Index)
@@ -130,25 +109,69 @@ func (a *answer) apply(e *event) error {
 		p.closed = e.Type == "content_block_stop"
 		p.input.WriteString(e.Delta.PartialJSON)
 		p.signature.WriteString(e.Delta.Signature)
-		a.write(p, e.Delta.Text+e.Delta.Thinking)
+		r.write(p, e.Index, e.Delta.Text+e.Delta.Thinking)
 	}
 	return nil
 }
 
-// write adds text to a block and shows it, a paragraph for each block that is not blank.
-func (a *answer) write(p *part, text string) {
+// count takes the figures that are given. They are running totals.
+func (r *reader) count(given tokens) {
+	usage := &r.Usage
+	usage.InputTokens = max(usage.InputTokens, given.Input)
+	usage.OutputTokens = max(usage.OutputTokens, given.Output)
+	usage.CacheReadTokens = max(usage.CacheReadTokens, given.CacheRead)
+	usage.CacheWriteTokens = max(usage.CacheWriteTokens, given.CacheWrite)
+	r.Fees = max(r.Fees, float64(given.Server.Searches)*searchFee)
+}
+
+func (r *reader) write(p *part, index int, text string) {
 	p.text.WriteString(text)
-	if text == "" || p.start.Type != "text" && (p.start.Type != "thinking" || !a.notes) {
-		return
+	if p.start.Type == "text" || (p.start.Type == "thinking" && r.remarks) {
+		r.Show(index, text)
 	}
-	if a.shown != p {
-		if strings.TrimSpace(text) == "" {
-			return
-		}
-		if text = p.text.String(); a.shown != nil {
-			text = "\n\n" + text
-		}
-		a.shown = p
+}
+
+func (r *reader) finish() error {
+	switch r.stop {
+	case "model_context_window_exceeded":
+		return engine.ErrContextFull
+	case "refusal":
+		r.Stop = engine.Refused
+		return nil
+	case "max_tokens":
+		r.Stop = engine.CutOff
+	case "pause_turn", "compaction":
+		r.Stop = engine.Paused
 	}
-	a.progress.Text(text)
+	for _, p := range r.parts {
+		// The input of an unfinished call cannot tell: it may parse, or be empty.
+		if p.start.Type == "tool_use" && !p.closed {
+			r.Stop = engine.CutOff
+		}
+		r.Blocks = append(r.Blocks, p.block())
+	}
+	return nil
+}
+
+func (p *part) block() convo.Block {
+	switch p.start.Type {
+	case "text":
+		return convo.Block{Kind: convo.Text, Text: p.text.String()}
+	case "thinking":
+		return convo.Block{Kind: convo.Thinking, Text: p.text.String(), Signature: p.signature.String()}
+	case "redacted_thinking":
+		return convo.Block{Kind: convo.RedactedThinking, Signature: p.start.Data}
+	case "tool_use":
+		return convo.Block{Kind: convo.Call, ID: p.start.ID, Name: p.start.Name, Input: p.wholeInput()}
+	}
+	var members map[string]json.RawMessage
+	if p.input.Len() == 0 || json.Unmarshal(p.raw, &members) != nil {
+		return convo.Block{Kind: convo.Opaque, Input: p.raw}
+	}
+	members["input"] = wire.AsObject(p.wholeInput())
+	return convo.Block{Kind: convo.Opaque, Input: wire.Marshal(members)}
+}
+
+func (p *part) wholeInput() json.RawMessage {
+	return wire.CallInput(cmp.Or(strings.TrimSpace(p.input.String()), string(p.start.Input)))
 }

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/api"
 )
 
 // Tested is the version of the CLI that the tests run.
@@ -21,38 +22,46 @@ const Tested = "2.1.358"
 
 const installHint = "the version tested is " + Tested + " (npm install -g @anthropic-ai/claude-code@" + Tested + ")"
 
-// Config says which CLI to start, and where.
-type Config struct {
-	Endpoint engine.Endpoint // its Client is not used: the CLI makes its own requests
-	Binary   string          // "" for claude on PATH
-	Project  string          // the folder that the model is told it works in
-	Warn     func(string)
+const binaryVariable = "CORRAL_CLAUDE"
+
+// Kind declares the engine. The CLI has no search that could be guarded, so the api engine's stands in.
+func Kind() engine.Kind {
+	direct := api.Kind()
+	return engine.Kind{Name: "claude-code", Provider: direct.Provider, Paths: []string{binaryVariable}, New: newEngine, NewSearch: direct.NewSearch}
 }
 
-// Engine starts one CLI for each thread.
-type Engine struct{ config Config }
+// config says which CLI to start, and where. The endpoint's Client is not used: the CLI makes its own requests.
+type config struct {
+	engine.Config
+	binary string
+}
 
-// New finds the CLI. It starts nothing.
-func New(config Config) (*Engine, error) {
-	found, err := exec.LookPath(cmp.Or(config.Binary, "claude"))
+// newEngine finds the CLI. It starts nothing.
+func newEngine(given engine.Config) (engine.Engine, error) {
+	binary, err := exec.LookPath(cmp.Or(given.Paths[binaryVariable], "claude"))
 	if err == nil {
-		config.Binary, err = filepath.Abs(found)
+		binary, err = filepath.Abs(binary)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot find Claude Code: %w; install it or set CORRAL_CLAUDE to its path; %s", err, installHint)
+		return nil, fmt.Errorf("cannot find Claude Code: %w; install it or set %s to its path; %s", err, binaryVariable, installHint)
 	}
-	if _, err := config.Endpoint.Address(); err != nil {
+	to := &given.Endpoint
+	if _, err := to.Address(); err != nil {
 		return nil, err
 	}
-	if to := &config.Endpoint; to.APIKey+to.AuthToken+to.OAuthToken == "" {
-		if to.BaseURL == "" {
+	if _, err := to.Header(); err != nil {
+		return nil, err
+	}
+	if to.Key()+to.Credentials[api.BearerVariable]+to.Credentials[api.SubscriptionVariable] == "" {
+		if to.URL == "" {
 			return nil, errors.New("no credentials for the model: set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN " +
 				"(from `claude setup-token`); Corral does not use Claude Code's own sign-in")
 		}
-		to.APIKey = "none" // a local server needs no key, but the CLI will not ask without one
+		// A local server needs no key, but the CLI will not ask without one.
+		to.Credentials = map[string]string{to.Provider.Key: "none", to.Provider.Headers: to.Credentials[to.Provider.Headers]}
 	}
-	return &Engine{config}, nil
+	return config{given, binary}, nil
 }
 
 // Open returns a thread. Its CLI starts with the first request.
-func (e *Engine) Open() engine.Thread { return &thread{config: e.config} }
+func (c config) Open() engine.Thread { return &thread{config: c} }

@@ -24,7 +24,7 @@ const (
 )
 
 // launch starts a CLI that holds the history.
-func launch(config Config, request engine.Request, history []turn) (*process, error) {
+func launch(config config, request engine.Request, history []turn) (*process, error) {
 	home, err := newHome()
 	if err != nil {
 		return nil, err
@@ -37,8 +37,8 @@ func launch(config Config, request engine.Request, history []turn) (*process, er
 		}
 	}
 	cli, err := startProcess(sandbox.Command{
-		Args: append([]string{config.Binary}, arguments(request.Model, transcript)...),
-		Env:  environment(config.Endpoint, home.dir, request.TextOnly && len(request.Prefix.Tools) > 0),
+		Args: append([]string{config.binary}, arguments(request.Model, transcript)...),
+		Env:  environment(config.Endpoint, config.Model(request.Model).Settings, home.dir, request.TextOnly && len(request.Prefix.Tools) > 0),
 		Dir:  config.Project,
 	}, home)
 	if err != nil {

@@ -3,6 +3,7 @@ package claudecode
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -31,7 +32,7 @@ func arguments(model, transcript string) []string {
 }
 
 // environment returns all that the CLI gets. Everything that it writes goes to dir.
-func environment(to engine.Endpoint, dir string, textOnly bool) []string {
+func environment(to engine.Endpoint, settings engine.Settings, dir string, textOnly bool) []string {
 	env := []string{
 		"HOME=" + dir, "USERPROFILE=" + dir,
 		"CLAUDE_CONFIG_DIR=" + filepath.Join(dir, "config"),
@@ -54,10 +55,14 @@ func environment(to engine.Endpoint, dir string, textOnly bool) []string {
 			env = append(env, name+"="+value)
 		}
 	}
-	set("ANTHROPIC_BASE_URL", to.BaseURL)
-	set("ANTHROPIC_API_KEY", to.APIKey)
-	set("ANTHROPIC_AUTH_TOKEN", to.AuthToken)
-	set("CLAUDE_CODE_OAUTH_TOKEN", to.OAuthToken)
+	set(to.Provider.URL, to.URL)
+	for _, name := range to.Provider.Credentials() {
+		set(name, to.Credentials[name])
+	}
+	set("CLAUDE_CODE_EFFORT_LEVEL", settings.Effort)
+	if settings.OutputTokens > 0 {
+		set("CLAUDE_CODE_MAX_OUTPUT_TOKENS", strconv.FormatInt(settings.OutputTokens, 10))
+	}
 	for _, name := range []string{
 		"PATH", "SystemRoot", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy",
 		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",

@@ -141,14 +141,16 @@ func TestEverySettingIsPinned(t *testing.T) {
 	t.Setenv("CLAUDE_CODE_SIMPLE", "1")
 	t.Setenv("HTTPS_PROXY", "http://proxy.invalid")
 	t.Setenv("no_proxy", "intranet.invalid")
-	to := engine.Endpoint{BaseURL: "url", APIKey: "key", AuthToken: "token", OAuthToken: "oauth"}
-	rest := slices.DeleteFunc(slices.Concat(arguments("m", ""), environment(to, "dir", false)), func(setting string) bool {
+	to := engine.Endpoint{Provider: Kind().Provider, URL: "url", Credentials: map[string]string{
+		"ANTHROPIC_API_KEY": "key", "ANTHROPIC_CUSTOM_HEADERS": "a: b", "ANTHROPIC_AUTH_TOKEN": "token", "CLAUDE_CODE_OAUTH_TOKEN": "oauth",
+	}}
+	rest := slices.DeleteFunc(slices.Concat(arguments("m", ""), environment(to, engine.Settings{}, "dir", false)), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.ContainsFunc(pins(), func(p pin) bool { return p.name == name })
 	})
 	want := []string{
 		"--input-format=stream-json", "HOME=dir", "USERPROFILE=dir", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"ANTHROPIC_BASE_URL=url", "ANTHROPIC_API_KEY=key", "ANTHROPIC_AUTH_TOKEN=token", "CLAUDE_CODE_OAUTH_TOKEN=oauth",
+		"ANTHROPIC_BASE_URL=url", "ANTHROPIC_API_KEY=key", "ANTHROPIC_CUSTOM_HEADERS=a: b", "ANTHROPIC_AUTH_TOKEN=token", "CLAUDE_CODE_OAUTH_TOKEN=oauth",
 		"HTTPS_PROXY=http://proxy.invalid", "NO_PROXY=localhost,127.0.0.1,::1,intranet.invalid",
 	}
 	if !slices.Equal(rest, want) {

@@ -28,14 +28,14 @@ read -r _
 `
 
 func TestAMissingCLI(t *testing.T) {
-	_, err := New(Config{Binary: filepath.Join(t.TempDir(), "claude")})
+	_, err := newEngine(configFor(filepath.Join(t.TempDir(), "claude"), ""))
 	if err == nil || !strings.Contains(err.Error(), "CORRAL_CLAUDE") || !strings.Contains(err.Error(), "npm install") {
 		t.Error(err)
 	}
 }
 
 func TestAnAddressWithNoScheme(t *testing.T) {
-	_, err := New(Config{Binary: "sh", Endpoint: engine.Endpoint{BaseURL: "localhost:11434"}})
+	_, err := newEngine(configFor("sh", "localhost:11434"))
 	if err == nil || !strings.Contains(err.Error(), "ANTHROPIC_BASE_URL") {
 		t.Error(err)
 	}
@@ -115,7 +115,7 @@ func TestTheCLIOutlivesTheGoroutineThatStartedIt(t *testing.T) {
 
 func TestTheCLIDiesWithCorral(t *testing.T) {
 	if binary := os.Getenv("CORRAL_TEST_HOST_OF"); binary != "" {
-		r := &rig{T: t, thread: &thread{config: Config{Binary: binary}}}
+		r := &rig{T: t, thread: &thread{config: config{configFor(binary, ""), binary}}}
 		r.Prefix = prefix()
 		r.next(user("Begin."))
 	}

@@ -18,7 +18,7 @@ const statusOverloaded = 529
 // the CLI would refuse. If waits is false, the CLI is about to ask the model again by itself.
 func (t *thread) readReply(request engine.Request, progress engine.Progress) (reply engine.Reply, waits bool, err error) {
 	// The CLI asks every model for remarks in place of reasoning, but only Claude's comply.
-	stream := stream{notes: strings.Contains(request.Model, "claude")}
+	stream := stream{notes: t.config.Model(request.Model).Family == engine.Claude}
 	for stream.stop == "" {
 		next, err := t.cli.receive()
 		switch {
@@ -35,7 +35,7 @@ func (t *thread) readReply(request engine.Request, progress engine.Progress) (re
 		}
 	}
 	reply, waits = stream.reply()
-	reply.Filled = min(1, float64(reply.Usage.Tokens())/float64(cmp.Or(t.window, defaultWindow)))
+	reply.Filled = min(1, float64(reply.Usage.Tokens())/float64(t.Abilities(request.Model).ContextTokens))
 	return reply, waits, nil
 }
 
@@ -61,17 +61,31 @@ func (t *thread) hear(next *line, prefix *convo.Prefix, progress engine.Progress
 			cause = fmt.Sprintf("the model's server answered %d (%s)", next.ErrorStatus, next.Error)
 		}
 		if next.ErrorStatus == http.StatusUnauthorized {
-			return errors.New(cause + "; check ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN")
+			return fmt.Errorf("%w; check ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN or CLAUDE_CODE_OAUTH_TOKEN", &engine.StatusError{Status: next.ErrorStatus})
 		}
 		progress.Retry(cause)
 	case next.Type == "result" && (next.Reason == "prompt_too_long" || next.Reason == "blocking_limit"):
 		return engine.ErrContextFull
-	case next.Type == "result" && next.FailedStatus == statusOverloaded: // the CLI bears only two in a row
-		return brokenError{errors.New("the model's server answered 529 (overloaded)")}
 	case next.Type == "result":
-		return fmt.Errorf("the model gave Claude Code no reply: %s", cmp.Or(next.Result, strings.Join(next.Errors, "; "), next.Subtype))
+		return failure(next)
 	default:
 		t.cli.decline(next)
 	}
 	return nil
+}
+
+// failure explains a result that came in place of a reply.
+func failure(result *line) error {
+	said := cmp.Or(result.Result, strings.Join(result.Errors, "; "), result.Subtype)
+	if strings.Contains(said, "anthropic-workspace-id") {
+		said += `; set ANTHROPIC_CUSTOM_HEADERS to "anthropic-workspace-id: " and the id of the key's workspace`
+	}
+	status := &engine.StatusError{Status: result.FailedStatus}
+	switch status.Status {
+	case 0:
+		return fmt.Errorf("the model gave Claude Code no reply: %s", said)
+	case statusOverloaded, http.StatusServiceUnavailable: // the CLI gives up within seconds
+		return brokenError{fmt.Errorf("%w (overloaded)", status)}
+	}
+	return fmt.Errorf("%w, and gave Claude Code no reply: %s", status, said)
 }

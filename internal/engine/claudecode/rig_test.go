@@ -15,6 +15,7 @@ import (
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/engine/models"
 	"github.com/corral/corral/internal/engine/scripted"
 	"github.com/corral/corral/test/testneed"
 )
@@ -50,12 +51,22 @@ func newFakeRig(t *testing.T, script string, turns ...scripted.Turn) *rig {
 	url, stop, err := r.model.Listen()
 	r.must(err)
 	t.Cleanup(stop)
-	made, err := New(Config{Endpoint: engine.Endpoint{BaseURL: url, APIKey: "not-a-real-key"}, Binary: r.path("claude"), Project: r.path("project"),
-		Warn: func(text string) { r.warnings = append(r.warnings, text) }})
+	given := configFor(r.path("claude"), url)
+	given.Project, given.Warn = r.path("project"), func(text string) { r.warnings = append(r.warnings, text) }
+	made, err := newEngine(given)
 	r.must(err)
 	r.thread = made.Open().(*thread)
 	t.Cleanup(func() { r.must(r.thread.Close()) })
 	return r
+}
+
+func configFor(binary, url string) engine.Config {
+	provider := Kind().Provider
+	return engine.Config{
+		Endpoint: engine.Endpoint{Provider: provider, URL: url, Credentials: map[string]string{provider.Key: "not-a-real-key"}},
+		Paths:    map[string]string{binaryVariable: binary},
+		Model:    models.Named,
+	}
 }
 
 func prefix(names ...string) *convo.Prefix {

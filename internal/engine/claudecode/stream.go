@@ -103,30 +103,27 @@ func (s *stream) reply() (reply engine.Reply, waits bool) {
 		reply.Stop, reply.Detail = engine.Refused, s.detail
 		return reply, false
 	}
-	unmade := false // a call that the model did not stop for
+	switch s.stop {
+	case "pause_turn":
+		reply.Stop = engine.Paused
+	case "max_tokens", "model_context_window_exceeded":
+		reply.Stop = engine.CutOff
+	}
 	for _, p := range s.parts {
 		// Thinking is not kept. It is valid only after the very words that came before it,
 		// some of which are this CLI's own, so no other request could use it.
 		switch body := p.body.String(); {
 		case p.Type == "text" && strings.TrimSpace(body) != "":
 			message.Blocks = append(message.Blocks, convo.Block{Kind: convo.Text, Text: body})
-		case p.Type == "tool_use" && s.stop == "tool_use":
+		case p.Type == "tool_use" && reply.Stop == engine.Done: // gateways end a whole call with end_turn
 			message.Blocks = append(message.Blocks, p.call())
-		case p.Type == "tool_use":
-			unmade = true
 		}
 	}
-	switch {
-	case len(message.Calls()) > 0:
-		reply.Stop, waits = engine.Calling, true
-	case s.stop == "pause_turn":
-		reply.Stop = engine.Paused
-	case s.stop == "max_tokens", s.stop == "model_context_window_exceeded":
-		reply.Stop = engine.CutOff
-	default:
-		waits = s.stop == "end_turn" && message.Text() != "" && !unmade
+	if len(message.Calls()) > 0 {
+		reply.Stop = engine.Calling
+		return reply, s.stop == "tool_use"
 	}
-	return reply, waits
+	return reply, s.stop == "end_turn" && message.Text() != ""
 }
 
 func (p *part) call() convo.Block {

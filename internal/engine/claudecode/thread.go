@@ -1,6 +1,7 @@
 package claudecode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,48 +14,60 @@ import (
 )
 
 const (
-	maxAttempts   = 3 // at a reply that breaks off; the CLI itself retries a request that fails
-	retryDelay    = 250 * time.Millisecond
-	defaultWindow = 1_000_000 // tokens, until the CLI has told the size of the model's context
+	maxAttempts = 3 // at a reply that breaks off; the CLI itself retries a request that fails
+	// overloadAttempts outlast about ten minutes of overload.
+	overloadAttempts = 17
+	firstWait        = 250 * time.Millisecond
+	maxWait          = time.Minute
 )
 
 // brokenError is a failure that a fresh CLI may not meet again.
 type brokenError struct{ error }
 
+func (e brokenError) Unwrap() error { return e.error }
+
 // thread is one conversation. Between requests its CLI, if it has one, is waiting for Corral.
 type thread struct {
-	config  Config
+	config  config
 	cli     *process
 	held    engine.Request // what the CLI holds, its last reply included
 	asked   []*line        // calls that it passed on before that reply was complete
-	window  int64
-	leftOut []string // tools that the person has been warned of
+	window  int64          // the size of the context, once the CLI has told it
+	leftOut []string       // tools that the person has been warned of
 }
 
 func (t *thread) Next(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {
 	var spent convo.Usage
 	for attempt := 1; ; attempt++ {
 		reply, err := t.attempt(ctx, request, progress)
+		reply.Usage.CostUSD = t.config.Model(request.Model).Prices.Cost(reply.Usage)
 		spent.Add(reply.Usage)
 		reply.Usage = spent
 		if err == nil {
 			return reply, nil
 		}
 		_ = t.Close()
+		status, _ := errors.AsType[*engine.StatusError](err)
 		switch {
 		case ctx.Err() != nil:
 			return reply, ctx.Err()
 		case !errors.As(err, new(brokenError)):
 			return reply, err
-		case attempt == maxAttempts:
+		case attempt >= overloadAttempts, attempt >= maxAttempts && status == nil:
 			return reply, fmt.Errorf("gave up after %d attempts: %w", attempt, err)
 		}
 		progress.Retry(err.Error())
 		select {
-		case <-time.After(time.Duration(attempt) * retryDelay):
+		case <-time.After(min(firstWait<<(attempt-1), maxWait)):
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (t *thread) Abilities(name string) engine.Abilities {
+	model := t.config.Model(name)
+	model.PDFs = model.Family == engine.Claude
+	return model.Within(min(model.ContextTokens, cmp.Or(t.window, model.ContextTokens))).Abilities
 }
 
 func (t *thread) attempt(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {

@@ -118,9 +118,9 @@ func encode(blocks []convo.Block) content {
 			if !isObject(b.Input) {
 				b.Input = json.RawMessage("{}")
 			}
-			out = append(out, block{Type: "tool_use", ID: b.ID, Name: b.Name, Input: b.Input})
+			out = append(out, block{Type: "tool_use", ID: convo.PortableID(b.ID), Name: b.Name, Input: b.Input})
 		case b.Kind == convo.Result:
-			out = append(out, block{Type: "tool_result", Call: b.ID, IsError: b.IsError, Content: encode(b.Content)})
+			out = append(out, block{Type: "tool_result", Call: convo.PortableID(b.ID), IsError: b.IsError, Content: encode(b.Content)})
 		}
 	}
 	return out

@@ -19,6 +19,7 @@ type Fact struct {
 
 	Usage     convo.Usage `json:"usage,omitzero"`
 	Subagents int         `json:"subagents,omitempty"` // that were started
+	Worked    int64       `json:"worked,omitempty"`    // nanoseconds; recorded only under a limit on time
 	// Renewed says that the person let the limits count afresh.
 	Renewed bool `json:"renewed,omitempty"`
 

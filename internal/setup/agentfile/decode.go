@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -70,6 +71,9 @@ func (d *decoder) decodeKind(node *yaml.Node, out reflect.Value, key string) {
 	switch out.Kind() {
 	case reflect.Struct:
 		d.decodeStruct(node, out, key)
+	case reflect.Pointer:
+		out.Set(reflect.New(out.Type().Elem()))
+		d.decodeKind(node, out.Elem(), key)
 	case reflect.Map:
 		out.Set(reflect.MakeMap(out.Type()))
 		d.eachPair(node, key, "names and their values", func(name, value *yaml.Node) {
@@ -160,6 +164,12 @@ func (d *decoder) decodeScalar(node *yaml.Node, out reflect.Value, key string) {
 			d.fail(node, "%s takes a whole number, not %s", key, describe(node))
 		}
 		out.SetInt(int64(number))
+	case reflect.Float64:
+		number, err := strconv.ParseFloat(node.Value, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+			d.fail(node, "%s takes a number such as 2.50, not %s", key, describe(node))
+		}
+		out.SetFloat(number)
 	default:
 		if !scalar {
 			d.fail(node, "%s takes text, not %s; put it in quotes", key, describe(node))

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 )
 
 const (
@@ -42,7 +42,7 @@ func (f *fetcher) command(ctx context.Context, args ...string) *exec.Cmd {
 // isWithheld also knows the variables that git sets for a hook, which would aim it at another repository.
 func isWithheld(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	return slices.Contains(engine.CredentialVariables(), name) ||
+	return slices.Contains(engines.CredentialVariables(), name) ||
 		slices.Contains([]string{"GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_QUARANTINE_PATH"}, name)
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 )
 
@@ -69,7 +69,7 @@ func (p *Plugin) askFor(name string, server mcpconfig.Server) {
 	}
 	var variables []string
 	for _, variable := range server.Variables() {
-		if slices.Contains(engine.CredentialVariables(), variable) {
+		if slices.Contains(engines.CredentialVariables(), variable) {
 			p.note("the server %q asks for %s, and is never given the model's credentials", name, variable)
 		} else if !isPlaceholder(variable) {
 			variables = append(variables, variable)

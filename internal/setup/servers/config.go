@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/sandbox"
-	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup/extension"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/setup/trust"
@@ -55,7 +55,7 @@ func (c *Config) ownVariable(name string) (string, error) {
 // sharedVariable serves the servers of others, which never get the model's credentials under any name.
 func (c *Config) sharedVariable(name string) (string, error) {
 	value, err := c.ownVariable(name)
-	for _, variable := range engine.CredentialVariables() {
+	for _, variable := range engines.CredentialVariables() {
 		if credential, _ := c.Lookup(variable); name == variable || credential != "" && value == credential {
 			return "", fmt.Errorf("it asks for %s, and is never given the model's credentials", name)
 		}

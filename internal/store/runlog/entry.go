@@ -85,6 +85,7 @@ type Line struct {
 	Thread       string         `json:"thread,omitempty"`        // "" for the agent, else SUBAGENT:CALL, with the id of the Agent call
 	Restart      bool           `json:"restart,omitempty"`       // forget the messages so far
 	DropThinking bool           `json:"drop_thinking,omitempty"` // from the messages so far
+	Withdraw     int            `json:"withdraw,omitempty"`      // forget this many of the latest messages
 	Prefix       *convo.Prefix  `json:"prefix,omitempty"`
 	Message      *convo.Message `json:"message,omitempty"`
 	Facts        *Facts         `json:"facts,omitempty"`

@@ -53,6 +53,7 @@ func (p *Past) apply(line storedLine) {
 	if line.Restart {
 		p.Messages = nil
 	}
+	p.Messages = p.Messages[:len(p.Messages)-min(max(line.Withdraw, 0), len(p.Messages))]
 	if line.DropThinking {
 		p.Messages = convo.WithoutThinking(p.Messages)
 	}

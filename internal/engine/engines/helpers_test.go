@@ -1,9 +1,11 @@
-package api
+package engines
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,41 +22,72 @@ const (
 // session is a conversation on one thread. It is its own engine.Progress.
 type session struct {
 	engine.Request
-	t       testing.TB
-	thread  engine.Thread
-	shown   string
-	retries []string
+	t                 testing.TB
+	thread            engine.Thread
+	shown             string
+	retries, warnings []string
 }
 
 func (s *session) Text(delta string)  { s.shown += delta }
 func (s *session) Retry(cause string) { s.shown, s.retries = "", append(s.retries, cause) }
 
-func engineAt(t testing.TB, endpoint engine.Endpoint) *Engine {
+// onEach runs a test on each engine that speaks HTTP itself.
+func onEach(t *testing.T, test func(t *testing.T, engine string)) {
+	for _, name := range []string{"api", "openai", "openai-chat"} {
+		t.Run(name, func(t *testing.T) { test(t, name) })
+	}
+}
+
+func choose(t testing.TB, wanted Wanted) *Choice {
 	t.Helper()
-	e, err := New(endpoint)
+	choice, err := Choose(wanted)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return e
+	return choice
 }
 
-func inMemory(transport http.RoundTripper) engine.Endpoint {
-	return engine.Endpoint{BaseURL: scripted.URL, APIKey: testKey, Client: &http.Client{Transport: transport}}
+func variables(pairs ...string) engine.Source {
+	return func(name string) (string, bool) {
+		for pair := range slices.Chunk(pairs, 2) {
+			if pair[0] == name {
+				return pair[1], true
+			}
+		}
+		return "", false
+	}
 }
 
-func start(t testing.TB, endpoint engine.Endpoint) *session {
-	s := &session{t: t, thread: engineAt(t, endpoint).Open(), Request: engine.Request{
-		Model:    opus,
+func inMemory(name string, transport http.RoundTripper) Wanted {
+	return Wanted{Engine: name, Server: Server{URL: scripted.URL, Key: testKey, Client: &http.Client{Transport: transport}}}
+}
+
+func start(t testing.TB, wanted Wanted) *session {
+	t.Helper()
+	s := &session{t: t, Request: engine.Request{
 		Prefix:   &convo.Prefix{System: "Help.", Tools: []convo.Tool{{Name: "Read", Schema: json.RawMessage(`{"type":"object"}`)}}},
 		Messages: []*convo.Message{convo.Say(convo.User, "Start.")},
 	}}
-	t.Cleanup(func() { s.thread.Close() })
+	s.moveTo(wanted)
 	return s
 }
 
-func play(t testing.TB, turns ...scripted.Turn) (*session, *scripted.Model) {
+// moveTo goes on with the conversation on another engine or server.
+func (s *session) moveTo(wanted Wanted) {
+	s.t.Helper()
+	choice := choose(s.t, wanted)
+	made, err := choice.New(func(text string) { s.warnings = append(s.warnings, text) })
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	thread := made.Open()
+	s.t.Cleanup(func() { thread.Close() })
+	s.thread, s.Model = thread, choice.Model
+}
+
+func play(t testing.TB, name string, turns ...scripted.Turn) (*session, *scripted.Model) {
 	model := scripted.New(turns...)
-	return start(t, inMemory(model)), model
+	return start(t, inMemory(name, model)), model
 }
 
 func (s *session) try() (engine.Reply, error) {
@@ -116,5 +149,25 @@ func streaming(events string) roundTrip {
 	stream := streamOf(events)
 	return func(*http.Request) (*http.Response, error) {
 		return respond(http.StatusOK, "text/event-stream", strings.NewReader(stream)), nil
+	}
+}
+
+// recording passes requests on, and keeps the body of the latest.
+func recording(body *string, next http.RoundTripper) roundTrip {
+	return func(r *http.Request) (*http.Response, error) {
+		if r.Body != nil {
+			data, _ := io.ReadAll(r.Body)
+			*body, r.Body = string(data), io.NopCloser(bytes.NewReader(data))
+		}
+		return next.RoundTrip(r)
+	}
+}
+
+func wantParts(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %s in %s", part, text)
+		}
 	}
 }

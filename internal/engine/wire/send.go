@@ -1,0 +1,170 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/engine/convo"
+)
+
+const (
+	maxRequestBytes = 32_000_000
+	maxErrorBytes   = 64 << 10
+
+	overloadAttempts = 17 // for a server that is overloaded or limits the rate: about ten minutes
+	brokenAttempts   = 6  // for one that fails in another way, or breaks off
+	silentAttempts   = 3  // for one that cannot be reached, or stalls
+	staleConnections = 3  // that are passed over without a word
+
+	firstWait = 500 * time.Millisecond
+	maxWait   = time.Minute
+	drainTime = 100 * time.Millisecond
+)
+
+// exchange sends the request until there is a whole answer, adding every attempt to usage.
+func (t *thread) exchange(ctx context.Context, body *body, model engine.Model, progress engine.Progress, usage *convo.Usage) (*Answer, error) {
+	if body.size > maxRequestBytes {
+		return nil, fmt.Errorf("%w: a request may have %d MB", engine.ErrContextFull, maxRequestBytes/1_000_000)
+	}
+	for attempt := 1; ; attempt++ {
+		answer := &Answer{progress: progress}
+		err := t.send(ctx, body, answer)
+		usage.Add(t.charged(answer, model))
+		switch {
+		case err == nil:
+			return answer, nil
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case errors.Is(err, engine.ErrContextFull):
+			return nil, err
+		}
+		problem := t.engine.explain(err, model.Name)
+		if attempt >= problem.attempts {
+			return nil, problem.final(attempt)
+		}
+		progress.Retry(problem.cause)
+		select {
+		case <-time.After(delay(attempt, problem.header)):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// charged returns an attempt's usage with its cost: by the owner's prices, or else as the server
+// told it, or else by the list prices.
+func (t *thread) charged(answer *Answer, model engine.Model) convo.Usage {
+	usage := answer.Usage
+	if usage.Tokens() == 0 && (answer.spoken || len(answer.Blocks) > 0) && model.Prices != nil {
+		// A reply that came with no count is still billed, and must not slip past a budget.
+		written := 0
+		for _, block := range answer.Blocks {
+			written += len(block.Text) + len(block.Input)
+		}
+		estimate := convo.Usage{InputTokens: t.textBytes() / engine.BytesPerToken, OutputTokens: int64(written / engine.BytesPerToken)}
+		return convo.Usage{CostUSD: model.Prices.Cost(estimate)}
+	}
+	if usage.CostUSD <= 0 || model.Settings.Prices != nil {
+		usage.CostUSD = model.Prices.Cost(usage)
+	}
+	usage.CostUSD += answer.Fees
+	return usage
+}
+
+// delay is how long to wait after a failed attempt. It doubles each time, and is at least what
+// the server asks for, within reason. A server that asks for no wait gets none.
+func delay(attempt int, header http.Header) time.Duration {
+	wait := min(firstWait<<(attempt-1), maxWait)
+	wait -= rand.N(wait / 4)
+	seconds, asked := retryAfter(header)
+	if !asked {
+		return wait
+	}
+	if seconds <= 0 {
+		return 0
+	}
+	return max(wait, time.Duration(min(seconds, maxWait.Seconds())*float64(time.Second)))
+}
+
+func retryAfter(header http.Header) (seconds float64, asked bool) {
+	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
+		return ms / 1000, true
+	}
+	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
+		return seconds, true
+	}
+	date, err := http.ParseTime(header.Get("Retry-After"))
+	return time.Until(date).Seconds(), err == nil
+}
+
+// send makes one attempt.
+func (t *thread) send(ctx context.Context, body *body, answer *Answer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(maxSilence, func() { cancel(errStalled) })
+	defer watchdog.Stop()
+
+	response, err := t.engine.post(ctx, body)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	defer response.Body.Close()
+	stream := &watchedBody{Reader: response.Body, watchdog: watchdog}
+	kind := response.Header.Get("Content-Type")
+	if response.StatusCode != http.StatusOK || strings.Contains(kind, "html") || strings.HasPrefix(kind, "application/json") {
+		text, _ := io.ReadAll(io.LimitReader(stream, maxErrorBytes)) // the status says enough without it
+		fault := ParseFault(response.StatusCode, text)
+		fault.header = response.Header
+		return fault
+	}
+	if err := t.format.Read(newEvents(stream, stream.progressed), answer); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	// The connection is used again only if its end has been read.
+	watchdog.Reset(drainTime)
+	_, _ = io.Copy(io.Discard, response.Body)
+	return nil
+}
+
+// post passes over kept-alive connections that the server has closed meanwhile, which is no fault.
+func (e *Engine) post(ctx context.Context, body *body) (*http.Response, error) {
+	var reused atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(connection httptrace.GotConnInfo) { reused.Store(connection.Reused) },
+	})
+	for stale := 0; ; stale++ {
+		request, err := e.newRequest(ctx, http.MethodPost, body.Path)
+		if err != nil {
+			return nil, err
+		}
+		for name, values := range body.Header {
+			request.Header.Set(name, strings.Join(append(request.Header[name], values...), ","))
+		}
+		request.Body, _ = body.open()
+		request.ContentLength, request.GetBody = body.size, body.open
+		reused.Store(false)
+		response, err := e.client.Do(request)
+		if err == nil || !reused.Load() || ctx.Err() != nil || stale == staleConnections {
+			return response, err
+		}
+	}
+}
+
+func (e *Engine) newRequest(ctx context.Context, method, path string) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, e.base.JoinPath(path).String(), nil)
+	if err == nil {
+		request.Header = e.header.Clone()
+	}
+	return request, err
+}
