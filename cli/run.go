@@ -25,10 +25,14 @@ func (a *app) runCommand() *cobra.Command {
 		},
 	}
 	flags.register(command)
+	command.Flags().StringVar(&flags.schemaFile, "output-schema", "", "answer with JSON that fits the JSON Schema in this `file`")
 	return command
 }
 
 func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error {
+	if err := flags.readOutputSchema(); err != nil {
+		return err
+	}
 	agent, done, err := a.loadAgent(flags)
 	if err != nil {
 		return err

@@ -9,17 +9,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/engine/scripted"
 	"github.com/corral/corral/internal/text/printable"
 )
 
 // sessionFlags are the flags that run and chat share.
 type sessionFlags struct {
-	options   corral.SessionOptions
-	approvals string
-	script    string
-	asJSON    bool
-	started   bool // a session has begun
+	options    corral.SessionOptions
+	approvals  string
+	script     string
+	limits     []*limitFlag
+	schemaFile string
+	asJSON     bool
+	started    bool // a session has begun
 }
 
 const (
@@ -37,7 +40,7 @@ const (
 func (f *sessionFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	choice(command, (*string)(&f.options.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
-	choice(command, (*string)(&f.options.Engine), "engine", "in place of the agent's", "api", "claude-code")
+	choice(command, (*string)(&f.options.Engine), "engine", "in place of the agent's", engines.Names()...)
 	choice(command, &f.approvals, "approvals", "who answers questions (default: terminal if there is one, else deny)",
 		approveAtTerminal, approveLater, approveNothing)
 	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
@@ -47,6 +50,7 @@ func (f *sessionFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.options.EnvFile, "env-file", "", "load variables from this `file`")
 	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")
 	flags.BoolVar(&f.asJSON, "json", false, "print one event a line")
+	f.registerLimits(command)
 }
 
 func (f *sessionFlags) resuming() bool { return f.options.Continue || f.options.Resume != "" }
@@ -88,7 +92,7 @@ func (a *app) explainWait() (started func() bool) {
 // resumeCommand returns the command that goes on with a run as it was started.
 func (a *app) resumeCommand(verb, id string, f *sessionFlags) string {
 	return a.commandLine(verb+" --resume "+id) + flagWords("runs-dir", f.options.RunsDir) + flagWords("env-file", f.options.EnvFile) +
-		flagWords("engine", string(f.options.Engine)) + flagWords("model", f.options.Model) + flagWords("script", f.script)
+		flagWords("engine", string(f.options.Engine)) + flagWords("model", f.options.Model) + flagWords("script", f.script) + f.limitWords()
 }
 
 // commandLine returns a command for this same agent, to paste into a shell.
