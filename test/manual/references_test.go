@@ -126,7 +126,7 @@ func TestTheReferenceLeavesNothingOut(t *testing.T) {
 
 func keysOf(kind reflect.Type) (keys []string) {
 	switch kind.Kind() {
-	case reflect.Map:
+	case reflect.Map, reflect.Pointer:
 		return keysOf(kind.Elem())
 	case reflect.Struct:
 		for field := range kind.Fields() {
