@@ -64,6 +64,10 @@ func (f *Files) Peek(p scope.Path) (*os.File, error) {
 		return nil, f.unclaimed(p)
 	}
 	file, err := f.config.Scope.Open(p)
+	isNamedPage := func(judged scope.Path) bool { return judged.Access == scope.ReadKnowledge && judged.Real == p.Real }
+	if err == nil && slices.ContainsFunc(f.config.Judged, isNamedPage) {
+		f.noteVersion(p, file)
+	}
 	if f.opened != nil {
 		info, _ := file.Stat()
 		f.mu.Lock()
@@ -94,9 +98,6 @@ func (f *Files) Walk(ctx context.Context, root scope.Path, visit func(scope.Entr
 	}
 	return f.config.Scope.Walk(ctx, root, visit)
 }
-
-// OpenGitignore is scope.Scope.OpenGitignore.
-func (f *Files) OpenGitignore(dir string) (*os.File, error) { return f.config.Scope.OpenGitignore(dir) }
 
 // Resolve finds where a name leads. The path can be used only if a judged one covers it.
 func (f *Files) Resolve(name string, access scope.Access) (scope.Path, error) {

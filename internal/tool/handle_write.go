@@ -27,7 +27,7 @@ var (
 
 // Ledger is dispatch's side of a call's Files.
 type Ledger interface {
-	// Land judges, records and makes a list of changes, all or none.
+	// Land judges, records and makes a list of changes, all or none. It reads the texts for a command's diff.
 	Land(list []changes.Change) error
 	// Saw notes the version of a file that the model read, and Wrote the one that it wrote.
 	Saw(realPath, version string)
@@ -136,8 +136,11 @@ func (f *Files) Diff(p scope.Path, content []byte) string {
 // LandLayers lands what a command that began at the given time changed in its layers, all or none.
 // The overlays must be unmounted.
 func (f *Files) LandLayers(began time.Time, layers []changes.Layer) error {
-	list, err := changes.Command{Layers: layers, Began: began, Unseen: func(path string) bool { return f.config.Scope.Right(path) == scope.NoRight }}.Read(f.config.Context)
+	list, err := changes.Command{Layers: layers, Began: began, Unseen: f.config.Scope.Unseen}.Read(f.config.Context)
 	if err = f.worded(err); err == nil && len(list) > 0 {
+		for i, length := range f.config.Scope.Ignored(changes.ForScope(list)) {
+			list[i].Ignored = length
+		}
 		err = f.land(list)
 	}
 	if err != nil {
@@ -178,7 +181,7 @@ func (f *Files) describe(list []changes.Change) {
 			c.Ignored = len(c.Path)
 		}
 	}
-	changes.ReadTexts(changes.Unignored(list), f.config.Mask)
+	changes.ReadTexts(changes.Unignored(list), f.config.Scope, f.config.Mask)
 }
 
 func (f *Files) land(list []changes.Change) error {

@@ -1,14 +1,13 @@
 package tool
 
 import (
-	"os"
-
+	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// OpenGitExclude is scope.Scope.OpenGitExclude.
-func (f *Files) OpenGitExclude(dir string) (file *os.File, isTop bool, err error) {
-	return f.config.Scope.OpenGitExclude(dir)
+// IgnoreIn is scope.Scope.IgnoreIn.
+func (f *Files) IgnoreIn(above gitfile.Ignore, dir string) gitfile.Ignore {
+	return f.config.Scope.IgnoreIn(above, dir)
 }
 
 // Lookalike returns a sentence on a file whose name looks like that of a missing one, or "".

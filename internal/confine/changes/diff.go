@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/printable"
 )
@@ -20,6 +22,7 @@ const (
 	maxComparedBytes = 32 << 20 // of one version of a file
 	maxShownBytes    = 64 << 20 // of all the files of one call
 	maxShownFiles    = 1000
+	maxListedPaths   = 1000
 	sniffBytes       = 8 << 10 // a file is binary if a NUL is among its first bytes
 
 	// MaxDiffBytes is where the diff of a question or an event is cut.
@@ -27,19 +30,23 @@ const (
 )
 
 // ReadTexts gives the files of changes that have yet to land their masked Text, in order, up to a limit.
-func ReadTexts(list []*Change, mask *redact.Redactor) {
+// A denied file gets none.
+func ReadTexts(list []*Change, in *scope.Scope, mask *redact.Redactor) {
 	room := int64(maxShownBytes)
 	read := func(s *State, open Content) {
 		if s.Kind != File || s.Hash == "" || s.Size > min(room, maxComparedBytes) {
 			return
 		}
 		room -= s.Size
+		if s.Shown != "" {
+			return
+		}
 		if text, err := readText(open, mask); err == nil {
 			s.Text, s.Shown = text, hashOf([]byte(text))
 		}
 	}
 	for _, c := range list[:min(len(list), maxShownFiles)] {
-		if !c.inPlace() {
+		if !c.inPlace() && !in.Hidden(c.Path) {
 			read(&c.Before, c.Old)
 			read(&c.After, c.Content)
 		}
@@ -82,7 +89,8 @@ func Unignored(list []Change) []*Change {
 	return slices.DeleteFunc(Visible(list), func(c *Change) bool { return c.Ignored > 0 })
 }
 
-// Paths returns the changed paths, each once. What git ignores comes last, and a folder stands for all of that in it.
+// Paths returns the changed paths, each once. What git ignores comes last, and a folder stands for
+// all of that in it. If there are very many, folders stand for the deepest.
 func Paths(list []*Change) []string {
 	var paths, ignored []string
 	for _, c := range list {
@@ -92,7 +100,29 @@ func Paths(list []*Change) []string {
 			ignored = append(ignored, c.Path[:c.Ignored])
 		}
 	}
-	return slices.Compact(append(paths, ignored...))
+	paths = slices.Compact(append(paths, ignored...))
+	depth := func(path string) int { return strings.Count(path, separator) }
+	for len(paths) > maxListedPaths {
+		deepest := depth(slices.MaxFunc(paths, func(a, b string) int { return depth(a) - depth(b) }))
+		for i, path := range paths {
+			if depth(path) == deepest {
+				paths[i] = filepath.Dir(path)
+			}
+		}
+		slices.SortFunc(paths, comparePaths)
+		paths = slices.Compact(paths)
+	}
+	return paths
+}
+
+// SameEffect reports whether two diffs remove and add the same lines, whatever lies around those.
+func SameEffect(a, b string) bool {
+	effect := func(diff string) []string {
+		return slices.DeleteFunc(strings.Split(diff, "\n"), func(line string) bool {
+			return strings.HasPrefix(line, " ") || strings.HasPrefix(line, "@@")
+		})
+	}
+	return slices.Equal(effect(a), effect(b))
 }
 
 // Diff shows changes as a unified diff, with a line in brackets for what that cannot say.

@@ -1,6 +1,11 @@
 package changes
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"github.com/corral/corral/internal/confine/scope"
+)
 
 // Layer is a real folder, and the upper folder of the overlay that a command saw in its place.
 type Layer struct{ Dir, Upper string }
@@ -11,4 +16,15 @@ type Command struct {
 	Began  time.Time
 	// Unseen reports whether a real path was out of the command's sight.
 	Unseen func(path string) bool
+}
+
+// ForScope returns a command's changes in the form in which package scope sorts them.
+func ForScope(list []Change) []scope.Change {
+	kinds := map[Kind]scope.Kind{Absent: scope.Absent, File: scope.File, Special: scope.File, Folder: scope.Folder, Link: scope.Link}
+	all := make([]scope.Change, len(list))
+	for i := range list {
+		c := &list[i]
+		all[i] = scope.Change{Path: c.Path, Was: kinds[c.Before.Kind], Is: kinds[c.After.Kind], Content: cmp.Or(c.After.Target, c.Source)}
+	}
+	return all
 }

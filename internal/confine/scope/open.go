@@ -4,16 +4,15 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-
-	"github.com/corral/corral/internal/text/pathname"
 )
 
 var (
 	// ErrFolder is the cause when a path that should be a file is a folder.
 	ErrFolder = errors.New("it is a folder, not a file")
+	// ErrLink is the cause when a link is on the way to a real path.
+	ErrLink = errors.New("a link on the way loops, or appeared after the path was checked")
 
 	errSpecial = errors.New("it is a pipe, socket or device, not a regular file")
-	errLink    = errors.New("a link on the way loops, or appeared after the path was checked")
 )
 
 // Open opens a regular file for reading. It checks the path again, and follows no link.
@@ -23,16 +22,6 @@ func (s *Scope) Open(p Path) (*os.File, error) {
 	}
 	file, err := openRegular(p)
 	return file, s.failure("open", p, err)
-}
-
-// OpenGitignore opens the .gitignore of a real folder, for a search to go by and never to
-// show. Those of the project count even where the folder itself may not be read.
-func (s *Scope) OpenGitignore(dir string) (*os.File, error) {
-	actual := join(dir, ".gitignore")
-	if !pathname.Within(dir, s.project.real) && s.zone(dir, fold(dir)) == outside || s.Hidden(actual) {
-		return nil, fs.ErrPermission
-	}
-	return openRegular(Path{Real: actual})
 }
 
 func openRegular(p Path) (*os.File, error) {
@@ -59,7 +48,7 @@ func regular(info fs.FileInfo, err error) error {
 	case info.IsDir():
 		return ErrFolder
 	case info.Mode()&fs.ModeSymlink != 0:
-		return errLink
+		return ErrLink
 	}
 	return errSpecial
 }

@@ -22,7 +22,7 @@ func openNoLinks(actual string, folder bool) (*os.File, error) {
 		case err == nil:
 			return os.NewFile(uintptr(fd), actual), nil
 		case errors.Is(err, unix.ELOOP):
-			return nil, errLink
+			return nil, ErrLink
 		case !errors.Is(err, unix.EINTR):
 			return nil, err
 		}

@@ -17,7 +17,7 @@ func openNoLinks(actual string, _ bool) (*os.File, error) {
 	}
 	final, err := finalPath(windows.Handle(file.Fd()))
 	if err == nil && !strings.EqualFold(final, actual) {
-		err = errLink
+		err = ErrLink
 	}
 	if err != nil {
 		file.Close()

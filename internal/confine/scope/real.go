@@ -14,11 +14,6 @@ const (
 // TempName returns a name for a change on its way. No walk lists it, and no tool or command can make it.
 func TempName(id string) string { return tempPrefix + id + tempSuffix }
 
-// ErrLink is the cause when a link is on the way to a real path.
-var ErrLink = errLink
-
-func isTemp(name string) bool { return IsTemp(name) }
-
 // IsTemp reports whether a name is one of TempName's.
 func IsTemp(name string) bool {
 	return strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)

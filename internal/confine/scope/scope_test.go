@@ -180,7 +180,7 @@ func TestLinks(t *testing.T) {
 	if got := s.resolved("d/er/../a", Read).Real; got != s.at("d/deep/a") {
 		t.Errorf(`".." after a link led to %s`, got)
 	}
-	if _, err := s.Open(s.resolved("d/loop", Read)); !errors.Is(err, errLink) {
+	if _, err := s.Open(s.resolved("d/loop", Read)); !errors.Is(err, ErrLink) {
 		t.Errorf("a loop gave %v", err)
 	}
 	if got := s.Display(s.at("../far/a")); got != "far/a" {

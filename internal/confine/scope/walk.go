@@ -121,7 +121,7 @@ func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
 		}
 		found = fs.FileInfoToDirEntry(renamed{target, found.Name()})
 	}
-	if !found.IsDir() && (!found.Type().IsRegular() || isTemp(found.Name())) {
+	if !found.IsDir() && (!found.Type().IsRegular() || IsTemp(found.Name())) {
 		return Entry{}, false
 	}
 	if p.Access.Changes() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/confine/scope"
 )
 
 // site is a project and a home, and one run in them.
@@ -69,7 +70,9 @@ func (s *site) holds(name, want string) {
 
 func (s *site) land(list []changes.Change) error {
 	mask, _ := redact.New([]redact.Secret{{Name: "KEY", Value: "s3cr3t-VALUE"}})
-	changes.ReadTexts(changes.Unignored(list), mask)
+	folders, err := scope.New(scope.Config{Project: s.dir})
+	s.must(err)
+	changes.ReadTexts(changes.Unignored(list), folders, mask)
 	return s.run.Land(s.Context(), "call", list, func() error { return nil })
 }
 

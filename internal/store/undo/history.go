@@ -17,8 +17,9 @@ var ErrNothing = errors.New("there is nothing to take back")
 
 // Summary is changes as a person sees them. The diff is masked.
 type Summary struct {
-	Paths []string
-	Diff  string
+	Paths   []string
+	Diff    string
+	Unshown []string // those of Paths that the diff leaves out
 }
 
 // Selection says which of a run's changes are meant. The zero value is the latest prompt that has any in force.
@@ -48,7 +49,11 @@ func (r *Run) summary(list []changes.Change, all contents) Summary {
 	for _, c := range shown {
 		c.Before, c.After = all.withText(c.Before), all.withText(c.After)
 	}
-	return Summary{Paths: r.Names(changes.Paths(changes.Visible(list))), Diff: changes.Diff(shown, r.Name, maxDiffBytes)}
+	ignored := slices.DeleteFunc(changes.Visible(list), func(c *changes.Change) bool { return c.Ignored == 0 })
+	return Summary{
+		Paths: r.Names(changes.Paths(changes.Visible(list))), Unshown: r.Names(changes.Paths(ignored)),
+		Diff: changes.Diff(shown, r.Name, maxDiffBytes),
+	}
 }
 
 func net(records []*record) []changes.Change {

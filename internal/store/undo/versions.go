@@ -125,6 +125,11 @@ func (v *Versions) head(file *os.File) (head versionsHead, err error) {
 
 // learn passes over the head, and a line that a crash tore.
 func (v *Versions) learn(line []byte) {
+	// Most lines are of other projects, and need not be decoded.
+	plain, _, _ := bytes.Cut(bytes.TrimPrefix(line, []byte(`{"path":"`)), []byte(`"`))
+	if v.wanted != nil && !bytes.Contains(plain, []byte(`\`)) && !v.wanted(string(plain)) {
+		return
+	}
 	var news Version
 	if json.Unmarshal(line, &news) != nil {
 		return
@@ -149,6 +154,9 @@ func (news Version) encode(to *bytes.Buffer) {
 
 // Add appends to the log. An exposure lasts through a power cut.
 func (v *Versions) Add(all ...Version) error {
+	if len(all) == 0 {
+		return nil
+	}
 	lines, durable := bytes.NewBufferString("\n"), false // after a line that a crash tore
 	for _, news := range all {
 		news.encode(lines)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/scope"
 )
 
@@ -139,7 +140,7 @@ func TestGrepHonoursGitignore(t *testing.T) {
 func FuzzGlobs(f *testing.F) {
 	f.Add("../a/**/{b,[c]}*\n!/d/", "a/b")
 	f.Fuzz(func(t *testing.T, pattern, name string) {
-		parseGitignore("", pattern).ignore(string(filepath.Separator)+name, false)
+		gitfile.ParseIgnore("", pattern).Match(string(filepath.Separator)+name, false)
 		_, wanted, err := globInput{Pattern: pattern}.split()
 		if dir, _, nested := strings.Cut(name, "/"); err == nil && nested && dir != "" && wanted.match(name) && !wanted.mayReach(dir) {
 			t.Errorf("%q matches %q, but its folder would be skipped", pattern, name)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
 )
@@ -24,7 +25,7 @@ type walker struct {
 
 type level struct {
 	scope.Path
-	rules      ignoreRules
+	rules      gitfile.Ignore
 	hasEntries bool
 }
 
@@ -39,10 +40,10 @@ func (w *walker) walk(ctx context.Context, visit func(scope.Entry) error) error 
 	defer w.leaveUpTo(ctx, "")
 	return files.Walk(ctx, w.call.Paths[0], func(entry scope.Entry) error {
 		w.leaveUpTo(ctx, filepath.Dir(entry.Named))
-		var rules ignoreRules
+		var rules gitfile.Ignore
 		taken := true
 		if len(w.above) == 0 || entry.IsDir() && slices.Contains(granted, entry.Real) {
-			rules = rulesAbove(files, entry.Real)
+			rules = rulesAbove(files, entry.Real).UnlessHiding(entry.Real)
 		} else {
 			rules, taken = w.admit(entry)
 		}
@@ -54,22 +55,22 @@ func (w *walker) walk(ctx context.Context, visit func(scope.Entry) error) error 
 		case !entry.IsDir():
 			return visit(entry)
 		}
-		w.above = append(w.above, level{Path: entry.Path, rules: rules.in(files, entry.Real)})
+		w.above = append(w.above, level{Path: entry.Path, rules: files.IgnoreIn(rules, entry.Real)})
 		return nil
 	})
 }
 
 // admit reports whether an entry of the innermost folder is taken, and with which rules.
-func (w *walker) admit(entry scope.Entry) (rules ignoreRules, taken bool) {
+func (w *walker) admit(entry scope.Entry) (rules gitfile.Ignore, taken bool) {
 	parent := &w.above[len(w.above)-1]
 	parent.hasEntries = true
 	if !w.takes(entry) {
 		return nil, false
 	}
-	path := withSeparator(parent.Real) + entry.Name()
-	rule, ignored := parent.rules.ignore(path, entry.IsDir())
+	path := filepath.Join(parent.Real, entry.Name())
+	rule, ignored := parent.rules.Match(path, entry.IsDir())
 	if w.asksFor != nil && w.asksFor(entry, rule) {
-		return parent.rules.unlessHiding(path), true
+		return parent.rules.UnlessHiding(path), true
 	}
 	if ignored {
 		w.skipped.ignored++
@@ -87,4 +88,13 @@ func (w *walker) leaveUpTo(ctx context.Context, parent string) {
 			w.skipped.unlisted = append(w.skipped.unlisted, left.Path)
 		}
 	}
+}
+
+// rulesAbove returns the rules that the folders above a path set for it.
+func rulesAbove(files *tool.Files, path string) gitfile.Ignore {
+	parent := filepath.Dir(path)
+	if parent == path {
+		return nil
+	}
+	return files.IgnoreIn(rulesAbove(files, parent), parent)
 }

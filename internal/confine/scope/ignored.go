@@ -1,0 +1,150 @@
+package scope
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/text/pathname"
+	"github.com/corral/corral/internal/text/textfile"
+)
+
+// IgnoreIn returns git's ignore rules for a real folder whose parent has those above. None of them
+// reaches into another repository. They are for Corral to go by, and never to show.
+func (s *Scope) IgnoreIn(above gitfile.Ignore, dir string) gitfile.Ignore {
+	if tree, isTop := workTreeAt(dir); isTop {
+		above = s.readIgnore(dir, filepath.Join(tree.common, "info", "exclude"))
+	}
+	if own := s.readIgnore(dir, join(dir, ".gitignore")); own != nil {
+		return slices.Concat(above, own)
+	}
+	return above
+}
+
+func (s *Scope) readIgnore(dir, actual string) gitfile.Ignore {
+	inReach := pathname.Within(actual, s.project.real) || s.zone(actual, fold(actual)) != outside
+	if !inReach || s.Hidden(actual) {
+		return nil
+	}
+	file, err := OpenRegular(actual)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	text, _ := textfile.Decode(file, gitfile.MaxIgnoreBytes) // without its rules, less is ignored
+	return gitfile.ParseIgnore(dir, text)
+}
+
+// workTreeAt reports whether a real folder is the top of a work tree, and finds its git folders.
+func workTreeAt(dir string) (tree workTree, isTop bool) {
+	tree = workTree{top: dir, gitDir: join(dir, ".git")}
+	switch (disk{}).kind(tree.gitDir) {
+	case Absent:
+		return tree, false
+	case Link:
+		tree.gitDir = follow(tree.gitDir)
+	case File:
+		tree.gitDir = disk{}.pointedTo(tree.gitDir, "gitdir:")
+	}
+	if tree.gitDir == "" {
+		return tree, false
+	}
+	tree.common = cmp.Or(disk{}.pointedTo(join(tree.gitDir, "commondir"), ""), tree.gitDir)
+	return tree, true
+}
+
+// Ignored returns, for each change, the length of the start of its path that git ignores, or 0. A .git
+// folder counts as ignored. The rules are those from before the changes, and those of a folder that
+// they make. A change to the rules is not ignored, so none can hide others unnoticed.
+func (s *Scope) Ignored(all []Change) []int {
+	i := ignorer{Scope: s, future: diskAfter(all), folders: map[string]ignoringFolder{}}
+	lengths := make([]int, len(all))
+	existing := map[string]map[string]int{} // by work tree and name
+	for n, change := range all {
+		above := i.folder(filepath.Dir(change.Path))
+		lengths[n] = i.ignored(change, above)
+		name, _ := pathname.Below(above.tree, change.Path)
+		if lengths[n] == 0 || change.Was == Absent || above.tree == "" || inGitFolder(change.Path) {
+			continue
+		}
+		if existing[above.tree] == nil {
+			existing[above.tree] = map[string]int{}
+		}
+		existing[above.tree][filepath.ToSlash(name)] = n
+	}
+	for top, names := range existing {
+		tree, _ := workTreeAt(top)
+		index := gitfile.Index{SHA256: gitSetting(tree.common, "extensions.objectformat") == "sha256"}
+		index.Data, _ = disk{}.read(join(tree.gitDir, "index"), maxIndexBytes)
+		for entry := range index.Entries() {
+			if n, tracked := names[entry.Name]; tracked {
+				lengths[n] = 0
+			}
+		}
+	}
+	return lengths
+}
+
+type ignorer struct {
+	*Scope
+	future  disk
+	folders map[string]ignoringFolder
+}
+
+type ignoringFolder struct {
+	rules   gitfile.Ignore
+	ignored int    // as Ignored returns it
+	tree    string // the top of the work tree around it, or ""
+}
+
+func (i ignorer) ignored(change Change, above ignoringFolder) int {
+	if above.ignored > 0 {
+		isExclude := inGitFolder(change.Path) && strings.HasSuffix(filepath.ToSlash(change.Path), "/info/exclude")
+		if isExclude && len(i.newRules(change.Path)) > 0 {
+			return 0
+		}
+		return above.ignored
+	}
+	name := filepath.Base(change.Path)
+	isFolder := change.Is == Folder || (change.Is == Absent && change.Was == Folder)
+	_, matches := above.rules.Match(change.Path, isFolder)
+	if (matches && name != ".gitignore") || (isFolder && name == ".git") {
+		return len(change.Path)
+	}
+	return 0
+}
+
+func (i ignorer) folder(dir string) ignoringFolder {
+	f, known := i.folders[dir]
+	if known || dir == filepath.Dir(dir) {
+		return f
+	}
+	f = i.folder(filepath.Dir(dir))
+	if slices.Contains(reals(i.writable), dir) { // it was granted in order to be worked in
+		f.rules, f.ignored = f.rules.UnlessHiding(dir), 0
+	} else {
+		f.ignored = i.ignored(Change{Path: dir, Is: Folder}, f)
+	}
+	switch made, listed := i.future.changes[dir]; {
+	case listed && made.Was != Folder:
+		f.rules = slices.Concat(f.rules, i.newRules(join(dir, ".gitignore")))
+	case f.ignored == 0:
+		f.rules = i.IgnoreIn(f.rules, dir)
+		if _, isTop := workTreeAt(dir); isTop {
+			f.tree = dir
+		}
+	}
+	i.folders[dir] = f
+	return f
+}
+
+// newRules returns the rules in a file that the changes write.
+func (i ignorer) newRules(path string) gitfile.Ignore {
+	if i.future.changes[path].Is != File {
+		return nil
+	}
+	text, _ := i.future.read(path, gitfile.MaxIgnoreBytes)
+	return gitfile.ParseIgnore(filepath.Dir(path), string(text))
+}
