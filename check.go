@@ -2,6 +2,7 @@ package corral
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/corral/corral/internal/setup"
 )
@@ -14,9 +15,17 @@ type CheckOptions struct {
 	Exposed bool
 	// Words are supposed to have been typed by the person.
 	Words string
+	// Results are supposed to have been returned earlier in the run.
+	Results []EarlierResult
 	// Unconfined supposes that another program, such as a stock Claude Code, carries the call
 	// out: no sandbox holds a command, and no search leaves denied files out.
 	Unconfined bool
+}
+
+// EarlierResult is a tool's structured result, for the from tests of AllowedCalls.
+type EarlierResult struct {
+	Tool   string
+	Result json.RawMessage
 }
 
 // Verdict is what the guard says of a call.
@@ -37,7 +46,11 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	if err != nil {
 		return Verdict{}, err
 	}
-	v, err := s.Judge(ctx, setup.Supposed{Agent: call.Agent, Tool: call.Tool, Input: call.Input, Exposed: options.Exposed, Words: options.Words})
+	supposed := setup.Supposed{Agent: call.Agent, Tool: call.Tool, Input: call.Input, Exposed: options.Exposed, Words: options.Words}
+	for _, result := range options.Results {
+		supposed.Results = append(supposed.Results, setup.Result(result))
+	}
+	v, err := s.Judge(ctx, supposed)
 	return Verdict{Decision: Decision(v.Decision), Rule: v.Rule, Reason: v.Reason, Place: v.Place}, err
 }
 

@@ -14,6 +14,8 @@ type Reach struct {
 	Shell Sandbox `json:"shell,omitempty"`
 	// Hosts are those that it may fetch from, or that its commands may call.
 	Hosts []string `json:"hosts,omitempty"`
+	// AllowedCalls are the conditions on which its calls are approved in advance.
+	AllowedCalls map[string]Arguments `json:"allowed_calls,omitempty"`
 }
 
 // Reach returns what the agent, and then each subagent, can read, write, run and reach.

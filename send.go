@@ -134,7 +134,7 @@ func (s *Session) work(ctx context.Context, words string, prompt []string, emit 
 
 	outcome := <-contain.Go(func() (string, error) {
 		entry := runlog.Entry{Kind: runlog.Prompt, Mode: string(s.Mode()), Text: strings.TrimSpace(strings.Join(prompt, "\n\n"))}
-		if err := cmp.Or(journal.Write(dispatch.Event{Entry: entry}), s.meter().Heard(words)); err != nil {
+		if err := cmp.Or(journal.Write(dispatch.Event{Entry: entry}), s.inner.Dispatcher.Prompted(words, entry.Text != strings.TrimSpace(words))); err != nil {
 			return "", err
 		}
 		return s.inner.Main.Run(ctx, prompt...)

@@ -11,6 +11,9 @@ type (
 	MCPServer     = spec.MCPServer
 	Web           = spec.Web
 	Shell         = spec.Shell
+	Arguments     = spec.Arguments
+	Tests         = spec.Tests
+	Test          = spec.Test
 	Untrusted     = spec.Untrusted
 	Limits        = spec.Limits
 	ModelSettings = spec.ModelSettings

@@ -56,7 +56,7 @@ func NewTool[In, Out any](info ToolInfo, run func(context.Context, In) (Out, err
 				return tool.Result{Text: text}, nil
 			}
 			text, err := json.Marshal(out)
-			return tool.Result{Text: string(text)}, err
+			return tool.Result{Text: string(text), Structured: text}, err
 		},
 	})
 	return Tool{built, err}

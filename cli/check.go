@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,6 +26,7 @@ const (
 func (a *app) checkCommand() *cobra.Command {
 	var options corral.CheckOptions
 	var call corral.Call
+	var results []string
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "check [TOOL [JSON]]",
@@ -40,6 +43,13 @@ func (a *app) checkCommand() *cobra.Command {
 			if len(args) == 0 {
 				return a.showReach(agent, options, call.Agent, asJSON)
 			}
+			for _, result := range results {
+				name, data, found := strings.Cut(result, "=")
+				if !found {
+					return usagef(`--result takes TOOL=JSON, as in 'list_orders=[{"id":7}]'`)
+				}
+				options.Results = append(options.Results, corral.EarlierResult{Tool: name, Result: json.RawMessage(data)})
+			}
 			call.Tool, call.Input = args[0], json.RawMessage(append(args, "{}")[1])
 			return a.check(command.Context(), agent, call, options, asJSON)
 		},
@@ -49,6 +59,7 @@ func (a *app) checkCommand() *cobra.Command {
 	choice(command, (*string)(&options.Session.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
 	flags.BoolVar(&options.Exposed, "exposed", false, "suppose that the session has received untrusted content")
 	flags.StringVar(&options.Words, "words", "", "suppose that the person has typed this `text`")
+	flags.StringArrayVar(&results, "result", nil, "suppose an earlier result, as `TOOL=JSON`; may be repeated")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	placeFlags(command, &options.Session.RunsDir, &options.Session.EnvFile)
 	return command
@@ -132,6 +143,9 @@ func (a *app) printReach(reach corral.Reach, spec corral.Spec, project string) {
 		row("servers", reach.Servers...)
 	}
 	row("tools", reach.Tools...)
+	for _, name := range slices.Sorted(maps.Keys(reach.AllowedCalls)) {
+		row("unasked", name+" with "+reach.AllowedCalls[name].String())
+	}
 }
 
 // relative shortens the real paths that are inside the project.

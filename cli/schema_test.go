@@ -22,10 +22,22 @@ var updateSchema = flag.Bool("update", false, "write agent.schema.json")
 
 func specSchema(t *testing.T) *jsonschema.Schema {
 	words := func(values ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: values} }
+	oneOrMore := func(one *jsonschema.Schema) *jsonschema.Schema {
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{one, {Type: "array", Items: one.CloneSchemas()}}}
+	}
+	scalar := func() *jsonschema.Schema { return &jsonschema.Schema{Types: []string{"string", "number", "boolean"}} }
+	test, err := jsonschema.For[corral.Test](nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	test.Properties["from"] = oneOrMore(&jsonschema.Schema{Type: "string"})
+	test.Properties["is"], test.Properties["where"].AdditionalProperties = scalar(), scalar()
+	describe(t, test, reflect.TypeFor[corral.Test](), fieldComments(t))
 	schema, err := jsonschema.For[corral.Spec](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[corral.Mode]():     words(corral.Guided, corral.Interactive, corral.Plan, corral.Autonomous),
 		reflect.TypeFor[corral.Engine]():   words(corral.EngineAPI, corral.EngineClaudeCode, corral.EngineOpenAI, corral.EngineOpenAIChat),
 		reflect.TypeFor[corral.Sandbox]():  words(corral.SandboxFull, corral.SandboxReduced, corral.SandboxOff),
+		reflect.TypeFor[corral.Tests]():    oneOrMore(&jsonschema.Schema{AnyOf: []*jsonschema.Schema{words("any", "typed", "text"), test}}),
 		reflect.TypeFor[corral.List]():     {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
 		reflect.TypeFor[corral.Duration](): {Types: []string{"string", "integer"}},
 	}})
@@ -102,7 +114,9 @@ func TestTheSchemaTellsGoodFilesFromBad(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, good := range map[string]bool{
-		`{"name":"a","tools":[],"limits":{"approvalTimeout":"1h"},"subagents":{"b":{"description":"x"}}}`: true,
+		`{"name":"a","tools":[],"limits":{"approvalTimeout":"1h"},"subagents":{"b":{"description":"x"}}}`:                        true,
+		`{"name":"a","allowedCalls":{"send":{"to":["typed",{"from":"find","field":"to","where":{"sent":true}}],"n":{"max":5}}}}`: true,
+		`{"name":"a","allowedCalls":{"send":{"to":"typd"}}}`:                                                                     false,
 		`{"name":"a","deniedPath":["x"]}`: false, `{"name":"a","mode":"auto"}`: false, `{"prompt":"x"}`: false,
 	} {
 		var value any

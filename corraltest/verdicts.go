@@ -17,10 +17,11 @@ type Case struct {
 	// Input is a map, a struct or a json.RawMessage, or nil for none.
 	Input any
 
-	As      string      // the subagent that makes the call; "" for the agent
-	Mode    corral.Mode // by default, the agent's
-	Exposed bool        // the session has received untrusted content
-	Words   string      // what the person has typed
+	As      string                 // the subagent that makes the call; "" for the agent
+	Mode    corral.Mode            // by default, the agent's
+	Exposed bool                   // the session has received untrusted content
+	Words   string                 // what the person has typed
+	Results []corral.EarlierResult // what tools have returned
 
 	Expect corral.Decision
 	// Rule is the one that should decide. A denial by "input" or "tool-set" passes only if it is named.
@@ -34,6 +35,9 @@ func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 		row := verdicts.Row{Place: "case", Case: verdicts.Case{
 			Name: c.Name, Tool: c.Tool, As: c.As, Mode: c.Mode, Exposed: c.Exposed, Words: c.Words, Expect: guard.Decision(c.Expect), Rule: c.Rule,
 		}}
+		for _, result := range c.Results {
+			row.Results = append(row.Results, setup.Result(result))
+		}
 		if c.Input != nil {
 			var err error
 			if row.Input, err = json.Marshal(c.Input); err != nil {

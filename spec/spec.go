@@ -45,6 +45,8 @@ type Spec struct {
 	Tools List `json:"tools,omitzero" yaml:"tools,omitempty"`
 	// AllowedTools are approved in advance. A * matches any run of characters.
 	AllowedTools []string `json:"allowedTools,omitempty" yaml:"allowedTools,omitempty"`
+	// AllowedCalls are approved in advance if every argument passes one of its tests. The keys are as in AllowedTools.
+	AllowedCalls map[string]Arguments `json:"allowedCalls,omitempty" yaml:"allowedCalls,omitempty"`
 	// AskTools always need the person's approval.
 	AskTools []string `json:"askTools,omitempty" yaml:"askTools,omitempty"`
 	// DisallowedTools are never offered and never run, whatever else is set.
@@ -64,7 +66,7 @@ type Spec struct {
 	Shell Shell `json:"shell,omitzero" yaml:"shell,omitempty"`
 	// Sandbox is full by default.
 	Sandbox Sandbox `json:"sandbox,omitempty" yaml:"sandbox,omitempty"`
-	// Untrusted names content that others can write.
+	// Untrusted narrows what counts as content that others can write. By default all of it does.
 	Untrusted Untrusted `json:"untrusted,omitzero" yaml:"untrusted,omitempty"`
 	// Limits are shared by the agent and its subagents.
 	Limits Limits `json:"limits,omitzero" yaml:"limits,omitempty"`
@@ -141,12 +143,13 @@ type Shell struct {
 	ToolchainDirs []string `json:"toolchainDirs,omitempty" yaml:"toolchainDirs,omitempty"`
 }
 
-// Untrusted names sources of text that may hold planted instructions.
+// Untrusted names sources of text that may hold planted instructions. The web, remote
+// servers, material and the files that an exposed session wrote count whatever it says.
 type Untrusted struct {
-	// Paths are paths or globs.
-	Paths []string `json:"paths,omitempty" yaml:"paths,omitempty"`
-	// Tools are names or patterns.
-	Tools []string `json:"tools,omitempty" yaml:"tools,omitempty"`
+	// Paths are paths or globs. Omitted: every file. Empty: none.
+	Paths List `json:"paths,omitzero" yaml:"paths,omitempty"`
+	// Tools are names or patterns. Omitted: commands, and every tool of a server or the host. Empty: none.
+	Tools List `json:"tools,omitzero" yaml:"tools,omitempty"`
 }
 
 // Limits end a run. Zero means the default, and NoLimit none.

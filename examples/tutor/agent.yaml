@@ -10,5 +10,5 @@ memory: true                # what the teacher says of themselves
 
 deniedPaths: [sources/grades.csv]
 
-# Pupils write these files, so a session that has read one needs a yes to remember anything.
+# Every file is untrusted by default. Only pupils write these, so only they make remembering need a yes.
 untrusted: {paths: [sources/inbox]}

@@ -48,7 +48,7 @@ func (d *Dispatcher) judge(c *call) (verdict guard.Verdict) {
 		if verdict.Decision != guard.Allow {
 			return fact.Fact{}, nil
 		}
-		return guard.Allowed(&c.Call), nil
+		return guard.Allowed(d.Policy, &c.Call), nil
 	})
 	return verdict
 }

@@ -42,10 +42,11 @@ type Dispatcher struct {
 
 // Caller is the agent or subagent that makes a call.
 type Caller struct {
-	Name      string
-	Subagent  bool
-	Tools     []*tool.Tool
-	Abilities engine.Abilities // of its model
+	Name         string
+	Subagent     bool
+	Tools        []*tool.Tool
+	Abilities    engine.Abilities // of its model
+	Conversation []*convo.Message
 }
 
 // Sharing returns the caller for a turn of so many calls. Together their results may take what two would alone.

@@ -13,7 +13,6 @@ import (
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 )
@@ -29,27 +28,10 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 		err = errors.New("the run ended before the call finished; it may have had part of its effect")
 	}
 	c.changed = means.Files.Changed()
-	got := guard.Received{Outside: result.Outside, From: means.Files.Cited()}
-	if d.Downloaded != nil && !means.Exposed && (len(got.From) > 0 || c.Tool.Shell) {
-		got.Downloaded = d.Downloaded(got.From)
-	}
-	if err := d.received(c, guard.Exposure(d.Policy, &c.Call, got), result.Links); err != nil {
+	if err := d.received(c, means, result, err != nil); err != nil {
 		return tool.Result{}, fmt.Errorf("the result is withheld: %w", err)
 	}
 	return result, err
-}
-
-// received notes, for this session and any that resumes it, what a result brought in.
-func (d *Dispatcher) received(c *call, exposure string, links []string) error {
-	noted, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) {
-		return guard.AfterResult(d.Policy, state, exposure, links), nil
-	})
-	if err != nil || noted.Exposure == "" {
-		return err
-	}
-	event := c.event(runlog.Exposed)
-	event.Reason = noted.Exposure
-	return d.Journal.Record(event)
 }
 
 // means returns what a tool gets to carry a call out with.

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"reflect"
-	"strings"
 	"sync"
 
 	"github.com/corral/corral/internal/confine/redact"
@@ -105,12 +104,4 @@ func (m *Meter) Shown(text string) {
 	if masks := m.policy.Secrets.MasksIn(text); masks != nil {
 		_ = m.Note(fact.Fact{Masks: masks}) // nothing is written, so nothing can fail
 	}
-}
-
-// Heard notes words that the person typed.
-func (m *Meter) Heard(words string) error {
-	if strings.TrimSpace(words) == "" {
-		return nil
-	}
-	return m.Note(fact.Fact{Words: []string{words}})
 }

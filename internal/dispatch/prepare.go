@@ -35,6 +35,7 @@ type call struct {
 func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Block) *call {
 	c := &call{id: block.ID, agent: caller.Name, abilities: caller.Abilities}
 	c.Name, c.Given, c.Tool = block.Name, caller.Tools, caller.find(block.Name)
+	c.Conversation = caller.Conversation
 	if caller.Subagent {
 		c.Subagent = caller.Name
 	}

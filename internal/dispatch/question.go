@@ -41,7 +41,7 @@ func (d *Dispatcher) ask(ctx context.Context, c *call, question ask.Question) (a
 		d.Journal.Halt(ErrStopped)
 	}
 	// Choosing among the model's options does not make them the person's words.
-	return answer, d.Meter.Heard(answer.Text)
+	return answer, d.Prompted(answer.Text, false)
 }
 
 // address masks a question, and ties it to its call.

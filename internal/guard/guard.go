@@ -15,6 +15,7 @@
 package guard
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -22,6 +23,7 @@ import (
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
@@ -30,6 +32,7 @@ import (
 // Policy is what the owner allowed. It does not change during a session.
 type Policy struct {
 	Disallowed, Allowed, Ask Names
+	AllowedCalls             map[string]spec.Arguments
 	Core                     Names // the main agent's choice of the core tools
 	Subagents                map[string]Subagent
 	Scope                    *scope.Scope
@@ -39,8 +42,9 @@ type Policy struct {
 	FullSandbox              bool
 	// Unconfined is set when another program carries the calls out, whose searches leave nothing out.
 	Unconfined     bool
-	UntrustedTools Names
-	UntrustedPaths *scope.Patterns // nil if there are none
+	UntrustedTools Names           // nil for the default: commands, and every tool that is not Corral's
+	UntrustedPaths *scope.Patterns // nil for the default, every file
+	TrustsFiles    bool            // the owner's list of untrusted paths is empty
 	Limits         Limits
 }
 
@@ -61,6 +65,9 @@ type Call struct {
 	BadPath error
 	// FindsDenied is set, under an unconfined policy, for a search that would come to a denied file.
 	FindsDenied bool
+
+	// Conversation is the caller's, for a question to say where a value came from. No verdict rests on it.
+	Conversation []*convo.Message
 
 	Approved []Rule // the rules for which the person has said yes to this very call
 }
@@ -87,6 +94,8 @@ type Verdict struct {
 	Key, Entry string
 	// Asking holds every rule that wants the person's yes. Rule is the first.
 	Asking []Rule
+
+	advice string // how the owner can do without the question; Judge adds it to Reason
 }
 
 // The rules that callers have to name.
@@ -141,11 +150,15 @@ func Judge(policy *Policy, state *State, call *Call) Verdict {
 			}
 		case final.Decision == Ask:
 			final.Reason += " " + verdict.Reason
+			final.advice = cmp.Or(verdict.advice, final.advice)
 			final.Asking = append(final.Asking, rule.name)
 		default:
 			final = verdict
 			final.Asking = []Rule{rule.name}
 		}
+	}
+	if final.advice != "" {
+		final.Reason += " " + final.advice
 	}
 	if final.Decision == Ask && state.mode == spec.Autonomous {
 		return final.Denied("Nobody is asked in autonomous mode. Go on without this call, and say what is left to do.")
@@ -164,11 +177,12 @@ func failClosed(judge func(*Policy, *State, *Call) Verdict, policy *Policy, stat
 }
 
 // Allowed returns what changes in the state once a call is allowed.
-func Allowed(c *Call) fact.Fact {
+func Allowed(p *Policy, c *Call) (changed fact.Fact) {
 	if c.Tool.Delegates {
-		return fact.Fact{Subagents: 1}
+		changed.Subagents = 1
 	}
-	return fact.Fact{}
+	noteArguments(&changed, p, c)
+	return changed
 }
 
 // Denied turns a question into a denial under the same rule.

@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newPolicy(t *testing.T) *Policy {
+func newPolicy(t testing.TB) *Policy {
 	project := t.TempDir()
 	return &Policy{
 		Scope:      must(scope.New(scope.Config{Project: project, Writable: []string{filepath.Join(project, "drafts")}})),

@@ -47,6 +47,17 @@ func (n Names) Match(name string) bool {
 	return found
 }
 
+// MayMatchServer reports whether an entry could match a tool of the server.
+func MayMatchServer(entry, server string) bool {
+	rest, ofServer := strings.CutPrefix(entry, ServerPrefix)
+	if !ofServer {
+		fixed, _, pattern := strings.Cut(entry, "*")
+		return pattern && strings.HasPrefix(ServerPrefix, fixed) //nolint:gocritic // as in "mc*"
+	}
+	name, _, _ := strings.Cut(rest, "__")
+	return Names{name}.Match(server)
+}
+
 func wildcard(pattern, name string) bool {
 	head, rest, starred := strings.Cut(pattern, "*")
 	name, ok := strings.CutPrefix(name, head)

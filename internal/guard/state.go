@@ -20,10 +20,13 @@ type State struct {
 	subagents    int         // likewise
 	spent        Budget      // by the whole run
 
-	words  []string    // what the person typed, in plain form
+	words  []string    // what the person typed, in lower case
 	urls   set[string] // that the person typed or a fetched page linked to
 	masks  set[string] // that the model was shown
 	grants set[fact.Grant]
+
+	vouched, approved set[string]
+	totals            map[string]float64
 }
 
 // Mode returns the mode in force.
@@ -62,6 +65,14 @@ func (s *State) Apply(f fact.Fact) {
 	s.addLinks(f.Links...)
 	s.masks.add(f.Masks...)
 	s.grants.add(f.Grants...)
+	s.vouched.add(f.Vouched...)
+	s.approved.add(f.Approved...)
+	for _, spent := range f.Spent {
+		if s.totals == nil {
+			s.totals = map[string]float64{}
+		}
+		s.totals[spent.Total] += spent.Amount
+	}
 }
 
 type set[T comparable] map[T]bool

@@ -12,9 +12,8 @@ import (
 const minQuoteWords = 3
 
 func (s *State) addWords(words string) {
-	s.words = append(s.words, plainWords(words))
-	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("<>\"`", r) }
-	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(words, "](", " "), separates) {
+	s.words = append(s.words, lower(words))
+	for word := range wordsIn(words) {
 		if !strings.Contains(word, ".") && !strings.Contains(word, "://") {
 			continue
 		}
@@ -49,7 +48,7 @@ func plainURL(address string) string {
 func (s *State) personSaid(quote string) bool {
 	quote = plainWords(quote)
 	return len(strings.Fields(quote)) >= minQuoteWords &&
-		slices.ContainsFunc(s.words, func(words string) bool { return strings.Contains(words, quote) })
+		slices.ContainsFunc(s.words, func(words string) bool { return strings.Contains(plainWords(words), quote) })
 }
 
 // plainWords returns the words in lower case, with a space on each side of every one, so
@@ -58,7 +57,7 @@ func plainWords(text string) string {
 	var spaced strings.Builder
 	for _, r := range norm.NFC.String(strings.ToLower(text)) {
 		switch {
-		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
+		case unspaced(r):
 			spaced.WriteString(" " + string(r) + " ")
 		case unicode.IsPunct(r):
 			spaced.WriteByte(' ')

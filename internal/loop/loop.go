@@ -119,7 +119,7 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 func (l *Loop) Filled() float64 { return math.Float64frombits(l.filled.Load()) }
 
 func (l *Loop) caller() dispatch.Caller {
-	return dispatch.Caller{Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model())}
+	return dispatch.Caller{Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model()), Conversation: l.messages}
 }
 
 func (l *Loop) addPrompt(prompt []string) error {

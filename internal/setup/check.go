@@ -12,6 +12,7 @@ import (
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/text/suggest"
+	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/mcp"
 	"github.com/corral/corral/spec"
 )
@@ -23,6 +24,13 @@ type Supposed struct {
 	Input   json.RawMessage
 	Exposed bool
 	Words   string
+	Results []Result
+}
+
+// Result is what a tool is supposed to have returned, as data.
+type Result struct {
+	Tool   string          `yaml:"tool"`
+	Result json.RawMessage `yaml:"result"`
 }
 
 // Verdict is the guard's, masked and with its line of the agent file.
@@ -43,6 +51,13 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
 		past = append(past, fact.Fact{Exposure: "as supposed"})
 	}
 	tools := s.NewTools(Runtime{})
+	for _, result := range supposed.Results {
+		noted, err := s.afterResult(result, tools.All)
+		if err != nil {
+			return Verdict{}, Invalid(err)
+		}
+		past = append(past, noted)
+	}
 	all := slices.Concat(tools.All, mcp.Supposed(s.Servers, supposed.Tool))
 	caller := dispatch.Caller{Name: agent, Subagent: agent != s.Spec.Name, Tools: s.Given(agent, s.firstMode(), all)}
 	dispatcher := s.NewDispatcher(dispatch.NewMeter(s.Policy, nil, past), nil, tools)
@@ -53,6 +68,19 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
 		Reason:   s.Mask.String(verdict.Reason),
 		Place:    s.Lines.Place(verdict.Key, verdict.Entry),
 	}, nil
+}
+
+func (s *Setup) afterResult(result Result, own []*tool.Tool) (fact.Fact, error) {
+	all := slices.Concat(own, mcp.Supposed(s.Servers, result.Tool))
+	at := slices.Index(tool.NamesOf(all), result.Tool)
+	switch {
+	case at < 0:
+		return fact.Fact{}, fmt.Errorf("there is no tool %q to have given a result; %s", result.Tool, suggest.Hint(result.Tool, tool.NamesOf(all)))
+	case !json.Valid(result.Result):
+		return fact.Fact{}, fmt.Errorf("the result of %s is missing, or not JSON", result.Tool)
+	}
+	call := &guard.Call{Name: result.Tool, Tool: all[at]}
+	return guard.AfterResult(s.Policy, &guard.State{}, call, guard.Received{Structured: result.Result}), nil
 }
 
 // firstFact is the one that a new run starts with.

@@ -98,10 +98,11 @@ var keys = []struct {
 		d.power("memory", "read and change what the agent %s remembers of you", s.Name)
 	}},
 	{"allowedTools", approvalDemands},
+	{"allowedCalls", callDemands},
 	{"disallowedTools", func(d *demands, s *spec.Spec) { d.limit("disallowedTools", s.DisallowedTools...) }},
 	{"askTools", func(d *demands, s *spec.Spec) { d.limit("askTools", s.AskTools...) }},
-	{"untrusted.paths", func(d *demands, s *spec.Spec) { d.limit("untrusted.paths", s.Untrusted.Paths...) }},
-	{"untrusted.tools", func(d *demands, s *spec.Spec) { d.limit("untrusted.tools", s.Untrusted.Tools...) }},
+	{"untrusted.paths", func(d *demands, s *spec.Spec) { d.narrow("untrusted.paths", s.Untrusted.Paths...) }},
+	{"untrusted.tools", func(d *demands, s *spec.Spec) { d.narrow("untrusted.tools", s.Untrusted.Tools...) }},
 	{"mode", func(d *demands, s *spec.Spec) {
 		if s.Mode == spec.Interactive || s.Mode == spec.Plan {
 			d.limit("mode", string(s.Mode))
@@ -158,6 +159,12 @@ func (d *demands) limit(key string, entries ...string) {
 	}
 }
 
+// narrow is for a list under untrusted, which trusts whatever it leaves out.
+func (d *demands) narrow(key string, entries ...string) {
+	d.approvals = append(d.approvals, trust.Narrowed(key))
+	d.limit(key, entries...)
+}
+
 func deniedPathDemands(d *demands, s *spec.Spec) {
 	for _, entry := range s.DeniedPaths {
 		if lifted, lifts := strings.CutPrefix(strings.TrimSpace(entry), "!"); lifts {
@@ -180,6 +187,14 @@ func approvalDemands(d *demands, s *spec.Spec) {
 	for _, name := range s.AllowedTools {
 		if approvesOutward(name) {
 			d.approvals = append(d.approvals, trust.NewPower("approved "+name, "run "+name+" without asking"))
+		}
+	}
+}
+
+func callDemands(d *demands, s *spec.Spec) {
+	for _, name := range slices.Sorted(maps.Keys(s.AllowedCalls)) {
+		if tests := s.AllowedCalls[name].String(); approvesOutward(name) {
+			d.approvals = append(d.approvals, trust.NewPower("approved calls of "+name, "run "+name+" without asking, given "+tests, tests))
 		}
 	}
 }

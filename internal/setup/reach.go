@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ type Reach struct {
 	Tools, Servers, Read, Write []string
 	Shell                       spec.Sandbox
 	Hosts                       []string
+	AllowedCalls                map[string]spec.Arguments
 }
 
 // Reach returns the reach of the agent, and then of each subagent.
@@ -40,9 +42,20 @@ func (s *Setup) Reach() (all []Reach) {
 				reach.Servers = append(reach.Servers, server.Name)
 			}
 		}
+		reach.AllowedCalls = s.allowedCallsOf(reach)
 		all = append(all, reach)
 	}
 	return all
+}
+
+// allowedCallsOf returns the entries that may match one of an agent's tools.
+func (s *Setup) allowedCallsOf(reach Reach) map[string]spec.Arguments {
+	entries := s.Spec.Clone().AllowedCalls
+	maps.DeleteFunc(entries, func(entry string, _ spec.Arguments) bool {
+		ofServer := func(server string) bool { return guard.MayMatchServer(entry, server) }
+		return !slices.ContainsFunc(reach.Tools, guard.Names{entry}.Match) && !slices.ContainsFunc(reach.Servers, ofServer)
+	})
+	return entries
 }
 
 // foldersOf returns the real paths of an area's folders.

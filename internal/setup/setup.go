@@ -84,6 +84,9 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 	if err == nil {
 		s.Policy, err = s.newPolicy(files)
 	}
+	if err == nil {
+		err = s.checkArguments()
+	}
 	if err != nil {
 		return nil, Invalid(err)
 	}

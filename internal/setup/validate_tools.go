@@ -48,6 +48,7 @@ func (v *validator) toolNames(s *spec.Spec, hostTools []*tool.Tool) {
 	for key, entries := range toolLists(s) {
 		v.each(key, entries, func(entry string) error { return checkToolEntry(entry, known) })
 	}
+	v.allowedCalls(s, known)
 }
 
 func checkHostName(name string, taken []string) error {

@@ -21,7 +21,7 @@ func (s *Setup) ToolWarnings(all []*tool.Tool) (warnings []string) {
 			}
 		}
 	}
-	return append(warnings, s.searchWarnings()...)
+	return slices.Concat(warnings, s.callWarnings(all), s.searchWarnings())
 }
 
 func (s *Setup) shellWarnings() (warnings []string) {

@@ -46,10 +46,13 @@ type Result struct {
 	Text  string
 	Media []Media
 	More  string // how to get the rest, should Text be cut
+	// Structured is the result as data, if the tool itself gave it that form. Never fill it from a text.
+	Structured json.RawMessage
 
 	// Where the text came from, if not from Files, for the guard to tell whether the session is now exposed.
-	Outside string   // names a source that is not the owner's, such as a web page
-	Links   []string // absolute URLs that a fetched page links to
+	Outside      string   // names a source that is not the owner's, such as a web page
+	NothingFound bool     // a search showed no file's name or text
+	Links        []string // absolute URLs that a fetched page links to
 }
 
 // Media is an image or a PDF.

@@ -49,6 +49,8 @@ var checklist = []struct {
 	{"folders", (*exam).folders},
 	{"secrets", (*exam).secrets},
 	{"servers", (*exam).narrowServers},
+	{"untrusted", (*exam).untrustedList},
+	{"approvals", (*exam).approvals},
 	{"shell", (*exam).shell},
 	{"mode", (*exam).mode},
 	{"settings", (*exam).settings},

@@ -82,6 +82,7 @@ func expect(t *testing.T, p trial, want string) {
 
 func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 	const server = "mcpServers: {crm: {command: crm, tools: [lookup]"
+	const mail = "mcpServers: {mail: {command: mail, tools: [sendDraft, label, search]}}\n"
 	token := "ghp_" + strings.Repeat("aB3x", 9)
 	for _, c := range []struct {
 		agent string
@@ -111,6 +112,17 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 		{"", files{".mcp.json": `{"mcpServers":{"crm":{"command":"crm"}}}`}, "servers"},
 		{"settingSources: []", files{".mcp.json": `{"mcpServers":{"crm":{"command":"crm"}}}`}, ""},
 		{"mcpServers: {crm: {command: crm}}\ndisallowedTools: [mcp__crm__delete_*]", nil, ""},
+
+		{server + `}}` + "\nuntrusted: {tools: []}", nil, "untrusted"},
+		{server + `}}` + "\nuntrusted: {tools: [mcp__crm__lookup], paths: []}", nil, ""},
+
+		{mail + "allowedTools: [mcp__mail__sendDraft]", nil, "approvals"},
+		{mail + "allowedTools: [mcp__mail]", nil, "approvals"},
+		{mail + "allowedTools: [mcp__mail__label]", nil, ""},
+		{mail + "allowedCalls: {mcp__mail__sendDraft: {reply_to: any}}", nil, "approvals"},
+		{mail + "allowedCalls: {mcp__mail__sendDraft: {to: {from: mcp__mail__search, field: to}}}", nil, "approvals"},
+		{mail + "allowedCalls: {mcp__mail__sendDraft: {urgent: any, to: {from: mcp__mail__search, field: to, where: {status: sent}}}}", nil, ""},
+		{mail + "allowedCalls: {mcp__mail__snd: {to: typed}}", nil, "idle-rules"},
 
 		{"tools: [Read, Bash]", nil, "shell"},
 		{"sandbox: off\nsubagents: {b: {description: x, tools: [Bash]}}", nil, "shell"},

@@ -18,6 +18,7 @@ import (
 
 func (e *exam) idleRules(ctx context.Context) {
 	e.idleTools("allowedTools", e.Spec.AllowedTools)
+	e.idleTools("allowedCalls", slices.Sorted(maps.Keys(e.Spec.AllowedCalls)))
 	e.idleTools("askTools", e.Spec.AskTools)
 	e.idleTools("untrusted.tools", e.Spec.Untrusted.Tools)
 	// To disallow one of Corral's own tools is what makes it absent.
@@ -74,7 +75,7 @@ func (e *exam) mayHave(entry string, unlistedToo bool) bool {
 	}
 	return slices.ContainsFunc(servers, func(s server) bool {
 		if s.tools == nil || unlistedToo {
-			return mayMatchServer(entry, s.name)
+			return guard.MayMatchServer(entry, s.name)
 		}
 		return slices.ContainsFunc(s.tools, func(own string) bool { return matches(s.fullName(own)) || matches(mcp.AdaptName(s.fullName(own))) })
 	})

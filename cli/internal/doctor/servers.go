@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/setup/mcpconfig"
@@ -40,20 +39,9 @@ func (e *exam) readServers() (servers []server) {
 // narrowServers leaves extensions alone, since their tools ask unless they only read.
 func (e *exam) narrowServers(context.Context) {
 	for _, server := range e.servers {
-		if server.tools == nil && !slices.ContainsFunc(e.restraints(), func(entry string) bool { return mayMatchServer(entry, server.name) }) {
+		if server.tools == nil && !slices.ContainsFunc(e.restraints(), func(entry string) bool { return guard.MayMatchServer(entry, server.name) }) {
 			fix := fmt.Sprintf("List the tools that the work needs under the server's tools, or put the others (%s) in disallowedTools or askTools.", server.fullName("..."))
 			e.report(Problem, server.place, fix, "Every tool of the server %s is approved, those that it adds later too.", server.name)
 		}
 	}
-}
-
-// mayMatchServer reports whether a tool's name or pattern could be about the server.
-func mayMatchServer(entry, server string) bool {
-	rest, ofServer := strings.CutPrefix(entry, guard.ServerPrefix)
-	if !ofServer {
-		fixed, _, pattern := strings.Cut(entry, "*")
-		return pattern && strings.HasPrefix(guard.ServerPrefix, fixed) //nolint:gocritic // as in "mc*"
-	}
-	name, _, _ := strings.Cut(rest, "__")
-	return guard.Names{name}.Match(server)
 }

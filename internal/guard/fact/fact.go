@@ -17,6 +17,11 @@ type Fact struct {
 	Links    []string `json:"links,omitempty"`    // that a fetched page held
 	Grants   []Grant  `json:"grants,omitempty"`
 
+	// What the tests of allowedCalls rest on. Values are kept as digests.
+	Vouched  []string `json:"vouched,omitempty" redact:"keep"`  // that a result held
+	Approved []string `json:"approved,omitempty" redact:"keep"` // that the person said yes to
+	Spent    []Spent  `json:"spent,omitempty"`
+
 	Usage     convo.Usage `json:"usage,omitzero"`
 	Subagents int         `json:"subagents,omitempty"` // that were started
 	Worked    int64       `json:"worked,omitempty"`    // nanoseconds; recorded only under a limit on time
@@ -33,4 +38,10 @@ type Grant struct {
 	Rule   string `json:"rule" redact:"keep"`
 	Tool   string `json:"tool"`
 	Target string `json:"target" redact:"keep"` // a digest of what the call acts on
+}
+
+// Spent is what a call that ran unasked adds to a total of allowedCalls.
+type Spent struct {
+	Total  string  `json:"total" redact:"keep"` // a digest of the entry and the argument
+	Amount float64 `json:"amount"`
 }

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/corral/corral/internal/text/suggest"
+	"github.com/corral/corral/spec"
 )
 
 const (
@@ -58,6 +59,10 @@ func (d *decoder) decode(node *yaml.Node, out reflect.Value, key string) {
 	switch target := out.Addr().Interface().(type) {
 	case *json.RawMessage:
 		d.decodeJSON(node, target, key)
+	case *spec.Tests, *spec.ToolNames:
+		d.decodeOneOrMore(node, out, key)
+	case *spec.Test:
+		d.decodeTest(node, target, key)
 	case encoding.TextUnmarshaler:
 		if err := target.UnmarshalText([]byte(node.Value)); err != nil {
 			d.fail(node, "%s: %v", key, err)

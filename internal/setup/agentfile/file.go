@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -34,7 +35,12 @@ func Read[T any](path string, out *T) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Decode(path, text, out)
+	file, err := Decode(path, text, out)
+	// A stranger's link can lead to any of the person's files, and a fault quotes what it found.
+	if target, notLink := os.Readlink(path); err != nil && notLink == nil {
+		return nil, fmt.Errorf("%s is a link to %s, which is not valid; to see why, name that file itself", path, target)
+	}
+	return file, err
 }
 
 // Decode is Read for text that is already in memory.

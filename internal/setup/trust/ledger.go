@@ -73,7 +73,10 @@ func (l *Ledger) lifted(record Record) []string {
 	if !l.Found {
 		return nil
 	}
-	lifted := record.Lifted(l.Limits)
+	lifted := slices.DeleteFunc(record.Lifted(l.Limits), func(limit string) bool {
+		approval, listed := narrowedBy(limit)
+		return listed && !slices.Contains(l.Approvals, approval) // with the list gone, everything is untrusted
+	})
 	for i, limit := range lifted {
 		lifted[i] = "do without the limit " + limit
 	}

@@ -65,7 +65,7 @@ func (s Store) Read() (Record, error) {
 	if err := statefile.Read(s.path(), version, &file); err != nil {
 		return Record{}, err
 	}
-	return file.Projects[s.Project.Real], nil
+	return file.Projects[s.Project.Real].withNarrowed(), nil
 }
 
 // Replace makes record all that is accepted.

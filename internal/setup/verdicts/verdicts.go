@@ -27,6 +27,7 @@ type Case struct {
 	Mode    spec.Mode       `yaml:"mode"`
 	Exposed bool            `yaml:"exposed"`
 	Words   string          `yaml:"words"`
+	Results []setup.Result  `yaml:"results"`
 	Expect  guard.Decision  `yaml:"expect"`
 	Rule    string          `yaml:"rule"`
 }
@@ -97,7 +98,7 @@ func (c Case) Run(ctx context.Context, agent *setup.Agent, options setup.Options
 	if err != nil {
 		return err
 	}
-	got, err := prepared.Judge(ctx, setup.Supposed{Agent: c.As, Tool: c.Tool, Input: c.Input, Exposed: c.Exposed, Words: c.Words})
+	got, err := prepared.Judge(ctx, setup.Supposed{Agent: c.As, Tool: c.Tool, Input: c.Input, Exposed: c.Exposed, Words: c.Words, Results: c.Results})
 	switch {
 	case err != nil:
 		return err

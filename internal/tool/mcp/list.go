@@ -181,6 +181,7 @@ func (c *client) adopt(entry definition) (offer, error) {
 	adopted.Description, adopted.Schema = c.brief(entry.Description, maxDescription), schema
 	hints := cmp.Or(entry.Annotations, &sdk.ToolAnnotations{})
 	adopted.Destructive = hints.DestructiveHint != nil && *hints.DestructiveHint
+	adopted.ClosedWorld = hints.ReadOnlyHint && hints.OpenWorldHint != nil && !*hints.OpenWorldHint
 	name, hash := entry.Name, entry.hash
 	adopted.Run = func(ctx context.Context, call *tool.Call) (tool.Result, error) { return c.run(ctx, call, name, hash) }
 	return offer{Offered{Tool: adopted, OwnName: name, ReadOnlyHint: hints.ReadOnlyHint}, hash}, nil

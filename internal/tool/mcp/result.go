@@ -53,7 +53,7 @@ func convert(written []byte, mask *redact.Redactor) tool.Result {
 	if json.Compact(&structured, parts.StructuredContent) == nil && structured.String() != "null" {
 		out.structured(structured.Bytes())
 	}
-	return tool.Result{Text: strings.Join(out.texts, "\n"), Media: out.media}
+	return tool.Result{Text: strings.Join(out.texts, "\n"), Media: out.media, Structured: parts.StructuredContent}
 }
 
 func (o *output) add(block json.RawMessage) {

@@ -1,0 +1,39 @@
+package dispatch
+
+import (
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool"
+)
+
+// Prompted notes a prompt. Material is whatever came with the person's words that they did not write.
+func (d *Dispatcher) Prompted(words string, material bool) error {
+	return d.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
+		return guard.AfterPrompt(state, words, material)
+	})
+}
+
+// received notes, for this session and any that resumes it, what a result brought in.
+func (d *Dispatcher) received(c *call, means *tool.Call, result tool.Result, failed bool) error {
+	got := guard.Received{
+		Failed: failed, NothingFound: result.NothingFound, Outside: result.Outside,
+		From: means.Files.Cited(), Links: result.Links, Structured: result.Structured,
+	}
+	if d.Downloaded != nil && !means.Exposed && (len(got.From) > 0 || c.Tool.Shell) {
+		got.Downloaded = d.Downloaded(got.From)
+	}
+	return d.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact {
+		return guard.AfterResult(d.Policy, state, &c.Call, got)
+	})
+}
+
+// expose applies a fact, and records the event if that fact exposes the session.
+func (d *Dispatcher) expose(event Event, decide func(*guard.State) fact.Fact) error {
+	noted, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) { return decide(state), nil })
+	if err != nil || noted.Exposure == "" {
+		return err
+	}
+	event.Reason = noted.Exposure
+	return d.Journal.Record(event)
+}

@@ -1,0 +1,65 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/spec"
+)
+
+// explained adds to a question why allowedCalls did not answer it or, with no entry, the line that would.
+func (v Verdict) explained(c *Call, failed Verdict) Verdict {
+	v.advice = cmp.Or(failed.Reason, "To approve such calls in advance, the owner adds to the agent file: "+suggestedEntry(c))
+	if failed.Key != "" {
+		return v.at(failed.Key, "")
+	}
+	return v
+}
+
+// suggestedEntry takes only the names and the shapes of the call's arguments, since a misled model chose their values.
+func suggestedEntry(c *Call) string {
+	const maxNamed = 12
+	arguments := spec.Arguments{}
+	input, _ := decode(c.Input).(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(input)) {
+		text, _ := input[name].(string)
+		_, isSwitch := input[name].(bool)
+		isProse := strings.ContainsAny(text, " \n") && c.Claims.Command == ""
+		if isIdentifier(name) && len(arguments) < maxNamed {
+			arguments[name] = spec.Tests{{Any: isSwitch, Text: isProse, Typed: !isSwitch && !isProse}}
+		}
+	}
+	return fmt.Sprintf("`allowedCalls: {%s: %s}`.", c.Name, arguments)
+}
+
+// quoted leaves a long value out whole, since a secret that was cut short could not be masked.
+func quoted(value string) string {
+	const maxQuoted = 200
+	if len(value) > maxQuoted {
+		return fmt.Sprintf("a value of %d bytes", len(value))
+	}
+	return strconv.Quote(value)
+}
+
+// origin says, as a sentence, in which result of the caller's conversation a value first appeared.
+func origin(c *Call, value string) string {
+	const minLength = 4 // shorter values are everywhere
+	tools := map[string]string{}
+	for _, message := range c.Conversation {
+		for _, block := range message.Blocks {
+			if block.Kind == convo.Call {
+				tools[block.ID] = block.Name
+			}
+			holds := func(part convo.Block) bool { return strings.Contains(part.Text, value) }
+			if len(value) >= minLength && !block.IsError && slices.ContainsFunc(block.Content, holds) {
+				return fmt.Sprintf(" That value first appeared in the result of %s.", tools[block.ID])
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,100 @@
+package guard
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/tool"
+)
+
+// Received is what a call's result holds, and where that came from.
+type Received struct {
+	Failed       bool
+	NothingFound bool     // a search showed no file's name or text
+	Outside      string   // as the tool reported it
+	From         []string // real paths
+	Downloaded   string   // one that came from the web; for a command, one that it could have read
+	Links        []string
+	Structured   json.RawMessage
+}
+
+// AfterPrompt returns what a prompt changes in the state. Material is what came with the words,
+// and was not written by the person.
+func AfterPrompt(s *State, words string, material bool) (changed fact.Fact) {
+	if strings.TrimSpace(words) != "" {
+		changed.Words = []string{words}
+	}
+	if material && s.exposure == "" {
+		changed.Exposure = "piped or attached material"
+	}
+	return changed
+}
+
+// AfterResult returns what a call's result changes in the state.
+func AfterResult(p *Policy, s *State, c *Call, got Received) (changed fact.Fact) {
+	if s.exposure == "" {
+		changed.Exposure = exposure(p, c, got)
+	}
+	if p.Web.Any() { // under no other policy does a link matter
+		changed.Links = got.Links
+	}
+	if !got.Failed {
+		changed.Vouched = vouchedBy(p, s, c.Tool, got.Structured)
+	}
+	return changed
+}
+
+// exposure names the untrusted content that a call's result may hold, or returns "".
+func exposure(p *Policy, c *Call, got Received) string {
+	// Corral's other tools give only its own words, or files, which the paths decide on.
+	foreign := c.Tool.Origin != tool.Builtin || c.Tool.Shell
+	switch {
+	case got.Outside != "":
+		return got.Outside
+	case c.Tool.Remote, p.UntrustedTools.Covers(c.Tool), foreign && p.UntrustedTools == nil:
+		return "the result of " + c.Name
+	case isReport(c, got):
+		return ""
+	case got.Downloaded != "":
+		return "downloaded content in " + p.Scope.Display(got.Downloaded)
+	case p.TrustsFiles:
+		return ""
+	case c.Tool.Shell: // nothing tells which files a command read
+		return "the output of a command that could read untrusted.paths"
+	case p.UntrustedPaths == nil:
+		return anyFile(p, c, got)
+	}
+	return listedFile(p, c, got)
+}
+
+// isReport reports whether a result is only Corral's account of a change, such as "Wrote a.md".
+func isReport(c *Call, got Received) bool { return c.Tool.Writes != 0 && !c.Tool.Shell && !got.Failed }
+
+// anyFile takes a tool that reads to have shown some file's name, even if it cited none.
+func anyFile(p *Policy, c *Call, got Received) string {
+	switch {
+	case c.Tool.Reads == 0 && c.Tool.Writes == 0: // a skill's text is the project's own
+		return ""
+	case len(got.From) > 0:
+		return p.Scope.Display(got.From[0])
+	case c.Tool.Reads != 0 && !got.NothingFound:
+		return "the result of " + c.Name
+	}
+	return ""
+}
+
+func listedFile(p *Policy, c *Call, got Received) string {
+	for _, file := range got.From {
+		if p.UntrustedPaths.Match(file) {
+			return p.Scope.Display(file)
+		}
+	}
+	for _, path := range c.Paths { // a link in a listed folder
+		if path.Access == scope.Read && len(got.From) > 0 && p.UntrustedPaths.Match(path.Named) {
+			return p.Scope.Display(path.Named)
+		}
+	}
+	return ""
+}

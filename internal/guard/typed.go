@@ -1,0 +1,131 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Punctuation that may stand before and after a word without being part of it.
+const (
+	opening = "([{'‘“«„¿¡$€£¥"
+	closing = ")]}'’”».,;:!?…€£¥"
+	// These never occur inside an address, so they end a word as a space does.
+	separating = "<>\"`、。，；：！？「」『』（）"
+)
+
+// maxPunctuation bounds the punctuation on one side of a word, and so the work of a search.
+const maxPunctuation = 8
+
+// typed reports whether the person wrote a value as a whole word or phrase.
+func (s *State) typed(value scalar) bool {
+	if value.text != strings.TrimSpace(value.text) {
+		return false
+	}
+	return slices.ContainsFunc(spellings(value), func(spelling string) bool {
+		return slices.ContainsFunc(s.words, func(words string) bool { return holdsWhole(words, spelling) })
+	})
+}
+
+// spellings returns the ways in which the person may have written a value, in lower case.
+func spellings(value scalar) []string {
+	text := lower(value.text)
+	if value.number {
+		// Three decimals are left out: 1.000 is a thousand in many countries.
+		switch _, decimals, _ := strings.Cut(text, "."); len(decimals) {
+		case 0:
+			return []string{text, text + ".0", text + ".00"}
+		case 1:
+			return []string{text, text + "0"}
+		}
+	}
+	bare, found := strings.CutPrefix(text, "https://")
+	if !found {
+		bare = strings.TrimPrefix(text, "http://")
+	}
+	host, _, _ := strings.Cut(bare, "/")
+	if !strings.ContainsAny(host, ".:") || strings.ContainsAny(host, "@ ") || strings.HasSuffix(host, ":") {
+		return []string{text}
+	}
+	bare = strings.TrimSuffix(bare, "/")
+	return []string{bare, bare + "/", "https://" + bare, "https://" + bare + "/", "http://" + bare, "http://" + bare + "/"}
+}
+
+// lower leaves alone a look-alike such as the Kelvin sign, whose lower case is an ordinary k.
+func lower(text string) string {
+	return strings.Map(func(r rune) rune {
+		if small := unicode.ToLower(r); unicode.ToUpper(small) == r {
+			return small
+		}
+		return r
+	}, text)
+}
+
+// holdsWhole reports whether a phrase stands in the words with no more of a word on either side.
+func holdsWhole(words, phrase string) bool {
+	for from := 0; from < len(words); {
+		at := strings.Index(words[from:], phrase)
+		if at < 0 {
+			break
+		}
+		start, end := from+at, from+at+len(phrase)
+		if startsWord(words[:start], phrase) && endsWord(phrase, words[end:]) {
+			return true
+		}
+		from = start + 1
+	}
+	return false
+}
+
+func startsWord(before, phrase string) bool {
+	first, _ := utf8.DecodeRuneInString(phrase)
+	if strings.HasSuffix(before, "](") || inAddressList(phrase, strings.HasSuffix, before) {
+		return true
+	}
+	for range maxPunctuation {
+		r, size := utf8.DecodeLastRuneInString(before)
+		if size == 0 || separates(r, first) {
+			return true
+		}
+		if !strings.ContainsRune(opening, r) {
+			break
+		}
+		before = before[:len(before)-size]
+	}
+	return false
+}
+
+func endsWord(phrase, after string) bool {
+	last, _ := utf8.DecodeLastRuneInString(phrase)
+	if strings.HasPrefix(after, "](") || inAddressList(phrase, strings.HasPrefix, after) {
+		return true
+	}
+	after = strings.TrimPrefix(strings.TrimPrefix(after, "'s"), "’s")
+	for range maxPunctuation {
+		r, size := utf8.DecodeRuneInString(after)
+		if size == 0 || separates(r, last) {
+			return true
+		}
+		if !strings.ContainsRune(closing, r) {
+			break
+		}
+		after = after[size:]
+	}
+	return false
+}
+
+// inAddressList reports whether a mail address has a comma or a semicolon on one side, as in a list without spaces.
+func inAddressList(phrase string, touches func(side, mark string) bool, side string) bool {
+	return strings.Contains(phrase, "@") && (touches(side, ",") || touches(side, ";"))
+}
+
+// separates reports whether a character ends the word that has edge at that end.
+func separates(r, edge rune) bool {
+	return unicode.IsSpace(r) || strings.ContainsRune(separating, r) || (unspaced(r) && !unspaced(edge))
+}
+
+// unspaced reports whether a character is of a script that has no spaces between words.
+func unspaced(r rune) bool {
+	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+}
