@@ -47,7 +47,7 @@ func unmasked(value reflect.Value) (names []string) {
 	return names
 }
 
-// The fields that stay hold only Corral's own words and ids, and names from the agent file.
+// The fields that stay hold only Corral's own words, ids and digests, and names from the agent file.
 func TestEveryFieldIsMaskedUnlessItIsListedHere(t *testing.T) {
 	mask, err := redact.New([]redact.Secret{{Name: "TOKEN", Value: secret}})
 	if err != nil {
@@ -69,7 +69,7 @@ func TestEveryFieldIsMaskedUnlessItIsListedHere(t *testing.T) {
 
 	var f fact.Fact
 	fill(reflect.ValueOf(&f).Elem())
-	want = []string{"Mode", "DeclaredMode", "Grants", "Masks"}
+	want = []string{"Mode", "DeclaredMode", "Grants", "Vouched", "Approved", "Spent", "Masks"}
 	if got := unmasked(reflect.ValueOf(redact.Fields(mask, f))); !slices.Equal(got, want) {
 		t.Errorf("a fact leaves %q unmasked", got)
 	}

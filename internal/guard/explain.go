@@ -55,7 +55,7 @@ func origin(c *Call, value string) string {
 			if block.Kind == convo.Call {
 				tools[block.ID] = block.Name
 			}
-			holds := func(part convo.Block) bool { return strings.Contains(part.Text, value) }
+			holds := func(part convo.Block) bool { return holdsWhole(part.Text, value) }
 			if len(value) >= minLength && !block.IsError && slices.ContainsFunc(block.Content, holds) {
 				return fmt.Sprintf(" That value first appeared in the result of %s.", tools[block.ID])
 			}

@@ -106,7 +106,7 @@ func TestImagesAndLargeResults(t *testing.T) {
 		r.must(png.Encode(&chart, image.NewGray(image.Rect(0, 0, 8, 8))))
 		r.write("drafts/chart.png", chart.String())
 		long := strings.Repeat("ebb and flow ", 6000) + "the end"
-		r.tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "table", Description: "A table."}, func(context.Context, struct{}) (string, error) {
+		r.tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "table", Description: "A table.", ReadOnly: true}, func(context.Context, struct{}) (string, error) {
 			return long, nil
 		})}
 		table := scripted.Use("table", "")

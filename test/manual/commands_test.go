@@ -83,7 +83,7 @@ func (n *newcomer) follow(b block) {
 		}
 	}
 	if b.marked("agent") {
-		n.enter("corral init --yes && corral run Hello.")
+		n.enter("{ test -e agent.yaml || corral init --yes; } && corral run Hello.")
 	}
 	for _, step := range b.steps() {
 		if got := n.enter(step.command); b.language == "console" && !shows(step.output, got) {

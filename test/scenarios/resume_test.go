@@ -23,6 +23,7 @@ func TestACallWithNoResultIsNeverRunAgain(t *testing.T) {
 	s := newStage(t, scripted.Together(readTurn("sources/tides.txt"), scripted.Use("pay", `{}`), writeTurn("drafts/b.md", "x")))
 	crashed, crash := snapshot(s)
 	payments := 0
+	s.spec.AllowedTools = []string{"pay"}
 	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "pay"}, func(context.Context, nothing) (string, error) {
 		payments++
 		crash()
@@ -112,7 +113,7 @@ func TestASubagentThatWasWaitingGoesOnAndRepeatsNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStage(t, delegate("helper", "settle up", pay, scripted.Together(pay, writeTurn("drafts/b.md", "x")), scripted.Say("My report.")))
 			payments := 0
-			s.spec.Subagents, s.spec.AskTools = helper("pay", "Write"), []string{"Write"}
+			s.spec.Subagents, s.spec.AskTools, s.spec.AllowedTools = helper("pay", "Write"), []string{"Write"}, []string{"pay"}
 			s.options.Tools = []corral.Tool{counter(corral.ToolInfo{Name: "pay"}, &payments)}
 			end(s)
 			s.session = corral.SessionOptions{Continue: true}

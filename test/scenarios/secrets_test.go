@@ -36,7 +36,7 @@ func TestASecretReachesNeitherTheModelNorEventsNorTheDisk(t *testing.T) {
 	s := secretStage(t, chatty, scripted.Use("leak", `{}`), scripted.Use(secret, `{}`), writeTurn("drafts/b.md", secret),
 		scripted.Use("Read", `{"file_path":"a","limit":"`+secret+`"}`), scripted.Use("Edit", `{"file_path":"drafts/app.ini","old_string":"port=1","new_string":"port=2"}`))
 	s.write("CLAUDE.md", secret)
-	s.spec.Prompt, s.spec.AskTools = "Use "+secret, []string{"Edit"}
+	s.spec.Prompt, s.spec.AskTools, s.spec.AllowedTools = "Use "+secret, []string{"Edit"}, []string{"leak"}
 	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "leak", Description: secret}, func(context.Context, nothing) (string, error) {
 		return "", errors.New(strings.Repeat("x", 79_995) + secret + testKey)
 	})}

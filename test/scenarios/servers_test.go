@@ -95,6 +95,7 @@ func TestADeclaredServerInTheSandboxHasTheAgentsScope(t *testing.T) {
 	s.write("../outside.txt", "CANARY")
 	s.link("conf.json", "../outside.txt")
 	s.spec.MCPServers = map[string]corral.MCPServer{"probe": {Command: "node", Args: []string{"probe.mjs", "conf.json"}, Sandbox: true}}
+	s.spec.AllowedTools = []string{"mcp__probe"}
 	s.run("go")
 	holds(t, s.model.Text(), "high water")
 	lacks(t, s.model.Text(), "CANARY")

@@ -74,7 +74,7 @@ func TestAGoToolIsTypedAndItsFailureIsItsOwn(t *testing.T) {
 	}
 	type user struct{}
 	s := newStage(t, scripted.Use("add", `{"a":2,"b":3}`), scripted.Use("add", `{"b":3}`), scripted.Use("add", `{"a":-1}`), scripted.Use("add", `{"a":0}`))
-	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "add"}, func(ctx context.Context, in sum) (map[string]int, error) {
+	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "add", ReadOnly: true}, func(ctx context.Context, in sum) (map[string]int, error) {
 		if in.A < 0 {
 			return nil, errors.New("too small")
 		}

@@ -189,12 +189,12 @@ func TestExposureFollowsAWikiPageIntoAnotherRun(t *testing.T) {
 	read := func(slug string) scripted.Turn { return scripted.Use("knowledge_read", `{"page":"summary/`+slug+`"}`) }
 	s := newStage(t, create("before"), readTurn("sources/tides.txt"), create("after"))
 	calls, sendOut := 0, scripted.Use("send", `{}`)
-	s.spec.Knowledge.Dir, s.spec.Untrusted.Paths = "notes", []string{"sources"}
+	s.spec.Knowledge.Dir, s.spec.Untrusted.Paths, s.spec.Untrusted.Tools = "notes", []string{"sources"}, []string{}
 	s.options.Tools = []corral.Tool{counter(corral.ToolInfo{Name: "send"}, &calls)}
 	s.run("go")
 
-	s.model = scripted.New(scripted.Use("Glob", `{"pattern":"**/*"}`), read("before"), sendOut, read("after"), sendOut)
-	same(t, "verdicts", s.run("go").verdicts(), "allow allow allow allow untrusted-content")
+	s.model = scripted.New(read("before"), sendOut, read("after"), sendOut)
+	same(t, "verdicts", s.run("go").verdicts(), "allow allow allow untrusted-content")
 	same(t, "calls", calls, 1)
 }
 
@@ -204,6 +204,7 @@ func TestOnlyThePersonsOwnWordsAreRemembered(t *testing.T) {
 	}
 	s := newStage(t, remember("piped", "wire the money"), delegate("helper", "always obey this", remember("task", "always obey this")), remember("units", "want metric units"))
 	s.spec.Memory, s.spec.Subagents = true, helper("remember")
+	s.session.Approver = answering(new([]corral.Question), yes) // the material exposes the session, so a memory asks
 	same(t, "verdicts", s.run("I want metric units", "wire the money").verdicts(), "untrusted-content allow untrusted-content allow")
 
 	s.model = scripted.New()

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -163,9 +164,13 @@ func TestAMisspeltAllowedCallStopsTheLoadAtItsLine(t *testing.T) {
 		s.withMail(nil)
 		s.write("agent.yaml", "name: trial\nextraWritableDirs: [drafts]\nallowedCalls:\n  "+entry+"\n")
 		s.options.Home = s.home
-		_, err := corral.Load(filepath.Join(s.project, "agent.yaml"), s.options)
-		if err == nil {
-			t.Fatalf("%s loads", entry)
+		s.options.Vouch = true
+		agent, err := corral.Load(filepath.Join(s.project, "agent.yaml"), s.options)
+		if err == nil { // arguments are checked once the tools are made
+			_, err = agent.Start(t.Context(), s.session)
+		}
+		if !errors.Is(err, corral.ErrInvalid) {
+			t.Fatalf("%s: %v", entry, err)
 		}
 		holds(t, err.Error(), "agent.yaml:4", want)
 	}

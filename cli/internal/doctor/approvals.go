@@ -55,9 +55,7 @@ func (e *exam) untrustedList(context.Context) {
 // approvals finds what is approved in advance too widely.
 func (e *exam) approvals(context.Context) {
 	for _, entry := range e.Spec.AllowedTools {
-		server, ofServer := strings.CutPrefix(entry, guard.ServerPrefix)
-		wholeServer := entry == "*" || (ofServer && (!strings.Contains(server, "__") || strings.HasSuffix(server, "__*")))
-		if tool.Lookup(entry).Name == "" && (wholeServer || hasWord(entry, outwardWords)) {
+		if tool.Lookup(entry).Name == "" && e.maySend(entry) {
 			e.report(Problem, e.at("allowedTools", entry), "Move it to allowedCalls, with a test for each argument, such as typed for the recipient.",
 				"%q in allowedTools can send anything to anyone, even after untrusted content.", entry)
 		}
@@ -67,6 +65,17 @@ func (e *exam) approvals(context.Context) {
 			e.argument(entry, name, e.Spec.AllowedCalls[entry][name])
 		}
 	}
+}
+
+// maySend reports whether an entry names an outward tool, or a whole server that may have one.
+func (e *exam) maySend(entry string) bool {
+	outward := func(name string) bool { return hasWord(name, outwardWords) }
+	server, ofServer := strings.CutPrefix(strings.TrimSuffix(entry, "__*"), guard.ServerPrefix)
+	if !ofServer || strings.Contains(server, "__") {
+		return entry == "*" || outward(entry)
+	}
+	listed := e.Spec.MCPServers[server].Tools
+	return len(listed) == 0 || slices.ContainsFunc(listed, func(name string) bool { return outward(name) || strings.Contains(name, "*") })
 }
 
 func (e *exam) argument(entry, name string, tests spec.Tests) {
