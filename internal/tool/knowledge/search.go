@@ -34,7 +34,7 @@ type searchInput struct {
 func (w *Wiki) searchTool() *tool.Tool {
 	return tool.New(tool.Def[searchInput]{
 		Name:        "knowledge_search",
-		Description: "Search your wiki, ignoring letter case and accents. The best pages come first, each with a snippet.",
+		Description: "Search your wiki, ignoring letter case, accents and plurals. The best pages come first, each with a snippet.",
 		Refine: func(schema *jsonschema.Schema) {
 			schema.Properties["query"].MaxLength = new(maxQuery)
 			schema.Properties["limit"].Minimum = new(1.0)

@@ -40,6 +40,33 @@ func TestSearchAcrossScripts(t *testing.T) {
 	}
 }
 
+func TestSearchJoinsSingularAndPlural(t *testing.T) {
+	pairs := [][2]string{
+		{"fracción", "fracciones"}, {"examen", "exámenes"}, {"país", "países"}, {"mes", "meses"}, {"luz", "luces"}, {"ley", "leyes"},
+		{"actividad", "actividades"}, {"día", "días"}, {"menú", "menús"}, {"clase", "clases"}, {"animal", "animales"},
+		{"study", "studies"}, {"box", "boxes"}, {"tide", "tides"}, {"PDF", "PDFs"}, {"address", "addresses"},
+	}
+	for written := range 2 {
+		s := newSession(t)
+		for i, pair := range pairs {
+			s.put(fmt.Sprintf("concept/p%d.md", i), pair[written])
+		}
+		for i, pair := range pairs {
+			if got, want := s.search(pair[1-written]), fmt.Sprintf("concept/p%d: p%[1]d\n  %s\n", i, pair[written]); got != want {
+				t.Errorf("%s gave %q", pair[1-written], got)
+			}
+		}
+	}
+}
+
+func TestSearchPrefersTheVeryWord(t *testing.T) {
+	s := newSession(t)
+	s.put("concept/a.md", "plan it")
+	s.put("concept/b.md", "planned")
+	has(t, s.text("search", args{"query": "planned", "limit": 1}), "concept/b", "1 more")
+	has(t, s.search("plane"), "No page matches.")
+}
+
 // BenchmarkSearch includes the check of every file for changes.
 func BenchmarkSearch(b *testing.B) {
 	for _, pages := range []int{10_000, 100_000} {

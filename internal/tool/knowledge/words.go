@@ -8,9 +8,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
+	"github.com/blevesearch/snowballstem/spanish"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 )
+
+const maxStemmed = 32 // bytes; a longer run of letters is no word of either language
 
 // fold drops letter case and accents. Marks that make another letter, as in Hindi or Japanese, stay.
 func fold(text string) string {
@@ -61,7 +66,7 @@ func runs(text string) iter.Seq2[string, bool] {
 	}
 }
 
-// words returns the hash of each word. In unspaced script a word is a pair of neighbours, or a letter
+// words returns the hash of each form of each word. In unspaced script a word is a pair of neighbours, or a letter
 // that stands alone. With singles, every such letter is a word too, so that a query of one finds it.
 func words(text string, singles bool) []uint64 {
 	var hashes []uint64
@@ -73,7 +78,9 @@ func words(text string, singles bool) []uint64 {
 	}
 	for run, isUnspaced := range runs(fold(strings.ToValidUTF8(text, " "))) {
 		if !isUnspaced {
-			add(singular(run))
+			for _, form := range forms(run) {
+				add(form)
+			}
 			continue
 		}
 		previous := 0
@@ -91,10 +98,34 @@ func words(text string, singles bool) []uint64 {
 	return hashes
 }
 
-// singular lets "tides" find "tide".
-func singular(word string) string {
+// forms returns a word and its stems. A page does not say which language it is in, so each word
+// gets its English stem, and one that could be a Spanish plural its Spanish stem too.
+func forms(word string) []string {
+	all := []string{root(word)}
+	if len(word) <= 3 || len(word) > maxStemmed {
+		return all
+	}
+	all = append(all, root(stem(english.Stem, word)))
+	if strings.HasSuffix(word, "es") {
+		all = append(all, root(stem(spanish.Stem, word)))
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func stem(stemmer func(*snowballstem.Env) bool, word string) string {
+	env := snowballstem.NewEnv(word)
+	stemmer(env)
+	return env.Current()
+}
+
+// root joins what the stemmers leave apart: "PDFs" and "PDF", or "luces" and "luz".
+func root(word string) string {
 	if len(word) > 3 && !strings.HasSuffix(word, "ss") {
-		return strings.TrimSuffix(word, "s")
+		word = strings.TrimSuffix(word, "s")
+	}
+	if start, found := strings.CutSuffix(word, "z"); found && len(start) > 1 {
+		return start + "c"
 	}
 	return word
 }
