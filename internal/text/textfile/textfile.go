@@ -7,12 +7,14 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Read returns a regular file of at most limit bytes, as Decode gives it.
+// Read returns a regular file of at most limit bytes, as Decode gives it. It refuses one that is not
+// UTF-8, or UTF-16 with a byte order mark: a secret or a path read in the wrong encoding is another one.
 func Read(path string, limit int64) (string, error) {
 	// Without O_NONBLOCK, opening a pipe would wait for a writer.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -30,6 +32,12 @@ func Read(path string, limit int64) (string, error) {
 	text, err := Decode(file, limit)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return "", fmt.Errorf("%s:%d: the text is not UTF-8; save the file as UTF-8", path, number)
+		}
 	}
 	return text, nil
 }
