@@ -71,7 +71,9 @@ func (s *Setup) instructions(prompt, role string) string {
 func (s *Setup) displayed(folders []string) string {
 	names := make([]string, len(folders))
 	for i, folder := range folders {
-		names[i] = s.Policy.Scope.Display(folder)
+		if names[i] = s.Policy.Scope.Display(folder); names[i] == "." { // with the full stop it would read as ".."
+			names[i] = "the project folder"
+		}
 	}
 	return strings.Join(names, ", ")
 }
