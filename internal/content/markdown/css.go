@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -22,15 +23,16 @@ type sheet map[string][]rule
 
 type rule struct {
 	steps        []step // the subject first, then its ancestors
-	weight       int
+	weight       cascadia.Specificity
 	order        int
 	declarations []declaration
 }
 
 // step is one element of a selector.
 type step struct {
-	names    []string // "p", ".class" and "#id"
-	isParent bool     // it must be the very next element up
+	cascadia.Sel
+	name     string // one that it must have: "p", ".class" or "#id", in lower case
+	isParent bool   // it must be the very next element up
 }
 
 type declaration struct {
@@ -92,7 +94,7 @@ func (s sheet) add(selectors, body string, order int) {
 	for selector := range strings.SplitSeq(selectors, ",") {
 		if parsed, ok := parseSelector(selector); ok {
 			parsed.order, parsed.declarations = order, declarations
-			if name := slices.Min(parsed.steps[0].names); len(s[name]) < maxRulesPerName {
+			if name := parsed.steps[0].name; len(s[name]) < maxRulesPerName {
 				s[name] = append(s[name], parsed)
 			}
 		}
@@ -100,6 +102,7 @@ func (s sheet) add(selectors, body string, order int) {
 }
 
 // parseSelector reads tags, classes and ids, joined by spaces or ">". Anything else is not simple.
+// Cascadia gets one element at a time: across several it backtracks, and cannot be cancelled.
 func parseSelector(selector string) (parsed rule, simple bool) {
 	if len(selector) > maxSelectorLength {
 		return rule{}, false
@@ -111,21 +114,13 @@ func parseSelector(selector string) (parsed rule, simple bool) {
 			continue
 		}
 		names := simpleName().FindAllString(word, -1)
-		if strings.Join(names, "") != word || strings.Contains(word, `\\`) {
+		element, err := cascadia.Parse(word)
+		if err != nil || strings.Join(names, "") != word {
 			return rule{}, false
 		}
-		for i, name := range names {
-			switch names[i] = strings.ReplaceAll(name, `\`, ""); name[0] {
-			case '#':
-				parsed.weight += 1 << 16
-			case '.':
-				parsed.weight += 1 << 8
-			default:
-				parsed.weight++
-				names[i] = strings.ToLower(name)
-			}
-		}
-		parsed.steps = append(parsed.steps, step{names, isParent})
+		name := strings.ToLower(strings.ReplaceAll(slices.Min(names), `\`, ""))
+		parsed.steps = append(parsed.steps, step{element, name, isParent})
+		parsed.weight = parsed.weight.Add(element.Specificity())
 		isParent = false
 	}
 	return parsed, len(parsed.steps) > 0
@@ -148,13 +143,13 @@ func (s sheet) styleOf(ctx context.Context, node *html.Node) style {
 	names := namesOf(node)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		for _, candidate := range s[name] {
+		for _, candidate := range s[strings.ToLower(name)] {
 			if ctx.Err() == nil && candidate.matches(node) {
 				matched = append(matched, candidate)
 			}
 		}
 	}
-	slices.SortFunc(matched, func(a, b rule) int { return cmp.Or(a.weight-b.weight, a.order-b.order) })
+	slices.SortFunc(matched, func(a, b rule) int { return cmp.Or(slices.Compare(a.weight[:], b.weight[:]), a.order-b.order) })
 	if inline := attribute(node, "style"); inline != "" {
 		matched = append(matched, rule{declarations: parseDeclarations(cssComment().ReplaceAllString(inline, ""))})
 	}
@@ -180,33 +175,15 @@ func (s sheet) styleOf(ctx context.Context, node *html.Node) style {
 // matches takes the nearest ancestor that fits each step, and never backtracks.
 func (r rule) matches(node *html.Node) bool {
 	for i, step := range r.steps {
-		for i > 0 && !step.isParent && node != nil && !step.fits(node) {
+		for i > 0 && !step.isParent && node != nil && !step.Match(node) {
 			node = node.Parent
 		}
-		if node == nil || !step.fits(node) {
+		if node == nil || !step.Match(node) {
 			return false
 		}
 		node = node.Parent
 	}
 	return true
-}
-
-func (s step) fits(node *html.Node) bool {
-	return !slices.ContainsFunc(s.names, func(name string) bool { return !isCalled(node, name) })
-}
-
-func isCalled(node *html.Node, name string) bool {
-	switch name[0] {
-	case '#':
-		return attribute(node, "id") == name[1:]
-	case '.':
-		for class := range strings.FieldsSeq(attribute(node, "class")) {
-			if class == name[1:] {
-				return true
-			}
-		}
-	}
-	return node.Data == name
 }
 
 func namesOf(node *html.Node) []string {

@@ -127,6 +127,10 @@ func TestPagesThatWouldExplode(t *testing.T) {
 	if err != nil || len(page.Text) > 3<<20 || strings.Count(page.Text, "x") != 2000 {
 		t.Errorf("spans gave %d bytes, %v", len(page.Text), err)
 	}
+	backtracking := "<style>p" + strings.Repeat(" div", 40) + "{display:none}</style>" + strings.Repeat("<div>", 200) + "seen"
+	if page, err := convert(backtracking); err != nil || page.Text != "seen" {
+		t.Errorf("a long selector gave %q, %v", page.Text, err)
+	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := FromHTML(ctx, "<p>x", &url.URL{}, mask); !errors.Is(err, context.Canceled) {
@@ -157,6 +161,7 @@ func TestPagesAddUpToTheText(t *testing.T) {
 
 func FuzzFromHTML(f *testing.F) {
 	f.Add(`<style>\\{a:b}</style>`)
+	f.Add(`<style>\a9,.\0,\.,\9 a,.--{a:b}</style>`)
 	f.Add(`<style>@media x{a>b .c#d{left:-1e9em;;}}}</style><table><td rowspan=2><a href=//x>y</a></table><ol start=-1><li><pre>z`)
 	f.Fuzz(func(t *testing.T, source string) {
 		page, err := convert(`<p hidden>PLANTED</p>` + source)
