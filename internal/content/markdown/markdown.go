@@ -7,9 +7,6 @@ import (
 	"unicode/utf8"
 )
 
-// pageSize leaves room for a heading and a note within what the model gets of a result.
-const pageSize = 60_000
-
 // Mask replaces the secrets in text. It must see text before any escaping respells it.
 type Mask func(string) string
 
@@ -43,8 +40,9 @@ func Table(rows [][]string, mask Mask) string {
 	return out.String()
 }
 
-// Page returns as much of the masked text from offset on as fits in a result, and says how to get the rest.
-func Page(text string, offset int) (string, error) {
+// Page returns as much of the masked text from offset on as fits in a result of so many bytes, and says how to get the rest.
+func Page(text string, offset, room int) (string, error) {
+	pageSize := room - room/5 // the rest is for a heading
 	if offset < 0 || offset > 0 && offset >= len(text) {
 		return "", fmt.Errorf("offset %d is outside the text, which ends at %d", offset, len(text))
 	}

@@ -139,10 +139,11 @@ func TestPagesThatWouldExplode(t *testing.T) {
 }
 
 func TestPagesAddUpToTheText(t *testing.T) {
+	const pageSize = 1000
 	text := "x" + strings.Repeat("é", pageSize) + strings.Repeat("a line\n", pageSize/3)
 	var joined string
 	for offset, more := 0, true; more; {
-		page, err := Page(text, offset)
+		page, err := Page(text, offset, pageSize)
 		if err != nil || !utf8.ValidString(page) {
 			t.Fatalf("at %d: %v", offset, err)
 		}
@@ -154,7 +155,7 @@ func TestPagesAddUpToTheText(t *testing.T) {
 	if joined != text {
 		t.Errorf("got %d bytes of %d", len(joined), len(text))
 	}
-	if _, err := Page("short", 5); err == nil {
+	if _, err := Page("short", 5, pageSize); err == nil {
 		t.Error("an offset past the end was taken")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/test/testpdf"
 )
 
@@ -48,6 +49,29 @@ func TestReadAndGrepLookInsideDocuments(t *testing.T) {
 	}
 	if result, err := p.call("Read", args{"file_path": "sources/a.pdf", "pages": "2-9"}); err != nil || len(result.Media) != 1 || strings.Contains(result.Text, "Cover") {
 		t.Errorf("%d pictures, %v: %s", len(result.Media), err, result.Text)
+	}
+}
+
+func TestASmallModelGetsPagesThatFitAndANoteForAScan(t *testing.T) {
+	lines := slices.Repeat([]string{"High water comes twice a day."}, 45)
+	p := newProject(t, map[string]string{
+		"sources/a.pdf": string(testpdf.New(append([]string{testpdf.Scan}, slices.Repeat([]string{testpdf.Lines(lines...)}, 9)...)...)),
+		"sources/a.txt": strings.Repeat("High water\n", 1000),
+	})
+	p.model = engine.Abilities{ResultBytes: 4000}
+	for _, c := range []struct {
+		tool  string
+		input args
+		want  string
+	}{
+		{"Read", args{"file_path": "sources/a.pdf"}, "takes no pictures"},
+		{"Read", args{"file_path": "sources/a.txt"}, "Read on with offset"},
+		{"Grep", args{"pattern": "water", "output_mode": "content"}, "Go on with offset"},
+	} {
+		result, err := p.call(c.tool, c.input)
+		if err != nil || result.Media != nil || len(result.Text) > 4200 || !strings.Contains(result.Text, c.want) {
+			t.Errorf("%v: %d pictures and %d bytes, %v", c.input, len(result.Media), len(result.Text), err)
+		}
 	}
 }
 

@@ -12,9 +12,6 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// maxOutput leaves room for a note below the size at which dispatch cuts a result.
-const maxOutput = tool.MaxText - 4000
-
 // Tools returns Read, Write, Edit, Glob and Grep.
 func Tools() []*tool.Tool {
 	return []*tool.Tool{readTool(), writeTool(), editTool(), globTool(), grepTool()}

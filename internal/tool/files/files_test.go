@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/test/testneed"
 	"github.com/corral/corral/test/testpdf"
@@ -24,13 +25,14 @@ type project struct {
 	dir   string
 	scope *scope.Scope
 	mask  *redact.Redactor
+	model engine.Abilities
 }
 
 // newProject writes the files, and grants sources for reading and drafts for writing.
 func newProject(t testing.TB, files map[string]string) *project {
 	base, err := scope.Real(t.TempDir())
 	must(t, err)
-	p := &project{TB: t, dir: filepath.Join(base, "project")}
+	p := &project{TB: t, dir: filepath.Join(base, "project"), model: engine.Abilities{Pictures: true}}
 	for name, text := range files {
 		p.write(name, text)
 	}
@@ -81,7 +83,7 @@ func (p *project) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 			called = candidate
 		}
 	}
-	call := &tool.Call{Mask: p.mask, CacheDir: testpdf.CacheDir()}
+	call := &tool.Call{Mask: p.mask, CacheDir: testpdf.CacheDir(), Abilities: p.model}
 	call.Input, _ = json.Marshal(input)
 	if err := called.Schema.Validate(call.Input); err != nil {
 		return nil, nil, err

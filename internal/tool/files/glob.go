@@ -121,7 +121,7 @@ func listing(call *tool.Call, files []listed, total int) string {
 	}
 	var out strings.Builder
 	for _, file := range files {
-		if out.Len()+len(file.name) > maxOutput {
+		if out.Len()+len(file.name) > call.Room() {
 			break
 		}
 		out.WriteString(file.name + "\n")

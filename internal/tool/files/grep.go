@@ -89,7 +89,7 @@ func newQuery(in grepInput) (q *query, err error) {
 	}
 	in.OutputMode = cmp.Or(in.OutputMode, showFiles)
 	q = &query{grepInput: in, numbered: *cmp.Or(in.Numbers, new(true))}
-	q.limit = min(cmp.Or(*cmp.Or(in.HeadLimit, new(defaultHeadLimit)), maxOutput), maxOutput)
+	q.limit = min(cmp.Or(*cmp.Or(in.HeadLimit, new(defaultHeadLimit)), tool.MaxText), tool.MaxText)
 	if around := max(in.Around, in.Context); in.OutputMode == showContent && !in.OnlyMatching {
 		q.before, q.after = min(*cmp.Or(in.Before, &around), maxContext), min(*cmp.Or(in.After, &around), maxContext)
 	}

@@ -120,7 +120,7 @@ func readText(ctx context.Context, call *tool.Call, source *bufio.Reader, head [
 	if codec.Encoding != nil {
 		masked = call.Mask.Reader(codec.NewDecoder().Reader(masked))
 	}
-	shown, err := page(ctx, masked, in, maxOutput)
+	shown, err := page(ctx, masked, in, call.Room())
 	switch {
 	case shown.notUTF8:
 		shown.note("[This file is not UTF-8: U+FFFD (\uFFFD) stands for bytes that cannot be read. Read it again, and " + nameEncoding + ".]")
@@ -146,7 +146,7 @@ func readDocument(ctx context.Context, call *tool.Call, file *os.File, in readIn
 	if reading.Text == "" {
 		return tool.Result{Text: "[The document holds no text.]"}, nil
 	}
-	shown, err := page(ctx, strings.NewReader(reading.Text), in, maxOutput)
+	shown, err := page(ctx, strings.NewReader(reading.Text), in, call.Room())
 	heading := "[The text of " + reading.Extent() + ".]\n"
 	if reading.Unit == "cell" {
 		heading += "[Edit works on the notebook's JSON, where each line is a quoted string.]\n"

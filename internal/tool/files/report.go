@@ -38,7 +38,8 @@ func (r *report) add(files []found) bool {
 		skipped := min(r.skip, len(file.lines))
 		r.skip -= skipped
 		for i, line := range file.lines[skipped:] {
-			if r.full = r.full || r.count == r.limit || r.text.Len()+len(line) > maxOutput; r.full {
+			overflows := r.count > 0 && r.text.Len()+len(line) > r.call.Room()
+			if r.full = r.full || r.count == r.limit || overflows; r.full {
 				return false
 			}
 			if i == 0 {

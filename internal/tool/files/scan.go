@@ -94,7 +94,7 @@ func (s *lineScan) wantsMore() bool {
 	if s.OutputMode == showFiles {
 		return s.matches == 0
 	}
-	return len(s.lines) <= s.Offset+s.limit && s.size <= maxOutput
+	return len(s.lines) <= s.Offset+s.limit && s.size <= s.call.Room()
 }
 
 // pass takes lines that hold no match, while no context is owed.

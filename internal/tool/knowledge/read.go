@@ -29,7 +29,7 @@ func (w *Wiki) lister(name, description string, list func(*view, *report)) *tool
 			if err != nil {
 				return tool.Result{}, err
 			}
-			out := &report{files: call.Files, untrusted: in.Untrusted || call.Exposed}
+			out := &report{call: call, untrusted: in.Untrusted || call.Exposed}
 			list(v, out)
 			return out.result(in.Offset)
 		},
@@ -58,7 +58,7 @@ func (w *Wiki) checkTool() *tool.Tool {
 
 func (v *view) check(out *report) {
 	for _, file := range v.strays {
-		out.files.Cite(file.real)
+		out.call.Files.Cite(file.real)
 		out.line("Not a page: %s: %s", printable.Line(file.name), file.why)
 	}
 	linked := map[*page]bool{}
@@ -119,7 +119,7 @@ func (w *Wiki) read(ctx context.Context, call *tool.Call, in readInput) (tool.Re
 	if err != nil {
 		return tool.Result{}, err
 	}
-	out := &report{files: call.Files, untrusted: in.Untrusted || call.Exposed || p.untrusted}
+	out := &report{call: call, untrusted: in.Untrusted || call.Exposed || p.untrusted}
 	out.admit(p)
 	out.line("%s\n", strings.TrimRight(call.Mask.String(text), "\n"))
 	backlinks := v.backlinks(p)

@@ -7,12 +7,9 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// pieceSize is the most bytes of one result, with room left for the note on how to go on.
-const pieceSize = tool.MaxText - 1000
-
 // report is a result that keeps account of the pages that it draws on.
 type report struct {
-	files     *tool.Files
+	call      *tool.Call
 	untrusted bool // whether to show anything of untrusted pages: even an id can be an instruction
 	withheld  int
 	text      strings.Builder
@@ -28,7 +25,7 @@ func (r *report) admit(p *page) bool {
 	if p.untrusted && r.outside == "" {
 		r.outside = fmt.Sprintf("the wiki page %q, written after untrusted content", p.id)
 	}
-	r.files.Cite(p.path.Real)
+	r.call.Files.Cite(p.path.Real)
 	return true
 }
 
@@ -56,7 +53,7 @@ func (r *report) result(offset int) (tool.Result, error) {
 	if offset < 0 || offset > len(text) {
 		return tool.Result{}, fmt.Errorf("the offset must be between 0 and %d", len(text))
 	}
-	piece := head(text[offset:], pieceSize)
+	piece := head(text[offset:], r.call.Room())
 	if end := offset + len(piece); end < len(text) {
 		piece += fmt.Sprintf("\n[There is more: call again with offset %d.]", end)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/tool"
 )
 
 func TestTheLifeOfAPage(t *testing.T) {
@@ -142,7 +143,7 @@ func TestWhatIsDamagedOrThePersonsIsNeverOverwritten(t *testing.T) {
 
 func TestALongPageComesInPieces(t *testing.T) {
 	s := newSession(t)
-	body := strings.Repeat("é", pieceSize)
+	body := strings.Repeat("é", tool.MaxText)
 	s.put("concept/a.md", body)
 	var whole string
 	for more := true; more; {

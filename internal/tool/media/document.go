@@ -33,6 +33,7 @@ func Options(call *tool.Call) document.Options {
 type Reading struct {
 	*document.Document
 	Media  []tool.Media
+	room   int
 	advice string
 	rest   parts.Range // of the range that was asked for, if any is left
 }
@@ -40,12 +41,12 @@ type Reading struct {
 // Read reads a range of a document. Of a PDF it reads about as many pages as one result holds, and draws some.
 func Read(ctx context.Context, call *tool.Call, source document.Source, wanted parts.Range) (Reading, error) {
 	options := Options(call)
-	options.Range, options.Enough, options.Pictures = wanted, tool.MaxText/2, true
+	options.Range, options.Enough, options.Pictures = wanted, call.Room()/2, call.Abilities.Pictures
 	read, err := document.Read(ctx, source, options)
 	if err != nil {
 		return Reading{}, err
 	}
-	reading := Reading{Document: read}
+	reading := Reading{Document: read, room: call.Room()}
 	for _, picture := range read.Pictures {
 		reading.Media = append(reading.Media, tool.Media{Type: "image/jpeg", Data: picture})
 	}
@@ -71,7 +72,7 @@ func (r Reading) Note(rangeFormat string) string {
 
 // Page returns as much of the text from a byte offset on as fits in a result.
 func (r Reading) Page(name string, offset int, rangeFormat string) (tool.Result, error) {
-	page, err := markdown.Page(strings.TrimSpace(r.Text+"\n\n"+r.Note(rangeFormat)), offset)
+	page, err := markdown.Page(strings.TrimSpace(r.Text+"\n\n"+r.Note(rangeFormat)), offset, r.room)
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -52,7 +52,7 @@ func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool
 		}
 		lines = append(lines, line+")")
 	}
-	page, err := markdown.Page(call.Mask.String(strings.Join(lines, "\n")), in.Offset)
+	page, err := markdown.Page(call.Mask.String(strings.Join(lines, "\n")), in.Offset, call.Room())
 	return tool.Result{Text: cmp.Or(page, "There are no sources yet.")}, cmp.Or(err, known.err)
 }
 

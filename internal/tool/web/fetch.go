@@ -85,7 +85,7 @@ func present(ctx context.Context, call *tool.Call, response fetch.Response, in f
 	if err != nil {
 		return tool.Result{}, err
 	}
-	page, err := markdown.Page(content.Text, in.Offset)
+	page, err := markdown.Page(content.Text, in.Offset, call.Room())
 	if err != nil {
 		return tool.Result{}, err
 	}
