@@ -55,7 +55,14 @@ func check(t *testing.T, r *Redactor, text, want string) {
 	}
 	read, err := io.ReadAll(r.Reader(iotest.OneByteReader(strings.NewReader(text))))
 	lines := func(text string) int { return strings.Count(text, "\n") }
-	flat := strings.NewReplacer("\n", "").Replace
+	flat := func(text string) string {
+		for _, mask := range r.Masks() { // a Reader repeats the mask on each line of a secret
+			for again := mask + "\n" + mask; strings.Contains(text, again); {
+				text = strings.ReplaceAll(text, again, mask)
+			}
+		}
+		return text
+	}
 	if err != nil || flat(string(read)) != flat(want) || lines(string(read)) != lines(text) {
 		t.Errorf("read: %q\n got %q, %v\nwant %q with %d line feeds", text, read, err, want, lines(text))
 	}

@@ -87,14 +87,14 @@ func (s *Stream) mask(out *bytes.Buffer, span Span) {
 	}
 	if s.keepLines {
 		for range bytes.Count(s.text[s.done:span.End], []byte("\n")) {
-			out.WriteByte('\n')
+			out.WriteString("\n" + Mask(span.Name))
 		}
 	}
 	s.done, s.inMask = span.End, true
 }
 
-// Reader masks what is read from source, in bounded memory. The line feeds of a secret
-// follow its mask, so that later lines keep their numbers.
+// Reader masks what is read from source, in bounded memory. A secret of several lines gets a mask
+// on each, so that later lines keep their numbers, and no text comes to start a line that did not.
 func (r *Redactor) Reader(source io.Reader) io.Reader {
 	return &reader{source: source, stream: Stream{redactor: r, keepLines: true}, size: 4 << 10}
 }

@@ -66,7 +66,7 @@ func TestReaderWithholdsAPossibleSecretAfterAnError(t *testing.T) {
 
 func TestReaderKeepsLaterLinesInPlace(t *testing.T) {
 	source := strings.NewReader("1\nk=line-one\nline-two\n4\n")
-	if err := iotest.TestReader(redactor(t, "line-one\nline-two").Reader(source), []byte("1\nk="+mask+"\n\n4\n")); err != nil {
+	if err := iotest.TestReader(redactor(t, "line-one\nline-two").Reader(source), []byte("1\nk="+mask+"\n"+mask+"\n4\n")); err != nil {
 		t.Error(err)
 	}
 }

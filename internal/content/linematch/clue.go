@@ -1,6 +1,9 @@
 package linematch
 
-import "bytes"
+import (
+	"bytes"
+	"regexp/syntax"
+)
 
 // clue is something within one line that every match holds, and that is quicker to find.
 type clue interface {
@@ -35,3 +38,22 @@ func (p *Pattern) Skip(text []byte) int {
 
 // MayUse reports whether putting piece into a text that Skip passes over could make it stop there.
 func (p *Pattern) MayUse(piece string) bool { return p.clue == nil || p.clue.mayUse(piece) }
+
+// KeepsClearOf reports whether putting piece in the place of part of a line can make no new match:
+// none can hold its first or last character, lie within it, or depend on the characters beside a match.
+func (m *Matcher) KeepsClearOf(piece string) bool {
+	ends := []rune(piece)
+	for _, inst := range m.program.Inst {
+		switch inst.Op {
+		case syntax.InstEmptyWidth:
+			if syntax.EmptyOp(inst.Arg)&(syntax.EmptyWordBoundary|syntax.EmptyNoWordBoundary) != 0 {
+				return false
+			}
+		case syntax.InstRune, syntax.InstRune1, syntax.InstRuneAny, syntax.InstRuneAnyNotNL:
+			if inst.MatchRune(ends[0]) || inst.MatchRune(ends[len(ends)-1]) {
+				return false
+			}
+		}
+	}
+	return !m.Match([]byte(piece), nil)
+}

@@ -122,6 +122,17 @@ func TestMayUse(t *testing.T) {
 	}
 }
 
+func TestKeepsClearOf(t *testing.T) {
+	for expression, want := range map[string]bool{
+		`^\w+\s+\w+\s+\d+$`: true, `func \w+\(`: true, `^\w+$`: true, `^$`: true,
+		`\w+`: false, `d:T`: false, `a.b`: false, `a[^x]b`: false, `a\]`: false, `\[a`: false, `\bkey`: false, `key\>`: false, `x*`: false,
+	} {
+		if got := compile(t, expression).Matcher().KeepsClearOf("[redacted:TOKEN]"); got != want {
+			t.Errorf("%s: %v", expression, got)
+		}
+	}
+}
+
 func TestExplodingPatternStaysBoundedAndStops(t *testing.T) {
 	random, line := rand.New(rand.NewPCG(3, 4)), make([]byte, 30_000)
 	for i := range line {

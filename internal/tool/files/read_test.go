@@ -60,7 +60,7 @@ func TestReadMasksBeforeItCutsOrPages(t *testing.T) {
 	if text := p.ok("Read", args{"file_path": "drafts/cut"}); strings.Contains(text, secret[:4]) {
 		t.Errorf("the cut line ends in %q", text[shownLineBytes-20:])
 	}
-	p.gives("Read", args{"file_path": "drafts/wrapped", "offset": 2}, "2\t\n3\tlast\n")
+	p.gives("Read", args{"file_path": "drafts/wrapped", "offset": 2}, "2\t[redacted:TOKEN]\n3\tlast\n")
 }
 
 func TestReadMedia(t *testing.T) {

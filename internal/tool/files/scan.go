@@ -44,8 +44,7 @@ func (s *lineScan) lineByLine(text []byte) bool {
 			}
 		}
 		var line []byte
-		line, text, _ = bytes.Cut(text, []byte("\n"))
-		line = trimLineEnd(line)
+		line, text = nextLine(text)
 		matched := s.matcher.Match(line, s.ctx.Done())
 		if matched && s.OnlyMatching && s.OutputMode == showContent {
 			parts := s.pattern.Regexp.FindAllIndex(line, s.Offset+s.limit+maxFileMatches)
@@ -107,8 +106,10 @@ func (s *lineScan) pass(text []byte) {
 		tail = bytes.LastIndexByte(text[:tail-1], '\n') + 1
 	}
 	s.number += bytes.Count(text[:tail], []byte("\n"))
-	for line := range bytes.Lines(text[tail:]) {
-		s.take(trimLineEnd(line), false)
+	for text = text[tail:]; len(text) > 0; {
+		var line []byte
+		line, text = nextLine(text)
+		s.take(line, false)
 	}
 }
 

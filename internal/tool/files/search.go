@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -34,23 +33,44 @@ var (
 
 // searcher searches one file after another.
 //
-// Only masked text is ever matched, or a pattern could spell a secret out. Masking is the
-// slow part, so a file is first passed over if its raw bytes lack what every match needs.
-// That changes no result unless a mask could supply it, and then it is not done.
+// Only a match in masked text is ever shown, or a pattern could spell a secret out. Masking is
+// the slow part, so a file is first passed over if its raw bytes lack a match, or what every match
+// needs. That changes no result unless a mask could supply what they lack, and then it is not done.
 type searcher struct {
 	*query
-	ctx         context.Context
-	call        *tool.Call
-	matcher     *linematch.Matcher
-	filtered    bool
-	beyondASCII bool // a match may hold other characters
+	ctx             context.Context
+	call            *tool.Call
+	matcher         *linematch.Matcher
+	byMatch, byClue bool // how a file may be passed over unmasked
+	beyondASCII     bool // a match may hold other characters
 
 	head, chunk []byte // buffers for the start of a file, and for lines of it
 }
 
 func newSearcher(ctx context.Context, call *tool.Call, q *query) *searcher {
-	filtered := !slices.ContainsFunc(call.Mask.Masks(), q.pattern.MayUse)
-	return &searcher{query: q, ctx: ctx, call: call, matcher: q.pattern.Matcher(), filtered: filtered, beyondASCII: !q.pattern.IsASCII()}
+	s := &searcher{query: q, ctx: ctx, call: call, matcher: q.pattern.Matcher(), beyondASCII: !q.pattern.IsASCII()}
+	s.byMatch, s.byClue = !q.Multiline, true
+	for _, mask := range call.Mask.Masks() {
+		s.byMatch = s.byMatch && s.matcher.KeepsClearOf(mask)
+		s.byClue = s.byClue && !q.pattern.MayUse(mask)
+	}
+	return s
+}
+
+// cannotMatch reports whether whole lines of raw text are sure to hold no match once they are masked.
+func (s *searcher) cannotMatch(text []byte) bool {
+	if !s.byMatch {
+		return s.byClue && s.pattern.Skip(text) == len(text)
+	}
+	for done := s.ctx.Done(); ; {
+		if text = text[s.pattern.Skip(text):]; len(text) == 0 {
+			return true
+		}
+		var line []byte
+		if line, text = nextLine(text); s.matcher.Match(line, done) {
+			return false
+		}
+	}
 }
 
 func (s *searcher) work(batches <-chan *batch) {
@@ -134,7 +154,7 @@ func (s *searcher) scanWhole(data []byte, scan *lineScan) error {
 	if s.mindsEncoding() && !utf8.Valid(text) {
 		return s.scanOtherEncoding(bytes.NewReader(text), scan)
 	}
-	if s.filtered && s.pattern.Skip(text) == len(text) {
+	if s.cannotMatch(text) {
 		return nil
 	}
 	return s.scanMasked(s.call.Mask.Reader(bytes.NewReader(text)), scan)
@@ -148,9 +168,9 @@ func (s *searcher) scanStream(file *os.File, head []byte, scan *lineScan) error 
 		}
 		return io.NewSectionReader(file, 0, math.MaxInt64)
 	}
-	lacking, isUTF8 := s.filtered, true
+	lacking, isUTF8 := true, true
 	err := s.chunks(fromStart(), func(text []byte) bool {
-		lacking = lacking && s.pattern.Skip(text) == len(text)
+		lacking = lacking && s.cannotMatch(text)
 		isUTF8 = !s.mindsEncoding() || utf8.Valid(text)
 		return isUTF8 && (lacking || s.mindsEncoding())
 	})

@@ -50,8 +50,13 @@ func decoded(data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte(utf8Mark))
 }
 
-func trimLineEnd(line []byte) []byte {
-	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+// nextLine returns the first line of a text, without its line end.
+func nextLine(text []byte) (line, rest []byte) {
+	line = text
+	if end := bytes.IndexByte(text, '\n'); end >= 0 {
+		line, rest = text[:end], text[end+1:]
+	}
+	return bytes.TrimSuffix(line, []byte("\r")), rest
 }
 
 // runeStart moves a place in text back to the start of its character.
