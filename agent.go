@@ -1,6 +1,7 @@
 package corral
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 
@@ -27,12 +28,18 @@ type Options struct {
 	Meters []Meter
 	// Endpoint is where the model is.
 	Endpoint Endpoint
+	// Store keeps the runs, in place of files in Home. An agent with no folders, commands or
+	// memory then needs no home. If it is given no Project, it reads nothing from the current folder.
+	Store Store
+	// SigningKey signs the runs, in place of a key in Home. A Store needs one. It is a secret of at
+	// least 32 random bytes, the same on every replica, and runs do not resume without it.
+	SigningKey []byte `json:"-" yaml:"-"`
 }
 
 func (o Options) host() (setup.Host, error) {
 	host := setup.Host{
 		Project: o.Project, Home: o.Home, Vouch: o.Vouch,
-		Endpoint: engines.Server(o.Endpoint),
+		Endpoint: engines.Server(o.Endpoint), Store: o.Store, SigningKey: bytes.Clone(o.SigningKey),
 	}
 	for _, hook := range o.Hooks {
 		host.Hooks = append(host.Hooks, hook.internal())

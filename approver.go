@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/corral/corral/internal/dispatch/ask"
 )
@@ -14,7 +15,13 @@ import (
 // called for several questions at once. Its context ends when the question was
 // answered elsewhere or timed out; an answer after that changes nothing.
 // An error or a panic counts as no.
+//
+// A question that it leaves for Later comes to it again, with the same ID, each time that the
+// run is continued before an answer is in the store.
 type Approver func(ctx context.Context, question Question) (Answer, error)
+
+// AnswerLater is the Approver that leaves every question for Runs.Answer.
+func AnswerLater(context.Context, Question) (Answer, error) { return Answer{Reply: Later}, nil }
 
 // QuestionKind says what sort of answer a question takes.
 type QuestionKind string
@@ -46,6 +53,10 @@ type Question struct {
 	Covers   string   `json:"covers,omitempty"`
 	Options  []string `json:"options,omitempty"`
 	Multiple bool     `json:"multiple,omitempty"`
+
+	Asked time.Time `json:"asked"`
+	// Deadline is when silence counts as no, or zero for never.
+	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 // Reply is the gist of an answer. The zero value is No.
@@ -57,6 +68,7 @@ const (
 	Yes           Reply = "yes"
 	YesForSession Reply = "session" // and to what Question.Covers names, until the session closes
 	Stop          Reply = "stop"    // no, and end the run
+	Later         Reply = "later"   // keep the question in the store, and end the Send as Waiting
 )
 
 // Answer is what the person said.
@@ -75,10 +87,20 @@ func (a Approver) internal() func(context.Context, ask.Question) (ask.Answer, er
 		return nil
 	}
 	return func(ctx context.Context, q ask.Question) (ask.Answer, error) {
-		answer, err := a(ctx, Question{
-			ID: q.ID, Kind: QuestionKind(q.Kind), Run: q.Run, Call: q.Call, Agent: q.Agent, Tool: q.Tool, Input: bytes.Clone(q.Input),
-			Rule: q.Rule, Text: q.Text, Diff: q.Diff, Covers: q.Covers, Options: slices.Clone(q.Options), Multiple: q.Multiple,
-		})
-		return ask.Answer{Reply: ask.Reply(answer.Reply), Text: answer.Text, Chosen: answer.Chosen, By: cmp.Or(answer.By, "the host's approver")}, err
+		answer, err := a(ctx, publicQuestion(q))
+		answer.By = cmp.Or(answer.By, "the host's approver")
+		return answer.internal(), err
 	}
+}
+
+func publicQuestion(q ask.Question) Question {
+	return Question{
+		ID: q.ID, Kind: QuestionKind(q.Kind), Run: q.Run, Call: q.Call, Agent: q.Agent, Tool: q.Tool, Input: bytes.Clone(q.Input),
+		Rule: q.Rule, Text: q.Text, Diff: q.Diff, Covers: q.Covers, Options: slices.Clone(q.Options), Multiple: q.Multiple,
+		Asked: q.Asked, Deadline: q.Deadline,
+	}
+}
+
+func (a Answer) internal() ask.Answer {
+	return ask.Answer{Reply: ask.Reply(a.Reply), Text: a.Text, Chosen: a.Chosen, By: a.By}
 }

@@ -1,13 +1,12 @@
 package corral
 
 import (
-	"errors"
-
-	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/runstore"
 )
 
 // Errors to test for with errors.Is.
@@ -22,21 +21,22 @@ var (
 	ErrOutput = loop.ErrOutput
 	// ErrStopped ends a run when the person answers Stop.
 	ErrStopped = dispatch.ErrStopped
+	// ErrWaiting ends a Send whose run waits for an answer.
+	ErrWaiting = dispatch.ErrWaiting
+	// ErrPaused ends a Send after Session.Pause.
+	ErrPaused = dispatch.ErrPaused
+	// ErrBusy says that the session is at work, that another session has the run open, or that one has taken it over.
+	ErrBusy = runstore.ErrBusy
+	// ErrIdle says that there is no Send to steer.
+	ErrIdle = loop.ErrIdle
+	// ErrNoRun says that the tenant has no run of that id.
+	ErrNoRun = runstore.ErrNoRun
+	// ErrNotWaiting says that an answer comes too late, or is to no question of that run.
+	ErrNotWaiting = runstore.ErrNotWaiting
+	// ErrDamaged says that a run does not verify.
+	ErrDamaged = runstore.ErrDamaged
 )
 
-// marked is an error of a kind, in words of its own.
-type marked struct {
-	text string
-	kind error
-}
-
-func (m marked) Error() string { return m.text }
-func (m marked) Unwrap() error { return m.kind }
-
-// masked keeps an error's kind only if its words hold no secret.
-func masked(mask *redact.Redactor, err error) error {
-	if text := mask.String(err.Error()); text != err.Error() {
-		return errors.New(text)
-	}
-	return err
-}
+// ModelError is found by errors.As, as a pointer, when the model's server answered with an error.
+// Its field Status is the HTTP status.
+type ModelError = engine.StatusError

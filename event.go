@@ -3,6 +3,7 @@ package corral
 import (
 	"bytes"
 	"encoding/json"
+	"time"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/store/runlog"
@@ -15,7 +16,10 @@ type EventType string
 const (
 	RunStarted        EventType = "run_started"        // Dir
 	Text              EventType = "text"               // Agent, Text: the next piece of what the model says
+	TextVoided        EventType = "text_voided"        // Agent: the Text of the message in progress does not count, as the model is asked again
+	Prompted          EventType = "prompted"           // ID, Text, Words: the model now has a prompt that was steered or posted
 	ApprovalRequested EventType = "approval_requested" // ID, Call, Agent, Tool, Input, Rule, Reason, Options
+	ApprovalAnswered  EventType = "approval_answered"  // ID, Call, Agent, Tool, Reply, By, Text, Reason: in a history only
 	ToolDecision      EventType = "tool_decision"      // Call, Agent, Tool, Input, Decision, Rule, Reason
 	ToolOutput        EventType = "tool_output"        // Call, Agent, Tool, Text: the next piece of a running command's output
 	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Diff
@@ -28,9 +32,10 @@ const (
 type Event struct {
 	Type EventType `json:"type"`
 	Run  string    `json:"run"`
+	Time time.Time `json:"time,omitzero"`
 	Dir  string    `json:"dir,omitempty"`
 
-	ID       string          `json:"id,omitempty"`    // of the question
+	ID       string          `json:"id,omitempty"`    // of the question, or the prompt
 	Call     string          `json:"call,omitempty"`  // the model's id for the call
 	Agent    string          `json:"agent,omitempty"` // the agent's name, or a subagent's
 	Tool     string          `json:"tool,omitempty"`
@@ -39,6 +44,9 @@ type Event struct {
 	Rule     string          `json:"rule,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
 	Options  []string        `json:"options,omitempty"`
+	Reply    Reply           `json:"reply,omitempty"`
+	By       string          `json:"by,omitempty"`    // who answered
+	Words    string          `json:"words,omitempty"` // the part of a prompt's Text that the person typed
 
 	IsError bool   `json:"is_error,omitempty"`
 	Text    string `json:"text,omitempty"`
@@ -72,6 +80,8 @@ const (
 	Limited     Status = "limit"       // one of the Limits was reached
 	Stopped     Status = "stopped"     // the person answered a question with Stop
 	Interrupted Status = "interrupted" // the context was cancelled
+	Waiting     Status = "waiting"     // a question was left for later
+	Paused      Status = "paused"      // the host called Pause
 )
 
 // Usage counts requests to the model and their tokens, subagents included.
@@ -88,13 +98,30 @@ type Usage struct {
 // publicEvent translates what dispatch reports. Some of it is for the transcript alone.
 func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
-		Run: run, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
+		Run: run, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
 		Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Options: from.Options,
 		IsError: from.IsError, Text: from.Text, Diff: from.Diff,
 	}
 	switch from.Kind {
+	case runlog.Started:
+		event.Type = RunStarted
+	case runlog.Finished:
+		event.Type, event.Status, event.Usage = RunFinished, Status(from.Status), (*Usage)(from.Usage)
+		event.Answer, event.Denied = from.Answer, from.Denied
+	case runlog.Prompt:
+		event.Type, event.ID, event.Words = Prompted, from.PromptID, from.Text
+		if from.Material {
+			event.Words = from.Words
+		}
 	case runlog.Said:
 		event.Type = Text
+	case runlog.Voided:
+		event.Type = TextVoided
+	case runlog.Answered:
+		event.Type = ApprovalAnswered
+		if from.Reply != "no" {
+			event.Reply = Reply(from.Reply)
+		}
 	case runlog.Asked:
 		event.Type = ApprovalRequested
 	case runlog.Decided:

@@ -1,11 +1,13 @@
 package corral
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/tool"
 )
 
 // Call is a tool call.
@@ -14,6 +16,17 @@ type Call struct {
 	Agent string
 	Tool  string
 	Input json.RawMessage
+
+	Tenant, Run string
+	// ID is the model's own, as in the events. A model may use one twice.
+	ID string
+	// Key is an idempotency key: no other call of any run has it, and it stays the same when this
+	// call is taken up again after a wait or a crash.
+	Key string
+}
+
+func publicCall(c *tool.Call) Call {
+	return Call{Agent: c.Agent, Tool: c.Tool, Input: bytes.Clone(c.Input), Tenant: c.Tenant, Run: c.Run, ID: c.ID, Key: c.Key}
 }
 
 // A Hook sees each call whose input is valid, of the agent and of its subagents, before the
@@ -21,7 +34,7 @@ type Call struct {
 //
 // If a hook rewrites the input, the hooks before it are called once more, for their decision
 // alone. An error, a panic, or no return within 30 seconds denies the call.
-// A hook may be called for several calls at once.
+// A hook may be called for several calls at once, and is called again for one that has waited.
 type Hook func(ctx context.Context, call Call) (HookResult, error)
 
 // HookResult is a hook's say. The zero value leaves the call to the guard.
@@ -35,8 +48,8 @@ type HookResult struct {
 }
 
 func (h Hook) internal() dispatch.Hook {
-	return func(ctx context.Context, agent, tool string, input json.RawMessage) (dispatch.HookResult, error) {
-		result, err := h(ctx, Call{Agent: agent, Tool: tool, Input: input})
+	return func(ctx context.Context, call *tool.Call) (dispatch.HookResult, error) {
+		result, err := h(ctx, publicCall(call))
 		return dispatch.HookResult{Decision: guard.Decision(result.Decision), Reason: result.Reason, Input: result.Input}, err
 	}
 }

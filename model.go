@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/dispatch/contain"
 )
 
 // Model returns the name of the model.
@@ -22,17 +21,7 @@ func (s *Session) ContextLeft() float64 { return 1 - s.inner.Main.Filled() }
 // Compact replaces the conversation with the model's summary of it, which attends to focus if that is
 // not "". It fails while a Send is in progress. After a failure the conversation is as it was.
 func (s *Session) Compact(ctx context.Context, focus string) error {
-	t, err := s.begin(ctx, func(ctx context.Context, _ func(Event)) (Event, error) {
-		outcome := <-contain.Go(func() (string, error) { return "", s.inner.Main.Compact(ctx, focus) })
-		_, err := s.status(ctx, outcome.Err)
-		return Event{}, err
-	})
-	if err != nil {
-		return err
-	}
-	defer s.end(t)
-	<-t.done
-	return t.err
+	return s.inner.Do(ctx, func(ctx context.Context) error { return s.inner.Main.Compact(ctx, focus) })
 }
 
 // A Meter sees every request to the model: the agent's, its subagents', summaries and searches.

@@ -4,16 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-
-	"github.com/google/jsonschema-go/jsonschema"
+	"reflect"
 
 	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/tool"
 )
 
-// SchemaFor returns the JSON Schema of T, for SessionOptions.OutputSchema. A field is required
-// unless its json tag says omitempty, and its jsonschema tag describes it.
+// SchemaFor returns the JSON Schema of T, for SessionOptions.OutputSchema. Its fields are read as
+// [NewTool] reads those of an input.
 func SchemaFor[T any]() (json.RawMessage, error) {
-	schema, err := jsonschema.For[T](nil)
+	schema, err := tool.Infer(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, setup.Invalid(fmt.Errorf("the answer's type: %w", err))
 	}

@@ -3,7 +3,7 @@ package corral
 import (
 	"context"
 	"encoding/json"
-	"sync"
+	"net/http"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/dispatch/ask"
@@ -16,6 +16,9 @@ import (
 type SessionOptions struct {
 	// Home and Project replace those of Options. Sessions with different homes share nothing.
 	Home, Project string
+	// Tenant is whose session it is, such as a customer's id. Tenants share no runs, questions or
+	// memory. They do share the folders of one Project, and the trust and extensions of one Home.
+	Tenant string
 	// RunsDir keeps the run's folder, in place of the agent's folder in Home.
 	RunsDir string
 
@@ -30,18 +33,27 @@ type SessionOptions struct {
 
 	// Approver answers questions. With neither it nor Inbox, every answer is no.
 	Approver Approver `json:"-" yaml:"-"`
-	// Inbox makes questions wait for `corral approve` or `corral deny` too. The first answer wins.
+	// Inbox lets Runs.Answer, `corral approve` and `corral deny` answer each question too, from the
+	// moment that it is asked. The first answer wins.
 	Inbox bool
 
 	// Secrets are variables of this session alone, by name. All are masked, and none is stored.
 	Secrets map[string]string `json:"-" yaml:"-"`
 	// EnvFile holds more variables, as NAME=value lines. No tool can read it.
 	EnvFile string
+	// HTTPClients send the requests of remote MCP servers, by the server's name.
+	HTTPClients map[string]*http.Client `json:"-" yaml:"-"`
 
 	// Resume is the id of a run of this project to go on with.
 	Resume string
 	// Continue goes on with this project's latest run.
 	Continue bool
+	// ID is the host's own name for the run: up to 128 letters, digits, - and _. The run is resumed
+	// if it exists, and else begun. Its sessions count as one for the Limits and for YesForSession.
+	ID string
+	// TakeOver resumes a run in a Store even if another session has it open, as one that died does.
+	// That session can then record nothing more, and so run nothing. On files it has no effect.
+	TakeOver bool
 }
 
 func (o SessionOptions) internal() setup.Options {
@@ -49,18 +61,13 @@ func (o SessionOptions) internal() setup.Options {
 		Home: o.Home, Project: o.Project, RunsDir: o.RunsDir, EnvFile: o.EnvFile, Secrets: o.Secrets,
 		Mode: o.Mode, Engine: o.Engine, Model: o.Model, Resume: o.Resume, Continue: o.Continue,
 		Limits: o.Limits, OutputSchema: o.OutputSchema,
+		Tenant: o.Tenant, ID: o.ID, TakeOver: o.TakeOver, HTTPClients: o.HTTPClients,
 	}
 }
 
 // Session is one conversation with an agent, kept as one run. It handles one Send at a
 // time; its other methods may be called at any time, from any goroutine.
-type Session struct {
-	inner *loop.Session
-
-	mu      sync.Mutex
-	running *turn
-	closed  bool
-}
+type Session struct{ inner *loop.Session }
 
 // Start begins a session, or resumes one, and starts its servers. The context bounds only
 // the start. What the person should know of it comes from Warnings, or else with the first Send.
@@ -70,13 +77,10 @@ func (a *Agent) Start(ctx context.Context, options SessionOptions) (*Session, er
 	if err != nil {
 		return nil, err
 	}
-	desk := ask.Desk{Approver: options.Approver.internal(), Timeout: prepared.ApprovalTimeout()}
-	if options.Inbox {
-		desk.Inbox = ask.InboxOf(prepared.AgentDir())
-	}
+	desk := ask.Desk{Approver: options.Approver.internal(), Inbox: options.Inbox, Timeout: prepared.ApprovalTimeout()}
 	inner, err := loop.Start(ctx, prepared, desk)
 	if err != nil {
-		return nil, masked(prepared.Mask, err)
+		return nil, err
 	}
 	return &Session{inner: inner}, nil
 }
@@ -134,16 +138,4 @@ func (s *Session) Commands() []Command {
 }
 
 // Close interrupts a Send in progress, ends every process that the session started, and frees its run.
-func (s *Session) Close() error {
-	s.mu.Lock()
-	running, closed := s.running, s.closed
-	s.closed = true
-	s.mu.Unlock()
-	if running != nil {
-		running.abandon()
-	}
-	if closed {
-		return nil
-	}
-	return s.inner.Close()
-}
+func (s *Session) Close() error { return s.inner.Close() }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -21,6 +22,27 @@ type ToolInfo struct {
 	ReadOnly bool
 	// Destructive makes each call need approval, unless the tool is in AllowedTools.
 	Destructive bool
+	// Idempotent says that a second call with the same Call.Key has no further effect. A call that
+	// a crash cut short is then run again; otherwise the model is told that it was interrupted.
+	Idempotent bool
+}
+
+// Result is what a tool returns to give the model pictures or PDFs.
+type Result struct {
+	Text  string
+	Media []Media
+}
+
+func (r Result) internal() (tool.Result, error) {
+	result := tool.Result{Text: r.Text}
+	for i, media := range r.Media {
+		mediaType, err := loop.MediaType(media.Data)
+		if err != nil {
+			return result, fmt.Errorf("the tool has run, but its attachment %d cannot be shown: %w", i+1, err)
+		}
+		result.Media = append(result.Media, tool.Media{Type: mediaType, Data: media.Data})
+	}
+	return result, nil
 }
 
 // Tool is a Go function that the model may call. Make one with NewTool.
@@ -31,7 +53,8 @@ type Tool struct {
 
 // NewTool makes a tool of a function. The schema of its input is inferred from the struct In:
 // a field is required unless its json tag says omitempty, and its jsonschema tag describes it.
-// A string result goes to the model as it is, and any other as JSON. An error or a panic fails
+// The tags enum:"a,b", minimum, maximum, minLength, maxLength, minItems and maxItems bound it.
+// A string or a [Result] goes to the model as it is, and any other result as JSON. An error or a panic fails
 // that call alone. The context carries the values of the one given to Session.Send.
 //
 // The function is the host's own code: the file scope does not bind it.
@@ -46,14 +69,17 @@ func NewTool[In, Out any](info ToolInfo, run func(context.Context, In) (Out, err
 	built, err := tool.Build(tool.Def[In]{
 		Name:        info.Name,
 		Description: info.Description,
-		Traits:      tool.Traits{Origin: tool.Host, ReadOnly: info.ReadOnly, Destructive: info.Destructive},
+		Traits:      tool.Traits{Origin: tool.Host, ReadOnly: info.ReadOnly, Destructive: info.Destructive, Idempotent: info.Idempotent},
 		Run: func(ctx context.Context, call *tool.Call, in In) (tool.Result, error) {
 			out, err := run(context.WithValue(ctx, callKey{}, call), in)
 			if err != nil {
 				return tool.Result{}, err
 			}
-			if text, ok := any(out).(string); ok {
-				return tool.Result{Text: text}, nil
+			switch out := any(out).(type) {
+			case string:
+				return tool.Result{Text: out}, nil
+			case Result:
+				return out.internal()
 			}
 			text, err := json.Marshal(out)
 			return tool.Result{Text: string(text), Structured: text}, err
@@ -64,9 +90,21 @@ func NewTool[In, Out any](info ToolInfo, run func(context.Context, In) (Out, err
 
 type callKey struct{}
 
+// CallOf returns the call that a Go tool is carrying out, from the context that it was given.
+func CallOf(ctx context.Context) (Call, bool) {
+	call, ok := ctx.Value(callKey{}).(*tool.Call)
+	if !ok {
+		return Call{}, false
+	}
+	return publicCall(call), true
+}
+
 // AskPerson lets a Go tool put a question to the person, with the context that the tool was given.
 // With no options the question takes yes or no; with some, a choice or typed words. It fails in
 // autonomous mode, when there is nobody to ask, and when no answer comes in time.
+//
+// Ask before you act, and return the error. If the question is left for later, or its run ends
+// first, the tool is called again from its start, and AskPerson then gives the answer.
 func AskPerson(ctx context.Context, question string, options ...string) (Answer, error) {
 	call, ok := ctx.Value(callKey{}).(*tool.Call)
 	if !ok {

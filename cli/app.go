@@ -27,6 +27,7 @@ type app struct {
 	stdout, stderr io.Writer
 
 	agentFlag, projectFlag string
+	tenant                 string
 	parsed                 bool // until it is set, an error is the command line's
 }
 
@@ -61,7 +62,12 @@ func (a *app) loadWith(options corral.Options) (*corral.Agent, error) {
 // locate finds the agent's state without loading the agent, which need not be trusted or fit to run.
 func (a *app) locate() (*setup.Workspace, error) {
 	options := a.options()
-	return setup.Locate(a.agentFile(), a.config.Spec, setup.Host{Project: options.Project, Home: options.Home})
+	host := setup.Host{Project: options.Project, Home: options.Home, Store: options.Store, SigningKey: options.SigningKey}
+	place, err := setup.Locate(a.agentFile(), a.config.Spec, host)
+	if err != nil {
+		return nil, err
+	}
+	return place, place.SetTenant(a.tenant)
 }
 
 // group returns a command that only holds others.

@@ -2,14 +2,16 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -40,25 +42,48 @@ func (a *app) answerCommand(command *cobra.Command, reply, stronger ask.Reply, f
 		if err != nil {
 			return err
 		}
-		inbox := ask.InboxOf(place.AgentDir())
-		waiting, err := inbox.List()
+		runs, err := place.RunStore("")
 		if err != nil {
 			return err
 		}
+		inbox := ask.Inbox{Runs: runs.WithContext(command.Context())}
 		if len(args) == 0 {
+			waiting, err := inbox.List("")
+			if err != nil {
+				return err
+			}
 			return a.listQuestions(waiting, *asJSON)
 		}
-		found := slices.IndexFunc(waiting, func(w ask.Waiting) bool { return w.ID == strings.ToLower(args[0]) })
-		if found < 0 {
-			return fmt.Errorf("%q: %w", args[0], ask.ErrNotWaiting)
+		question, err := inbox.Find("", strings.ToLower(args[0]))
+		if err != nil {
+			return err
 		}
-		answer := ask.Answer{Reply: reply, Text: *message, By: tui.Person() + ", with " + command.CommandPath()}
+		answer := ask.Answer{Reply: reply, By: tui.Person() + ", with " + command.CommandPath()}
 		if *strong {
 			answer.Reply = stronger
 		}
-		return a.answer(inbox, waiting[found].Question, answer, args[1:])
+		if answer.Text, err = a.masked(*message); err != nil {
+			return err
+		}
+		return a.answer(inbox, question, answer, args[1:])
 	}
 	return command
+}
+
+// masked loads the agent for its secrets, since an answer may lie in the store for long.
+func (a *app) masked(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	agent, err := a.load()
+	if err != nil {
+		return "", err
+	}
+	prepared, err := (*setup.Agent)(agent).Resolve(setup.Options{Tenant: a.tenant})
+	if err != nil {
+		return "", err
+	}
+	return prepared.Mask.String(text), nil
 }
 
 func (a *app) answer(inbox ask.Inbox, question ask.Question, answer ask.Answer, choices []string) error {
@@ -66,15 +91,12 @@ func (a *app) answer(inbox ask.Inbox, question ask.Question, answer ask.Answer, 
 		if number, err := strconv.Atoi(choice); err == nil && number >= 1 && number <= len(question.Options) {
 			choice = question.Options[number-1]
 		}
-		if !slices.Contains(question.Options, choice) {
-			return usagef("%q is not one of the question's options; give an option's number, or your own words with -m", choice)
-		}
 		answer.Chosen = append(answer.Chosen, choice)
 	}
-	if len(answer.Chosen) > 1 && !question.Multiple {
-		return usagef("this question takes one option")
+	if err := question.Check(answer); err != nil {
+		return usagef("%w; give an option's number, or your own words with -m", err)
 	}
-	if err := inbox.Answer(question.ID, answer); err != nil {
+	if err := inbox.Answer(question, answer); err != nil {
 		return err
 	}
 	gist := "Denied " + question.Tool
@@ -84,16 +106,24 @@ func (a *app) answer(inbox ask.Inbox, question ask.Question, answer ask.Answer, 
 		gist = "Approved " + question.Tool
 	}
 	fmt.Fprintln(a.stdout, printable.Line(gist)+".")
+	if run := inbox.Runs.Read(question.Run, func(runlog.Entry) {}); run.Status == string(corral.Waiting) {
+		fmt.Fprintf(a.stdout, "The run goes on when it is resumed: %s\n", a.commandLine("run --resume "+run.ID+" --approvals "+approveLater))
+	}
 	return nil
 }
 
-func (a *app) listQuestions(waiting []ask.Waiting, asJSON bool) error {
+type listedQuestion struct {
+	Version int `json:"version"`
+	ask.Question
+}
+
+func (a *app) listQuestions(waiting []ask.Question, asJSON bool) error {
 	if len(waiting) == 0 && !asJSON {
 		fmt.Fprintln(a.stdout, "No question is waiting.")
 	}
 	for _, question := range waiting {
 		if asJSON {
-			if err := a.printJSON(question); err != nil {
+			if err := a.printJSON(listedQuestion{1, question}); err != nil {
 				return err
 			}
 			continue

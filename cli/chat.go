@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
-	"github.com/corral/corral/internal/store/runlog"
 )
 
 func (a *app) chatCommand() *cobra.Command {
@@ -57,6 +55,8 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 		flags.options.Inbox = flags.approvals != approveNothing
 		if flags.approvals == "" || flags.approvals == approveAtTerminal {
 			flags.options.Approver = screen.Approve
+		} else if flags.approvals == approveLater {
+			flags.options.Approver = corral.AnswerLater
 		}
 		return a.converse(ctx, chat, flags, screen.Run)
 	}
@@ -80,7 +80,7 @@ func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, erro
 	if err != nil {
 		return nil, err
 	}
-	chat := &tui.Chat{Runs: runlog.Store{Home: place.Home, Agent: place.Spec.Name}, Project: place.Project, Piped: !isTerminal(a.stdin)}
+	chat := &tui.Chat{Project: place.Project, Piped: !isTerminal(a.stdin)}
 	chat.Folder = place.Project
 	if a.options().Project == "" && a.agentFlag == "" { // the person may be in a subfolder
 		chat.Folder, _ = os.Getwd() // the project was found from it
@@ -92,9 +92,7 @@ func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, erro
 		}
 		return agent.Start(ctx, options)
 	}
-	if flags.options.RunsDir != "" {
-		chat.Runs.Dir, err = filepath.Abs(flags.options.RunsDir)
-	}
+	chat.Runs, err = place.RunStore(flags.options.RunsDir)
 	return chat, err
 }
 

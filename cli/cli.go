@@ -14,7 +14,6 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
-	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -36,6 +35,7 @@ const (
 	exitFailed      = 1
 	exitUsage       = 2
 	exitStopped     = 3
+	exitWaiting     = 4
 	exitInterrupted = 130
 )
 
@@ -53,7 +53,7 @@ func Main(config Config) {
 }
 
 // Run runs one command and returns its exit code: 0 finished, 1 failed, 2 bad usage or a bad
-// agent file, 3 stopped by a limit or the person, 130 interrupted.
+// agent file, 3 stopped by a limit or the person, 4 waiting for an answer, 130 interrupted.
 func Run(ctx context.Context, config Config, args []string) int {
 	a := &app{
 		config: config,
@@ -99,10 +99,12 @@ func exitCode(ctx context.Context, err error) int {
 	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted
-	case errors.Is(err, corral.ErrInvalid), errors.Is(err, corral.ErrUntrusted), errors.Is(err, runlog.ErrNoRun):
+	case errors.Is(err, corral.ErrInvalid), errors.Is(err, corral.ErrUntrusted), errors.Is(err, corral.ErrNoRun):
 		return exitUsage
 	case errors.Is(err, corral.ErrLimit), errors.Is(err, corral.ErrStopped):
 		return exitStopped
+	case errors.Is(err, corral.ErrWaiting):
+		return exitWaiting
 	}
 	return exitFailed
 }

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/corral/corral/internal/version"
+)
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -10,7 +14,7 @@ func (a *app) rootCommand() *cobra.Command {
 			"demo",
 			"init",
 			`run "summarise the sources into drafts"`),
-		Version:          buildVersion(),
+		Version:          version.String(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
@@ -20,6 +24,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVar(&a.agentFlag, "agent", "", "the agent `file`, which you vouch for (default: agent.yaml in the project, or the nearest above)")
 	root.PersistentFlags().StringVar(&a.projectFlag, "project", "", "the project `folder` (default: the agent file's)")
+	root.PersistentFlags().StringVar(&a.tenant, "tenant", "", "the `name` of the tenant whose runs, questions and memory are meant")
 	root.AddCommand(
 		a.initCommand(),
 		a.runCommand(),

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -53,23 +52,22 @@ func (r *pastRuns) open() error {
 	if err != nil {
 		return err
 	}
-	r.store, r.project = runlog.Store{Home: place.Home, Agent: place.Spec.Name}, place.Project
-	if r.dir == "" {
-		return nil
+	r.project = place.Project
+	if r.store, err = place.RunStore(r.dir); err != nil || r.dir == "" {
+		return err
 	}
 	// A mistyped folder must not pass for one in which all is well.
 	if info, err := os.Stat(r.dir); err != nil || !info.IsDir() {
 		return usagef("--runs-dir: there is no folder %s", r.dir)
 	}
-	r.store.Dir, err = filepath.Abs(r.dir)
-	return err
+	return nil
 }
 
 // allIDs returns every run's id, and tells the person if there is none.
 func (r *pastRuns) allIDs() ([]string, error) {
 	ids, err := r.store.IDs()
 	if err == nil && len(ids) == 0 && !r.asJSON {
-		_, err = fmt.Fprintf(r.stdout, "%s has no runs in %s.\n", r.store.Agent, printable.Line(r.store.Folder()))
+		_, err = fmt.Fprintf(r.stdout, "%s has no runs in %s.\n", r.store.Agent, printable.Line(r.store.Place()))
 	}
 	return ids, err
 }
@@ -136,7 +134,7 @@ func (r *pastRuns) verify(names []string) (err error) {
 	var failure error
 	for _, id := range ids {
 		run := r.store.Verify(id)
-		if run.Damage != nil {
+		if run.Fault() != nil {
 			failure = exit{code: exitFailed}
 		}
 		if err := r.printVerified(run); err != nil {
@@ -151,11 +149,13 @@ func (r *pastRuns) printVerified(run runlog.Summary) error {
 		return r.printJSON(struct {
 			OK bool `json:"ok"`
 			runlog.Summary
-		}{run.Damage == nil, run})
+		}{run.Fault() == nil, run})
 	}
 	verdict := fmt.Sprintf("ok, %s", counted(run.Lines, "line"))
 	if run.Damage != nil {
 		verdict = "FAILED: " + run.Damage.Error()
+	} else if run.Status == runlog.Unverified {
+		verdict = "UNVERIFIED"
 	}
 	for _, note := range run.Notes {
 		verdict += "; " + note

@@ -33,7 +33,8 @@ const (
 // The values of --approvals.
 const (
 	approveAtTerminal = "terminal"
-	approveLater      = "wait"
+	approveElsewhere  = "wait"
+	approveLater      = "later"
 	approveNothing    = "deny"
 )
 
@@ -42,7 +43,7 @@ func (f *sessionFlags) register(command *cobra.Command) {
 	choice(command, (*string)(&f.options.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
 	choice(command, (*string)(&f.options.Engine), "engine", "in place of the agent's", engines.Names()...)
 	choice(command, &f.approvals, "approvals", "who answers questions (default: terminal if there is one, else deny)",
-		approveAtTerminal, approveLater, approveNothing)
+		approveAtTerminal, approveElsewhere, approveLater, approveNothing)
 	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
 	flags.StringVar(&f.options.Resume, "resume", "", "go on with the run that has this `id`")
 	flags.BoolVarP(&f.options.Continue, "continue", "c", false, "go on with this project's latest run")
@@ -58,6 +59,7 @@ func (f *sessionFlags) resuming() bool { return f.options.Continue || f.options.
 // loadAgent loads the agent, on a scripted model if there is a script. Call done afterwards.
 func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err error) {
 	options, done := a.options(), func() {}
+	f.options.Tenant = a.tenant
 	if f.script != "" {
 		turns, err := scripted.Load(f.script)
 		if err != nil {
@@ -91,13 +93,17 @@ func (a *app) explainWait() (started func() bool) {
 
 // resumeCommand returns the command that goes on with a run as it was started.
 func (a *app) resumeCommand(verb, id string, f *sessionFlags) string {
+	var later string
+	if f.approvals == approveLater {
+		later = flagWords("approvals", approveLater)
+	}
 	return a.commandLine(verb+" --resume "+id) + flagWords("runs-dir", f.options.RunsDir) + flagWords("env-file", f.options.EnvFile) +
-		flagWords("engine", string(f.options.Engine)) + flagWords("model", f.options.Model) + flagWords("script", f.script) + f.limitWords()
+		flagWords("engine", string(f.options.Engine)) + flagWords("model", f.options.Model) + flagWords("script", f.script) + f.limitWords() + later
 }
 
 // commandLine returns a command for this same agent, to paste into a shell.
 func (a *app) commandLine(words string) string {
-	return a.name + " " + words + flagWords("agent", a.agentFlag) + flagWords("project", a.projectFlag)
+	return a.name + " " + words + flagWords("agent", a.agentFlag) + flagWords("project", a.projectFlag) + flagWords("tenant", a.tenant)
 }
 
 func flagWords(name, value string) string {

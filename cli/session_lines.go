@@ -11,7 +11,10 @@ import (
 // reads standard input. Call release afterwards.
 func (a *app) inLines(agent *corral.Agent, f *sessionFlags, lines *tui.LineReader) (progress *tui.Progress, release func(), err error) {
 	progress = &tui.Progress{Out: a.stdout, Err: a.stderr, JSON: f.asJSON, Feed: a.feed(agent, f)}
-	f.options.Inbox = f.approvals == approveLater
+	f.options.Inbox = f.answeredElsewhere()
+	if f.approvals == approveLater {
+		f.options.Approver = corral.AnswerLater
+	}
 	// A program that merely runs in a terminal's session has no person watching it.
 	watched := isTerminal(a.stdin) || isTerminal(a.stdout) || isTerminal(a.stderr)
 	if f.approvals != approveAtTerminal && (f.approvals != "" || !watched) {
@@ -28,7 +31,11 @@ func (a *app) inLines(agent *corral.Agent, f *sessionFlags, lines *tui.LineReade
 
 func (a *app) feed(agent *corral.Agent, f *sessionFlags) tui.Feed {
 	command := func(verb, id string) string { return a.commandLine(verb + " " + id) }
-	return tui.Feed{Agent: agent.Spec().Name, Command: command, Waits: f.approvals == approveLater}
+	return tui.Feed{Agent: agent.Spec().Name, Command: command, Waits: f.answeredElsewhere()}
+}
+
+func (f *sessionFlags) answeredElsewhere() bool {
+	return f.approvals == approveElsewhere || f.approvals == approveLater
 }
 
 // terminal returns the person's terminal, or nil. A program that gave its own streams is held to those.

@@ -111,7 +111,7 @@ func (s *studio) personsWords() []string {
 	if err != nil {
 		s.Fatal(err)
 	}
-	run, past, err := s.runStore().Resume(id, s.project)
+	run, past, err := s.runStore().Resume(id, runlog.Header{Project: s.project})
 	if err != nil {
 		s.Fatal(err)
 	}

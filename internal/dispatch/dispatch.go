@@ -17,6 +17,7 @@ import (
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
 )
@@ -29,6 +30,7 @@ var ErrStopped = errors.New("the person stopped the run")
 
 // Dispatcher is the path for one session: its agent and every subagent. It has no state of its own.
 type Dispatcher struct {
+	Tenant   string
 	Policy   *guard.Policy
 	Hooks    []Hook
 	Watchers []Watcher
@@ -38,6 +40,8 @@ type Dispatcher struct {
 	// Downloaded returns the first of the files that came from the web. With no files, it
 	// returns a folder that holds such a file. It may be nil.
 	Downloaded func(files []string) string
+	// Offline reports whether a tool is missing because its server did not start. It may be nil.
+	Offline func(tool string) bool
 }
 
 // Caller is the agent or subagent that makes a call.
@@ -47,6 +51,11 @@ type Caller struct {
 	Tools        []*tool.Tool
 	Abilities    engine.Abilities // of its model
 	Conversation []*convo.Message
+
+	// Turn tells the calls of one reply from those of every other, in any run.
+	Turn string
+	// Earlier is nil for the calls of a new reply. For those that were left open, it has what the transcript says of each.
+	Earlier map[string][]runlog.Entry
 }
 
 // Sharing returns the caller for a turn of so many calls. Together their results may take what two would alone.
@@ -57,34 +66,45 @@ func (c Caller) Sharing(calls int) Caller {
 
 // Run takes the calls of one turn and returns a result for each, in order. Neighbouring
 // calls that only read run side by side, and so do neighbouring subagents.
-func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block) []convo.Block {
-	results := make([]convo.Block, len(calls))
+//
+// If a call is left open, so are those that come after it. Their results are zero, and the error is an *Open.
+func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block) ([]convo.Block, error) {
+	results, reasons := make([]convo.Block, len(calls)), make([]error, len(calls))
 	var group errgroup.Group
 	group.SetLimit(maxParallel)
 	current := alone
 	for i, block := range calls {
 		next := d.laneOf(caller.find(block.Name))
-		if next == alone || next != current {
-			_ = group.Wait() // a failure is a result
+		if (next == alone || next != current) && group.Wait() != nil {
+			break
 		}
 		current = next
 		group.Go(func() error {
-			results[i] = d.dispatch(ctx, caller, block)
-			return nil
+			results[i], reasons[i] = d.dispatch(ctx, caller, block)
+			return reasons[i]
 		})
 	}
-	_ = group.Wait()
-	return results
+	if group.Wait() != nil {
+		return results, &Open{mostPressing(reasons)}
+	}
+	return results, nil
 }
 
-func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Block) convo.Block {
+// dispatch returns a call's result, or the reason why it is left open.
+func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Block) (convo.Block, error) {
 	call := d.prepare(ctx, caller, block)
 	verdict := d.decide(ctx, call)
+	if reason := call.leftOpen(); reason != nil {
+		return convo.Block{}, reason
+	}
 	if verdict.Decision != guard.Allow {
-		return d.finish(call, tool.Result{}, errors.New("Denied by the "+string(verdict.Rule)+" rule. "+verdict.Reason))
+		return d.finish(call, tool.Result{}, errors.New("Denied by the "+string(verdict.Rule)+" rule. "+verdict.Reason)), nil
 	}
 	result, err := d.execute(ctx, call)
-	return d.finish(call, result, err)
+	if reason := call.leftOpen(); reason != nil && err != nil { // a tool that went on without its answer has had its effect
+		return convo.Block{}, reason
+	}
+	return d.finish(call, result, err), nil
 }
 
 // Check returns the guard's verdict on a call. It asks nobody, records nothing and runs nothing.

@@ -22,9 +22,17 @@ const grace = 3 * time.Second
 
 // execute runs an allowed call, and notes where its text came from before anyone can read it.
 func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) {
+	if ctx.Err() != nil { // the listener ended the run on hearing the verdict
+		return tool.Result{}, errors.New("the run ended first, so the call did not run")
+	}
 	means := d.means(c)
+	c.running = true
 	result, err := contain.Do(ctx, grace, func() (tool.Result, error) { return c.Tool.Run(ctx, means) })
+	if open, ok := errors.AsType[*Open](err); ok && c.Tool.Delegates {
+		c.leave(open.Reason)
+	}
 	if err != nil && ctx.Err() != nil {
+		c.cutShort = true
 		err = errors.New("the run ended before the call finished; it may have had part of its effect")
 	}
 	c.changed = means.Files.Changed()
@@ -37,7 +45,7 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 // means returns what a tool gets to carry a call out with.
 func (d *Dispatcher) means(c *call) *tool.Call {
 	return &tool.Call{
-		ID: c.id, Agent: c.agent, Input: c.Input, Paths: c.Paths, Abilities: c.abilities,
+		Identity: d.identify(c), Input: c.Input, Paths: c.Paths, Abilities: c.abilities,
 		Files: tool.NewFiles(tool.FilesConfig{Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets}),
 		Mask:  d.Policy.Secrets, Exposed: d.Meter.Exposure() != "",
 		Warn: d.Journal.Warn,
@@ -59,6 +67,14 @@ func (d *Dispatcher) means(c *call) *tool.Call {
 	}
 }
 
+func (d *Dispatcher) identify(c *call) tool.Identity {
+	identity := tool.Identity{Tenant: d.Tenant, Agent: c.agent, Tool: c.Name, ID: c.id}
+	if d.Journal != nil { // a check has no run
+		identity.Run, identity.Key = d.Journal.Log.ID, c.key
+	}
+	return identity
+}
+
 // finish masks a result, cuts it to size, records it, and returns it for the model.
 func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Block {
 	masked := <-contain.Go(func() (convo.Block, error) { return d.forModel(c, result, failure), nil })
@@ -66,7 +82,11 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	if masked.Err != nil {
 		block, c.changed = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), tool.Changed{}
 	}
+	d.withdrawQuestions(c)
 	event := c.event(runlog.Returned)
+	if c.cutShort {
+		event.Cause = runlog.RunEnded
+	}
 	event.Text, event.IsError, event.Diff = block.Content[0].Text, block.IsError, c.changed.Diff
 	event.Changed = c.changed.Paths
 	_ = d.Journal.Record(event) // a failure has ended the run, and the call has had its effect

@@ -10,12 +10,13 @@ import (
 
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/tool"
 )
 
 const hookTimeout = 30 * time.Second
 
-// Hook is a host's say in a call.
-type Hook func(ctx context.Context, agent, tool string, input json.RawMessage) (HookResult, error)
+// Hook is a host's say in a call, of which it gets the identity and the input, to read.
+type Hook func(ctx context.Context, call *tool.Call) (HookResult, error)
 
 // HookResult is a hook's objection, if it has one, and its rewrite of the input, if any.
 type HookResult struct {
@@ -29,7 +30,7 @@ func (d *Dispatcher) runHooks(ctx context.Context, c *call) {
 	stale := 0 // how many hooks saw an input that has been rewritten since
 	for i, hook := range d.Hooks {
 		seen := c.Input
-		if rewritten := c.consult(ctx, hook); rewritten != nil {
+		if rewritten := d.consult(ctx, c, hook); rewritten != nil {
 			c.setInput(rewritten)
 		}
 		if c.BadInput != nil || c.Hook.Decision == guard.Deny {
@@ -41,17 +42,18 @@ func (d *Dispatcher) runHooks(ctx context.Context, c *call) {
 	}
 	// A later hook's rewrite must not get round an earlier hook's check.
 	for _, hook := range d.Hooks[:stale] {
-		c.consult(ctx, hook)
+		d.consult(ctx, c, hook)
 	}
 }
 
-func (c *call) consult(ctx context.Context, hook Hook) (rewritten json.RawMessage) {
-	ctx, cancel := context.WithTimeoutCause(ctx, hookTimeout, fmt.Errorf("no answer within %v", hookTimeout))
+func (d *Dispatcher) consult(run context.Context, c *call, hook Hook) (rewritten json.RawMessage) {
+	ctx, cancel := context.WithTimeoutCause(run, hookTimeout, fmt.Errorf("no answer within %v", hookTimeout))
 	defer cancel()
-	input := bytes.Clone(c.Input)
-	result, err := contain.Do(ctx, 0, func() (HookResult, error) { return hook(ctx, c.agent, c.Name, input) })
+	seen := &tool.Call{Identity: d.identify(c), Input: c.Input}
+	result, err := contain.Do(ctx, 0, func() (HookResult, error) { return hook(ctx, seen) })
 	switch {
 	case err != nil:
+		c.cutShort = run.Err() != nil
 		c.Hook = guard.Verdict{Decision: guard.Deny, Reason: fmt.Sprintf("A hook of the host failed: %v.", err)}
 		return nil
 	case result.Decision == "" || result.Decision == guard.Allow:

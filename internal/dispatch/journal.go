@@ -16,32 +16,25 @@ const maxBacklog = 200
 // ErrUnrecorded ends a run: no call runs without its record.
 var ErrUnrecorded = errors.New("the run's record could not be written")
 
-// Log is where a run is recorded. It is safe for concurrent use.
-type Log interface {
-	// Record adds an entry to the transcript.
-	Record(runlog.Entry) error
-	// Append adds a line to the conversation.
-	Append(runlog.Line) error
-	// Sync returns once what was recorded would survive a power cut.
-	Sync() error
-}
-
 // Event is an entry of the transcript, with what only the person needs.
 type Event struct {
 	runlog.Entry
 	Diff    string
 	Options []string
+
+	Answer string // with Finished: the model's last message
+	Denied int    // with Finished
 }
 
 // Journal is the only way to the log and to the session's listener. It masks every event,
 // and ends the run when the log fails.
 type Journal struct {
-	Run  string // the run's id
-	Log  Log
+	Log  *runlog.Run
 	Mask *redact.Redactor
 
 	mu       sync.Mutex
 	halt     context.CancelCauseFunc
+	pause    pause
 	listener func(Event)
 	backlog  []Event
 }
@@ -89,10 +82,15 @@ func (j *Journal) Backlog() (warnings []string) {
 }
 
 // Record writes an event to the transcript and then shows it.
-func (j *Journal) Record(event Event) error { return j.record(event, false) }
+func (j *Journal) Record(event Event) error { return j.RecordWith(event, runlog.Step{}) }
 
 // Write writes an event to the transcript alone.
-func (j *Journal) Write(event Event) error { return j.store(j.masked(event), false) }
+func (j *Journal) Write(event Event) error { return j.WriteWith(event, runlog.Step{}) }
+
+// WriteWith is Write, in one step with more that must be masked already.
+func (j *Journal) WriteWith(event Event, step runlog.Step) error {
+	return j.store(j.masked(event), step)
+}
 
 // Show gives an event to the listener alone.
 func (j *Journal) Show(event Event) { j.show(j.masked(event)) }
@@ -107,21 +105,19 @@ func (j *Journal) Warn(text string) {
 // Append adds a line, which must be masked already, to the stored conversation.
 func (j *Journal) Append(line runlog.Line) error { return j.haltOn(j.Log.Append(line)) }
 
-func (j *Journal) record(event Event, durable bool) error {
+// RecordWith is Record, in one step with more that must be masked already.
+func (j *Journal) RecordWith(event Event, step runlog.Step) error {
 	event = j.masked(event)
-	err := j.store(event, durable)
+	err := j.store(event, step)
 	if err == nil {
 		j.show(event)
 	}
 	return err
 }
 
-func (j *Journal) store(event Event, durable bool) error {
-	err := j.Log.Record(event.Entry)
-	if err == nil && durable {
-		err = j.Log.Sync()
-	}
-	return j.haltOn(err)
+func (j *Journal) store(event Event, step runlog.Step) error {
+	step.Entry = &event.Entry
+	return j.haltOn(j.Log.Write(step))
 }
 
 func (j *Journal) show(event Event) {
@@ -136,7 +132,13 @@ func (j *Journal) show(event Event) {
 	}
 }
 
-func (j *Journal) masked(event Event) Event { return redact.Fields(j.Mask, event) }
+func (j *Journal) masked(event Event) Event {
+	event = redact.Fields(j.Mask, event)
+	if event.Time.IsZero() {
+		event.Time = runlog.Now()
+	}
+	return event
+}
 
 func (j *Journal) haltOn(err error) error {
 	if err != nil {

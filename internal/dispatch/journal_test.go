@@ -59,7 +59,7 @@ func TestEveryFieldIsMaskedUnlessItIsListedHere(t *testing.T) {
 	journal := &Journal{Mask: mask}
 	journal.Listen(func(event Event) { shown = event })
 	journal.Show(event)
-	want := []string{"Kind", "Agent", "Decision", "Rule", "Question", "Reply", "Cause", "Mode", "Status"}
+	want := []string{"Kind", "Agent", "Decision", "Rule", "Question", "Digest", "Reply", "Cause", "Mode", "Status"}
 	if got := unmasked(reflect.ValueOf(shown)); !slices.Equal(got, want) {
 		t.Errorf("an event leaves %q unmasked, want %q", got, want)
 	}

@@ -75,8 +75,12 @@ func (m *Meter) Exposure() string { return Look(m, (*guard.State).Exposure) }
 func (m *Meter) Usage() convo.Usage { return Look(m, (*guard.State).Usage) }
 
 // Start begins a session. See [guard.Start].
-func (m *Meter) Start(chosen, declared spec.Mode) error {
-	_, err := m.change(func(state *guard.State) (fact.Fact, error) { return guard.Start(state, chosen, declared), nil })
+func (m *Meter) Start(chosen, declared spec.Mode, continued bool) error {
+	_, err := m.change(func(state *guard.State) (fact.Fact, error) {
+		start := guard.Start(state, chosen, declared)
+		start.Continued = continued
+		return start, nil
+	})
 	return err
 }
 

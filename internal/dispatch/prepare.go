@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/dispatch/contain"
@@ -27,6 +28,14 @@ type call struct {
 	agent     string
 	abilities engine.Abilities
 	by        string // who approved it
+	key       string // the same each time that this call is taken up, and for no other
+
+	resumed   bool // it had been left open
+	questions questions
+	mu        sync.Mutex
+	open      error // why it is left open; see leave
+	running   bool
+	cutShort  bool // the run ended during a hook or the tool
 
 	changed tool.Changed
 }
@@ -40,6 +49,7 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 		c.Subagent = caller.Name
 	}
 	c.setInput(block.Input)
+	c.recall(caller, block)
 	if c.Tool == nil || c.BadInput != nil {
 		return c
 	}

@@ -29,7 +29,7 @@ type Watcher struct {
 
 // Request makes a request to the model and counts it, or ends the run because there may be no more.
 func (d *Dispatcher) Request(ctx context.Context, request ModelRequest, send func() (convo.Usage, error)) error {
-	request.Run = d.Journal.Run
+	request.Run = d.Journal.Log.ID
 	if err := d.Meter.admit(); err != nil {
 		d.Journal.Halt(err)
 		return err

@@ -70,6 +70,7 @@ type Call struct {
 	Conversation []*convo.Message
 
 	Approved []Rule // the rules for which the person has said yes to this very call
+	Started  bool   // it was allowed before the run was resumed, and has been counted
 }
 
 // Decision is the gist of a verdict.
@@ -178,6 +179,9 @@ func failClosed(judge func(*Policy, *State, *Call) Verdict, policy *Policy, stat
 
 // Allowed returns what changes in the state once a call is allowed.
 func Allowed(p *Policy, c *Call) (changed fact.Fact) {
+	if c.Started {
+		return changed
+	}
 	if c.Tool.Delegates {
 		changed.Subagents = 1
 	}

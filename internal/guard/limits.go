@@ -56,7 +56,7 @@ func limits(p *Policy, s *State, c *Call) Verdict {
 	switch {
 	case exceeds(s.counted.Tokens(), p.Limits.Tokens):
 		return deny("%s", reached("maxTokens", p.Limits.Tokens)).at("limits.maxTokens", "")
-	case c.Tool.Delegates && exceeds(int64(s.subagents)+1, p.Limits.Subagents):
+	case c.Tool.Delegates && !c.Started && exceeds(int64(s.subagents)+1, p.Limits.Subagents):
 		return deny("%s", reached("maxSubagents", p.Limits.Subagents)).at("limits.maxSubagents", "")
 	}
 	return Verdict{}

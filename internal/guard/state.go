@@ -43,11 +43,15 @@ func (s *State) Apply(f fact.Fact) {
 	switch {
 	case f.DeclaredMode != "":
 		s.mode, s.declaredMode, s.beforePlan = spec.Mode(f.Mode), spec.Mode(f.DeclaredMode), ""
-		s.usage, s.grants = convo.Usage{}, nil
+		s.usage = convo.Usage{}
 	case f.Mode != "":
 		s.mode, s.beforePlan = spec.Mode(f.Mode), s.mode
 	}
-	if f.DeclaredMode != "" || f.Renewed {
+	fresh := f.DeclaredMode != "" && !f.Continued
+	if fresh {
+		s.grants = nil
+	}
+	if fresh || f.Renewed {
 		s.counted, s.subagents = convo.Usage{}, 0
 	}
 	if f.Renewed {

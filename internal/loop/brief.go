@@ -19,28 +19,29 @@ import (
 type told struct {
 	mode         spec.Mode
 	instructions string // their digest
+	date         string
 	tools        []*tool.Tool
 }
 
 // brief brings the model up to date before a request. Thinking and the prompt cache are
 // bound to the prefix, so a change goes into a note at the end wherever it can.
 func (l *Loop) brief() error {
-	mode, tools := l.Dispatcher.Meter.Mode(), l.Tools()
-	upToDate := mode == l.told.mode && l.told.tools != nil && slices.Equal(tools, l.told.tools)
+	mode, tools, date := l.Dispatcher.Meter.Mode(), l.Tools(), time.Now().Format(time.DateOnly)
+	upToDate := mode == l.told.mode && date == l.told.date && l.told.tools != nil && slices.Equal(tools, l.told.tools)
 	if l.prefix != nil && (upToDate || l.last().Role == convo.Assistant) {
 		return nil
 	}
 	instructions := l.mask().String(l.Instructions)
-	now := told{mode, fmt.Sprintf("%x", sha256.Sum256([]byte(instructions))), append([]*tool.Tool{}, tools...)}
+	now := told{mode, fmt.Sprintf("%x", sha256.Sum256([]byte(instructions))), date, append([]*tool.Tool{}, tools...)}
 	var err error
 	if offered := l.describe(tools); l.prefix == nil || !allIn(offered, l.prefix.Tools) {
-		system := fmt.Sprintf("%s\n\nToday is %s. %s", instructions, time.Now().Format(time.DateOnly), modeNote(mode))
+		system := fmt.Sprintf("%s\n\nToday is %s. %s", instructions, date, modeNote(mode))
 		err = l.setPrefix(&convo.Prefix{System: system, Tools: offered})
 	} else if note := l.changes(now, instructions); note != "" {
 		err = l.add(convo.Say(convo.System, note))
 	}
 	if err == nil {
-		err = l.store(runlog.Line{Facts: &runlog.Facts{Briefing: runlog.Briefing{Told: string(mode), Instructions: now.instructions}}})
+		err = l.store(runlog.Line{Facts: &runlog.Facts{Briefing: runlog.Briefing{Told: string(mode), Instructions: now.instructions, Date: date}}})
 	}
 	if err == nil {
 		l.told = now
@@ -66,6 +67,9 @@ func (l *Loop) changes(now told, instructions string) string {
 	var notes, gone []string
 	if now.instructions != l.told.instructions {
 		notes = append(notes, "Your instructions have changed. These replace the earlier ones:\n\n"+instructions)
+	}
+	if now.date != l.told.date {
+		notes = append(notes, "Today is "+now.date+".")
 	}
 	if now.mode != l.told.mode {
 		notes = append(notes, "The mode has changed. "+modeNote(now.mode))

@@ -3,7 +3,6 @@ package loop
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/dispatch"
@@ -12,37 +11,50 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// pausedChild is a subagent's conversation in which a question was waiting when the run ended.
+// pausedChild is a subagent's conversation that can go on where its run ended.
 type pausedChild struct {
 	id   string
 	past *runlog.Past
 }
 
 // Delegate has a subagent's loop carry out the task of one of this loop's Agent calls.
-// A subagent that was waiting for the person goes on from there, and repeats nothing.
+// A subagent that was left in the middle of it goes on from there, and repeats nothing.
 func (l *Loop) Delegate(ctx context.Context, child *Loop, call, task string) (string, error) {
 	child.ID = child.Agent + ":" + l.mask().String(call)
-	paused := l.paused.Load()
-	if paused == nil {
-		return child.Run(ctx, task)
+	blocks := Prompt{Words: task}.blocks(l.mask())
+	var err error
+	switch paused := l.children[call]; {
+	case paused == nil:
+		err = child.add(child.promptMessage(blocks))
+	case paused.id != child.ID: // a hook has chosen another subagent this time
+		err = errors.New("the task was interrupted, and was not run again; it may have had part of its effect")
+	default:
+		child.Resume(paused.past)
+		child.turns = paused.past.Replies
+		err = child.settleOpenCalls(ctx)
 	}
-	if paused.id != child.ID { // a hook has chosen another subagent this time
-		return "", errors.New("the task was interrupted, and was not run again; it may have had part of its effect")
+	if err != nil {
+		return "", err
 	}
-	child.Resume(paused.past)
-	child.task = convo.Say(convo.User, l.mask().String(task)).Blocks
-	return child.Run(ctx)
+	child.task = blocks
+	return child.answer(ctx)
 }
 
-func (l *Loop) waitingChild(caller dispatch.Caller, call convo.Block) *pausedChild {
-	for id, past := range l.children {
-		if !tool.Lookup(call.Name).Delegates || !strings.HasSuffix(id, ":"+call.ID) || len(past.Messages) == 0 {
+// childToResume returns the subagent of an Agent call if it was waiting for the person, or else
+// if it was stopped with none of its calls under way.
+func childToResume(caller dispatch.Caller, past *runlog.Past, call convo.Block, stage dispatch.Stage) *pausedChild {
+	for id, child := range past.Subagents {
+		if !tool.Lookup(call.Name).Delegates || !strings.HasSuffix(id, ":"+call.ID) || len(child.Messages) == 0 {
 			continue
 		}
-		if slices.ContainsFunc(past.Messages[len(past.Messages)-1].Calls(), func(own convo.Block) bool {
-			return wasWaiting(caller, own, past.Open[own.ID])
-		}) {
-			return &pausedChild{id, past}
+		var waiting, doubt bool
+		for _, own := range child.Messages[len(child.Messages)-1].Calls() {
+			entries := child.Open[own.ID]
+			waiting = waiting || dispatch.WasWaiting(entries)
+			doubt = doubt || caller.StageOf(own, entries) == dispatch.CutShort
+		}
+		if waiting || (stage == dispatch.CutShort && !doubt) {
+			return &pausedChild{id, child}
 		}
 	}
 	return nil

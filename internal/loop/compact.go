@@ -33,7 +33,7 @@ var errNoSummary = errors.New("the model wrote no summary")
 func (l *Loop) Compact(ctx context.Context, focus string) error {
 	defer l.Dispatcher.Meter.Work()()
 	if l.held != nil {
-		if err := l.addResults(ctx, l.held); err != nil {
+		if err := l.addResults(ctx, l.held, nil); err != nil {
 			return err
 		}
 	}

@@ -20,15 +20,22 @@ func (l *Loop) store(line runlog.Line) error {
 
 // add stores a masked message and then puts it in the conversation, so that the model
 // never sees what a resumed run would not.
-func (l *Loop) add(message *convo.Message) error {
-	if err := l.store(runlog.Line{Message: message}); err != nil {
-		return err
+func (l *Loop) add(message *convo.Message) error { return l.addLine(runlog.Line{Message: message}) }
+
+func (l *Loop) addLine(line runlog.Line) error {
+	err := l.store(line)
+	if err == nil {
+		l.keep(line.Message)
 	}
+	return err
+}
+
+// keep puts a message that has been stored in the conversation.
+func (l *Loop) keep(message *convo.Message) {
 	l.messages = append(l.messages, message)
 	if message.Role != convo.Assistant { // a mask that the model typed itself hides nothing from it
 		l.noteMasks(message.Blocks)
 	}
-	return nil
 }
 
 // restart replaces the conversation with one message.
@@ -79,6 +86,7 @@ func maskedBlocks(mask *redact.Redactor, blocks []convo.Block) (kept []convo.Blo
 		block.Text, block.ID, block.Name = mask.String(was.Text), mask.String(was.ID), mask.String(was.Name)
 		if was.Input != nil {
 			block.Input = mask.JSON(was.Input)
+			block.Verbatim = was.Verbatim && bytes.Equal(block.Input, was.Input)
 		}
 		var inContent bool
 		block.Content, inContent = maskedBlocks(mask, was.Content)

@@ -5,13 +5,14 @@ package loop
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"sync/atomic"
 
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
@@ -41,30 +42,49 @@ type Loop struct {
 	// with the first message instead.
 	Instructions, Preamble string
 	ID                     string // of a subagent's conversation; "" for the agent's own
+	// Steered adds the prompts that have come since the last request. It is nil for a subagent.
+	Steered func() error
 
 	prefix   *convo.Prefix
 	messages []*convo.Message
 	told     told
-	task     []convo.Block               // the latest prompt, which compaction keeps word for word
-	open     map[string][]runlog.Entry   // what a resumed run's transcript says of calls with no result
-	children map[string]*runlog.Past     // a resumed run's subagents, by their ID
-	paused   atomic.Pointer[pausedChild] // the one that the Agent call in progress goes on with
-	held     []convo.Block               // the results of a turn that was interrupted
-	filled   atomic.Uint64               // the bits of a float64
+	task     []convo.Block           // the latest prompt, which compaction keeps word for word
+	past     *runlog.Past            // of a resumed run, until its open calls are taken up
+	children map[string]*pausedChild // by the open Agent call that goes on with each
+	held     []convo.Block           // the results of a turn that was interrupted
+	filled   atomic.Uint64           // the bits of a float64
 	turns    int
 }
 
-// Run adds a prompt to the conversation, and returns the model's last message once it has
-// no more calls. With an empty prompt, a resumed conversation goes on where it was.
-func (l *Loop) Run(ctx context.Context, prompt ...string) (answer string, err error) {
-	if l.ID == "" {
-		defer l.Dispatcher.Meter.Work()()
+// answered reports whether the conversation ends with the model's answer.
+func (l *Loop) answered() bool {
+	return len(l.messages) > 0 && l.last().Role == convo.Assistant && len(l.last().Calls()) == 0
+}
+
+// standingAnswer returns the answer that the conversation ends with, if it is fit to give, or else "".
+func (l *Loop) standingAnswer() string {
+	if !l.answered() {
+		return ""
 	}
-	if err := l.settleOpenCalls(ctx); err != nil {
-		return "", err
+	if l.Output == nil {
+		return l.last().Text()
 	}
-	if err := l.addPrompt(prompt); err != nil {
-		return "", err
+	output, err := l.Output.Check(l.last().Text())
+	if err != nil {
+		return ""
+	}
+	return string(output)
+}
+
+// answer returns the model's last message once it has no more calls. No call may be open.
+func (l *Loop) answer(ctx context.Context) (answer string, err error) {
+	if l.answered() { // the run ended before it could say so
+		if answer := l.standingAnswer(); answer != "" {
+			return answer, nil
+		}
+		if err := l.add(convo.Say(convo.User, goOnNote)); err != nil {
+			return "", err
+		}
 	}
 	answer, err = l.converse(ctx)
 	if cause, refused := errors.AsType[refusal](err); refused {
@@ -78,7 +98,8 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 	var cutOffs, misfits int
 	var nudged bool
 	for {
-		reply, calls, err := l.turn(ctx)
+		turn := rand.Text()
+		reply, calls, err := l.turn(ctx, turn)
 		if err != nil {
 			return answer, err
 		}
@@ -89,7 +110,8 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 		switch {
 		case len(calls) > 0:
 			cutOffs = 0
-			err = l.addResults(ctx, l.Dispatcher.Run(ctx, l.caller().Sharing(len(calls)), calls))
+			results, open := l.Dispatcher.Run(ctx, l.caller(turn).Sharing(len(calls)), calls)
+			err = l.addResults(ctx, results, open)
 		case reply.Stop == engine.Paused:
 		case reply.Stop == engine.CutOff:
 			cutOffs++
@@ -118,37 +140,29 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 // Filled returns the share of the context that was taken after the last reply. It is safe for concurrent use.
 func (l *Loop) Filled() float64 { return math.Float64frombits(l.filled.Load()) }
 
-func (l *Loop) caller() dispatch.Caller {
-	return dispatch.Caller{Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model()), Conversation: l.messages}
+func (l *Loop) caller(turn string) dispatch.Caller {
+	return dispatch.Caller{
+		Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model()), Conversation: l.messages,
+		Turn: cmp.Or(turn, l.Dispatcher.Journal.Log.ID), // the first release stored none
+	}
 }
 
-func (l *Loop) addPrompt(prompt []string) error {
-	var blocks []convo.Block
-	for _, text := range prompt {
-		if strings.TrimSpace(text) != "" {
-			text = l.mask().String(strings.ToValidUTF8(text, "\uFFFD"))
-			blocks = append(blocks, convo.Block{Kind: convo.Text, Text: text})
-		}
-	}
-	switch {
-	case len(blocks) > 0:
-		l.task = blocks
-	case len(l.messages) == 0:
-		return errors.New("the prompt is empty; say what the agent should do")
-	case l.last().Role == convo.Assistant:
-		return l.add(convo.Say(convo.User, goOnNote))
-	default:
-		return nil
-	}
+// promptMessage puts the preamble ahead of the first prompt.
+func (l *Loop) promptMessage(blocks []convo.Block) *convo.Message {
 	if len(l.messages) == 0 {
 		blocks = slices.Concat(l.preamble(), blocks)
 	}
-	return l.add(&convo.Message{Role: convo.User, Blocks: blocks})
+	return &convo.Message{Role: convo.User, Blocks: blocks}
 }
 
 // turn gets and records the model's next message. The reply is masked; the calls are as
 // the model made them, for the guard to see.
-func (l *Loop) turn(ctx context.Context) (engine.Reply, []convo.Block, error) {
+func (l *Loop) turn(ctx context.Context, name string) (engine.Reply, []convo.Block, error) {
+	if l.Steered != nil && l.last().Role != convo.Assistant {
+		if err := l.Steered(); err != nil {
+			return engine.Reply{}, nil, err
+		}
+	}
 	reply, err := l.nextThatFits(ctx)
 	if err != nil {
 		return reply, nil, err
@@ -163,6 +177,9 @@ func (l *Loop) turn(ctx context.Context) (engine.Reply, []convo.Block, error) {
 	for i := range calls {
 		calls[i].ID = l.mask().String(calls[i].ID)
 	}
+	for i, block := range reply.Message.Blocks {
+		reply.Message.Blocks[i].Verbatim = block.Kind == convo.Call && redact.HasMask(block.Input)
+	}
 	if safe := masked(l.mask(), reply.Message); safe != reply.Message {
 		reply.Message = safe
 		l.noteMasks(safe.Blocks)
@@ -174,7 +191,11 @@ func (l *Loop) turn(ctx context.Context) (engine.Reply, []convo.Block, error) {
 	if text := reply.Message.Text(); text != "" {
 		err = l.Dispatcher.Journal.Write(l.said(text))
 	}
-	return reply, calls, cmp.Or(err, l.add(reply.Message))
+	line := runlog.Line{Message: reply.Message}
+	if len(calls) > 0 {
+		line.Turn = name
+	}
+	return reply, calls, cmp.Or(err, l.addLine(line))
 }
 
 func (l *Loop) nextThatFits(ctx context.Context) (engine.Reply, error) {
@@ -202,6 +223,8 @@ func (l *Loop) next(ctx context.Context) (engine.Reply, error) {
 	reply, err := l.request(ctx, engine.Request{Prefix: l.prefix, Messages: l.messages}, speech)
 	if err == nil { // or else what is held back may be the start of a secret
 		speech.show(speech.stream.Flush())
+	} else if errors.Is(err, dispatch.ErrPaused) || errors.Is(err, engine.ErrContextFull) {
+		speech.void() // the request will be made again
 	}
 	return reply, err
 }
@@ -211,15 +234,24 @@ func (l *Loop) request(ctx context.Context, request engine.Request, progress eng
 	if ctx.Err() != nil {
 		return reply, context.Cause(ctx)
 	}
+	journal := l.Dispatcher.Journal
+	if journal.Paused() {
+		return reply, &dispatch.Open{Reason: dispatch.ErrPaused}
+	}
 	l.turns++
 	if err := guard.SubagentTurn(l.Dispatcher.Policy, l.Agent, l.turns); err != nil {
 		return reply, err
 	}
 	request.Model = l.Model()
 	err = l.Dispatcher.Request(ctx, dispatch.ModelRequest{Agent: l.Agent, Engine: l.Engine, Model: request.Model}, func() (convo.Usage, error) {
+		ctx, done := journal.Pausable(ctx)
+		defer done()
 		reply, err = l.Thread.Next(ctx, request, progress)
 		return reply.Usage, err
 	})
+	if err != nil && ctx.Err() == nil && journal.Paused() {
+		return reply, &dispatch.Open{Reason: dispatch.ErrPaused}
+	}
 	if err == nil && reply.Stop == engine.Refused {
 		err = refusal(reply.Detail)
 	}

@@ -1,24 +1,26 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine/convo"
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
-	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
 )
 
-const interruptedNote = "Interrupted: the run ended before this call had a result, and it was not run again. " +
-	"It may or may not have had its effect, so check before you repeat it."
+const (
+	interruptedNote = "Interrupted: the run ended before this call had a result, and it was not run again. " +
+		"It may or may not have had its effect, so check before you repeat it."
+	unstartedNote = "Interrupted: the run ended before this call could start, so it did not run."
+)
 
 // Resume takes up a stored conversation, masked for the secrets that are known now.
 func (l *Loop) Resume(past *runlog.Past) {
-	l.prefix, l.open, l.children = past.Prefix, past.Open, past.Subagents
-	l.told = told{mode: spec.Mode(past.Briefing.Told), instructions: past.Briefing.Instructions}
+	l.prefix, l.past = past.Prefix, past
+	l.told = told{mode: spec.Mode(past.Briefing.Told), instructions: past.Briefing.Instructions, date: past.Briefing.Date}
 	edited := l.prefix != nil && l.mask().String(l.prefix.System) != l.prefix.System
 	for _, stored := range past.Messages {
 		message := masked(l.mask(), stored)
@@ -37,10 +39,23 @@ func (l *Loop) Resume(past *runlog.Past) {
 	}
 }
 
-// addResults holds back those of an interrupted turn until this session goes on. If it never
+// openCalls returns the calls that have no result in the conversation.
+func (l *Loop) openCalls() []convo.Block {
+	if len(l.messages) == 0 {
+		return nil
+	}
+	return l.last().Calls()
+}
+
+// addResults ends a turn with what Dispatcher.Run returned.
+//
+// It holds back the results of an interrupted turn until this session goes on. If it never
 // does, the calls stay open, and a resumed run settles them from the transcript as after a crash.
-func (l *Loop) addResults(ctx context.Context, results []convo.Block) error {
-	if ctx.Err() != nil {
+func (l *Loop) addResults(ctx context.Context, results []convo.Block, open error) error {
+	switch {
+	case open != nil:
+		return cmp.Or(l.storeMedia(results), open)
+	case ctx.Err() != nil:
 		l.held = results
 		return context.Cause(ctx)
 	}
@@ -48,60 +63,117 @@ func (l *Loop) addResults(ctx context.Context, results []convo.Block) error {
 	return l.add(&convo.Message{Role: convo.User, Blocks: results})
 }
 
-// settleOpenCalls gives a result to each call that was left without one.
+// storeMedia keeps the results of which the transcript has only the text.
+func (l *Loop) storeMedia(results []convo.Block) error {
+	for _, result := range results {
+		if len(result.Content) > 1 {
+			if err := l.store(runlog.Line{Result: &result}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// takePast returns what the store says of the open calls. It holds for one attempt at them.
+func (l *Loop) takePast() (*runlog.Past, error) {
+	past := l.past
+	if l.past = nil; past != nil {
+		return past, nil
+	}
+	return l.Dispatcher.Journal.Log.Reread()
+}
+
+// settleOpenCalls gives a result to each call that was left without one. It runs those that
+// waited or had not started, unless an earlier one may have had only part of its effect.
 func (l *Loop) settleOpenCalls(ctx context.Context) error {
 	if l.held != nil {
-		return l.addResults(ctx, l.held)
+		return l.addResults(ctx, l.held, nil)
 	}
-	if len(l.messages) == 0 {
+	calls := l.openCalls()
+	if len(calls) == 0 {
+		l.past = nil
 		return nil
 	}
-	var results []convo.Block
-	for _, call := range l.last().Calls() {
-		result, err := l.settle(ctx, call, l.open[call.ID])
+	past, err := l.takePast()
+	if err != nil {
+		return err
+	}
+	caller := l.caller(past.Turn).Sharing(len(calls))
+	caller.Earlier, l.children = past.Open, map[string]*pausedChild{}
+	defer func() { l.children = nil }()
+
+	results := make([]convo.Block, len(calls))
+	var again []convo.Block
+	var doubt bool
+	for i, call := range calls {
+		stage := caller.StageOf(call, past.Open[call.ID])
+		if child := childToResume(caller, past, call, stage); child != nil {
+			stage, l.children[call.ID] = dispatch.Repeatable, child
+		}
+		doubt = doubt || stage == dispatch.CutShort
+		if stage == dispatch.Repeatable || (stage == dispatch.Unstarted && !doubt) {
+			again = append(again, call)
+		} else if results[i], err = l.pastResult(past, call, stage); err != nil {
+			return err
+		}
+	}
+	fresh, open := l.Dispatcher.Run(ctx, caller, again)
+	if open != nil {
+		return l.addResults(ctx, fresh, open)
+	}
+	for i := range results {
+		if results[i].Kind == "" {
+			results[i], fresh = fresh[0], fresh[1:]
+		}
+	}
+	if l.ID == "" && len(past.Subagents) > 0 { // one that did not go on may have left a question
+		if err := l.Dispatcher.WithdrawAll(); err != nil {
+			return err
+		}
+	}
+	return l.addResults(ctx, results, nil)
+}
+
+// closeOpenCalls gives a result to each call that was left without one, and runs none.
+func (l *Loop) closeOpenCalls() error {
+	results, calls := l.held, l.openCalls()
+	if len(calls) == 0 {
+		return nil
+	}
+	if err := l.Dispatcher.WithdrawAll(); err != nil {
+		return err
+	}
+	if results == nil {
+		past, err := l.takePast()
 		if err != nil {
 			return err
 		}
-		delete(l.open, call.ID)
-		results = append(results, result)
-	}
-	l.children = nil
-	if len(results) == 0 {
-		return nil
-	}
-	return l.addResults(ctx, results)
-}
-
-func (l *Loop) settle(ctx context.Context, call convo.Block, entries []runlog.Entry) (convo.Block, error) {
-	caller := l.caller()
-	child := l.waitingChild(caller, call)
-	if child != nil || wasWaiting(caller, call, entries) {
-		l.paused.Store(child)
-		defer l.paused.Store(nil)
-		return l.Dispatcher.Run(ctx, caller, []convo.Block{call})[0], nil
-	}
-	if last := len(entries) - 1; last >= 0 && entries[last].Kind == runlog.Returned {
-		return convo.TextResult(call.ID, l.mask().String(entries[last].Text), entries[last].IsError), nil
-	}
-	entry := runlog.Entry{Kind: runlog.Returned, Agent: caller.Name, Call: call.ID, Tool: call.Name, IsError: true, Text: interruptedNote}
-	return convo.TextResult(call.ID, interruptedNote, true), l.Dispatcher.Journal.Record(dispatch.Event{Entry: entry})
-}
-
-// wasWaiting reports whether a call's last question got no answer before the run ended, and can
-// be asked again: the call had not started, or it is one of Corral's own, which ask before they act.
-func wasWaiting(caller dispatch.Caller, call convo.Block, entries []runlog.Entry) bool {
-	var waiting, started bool
-	for _, entry := range entries {
-		switch entry.Kind {
-		case runlog.Asked:
-			waiting = true
-		case runlog.Answered:
-			waiting = entry.Cause == runlog.RunEnded
-		case runlog.Decided:
-			started = started || entry.Decision == string(guard.Allow)
+		for _, call := range calls {
+			result, err := l.pastResult(past, call, dispatch.Progress(past.Open[call.ID]))
+			if err != nil {
+				return err
+			}
+			results = append(results, result)
 		}
 	}
-	return waiting && (!started || slices.ContainsFunc(caller.Tools, func(t *tool.Tool) bool {
-		return t.Name == call.Name && t.Asks
-	}))
+	return l.addResults(context.Background(), results, nil)
+}
+
+// pastResult returns the result that a call had, or else records that it has none.
+func (l *Loop) pastResult(past *runlog.Past, call convo.Block, stage dispatch.Stage) (convo.Block, error) {
+	if result, stored := past.Results[call.ID]; stored {
+		blocks, _ := maskedBlocks(l.mask(), []convo.Block{result})
+		return blocks[0], nil
+	}
+	entry := runlog.Entry{Kind: runlog.Returned, Agent: l.Agent, Call: call.ID, Tool: call.Name, IsError: true, Text: interruptedNote}
+	switch stage {
+	case dispatch.Returned:
+		entries := past.Open[call.ID]
+		last := entries[len(entries)-1]
+		return convo.TextResult(call.ID, l.mask().String(last.Text), last.IsError), nil
+	case dispatch.Unstarted:
+		entry.Text = unstartedNote
+	}
+	return convo.TextResult(call.ID, entry.Text, true), l.Dispatcher.Journal.Record(dispatch.Event{Entry: entry})
 }

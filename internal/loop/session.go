@@ -2,8 +2,9 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/corral/corral/internal/dispatch"
@@ -26,6 +27,15 @@ type Session struct {
 	model   atomic.Pointer[string]
 	tools   setup.Tools // all but the servers'
 	servers *mcp.Set
+
+	// These belong to the work in progress.
+	ended     runlog.Entry    // how the last prompt's work ended; zero while there is more to do
+	delivered map[string]bool // the keys of the prompts that the run has had
+	steering  steering
+
+	mu      sync.Mutex
+	running *work
+	closed  bool
 	closers []func() error
 }
 
@@ -34,7 +44,7 @@ func Start(ctx context.Context, prepared *setup.Setup, desk ask.Desk) (*Session,
 	s := &Session{Setup: prepared}
 	if err := s.start(ctx, desk); err != nil {
 		_ = s.Close() // the first fault is the one to mend
-		return nil, err
+		return nil, Masked(prepared.Mask, err)
 	}
 	return s, nil
 }
@@ -52,28 +62,33 @@ func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
 	if err := s.Setup.CreateFolders(); err != nil {
 		return err
 	}
-	past, err := s.openRun()
+	past, err := s.openRun(ctx)
 	if err != nil {
 		return err
 	}
-	journal.Run, journal.Log = s.Run.ID, s.Run
+	journal.Log, s.ended, s.delivered = s.Run, past.End, map[string]bool{}
+	for _, key := range past.Prompts {
+		s.delivered[key] = true
+	}
 	meter := dispatch.NewMeter(s.Setup.Policy, journal, past.Facts)
-	if err := meter.Start(s.Setup.Options.Mode, s.Setup.Spec.Mode); err != nil {
+	continued := s.Setup.Options.ID != "" || past.End.Status == Waiting || past.End.Status == Paused
+	if err := meter.Start(s.Setup.Options.Mode, s.Setup.Spec.Mode, continued); err != nil {
 		return err
 	}
 	s.tools = s.Setup.NewTools(setup.Runtime{Meter: meter, RunSubagent: s.runSubagent, Search: s.search})
 	s.Dispatcher = s.Setup.NewDispatcher(meter, journal, s.tools)
-	s.Dispatcher.Desk = desk
+	s.Dispatcher.Desk, s.Dispatcher.Offline = desk, s.offline
 	s.Main = s.newLoop(s.Setup.Spec.Name, instructions)
 	s.closers = append(s.closers, s.tools.Close, s.Main.Thread.Close)
 	if output := s.Setup.Output; output != nil {
 		s.Main.Output = output
 		s.Main.Instructions += "\n\n" + outputLead + string(output.JSON)
 	}
+	s.Main.Steered = s.deliverSteered
 	s.Main.Resume(past)
 
 	warnings = append(warnings, s.Setup.Plan.CreateFolders()...)
-	s.servers = mcp.Start(ctx, s.Setup.Servers, mcp.Options{Mask: s.Setup.Mask, Warn: journal.Warn})
+	s.servers = mcp.Start(ctx, s.Setup.Servers, mcp.Options{Mask: s.Setup.Mask, Warn: journal.Warn, Clients: s.Setup.Options.HTTPClients})
 	s.closers = append(s.closers, func() error { s.servers.Close(); return nil })
 	for _, warning := range slices.Concat(s.Setup.Warnings, warnings, s.Setup.ToolWarnings(s.allTools())) {
 		journal.Warn(warning)
@@ -82,18 +97,21 @@ func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
 }
 
 // openRun creates or reopens the run.
-func (s *Session) openRun() (past *runlog.Past, err error) {
-	runs, project, id := s.Setup.Runs, s.Setup.Project, s.Setup.Options.Resume
-	if s.Setup.Options.Continue {
-		if id, err = runs.Latest(project); err != nil {
+func (s *Session) openRun(ctx context.Context) (past *runlog.Past, err error) {
+	runs, options, header := s.Setup.Runs.WithContext(ctx), s.Setup.Options, s.Setup.Header()
+	if options.Continue {
+		if options.Resume, err = runs.Latest(header.Project); err != nil {
 			return nil, err
 		}
 	}
-	if id == "" {
+	switch {
+	case options.ID != "":
+		s.Run, past, err = runs.Open(options.ID, header)
+	case options.Resume != "":
+		s.Run, past, err = runs.Resume(options.Resume, header)
+	default:
 		past = &runlog.Past{}
-		s.Run, err = runs.Create(runlog.Header{Project: project, Model: s.Model(), Engine: s.Setup.Engine.Name()})
-	} else {
-		s.Run, past, err = runs.Resume(id, project)
+		s.Run, err = runs.Create(header)
 	}
 	if err == nil {
 		s.closers = append(s.closers, s.Run.Close)
@@ -101,13 +119,13 @@ func (s *Session) openRun() (past *runlog.Past, err error) {
 	return past, err
 }
 
-// Close ends every process that the session started, and frees its run. It must be called once.
-func (s *Session) Close() error {
-	var faults []error
-	for _, closer := range slices.Backward(s.closers) {
-		faults = append(faults, closer())
+// offline reports whether a tool is of a server that the session should have, and that offers nothing.
+func (s *Session) offline(name string) bool {
+	server, _, _ := strings.Cut(strings.TrimPrefix(name, "mcp__"), "__")
+	if _, declared := s.Setup.Spec.MCPServers[server]; !declared && mcp.Supposed(s.Setup.Servers, name) == nil {
+		return false
 	}
-	return errors.Join(faults...)
+	return !slices.ContainsFunc(s.servers.Tools(), func(t *tool.Tool) bool { return strings.HasPrefix(t.Name, "mcp__"+server+"__") })
 }
 
 func (s *Session) allTools() []*tool.Tool { return slices.Concat(s.tools.All, s.servers.Tools()) }

@@ -10,6 +10,7 @@ import (
 type speech struct {
 	loop   *Loop
 	stream *redact.Stream // nil to show nothing
+	shown  bool
 }
 
 func (s *speech) Text(delta string) {
@@ -19,14 +20,24 @@ func (s *speech) Text(delta string) {
 }
 
 func (s *speech) Retry(cause string) {
+	s.void()
 	if s.stream != nil {
 		s.stream = s.loop.mask().Stream()
 	}
 	s.loop.Dispatcher.Journal.Warn("Asking the model again: " + cause)
 }
 
+// void takes back what has been shown.
+func (s *speech) void() {
+	if s.shown {
+		s.shown = false
+		s.loop.Dispatcher.Journal.Show(dispatch.Event{Entry: runlog.Entry{Kind: runlog.Voided, Agent: s.loop.Agent}})
+	}
+}
+
 func (s *speech) show(text string) {
 	if text != "" {
+		s.shown = true
 		s.loop.Dispatcher.Journal.Show(s.loop.said(text))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/runstore"
 	"github.com/corral/corral/spec"
 )
 
@@ -41,6 +42,8 @@ type Host struct {
 	Hooks         []dispatch.Hook
 	Watchers      []dispatch.Watcher
 	Endpoint      engines.Server
+	Store         runstore.Store
+	SigningKey    []byte
 }
 
 // Agent is a checked spec with its host's additions. A *corral.Agent converts to it, so it exports no field.
@@ -91,6 +94,10 @@ func Locate(file string, given *spec.Spec, host Host) (w *Workspace, err error) 
 	if err := home.CheckName(w.Spec.Name); err != nil {
 		return nil, Invalid(w.Lines.Errorf("name", w.Spec.Name, "%w", err))
 	}
+	if err := host.checkStore(); err != nil {
+		return nil, Invalid(err)
+	}
+	w.projectGiven = file != "" || host.Project != ""
 	w.UserHome, _ = os.UserHomeDir() // checkFolders complains if a path needs it
 	return w, w.move(cmp.Or(host.Project, filepath.Dir(w.File)), host.Home)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"net/http"
 	"path/filepath"
 	"slices"
 
@@ -32,6 +33,9 @@ type Options struct {
 	Secrets          map[string]string
 	Resume           string
 	Continue         bool
+	Tenant, ID       string
+	TakeOver         bool
+	HTTPClients      map[string]*http.Client
 	// Unconfined supposes that another program carries the calls out.
 	Unconfined bool
 }
@@ -79,13 +83,13 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 	if err := s.gatherSecrets(); err != nil {
 		return nil, err
 	}
-	s.Folders = s.scopeConfig([]string{a.workspace.Home, s.Runs.Folder(), s.Options.EnvFile}, s.Plan.Control)
+	s.Folders = s.scopeConfig([]string{a.workspace.Home, s.Runs.Folder(), s.Runs.Dir, s.Options.EnvFile}, s.Plan.Control)
 	files, err := s.openScope()
 	if err == nil {
 		s.Policy, err = s.newPolicy(files)
 	}
 	if err == nil {
-		err = s.checkArguments()
+		err = cmp.Or(s.checkArguments(), s.checkHome())
 	}
 	if err != nil {
 		return nil, Invalid(err)
@@ -105,14 +109,18 @@ func (a *Agent) withOptions(options Options) (s *Setup, err error) {
 	if options.Continue && options.Resume != "" {
 		v.fail("resume", "", "name a run to resume or continue the latest, not both")
 	}
-	v.faults = append(v.faults, s.move(cmp.Or(options.Project, s.Project), cmp.Or(options.Home, s.Home)))
-	for _, path := range []*string{&s.Options.RunsDir, &s.Options.EnvFile} {
-		if *path != "" {
-			*path, err = filepath.Abs(*path)
-			v.faults = append(v.faults, err)
-		}
+	if options.ID != "" && (options.Continue || options.Resume != "") {
+		v.fail("ID", "", "it names the run by itself; leave Resume and Continue out")
+	} else if options.ID != "" {
+		v.faults = append(v.faults, runlog.CheckID(options.ID))
 	}
-	s.Runs = runlog.Store{Home: s.Home, Agent: s.Spec.Name, Dir: s.Options.RunsDir}
+	v.faults = append(v.faults, s.place(options))
+	if options.EnvFile != "" {
+		s.Options.EnvFile, err = filepath.Abs(options.EnvFile)
+		v.faults = append(v.faults, err)
+	}
+	s.Runs, err = s.RunStore(options.RunsDir)
+	s.Runs.TakeOver, v.faults = options.TakeOver, append(v.faults, err)
 	s.Output, err = parseOutput(options.OutputSchema)
 	v.faults = append(v.faults, err)
 	envFile, err := variables.Load(s.Options.EnvFile)

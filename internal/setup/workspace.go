@@ -1,6 +1,8 @@
 package setup
 
 import (
+	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +25,10 @@ type Workspace struct {
 	Home      string // Corral's
 	UserHome  string
 	Variables variables.Own
+	Tenant    string
+
+	projectGiven bool  // or else it is just the current folder
+	homeErr      error // why Home is noHome
 }
 
 // move sets the project and Corral's home.
@@ -31,7 +37,20 @@ func (w *Workspace) move(project, corralHome string) (err error) {
 		return err
 	}
 	w.Home, err = home.Find(corralHome)
+	if err != nil && w.Host.Store != nil {
+		w.homeErr = err
+		w.Home, err = filepath.Abs(noHome)
+	}
 	return err
+}
+
+// place puts the workspace where a session's options say.
+func (w *Workspace) place(options Options) error {
+	w.projectGiven = w.projectGiven || options.Project != ""
+	if options.Home != "" {
+		w.homeErr = nil
+	}
+	return errors.Join(w.SetTenant(options.Tenant), w.move(cmp.Or(options.Project, w.Project), cmp.Or(options.Home, w.Home)))
 }
 
 // Check checks what depends on where the agent runs. Trust comes first: nothing that
@@ -78,8 +97,9 @@ func (w *Workspace) PromptFile() string {
 	return w.pathFrom(filepath.Dir(w.File), w.Spec.PromptFile)
 }
 
-// AgentDir returns the agent's folder in Corral's home.
-func (w *Workspace) AgentDir() string { return home.Agent(w.Home, w.Spec.Name) }
+// AgentDir returns the agent's folder in Corral's home, of which each tenant has its own.
+// Trust and extensions are the operator's, and are not kept in a tenant's.
+func (w *Workspace) AgentDir() string { return home.Agent(home.Tenant(w.Home, w.Tenant), w.Spec.Name) }
 
 // Variable returns the value of one of the session's variables, or "".
 func (w *Workspace) Variable(name string) string {
@@ -91,5 +111,8 @@ const projectSource = "project"
 
 // ReadsProject reports whether the project's own instructions, skills, commands and servers count.
 func (w *Workspace) ReadsProject() bool {
-	return w.Spec.SettingSources == nil || slices.Contains(w.Spec.SettingSources, projectSource)
+	if w.Spec.SettingSources == nil {
+		return w.RunProject() != ""
+	}
+	return slices.Contains(w.Spec.SettingSources, projectSource)
 }

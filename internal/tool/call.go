@@ -15,10 +15,16 @@ import (
 // result first and then cuts it here.
 const MaxText = 80_000
 
+// Identity tells one call from all others.
+type Identity struct {
+	Tenant, Run, Agent, Tool string
+	ID                       string // the model's, which it may use again
+	Key                      string // Corral's, which stays the same if the call is taken up again
+}
+
 // Call is one allowed call, with the means to carry it out.
 type Call struct {
-	ID    string
-	Agent string
+	Identity
 	Input json.RawMessage
 	// Paths are the claimed paths as they were judged, in order. Open these through Files, never a name from Input.
 	Paths []scope.Path

@@ -60,7 +60,7 @@ func schemaFor[In any](name string, refine func(*jsonschema.Schema)) (*Schema, e
 	if known, ok := inferred.Load(key); ok {
 		return known.(*Schema), nil
 	}
-	parsed, err := jsonschema.For[In](nil)
+	parsed, err := Infer(key.input)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ type Traits struct {
 	Origin      Origin
 	ReadOnly    bool // changes nothing: runs in plan mode, and beside other such calls
 	Destructive bool
+	Idempotent  bool // a call that was cut short may be run again, with the same key
 	Asks        bool // asks the person by itself, so it does not exist in autonomous mode
 	Remote      bool // its results come from another machine
 	ClosedWorld bool // its server says that it only reads, and reaches nothing outside itself

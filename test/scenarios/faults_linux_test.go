@@ -52,10 +52,11 @@ func TestOnAFullDiskNoCallRunsUnrecordedAndTheRunResumes(t *testing.T) {
 	same(t, "verdict", got.verdicts(), "record")
 	same(t, "status", got.last().Status, corral.Failed)
 
-	s.session.Continue = true
+	same(t, "payments on the full disk", payments, 0)
+	s.session.Continue, s.options.Hooks = true, nil
 	same(t, "status once resumed", s.run("").last().Status, corral.Finished)
 	holds(t, lastRequest(s).Text(), "walrus")
-	same(t, "payments", payments, 0)
+	same(t, "payments", payments, 1)
 }
 
 func TestWithAHomeThatCannotBeWrittenNothingStarts(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 
 const (
 	command         = "./cmd/corral"
-	versionVariable = "github.com/corral/corral/cli.version"
+	versionVariable = "github.com/corral/corral/internal/version.release"
 	allTargets      = "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64"
 )
 

@@ -27,6 +27,9 @@ func (r *Redactor) MasksIn(text string) []string {
 	}
 }
 
+// HasMask reports whether data holds what any redactor, whatever it knew, could have written.
+func HasMask(data []byte) bool { return bytes.Contains(data, []byte(maskPrefix)) }
+
 // Masks returns every mask that this redactor can write.
 func (r *Redactor) Masks() []string { return slices.Clone(r.known.Load().masks) }
 

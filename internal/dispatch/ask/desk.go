@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/dispatch/contain"
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // pollEvery is how often a waiting question looks for an answer from another process.
@@ -21,46 +22,23 @@ var ErrEnded = errors.New("the run ended before anybody answered")
 // Desk puts a session's questions to the person, by every way that it has.
 type Desk struct {
 	Approver func(context.Context, Question) (Answer, error) // may be nil
-	Inbox    Inbox                                           // may be ""
+	Inbox    bool                                            // each question goes into the store at once
 	Timeout  time.Duration                                   // none if it is not positive
 }
 
 // Staffed reports whether a question could be answered.
-func (d Desk) Staffed() bool { return d.Approver != nil || d.Inbox != "" }
+func (d Desk) Staffed() bool { return d.Approver != nil || d.Inbox }
 
-// Ask returns the first answer. It calls announce once the question can be answered.
-// Any error means no.
-func (d Desk) Ask(ctx context.Context, question Question, announce func() error) (Answer, error) {
-	if !d.Staffed() {
-		return Answer{}, ErrNobody
-	}
+// Await returns the approver's answer, or the one that turns up in the store first. Run is nil
+// unless the question is in its store. Any error means no.
+func (d Desk) Await(ctx context.Context, question Question, run *runlog.Run) (Answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if d.Inbox == "" {
-		return d.await(ctx, question, announce, nil)
-	}
-	posted, err := d.Inbox.post(question)
-	if err != nil {
-		return Answer{}, fmt.Errorf("the question could not be stored: %w", err)
-	}
-	defer posted.remove()
-	answer, err := d.await(ctx, question, announce, posted)
-	if earlier, found := posted.close(); found {
-		return earlier, nil
-	}
-	return answer, err
-}
-
-// await returns when the question is answered here or in the inbox, or cannot be any more.
-func (d Desk) await(ctx context.Context, question Question, announce func() error, posted *posting) (Answer, error) {
-	if err := announce(); err != nil {
-		return Answer{}, err
-	}
 	var deadline, poll <-chan time.Time
-	if d.Timeout > 0 {
-		deadline = time.After(d.Timeout)
+	if !question.Deadline.IsZero() {
+		deadline = time.After(time.Until(question.Deadline))
 	}
-	if posted != nil {
+	if run != nil {
 		poll = time.Tick(pollEvery)
 	}
 	var direct <-chan contain.Outcome[Answer]
@@ -78,11 +56,11 @@ func (d Desk) await(ctx context.Context, question Question, announce func() erro
 			}
 			return outcome.Value, nil
 		case <-poll:
-			if posted.answered() {
-				return Answer{}, errors.New("the answer could not be read")
+			if stored, _ := Stored(run, question.ID); stored != nil { // a store that fails may be back soon
+				return stored.Answer, stored.Err
 			}
 		case <-deadline:
-			return Answer{}, fmt.Errorf("nobody answered within %v", d.Timeout)
+			return Answer{}, question.Silence()
 		case <-ctx.Done():
 			return Answer{}, ErrEnded
 		}

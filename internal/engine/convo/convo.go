@@ -53,6 +53,8 @@ type Block struct {
 	// Origin stands for the provider that made the block, if it has anything that only that
 	// provider can read. Thinking and opaque blocks without one were made by the api engine.
 	Origin string `json:"origin,omitempty"`
+	// Verbatim says that the masks in a call's Input are the model's own text, and hide nothing.
+	Verbatim bool `json:"verbatim,omitempty"`
 }
 
 // Say returns a message with one text block.

@@ -11,6 +11,8 @@ type Fact struct {
 	// DeclaredMode is the agent file's mode. It marks the start of a session, from which
 	// limits count afresh and no grant holds.
 	DeclaredMode string `json:"declared_mode,omitempty" redact:"keep"`
+	// Continued says that the session takes the last one's place: its counts and its grants hold.
+	Continued bool `json:"continued,omitempty"`
 
 	Exposure string   `json:"exposure,omitempty"` // untrusted content that was received
 	Words    []string `json:"words,omitempty"`    // that the person typed

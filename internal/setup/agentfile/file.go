@@ -3,6 +3,7 @@
 package agentfile
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ const MaxSize = 1 << 20
 
 // File says where the keys of a decoded file are. A nil File stands for a value built in Go.
 type File struct {
+	Hash string // the SHA-256 of its text
+
 	name  string
 	lines map[spot]int
 }
@@ -49,7 +52,7 @@ func Decode[T any](name, text string, out *T) (*File, error) {
 	if err := yaml.Load([]byte(joinSurrogates(text)), &documents, yaml.WithAllDocuments()); err != nil {
 		return nil, syntaxError(name, text, err)
 	}
-	d := decoder{File: &File{name: name, lines: map[spot]int{}}}
+	d := decoder{File: &File{Hash: fmt.Sprintf("%x", sha256.Sum256([]byte(text))), name: name, lines: map[spot]int{}}}
 	for i := range documents {
 		root := &documents[i]
 		if root.Kind == yaml.DocumentNode {

@@ -112,7 +112,7 @@ func TestDamageIsNamedAndNeverOverwritten(t *testing.T) {
 			wantError(t, got.Damage, c.file+c.want)
 			id, err := s.Latest(project)
 			must(t, err)
-			_, _, err = s.Resume(id, project)
+			_, _, err = s.Resume(id, Header{Project: project})
 			wantError(t, err, run.ID, c.file+c.want)
 			if !maps.Equal(snapshot(t, s.Home), before) {
 				t.Error("the run was written to")
@@ -204,7 +204,7 @@ func TestAMissingKeyIsNamed(t *testing.T) {
 	s := newStore(t)
 	run := recorded(t, s)
 	must(t, os.Remove(filepath.Join(s.Home, keyFile)))
-	_, _, err := s.Resume(run.ID, project)
+	_, _, err := s.Resume(run.ID, Header{Project: project})
 	wantError(t, err, keyFile+" is missing")
 }
 
@@ -220,7 +220,7 @@ func TestARunFromElsewhereIsReadButUnverified(t *testing.T) {
 		if got.Status != Unverified || got.Damage != nil || said != "twothreefourfive" || s.Verify(run.ID).Status != Unverified {
 			t.Errorf("got %+v, which says %q", got, said)
 		}
-		_, _, err := s.Resume(run.ID, project)
+		_, _, err := s.Resume(run.ID, Header{Project: project})
 		wantError(t, err, "recorded the run")
 	}
 }

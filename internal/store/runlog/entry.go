@@ -19,6 +19,9 @@ type Header struct {
 	Project string `json:"project,omitempty"`
 	Model   string `json:"model,omitempty"`
 	Engine  string `json:"engine,omitempty"`
+	// Version is Corral's, and AgentHash the SHA-256 of the agent file, or of the spec as JSON.
+	Version   string `json:"corral,omitempty"`
+	AgentHash string `json:"agent_hash,omitempty"`
 }
 
 // Kind says what an Entry records.
@@ -27,26 +30,31 @@ type Kind string
 // The kinds of entry. This package writes the first three itself.
 const (
 	Started     Kind = "started"  // Agent, Header
-	Resumed     Kind = "resumed"  // nothing more
+	Resumed     Kind = "resumed"  // Header
 	Lost        Kind = "lost"     // Text: stands for a line that was recorded whole but found torn
-	Prompt      Kind = "prompt"   // Text, Mode
+	Prompt      Kind = "prompt"   // PromptID, Text, Mode, Material, Words
 	Said        Kind = "said"     // Agent, Text: by the model
-	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question
-	Answered    Kind = "answered" // Call, Question, Reply, By, Text; Reason and Cause if nobody answered
+	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question, Deadline, Digest
+	Deferred    Kind = "deferred" // Agent, Call, Tool, Question: it was left for later
+	Answered    Kind = "answered" // Call, Question, Reply, By, Text, Chosen; Reason and Cause if nobody answered
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
 	Output      Kind = "output"   // Agent, Call, Tool, Text: shown while a command runs, and never stored
-	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed
+	Voided      Kind = "voided"   // Agent: what was shown of its reply does not count; never stored
+	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed, Cause
 	ModeChanged Kind = "mode"     // Mode
 	Exposed     Kind = "exposed"  // Reason
 	Warned      Kind = "warned"   // Text
 	Finished    Kind = "finished" // Status, Reason, Usage: since the last Started or Resumed
 )
 
-// Cause says why a question got no answer, where that matters to a resumed run.
+// Cause says why a question got no answer or a call no result, where that matters to a resumed run.
 type Cause string
 
-// RunEnded is the cause when the question was still waiting at the end of its run.
-const RunEnded Cause = "run_ended"
+// The causes.
+const (
+	RunEnded  Cause = "run_ended" // the question was still waiting, or the call still running
+	Withdrawn Cause = "withdrawn" // the question no longer applied
+)
 
 // upgrade gives an entry the cause that the first release stored only as a sentence.
 func (e *Entry) upgrade() {
@@ -69,6 +77,9 @@ type Entry struct {
 	Rule     string          `json:"rule,omitempty" redact:"keep"`
 	Reason   string          `json:"reason,omitempty"`
 	Question string          `json:"question,omitempty" redact:"keep"`
+	Deadline time.Time       `json:"deadline,omitzero"`
+	Digest   string          `json:"digest,omitempty" redact:"keep"` // of all that an answer binds to
+	Chosen   []string        `json:"chosen,omitempty"`               // Text starts with these
 	Reply    string          `json:"reply,omitempty" redact:"keep"`
 	Cause    Cause           `json:"cause,omitempty" redact:"keep"`
 	By       string          `json:"by,omitempty"`
@@ -78,6 +89,11 @@ type Entry struct {
 	Mode     string          `json:"mode,omitempty" redact:"keep"`
 	Status   string          `json:"status,omitempty" redact:"keep"`
 	Usage    *convo.Usage    `json:"usage,omitempty"`
+
+	PromptID string `json:"prompt_id,omitempty"`
+	// Material says that a prompt's Text has more than what the person typed, which is then in Words.
+	Material bool   `json:"material,omitempty"`
+	Words    string `json:"words,omitempty"`
 }
 
 // Line is one change to the conversation.
@@ -88,6 +104,9 @@ type Line struct {
 	Withdraw     int            `json:"withdraw,omitempty"`      // forget this many of the latest messages
 	Prefix       *convo.Prefix  `json:"prefix,omitempty"`
 	Message      *convo.Message `json:"message,omitempty"`
+	Turn         string         `json:"turn,omitempty"`   // random; with a call's id, it names that call of the Message for good
+	Prompt       string         `json:"prompt,omitempty"` // the key of the prompt that the Message holds
+	Result       *convo.Block   `json:"result,omitempty"` // with media, of a call whose turn is not over
 	Facts        *Facts         `json:"facts,omitempty"`
 }
 
@@ -101,6 +120,7 @@ type Facts struct {
 type Briefing struct {
 	Told         string `json:"told,omitempty"`
 	Instructions string `json:"instructions,omitempty"` // their digest
+	Date         string `json:"date,omitempty"`
 }
 
 // storedLine ties a Line to the transcript, as a model may use one call id twice.

@@ -86,10 +86,11 @@ func (r *Run) storeAndKey() (Store, key) {
 	return r.logs.store, r.logs.transcript.key
 }
 
-// Answer is Store.Answer for this run.
-func (r *Run) Answer(question string, answer json.RawMessage) error {
-	s, _ := r.storeAndKey()
-	return s.Answer(r.ID, question, answer)
+// Store returns the store that the run is in. Its requests outlast the context that opened the run.
+func (r *Run) Store() Store {
+	s, k := r.storeAndKey()
+	s.Key = k
+	return s
 }
 
 // AnswerTo returns the stored answer to a question, or nil.

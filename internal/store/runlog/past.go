@@ -21,8 +21,15 @@ type Past struct {
 	Open map[string][]Entry
 	// Subagents has the threads that the last assistant message started, by Line.Thread.
 	Subagents map[string]*Past
+	Turn      string                 // of that message
+	Results   map[string]convo.Block // with media, of its calls
+	Replies   int                    // how many messages the model has written
+	Prompts   []string               // the keys of those that the run has had
+	// End is the Finished entry of the last prompt. It is zero if a message came after that.
+	End Entry
 
-	since int // how many transcript lines came before the last assistant message
+	since   int // how many transcript lines came before the last assistant message
+	changed int // and before the last message of any role
 }
 
 // add applies the conversation's next line.
@@ -57,11 +64,22 @@ func (p *Past) apply(line storedLine) {
 	if line.DropThinking {
 		p.Messages = convo.WithoutThinking(p.Messages)
 	}
-	if line.Message != nil {
-		p.Messages = append(p.Messages, line.Message)
-		if line.Message.Role == convo.Assistant {
-			p.since, p.Subagents = line.After, nil
-		}
+	if line.Prompt != "" {
+		p.Prompts = append(p.Prompts, line.Prompt)
+	}
+	if line.Result != nil && p.Results != nil {
+		p.Results[line.Result.ID] = *line.Result
+	}
+	if line.Message == nil {
+		return
+	}
+	p.Messages = append(p.Messages, line.Message)
+	if !line.Restart {
+		p.changed = line.After
+	}
+	if line.Message.Role == convo.Assistant {
+		p.since, p.Turn, p.Subagents, p.Results = line.After, line.Turn, nil, map[string]convo.Block{}
+		p.Replies++
 	}
 }
 
@@ -87,6 +105,12 @@ func (p *Past) findOpenCalls() {
 
 // note takes what the transcript's line of that number adds to the conversation.
 func (p *Past) note(entry Entry, number int, agent string) {
+	switch {
+	case entry.Kind == Finished && number > p.changed:
+		p.End = entry
+	case entry.Kind == Lost:
+		p.noteLoss(number)
+	}
 	if cmp.Or(entry.Agent, agent) == agent {
 		p.noteCall(entry, number)
 	}
@@ -98,6 +122,16 @@ func (p *Past) note(entry Entry, number int, agent string) {
 	// A session stays exposed even if it was killed before the conversation said so.
 	if entry.Kind == Exposed {
 		p.Facts = append(p.Facts, fact.Fact{Exposure: cmp.Or(entry.Reason, entry.Text, "untrusted content")})
+	}
+}
+
+// noteLoss gives a Lost entry to each open call that the lost line may have been about.
+func (p *Past) noteLoss(number int) {
+	for _, thread := range p.Subagents {
+		thread.noteLoss(number)
+	}
+	for call := range p.Open {
+		p.noteCall(Entry{Kind: Lost, Call: call}, number)
 	}
 }
 

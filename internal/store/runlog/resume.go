@@ -8,11 +8,11 @@ import (
 )
 
 // Resume goes on with the run of exactly this id. A run that it refuses is left as it is.
-func (s Store) Resume(id, project string) (*Run, *Past, error) {
+func (s Store) Resume(id string, header Header) (*Run, *Past, error) {
 	if CheckID(id) != nil {
 		return nil, nil, s.missing(id)
 	}
-	run, past, err := s.resume(id, project)
+	run, past, err := s.resume(id, header)
 	switch {
 	case errors.Is(err, ErrNoRun):
 		return nil, nil, s.missing(id)
@@ -24,6 +24,15 @@ func (s Store) Resume(id, project string) (*Run, *Past, error) {
 	return run, past, nil
 }
 
+// Open resumes the run of this id, or starts it if there is none.
+func (s Store) Open(id string, header Header) (*Run, *Past, error) {
+	run, err := s.CreateAs(id, header)
+	if errors.Is(err, runstore.ErrExists) || errors.Is(err, runstore.ErrBusy) {
+		return s.Resume(id, header)
+	}
+	return run, &Past{}, err
+}
+
 func (s Store) whenBusy() string {
 	if s.Backend == nil {
 		return "wait for it to end, or start a new run"
@@ -31,7 +40,7 @@ func (s Store) whenBusy() string {
 	return "wait for it to end or, if its process has died, take the run over"
 }
 
-func (s Store) resume(id, project string) (*Run, *Past, error) {
+func (s Store) resume(id string, header Header) (*Run, *Past, error) {
 	p := s.preview(runstore.Listed{ID: id})
 	if p.empty {
 		return nil, nil, s.nothingRecorded(id)
@@ -45,7 +54,7 @@ func (s Store) resume(id, project string) (*Run, *Past, error) {
 	run.writer = writer
 	var past *Past
 	if err == nil {
-		past, err = run.resume(project)
+		past, err = run.resume(header)
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, run.Close())
@@ -57,36 +66,51 @@ func (s Store) nothingRecorded(id string) error {
 	return &Damage{File: s.dirOf(id), Problem: "holds no run: nothing was recorded there"}
 }
 
-func (r *Run) resume(project string) (*Past, error) {
-	past, agent := &Past{}, r.logs.store.Agent
-	if err := r.logs.readConversation(past.add); err != nil {
-		return nil, err
-	}
-	past.findOpenCalls()
-	var first Entry
-	lost, err := r.logs.readTranscript(func(entry Entry) {
-		if r.logs.transcript.lines == 1 {
-			first = entry
-		}
-		past.note(entry, r.logs.transcript.lines, agent)
-	})
+func (r *Run) resume(header Header) (*Past, error) {
+	agent := r.logs.store.Agent
+	past, first, lost, err := r.logs.readPast()
 	switch {
 	case err != nil && !lost:
 		return nil, err
 	case first.Agent != agent:
 		return nil, fmt.Errorf("it belongs to the agent %s, not %s", first.Agent, agent)
-	case !sameProject(first.Project, project):
+	case !sameProject(first.Project, header.Project):
 		return nil, fmt.Errorf("it belongs to another project, %s: resume it there", first.Project)
 	}
 	if err := r.logs.checkLength(); err != nil {
 		return nil, err
 	}
 	if lost {
+		past.noteLoss(r.logs.transcript.lines + 1)
 		if err := r.recordLoss(); err != nil {
 			return nil, err
 		}
 	}
-	return past, r.Record(Entry{Kind: Resumed})
+	return past, r.Record(Entry{Kind: Resumed, Header: header})
+}
+
+// Reread returns the run as a session that resumed it now would find it.
+func (r *Run) Reread() (*Past, error) {
+	s, k := r.storeAndKey()
+	logs := s.newLogs(r.ID, k)
+	past, _, _, err := logs.readPast()
+	return past, err
+}
+
+// readPast also returns the transcript's first entry. See readTranscript for lost.
+func (l *logs) readPast() (past *Past, first Entry, lost bool, err error) {
+	past = &Past{}
+	if err := l.readConversation(past.add); err != nil {
+		return nil, first, false, err
+	}
+	past.findOpenCalls()
+	lost, err = l.readTranscript(func(entry Entry) {
+		if l.transcript.lines == 1 {
+			first = entry
+		}
+		past.note(entry, l.transcript.lines, l.store.Agent)
+	})
+	return past, first, lost, err
 }
 
 // recordLoss first moves the head back, so that a crash cannot leave it ahead of the transcript.

@@ -47,9 +47,6 @@ func (r *Run) Record(entry Entry) error { return r.Write(Step{Entry: &entry}) }
 // Append adds a line to the conversation.
 func (r *Run) Append(line Line) error { return r.Write(Step{Line: &line}) }
 
-// Sync waits until all that was written would survive a power cut.
-func (r *Run) Sync() error { return r.Write(Step{Durable: true}) }
-
 // Write stores a step.
 func (r *Run) Write(step Step) error {
 	r.mu.Lock()
@@ -94,9 +91,12 @@ func (l *logs) add(step Step) (runstore.Change, error) {
 	return change, nil
 }
 
+// Now returns the time as exactly as it is stored.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+
 func encodeEntry(entry storedEntry) ([]byte, error) {
 	if entry.Time.IsZero() {
-		entry.Time = time.Now()
+		entry.Time = Now()
 	}
 	entry.Time = entry.Time.UTC().Truncate(time.Millisecond)
 	object, err := encode(entry)

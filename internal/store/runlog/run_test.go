@@ -44,7 +44,7 @@ func start(t testing.TB, s Store) *Run {
 
 func resume(t testing.TB, s Store, id string) *Past {
 	t.Helper()
-	run, past, err := s.Resume(id, project)
+	run, past, err := s.Resume(id, Header{Project: project})
 	must(t, err)
 	must(t, run.Close())
 	return past
@@ -77,7 +77,7 @@ func TestResumeGivesBackTheMainThread(t *testing.T) {
 	must(t, run.Record(Entry{Kind: Decided, Agent: "builder", Call: "b", Decision: "allow"}))
 	must(t, run.Record(Entry{Kind: Exposed, Reason: "a page"}))
 	must(t, run.Append(Line{Message: messages[4]}))
-	must(t, run.Sync())
+	must(t, run.Write(Step{Durable: true}))
 	must(t, run.Close())
 
 	past := resume(t, s, run.ID)
@@ -196,7 +196,7 @@ func TestUsageCountsUpToAKill(t *testing.T) {
 		must(t, run.Record(Entry{Kind: Decided, Decision: "allow", Usage: &convo.Usage{Turns: turn + 1, InputTokens: 100 * (turn + 1)}}))
 	}
 	must(t, run.Close())
-	run, _, err := s.Resume(run.ID, project)
+	run, _, err := s.Resume(run.ID, Header{Project: project})
 	must(t, err)
 	must(t, run.Record(Entry{Kind: Finished, Status: "finished", Usage: &convo.Usage{Turns: 1, InputTokens: 50}}))
 	must(t, run.Close())

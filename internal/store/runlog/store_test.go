@@ -112,7 +112,7 @@ func TestResumeRefusesByName(t *testing.T) {
 		"another key":                      recorded(t, Store{Home: t.TempDir(), Agent: s.Agent, Dir: s.Dir}),
 	} {
 		before := read(t, run.Dir, transcriptFile)
-		_, _, err := s.Resume(run.ID, project)
+		_, _, err := s.Resume(run.ID, Header{Project: project})
 		wantError(t, err, run.ID, want)
 		if read(t, run.Dir, transcriptFile) != before {
 			t.Errorf("%s: the transcript changed", want)
@@ -152,7 +152,7 @@ func TestLatestIsTheProjectsLastUsedRun(t *testing.T) {
 	other := usedAt(t, elsewhere(t, s), 1)
 	recorded(t, Store{Home: s.Home, Agent: "clerk", Dir: s.Dir})
 	for _, id := range emptyRuns(t, s) {
-		_, _, err := s.Resume(id, project)
+		_, _, err := s.Resume(id, Header{Project: project})
 		wantError(t, err, id, "nothing was recorded")
 	}
 	if got, err := s.IDs(); err != nil || !slices.Equal(got, []string{other.ID, newer.ID, older.ID}) {

@@ -3,6 +3,7 @@ package runlog
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
@@ -43,6 +44,35 @@ func (s *Summary) Of(project string) bool { return sameProject(s.Project, projec
 
 // Err says why the run was not read to its end: damage, or a store that failed.
 func (s *Summary) Err() error { return s.err }
+
+// Fault is like Err, but also fails for a run that could not be checked.
+func (s *Summary) Fault() error {
+	if s.Status == Unverified {
+		return &Damage{File: "run " + s.ID, Problem: "cannot be verified: " + s.Notes[len(s.Notes)-1]}
+	}
+	return s.err
+}
+
+// Summaries yields the agent's runs, the last used first. A damaged run is no error, but a store that fails is.
+func (s Store) Summaries() iter.Seq2[Summary, error] {
+	return func(yield func(Summary, error) bool) {
+		for id, err := range s.All() {
+			var summary Summary
+			if err == nil {
+				summary = s.Read(id, func(Entry) {})
+			}
+			if errors.Is(summary.err, ErrNoRun) { // it was deleted just now
+				continue
+			}
+			if summary.err != nil && !errors.Is(summary.err, runstore.ErrDamaged) {
+				err = summary.err
+			}
+			if !yield(summary, err) || err != nil {
+				return
+			}
+		}
+	}
+}
 
 // Read sums up the run of an id from Find or IDs, and gives visit each entry that verifies.
 // Without the run's key, it gives every entry and the status Unverified. It changes nothing,
@@ -92,13 +122,15 @@ func (s *Summary) add(entry Entry) {
 	case Started:
 		s.Agent, s.Header, s.Started, s.Status = entry.Agent, entry.Header, entry.Time, Unfinished
 	case Resumed:
-		s.earlier, s.Status = s.Usage, Unfinished
+		s.earlier = s.Usage
+	case Asked, Answered, Said:
+		s.Status = Unfinished
 	case Lost:
 		s.Notes = append(s.Notes, entry.Text)
 	case Prompt:
 		s.Prompt, s.Status = cmp.Or(s.Prompt, entry.Text), Unfinished
 	case Decided:
-		s.Calls++
+		s.Calls, s.Status = s.Calls+1, Unfinished
 		if entry.Decision != "allow" {
 			s.Denied++
 		}

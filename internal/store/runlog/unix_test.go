@@ -78,7 +78,7 @@ func TestLinksInARunsFolderAreNotFollowed(t *testing.T) {
 		target := filepath.Join(t.TempDir(), file)
 		must(t, os.Rename(filepath.Join(run.Dir, file), target))
 		must(t, os.Symlink(target, filepath.Join(run.Dir, file)))
-		_, _, err := s.Resume(run.ID, project)
+		_, _, err := s.Resume(run.ID, Header{Project: project})
 		wantError(t, err, file+" is not a regular file")
 	}
 }

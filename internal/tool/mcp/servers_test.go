@@ -221,7 +221,7 @@ func (h *harness) run(ctx context.Context, offered *tool.Tool, input string) (to
 	if err := offered.Schema.Validate(json.RawMessage(input)); err != nil {
 		return tool.Result{}, err
 	}
-	return offered.Run(ctx, &tool.Call{ID: "call-1", Input: json.RawMessage(input), Ask: h.person})
+	return offered.Run(ctx, &tool.Call{Identity: tool.Identity{ID: "call-1"}, Input: json.RawMessage(input), Ask: h.person})
 }
 
 // text returns what the model would get.

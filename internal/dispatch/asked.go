@@ -1,0 +1,95 @@
+package dispatch
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/store/runlog"
+)
+
+// asked is a question that has been put about a call.
+type asked struct {
+	runlog.Entry              // its first Asked
+	deferred     bool         // it was left for later
+	stored       bool         // it may be in the inbox
+	outcome      *ask.Outcome // nil while it waits
+	taken        bool         // the call has come to it since it was taken up again
+}
+
+func (a *asked) question() ask.Question {
+	return ask.Question{ID: a.Question, Asked: a.Time, Deadline: a.Deadline}
+}
+
+// questions are those of one call. Each belongs to the goroutine that took it.
+type questions struct {
+	mu  sync.Mutex
+	all []*asked
+}
+
+// recall finds in the transcript the questions that still wait, and the answers that still hold.
+func (q *questions) recall(entries []runlog.Entry) {
+	for _, entry := range entries {
+		i := slices.IndexFunc(q.all, func(a *asked) bool { return a.Question == entry.Question })
+		switch {
+		case entry.Kind == runlog.Asked && i < 0:
+			q.all = append(q.all, &asked{Entry: entry, stored: true})
+		case i < 0:
+		case entry.Kind == runlog.Deferred:
+			q.all[i].deferred = true
+		case entry.Kind == runlog.Answered && entry.Cause != "":
+			q.all = slices.Delete(q.all, i, i+1)
+		case entry.Kind == runlog.Answered:
+			q.all[i].outcome = outcomeOf(entry)
+		}
+	}
+}
+
+func outcomeOf(answered runlog.Entry) *ask.Outcome {
+	if answered.Reason != "" {
+		return &ask.Outcome{Err: errors.New(answered.Reason)}
+	}
+	text := strings.TrimSpace(strings.TrimPrefix(answered.Text, strings.Join(answered.Chosen, ", ")))
+	answer := ask.Answer{Reply: ask.Reply(answered.Reply), Text: text, Chosen: answered.Chosen, By: answered.By}
+	if answered.Reply == recordedNo {
+		answer.Reply = ask.No
+	}
+	return &ask.Outcome{Answer: answer}
+}
+
+// take returns the first question with this digest that the call has not come to yet, or nil.
+func (q *questions) take(digest string) *asked {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, a := range q.all {
+		if !a.taken && a.Digest == digest {
+			a.taken = true
+			return a
+		}
+	}
+	return nil
+}
+
+// takeWaiting returns the questions that wait, and that nobody has taken.
+func (q *questions) takeWaiting() (waiting []*asked) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, a := range q.all {
+		if !a.taken && a.outcome == nil {
+			a.taken, waiting = true, append(waiting, a)
+		}
+	}
+	return waiting
+}
+
+// giveBack hands over a question that is left waiting.
+func (q *questions) giveBack(a *asked) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	a.taken = false
+	if !slices.Contains(q.all, a) {
+		q.all = append(q.all, a)
+	}
+}

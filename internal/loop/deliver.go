@@ -1,0 +1,119 @@
+package loop
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/store/runlog"
+)
+
+// ErrIdle says that a message found no work in progress to steer.
+var ErrIdle = errors.New("the agent is not at work; send the message as a prompt")
+
+// steering is how prompts that come during the work reach it.
+type steering struct {
+	mu     sync.Mutex
+	open   bool // the work will look in the store again before it finishes
+	posted bool // there is something to find
+}
+
+func (s *steering) setOpen(open bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open = open
+}
+
+// due reports whether a prompt has come. If none has and this is the last look, no more can.
+func (s *steering) due(last bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	posted := s.posted
+	s.posted, s.open = false, posted || !last
+	return posted
+}
+
+// Steer gives the work in progress a prompt, which the model gets at its next step.
+func (s *Session) Steer(prompt Prompt) error {
+	s.steering.mu.Lock()
+	defer s.steering.mu.Unlock()
+	if !s.steering.open {
+		return ErrIdle
+	}
+	err := Post(s.Run.Store(), s.Setup.Mask, s.Run.ID, prompt)
+	s.steering.posted = s.steering.posted || err == nil
+	return err
+}
+
+// deliverSteered is the main loop's step between the results of a turn and the next request.
+func (s *Session) deliverSteered() error {
+	if !s.steering.due(false) {
+		return nil
+	}
+	return s.deliverPosted("")
+}
+
+// deliverPosted moves the prompts in the store into the conversation. The listener hears of each
+// but the one with the key own, which it sent itself.
+func (s *Session) deliverPosted(own string) error {
+	items, err := s.Run.Prompts()
+	if err != nil {
+		return fmt.Errorf("reading the run's prompts: %w", err)
+	}
+	for _, item := range items {
+		prompt := Prompt{key: item.ID}
+		if err := json.Unmarshal(item.Data, &prompt); err != nil {
+			return err
+		}
+		if err := s.deliver(prompt, runlog.Step{Taken: item.ID, Durable: true}, item.ID != own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliver puts a prompt in the transcript and the conversation in one step, unless the run has had it.
+func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
+	if s.delivered[prompt.key] {
+		return s.Run.Write(step)
+	}
+	l, journal := s.Main, s.Dispatcher.Journal
+	blocks := prompt.blocks(l.mask())
+	texts := slices.DeleteFunc(slices.Clone(blocks), func(block convo.Block) bool { return block.Kind != convo.Text })
+	entry := s.promptEntry(strings.TrimSpace((&convo.Message{Blocks: texts}).Text()))
+	entry.PromptID = prompt.ID
+	if prompt.hasMaterial() {
+		entry.Material, entry.Words = true, prompt.Words
+	}
+	if err := s.Dispatcher.Prompted(prompt.Words, entry.Material); err != nil {
+		return err
+	}
+	message := l.promptMessage(blocks)
+	step.Line = &runlog.Line{Message: message}
+	if prompt.ID != "" || step.Taken != "" {
+		step.Line.Prompt = prompt.key
+	}
+	write := journal.WriteWith
+	if show {
+		write = journal.RecordWith
+	}
+	if err := write(entry, step); err != nil {
+		return err
+	}
+	if addsToTask := show && !l.answered(); !addsToTask {
+		l.task = nil
+	}
+	l.task = append(slices.Clip(l.task), texts...)
+	l.keep(message)
+	s.delivered[prompt.key], s.ended = true, runlog.Entry{}
+	return nil
+}
+
+func (s *Session) promptEntry(text string) dispatch.Event {
+	return dispatch.Event{Entry: runlog.Entry{Kind: runlog.Prompt, Mode: string(s.Dispatcher.Meter.Mode()), Text: text}}
+}

@@ -1,0 +1,170 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/dispatch/contain"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/store/runlog"
+)
+
+// Send gives the agent a prompt. With an empty one, the agent goes on even if it had answered.
+func (s *Session) Send(ctx context.Context, prompt Prompt) Events {
+	prompt, err := prompt.checked(s.Setup.Mask)
+	if err != nil {
+		return func(yield func(dispatch.Event, error) bool) { yield(dispatch.Event{}, err) }
+	}
+	return s.follow(ctx, s.stretch(&prompt))
+}
+
+// Continue does what is left, and asks the model nothing if that is nothing.
+func (s *Session) Continue(ctx context.Context) Events { return s.follow(ctx, s.stretch(nil)) }
+
+// stretch returns the job of going on until the agent has answered, waits, or is stopped.
+func (s *Session) stretch(given *Prompt) job {
+	return func(ctx context.Context, emit func(dispatch.Event)) (dispatch.Event, error) {
+		journal := s.Dispatcher.Journal
+		s.steering.setOpen(true)
+		defer s.steering.setOpen(false)
+		defer journal.Unpause()
+		emit(dispatch.Event{Entry: runlog.Entry{Kind: runlog.Started, Time: runlog.Now()}})
+		var denied atomic.Int64
+		journal.Listen(func(event dispatch.Event) {
+			if event.Decision == string(guard.Deny) {
+				denied.Add(1)
+			}
+			emit(event)
+		})
+		defer journal.Listen(nil)
+
+		outcome := <-contain.Go(func() (string, error) { return s.converse(ctx, given) })
+		last, err := s.finish(ctx, outcome.Err)
+		last.Answer, last.Denied = outcome.Value, int(denied.Load())
+		return last, err
+	}
+}
+
+// converse settles the open calls, delivers the prompts, and has the model answer them.
+func (s *Session) converse(ctx context.Context, given *Prompt) (answer string, err error) {
+	defer s.Dispatcher.Meter.Work()()
+	if err := s.catchUp(ctx, given); err != nil {
+		return "", err
+	}
+	for {
+		switch {
+		case s.ended.Status == "":
+			answer, err = s.Main.answer(ctx)
+		case s.ended.Status == Finished:
+			answer, err = s.Main.standingAnswer(), nil
+		default:
+			answer, err = "", s.endedWith()
+		}
+		if err != nil || !s.steering.due(true) {
+			return answer, err
+		}
+		if err := s.deliverPosted(""); err != nil {
+			return answer, err
+		}
+	}
+}
+
+// catchUp brings the conversation to where the model can be asked. If s.ended is still set after it, there is nothing to ask.
+func (s *Session) catchUp(ctx context.Context, given *Prompt) error {
+	l, prompt := s.Main, *cmp.Or(given, &Prompt{})
+	goOn := given != nil && prompt.isEmpty()
+	if goOn {
+		if err := s.Dispatcher.Journal.Write(s.promptEntry("")); err != nil {
+			return err
+		}
+	}
+	if goOn || (s.unfinished() && len(l.messages) > 0) {
+		s.ended = runlog.Entry{}
+	}
+	// Results must come before a prompt, and may be long in coming. The store keeps it until then.
+	if !prompt.isEmpty() && len(l.openCalls()) > 0 && !s.delivered[prompt.key] {
+		if err := prompt.post(s.Run.Store(), s.Run.ID); err != nil {
+			return err
+		}
+	}
+	if err := l.settleOpenCalls(ctx); err != nil {
+		return err
+	}
+	if err := s.deliverPosted(prompt.key); err != nil {
+		return err
+	}
+	switch {
+	case !prompt.isEmpty():
+		return s.deliver(prompt, runlog.Step{}, false)
+	case len(l.messages) > 0 && goOn && l.answered():
+		return l.add(convo.Say(convo.User, goOnNote))
+	case len(l.messages) > 0:
+		return nil
+	case goOn:
+		return errEmptyPrompt
+	}
+	s.ended.Status = cmp.Or(s.ended.Status, Finished)
+	return nil
+}
+
+// unfinished reports whether the last prompt's work was cut off, and so can go on unasked.
+func (s *Session) unfinished() bool {
+	switch s.ended.Status {
+	case Finished, Stopped:
+		return false
+	case Failed: // a prompt that was declined, or an answer that would not fit, is not tried again
+		return !s.Main.answered()
+	}
+	return true
+}
+
+// finish records how the work ended, unless there was none, and returns its last event.
+func (s *Session) finish(ctx context.Context, cause error) (dispatch.Event, error) {
+	status, err := s.status(ctx, cause)
+	if status == Stopped && s.ended.Status == "" {
+		if fault := s.Main.closeOpenCalls(); fault != nil {
+			status, err = Failed, Masked(s.Setup.Mask, fault)
+		}
+	}
+	entry := runlog.Entry{Kind: runlog.Finished, Time: runlog.Now(), Status: status, Usage: new(s.Dispatcher.Meter.Usage())}
+	if err != nil {
+		entry.Reason = err.Error()
+	}
+	if s.ended.Status != "" {
+		return dispatch.Event{Entry: entry}, err
+	}
+	if fault := s.Dispatcher.Journal.Write(dispatch.Event{Entry: entry}); fault != nil && (err == nil || status == Waiting) {
+		entry.Status, entry.Reason, err = Failed, fault.Error(), fault
+		return dispatch.Event{Entry: entry}, err
+	}
+	s.ended = entry
+	return dispatch.Event{Entry: entry}, err
+}
+
+// Cancel ends the work that is left: open calls, their questions, and prompts that were posted.
+func (s *Session) Cancel() error {
+	return s.Do(context.Background(), func(ctx context.Context) error {
+		posted, err := s.Run.Prompts()
+		if err != nil {
+			return err
+		}
+		for _, item := range posted {
+			if err := s.Run.Write(runlog.Step{Line: &runlog.Line{Prompt: item.ID}, Taken: item.ID}); err != nil {
+				return err
+			}
+			s.delivered[item.ID] = true
+		}
+		if len(posted) == 0 && (s.ended.Status == Finished || s.ended.Status == Stopped) {
+			return nil
+		}
+		s.ended = runlog.Entry{}
+		last, err := s.finish(ctx, dispatch.ErrStopped)
+		if last.Status == Stopped {
+			return s.Run.Write(runlog.Step{Durable: true})
+		}
+		return err
+	})
+}

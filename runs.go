@@ -1,0 +1,160 @@
+package corral
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/loop"
+	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/runstore"
+)
+
+// Store keeps runs, and the questions and prompts that wait for them. Package postgres has one.
+type Store = runstore.Store
+
+// Runs are one tenant's runs of an agent. They need no session, so any replica can use them.
+// Ids are matched exactly. It is safe for concurrent use.
+type Runs struct {
+	agent   *setup.Agent
+	options setup.Options
+	store   runlog.Store
+}
+
+// Runs returns the runs that sessions with these options keep. Tenant, Home and RunsDir say where
+// they are, and Secrets what more to mask in an answer or a prompt. It reads nothing yet.
+func (a *Agent) Runs(options SessionOptions) (*Runs, error) {
+	store, err := a.internal().Runs(options.internal())
+	if err != nil {
+		return nil, err
+	}
+	return &Runs{a.internal(), options.internal(), store}, nil
+}
+
+// RunInfo is the gist of a run.
+type RunInfo struct {
+	ID string `json:"id"`
+	// Status is how the work on the last prompt ended, or one of the four that only a RunInfo has.
+	Status  Status    `json:"status"`
+	Prompt  string    `json:"prompt"` // the first
+	Started time.Time `json:"started"`
+	Updated time.Time `json:"updated"`
+	Calls   int       `json:"calls"`
+	Denied  int       `json:"denied"`
+	Usage   Usage     `json:"usage"` // of all its sessions
+}
+
+// The statuses that only a RunInfo has.
+const (
+	Running    Status = runlog.Running    // a session has it open
+	Unfinished Status = runlog.Unfinished // its process was killed, or it never got a prompt
+	Damaged    Status = runlog.Damaged    // it is not as it was written
+	Unverified Status = runlog.Unverified // it was signed with another key
+)
+
+func runInfo(s runlog.Summary) RunInfo {
+	return RunInfo{
+		ID: s.ID, Status: Status(s.Status), Prompt: s.Prompt, Started: s.Started, Updated: s.Updated,
+		Calls: s.Calls, Denied: s.Denied, Usage: Usage(s.Usage),
+	}
+}
+
+// List yields the runs, the last used first. It reads each as it comes to it, so stop when you have enough.
+func (r *Runs) List(ctx context.Context) iter.Seq2[RunInfo, error] {
+	return func(yield func(RunInfo, error) bool) {
+		for summary, err := range r.store.WithContext(ctx).Summaries() {
+			if !yield(runInfo(summary), err) {
+				return
+			}
+		}
+	}
+}
+
+// Verify checks every line of a run. It fails with ErrDamaged if one was changed, moved or cut,
+// or cannot be checked with this key.
+func (r *Runs) Verify(ctx context.Context, id string) (RunInfo, error) {
+	store := r.store.WithContext(ctx)
+	if err := store.Check(id); err != nil {
+		return RunInfo{}, err
+	}
+	summary := store.Verify(id)
+	return runInfo(summary), summary.Fault()
+}
+
+// History returns a run's events so far, and fails like Verify. Events are only ever added, so a
+// reader can follow a run by their index. A Text event is a whole message, and each prompt and
+// each answer has an event too. There are no diffs, and no RunStarted.
+func (r *Runs) History(ctx context.Context, id string) ([]Event, error) {
+	store := r.store.WithContext(ctx)
+	if err := store.Check(id); err != nil {
+		return nil, err
+	}
+	return history(store, id)
+}
+
+// History is Runs.History for the session's own run.
+func (s *Session) History() ([]Event, error) { return history(s.inner.Run.Store(), s.ID()) }
+
+func history(store runlog.Store, id string) (events []Event, err error) {
+	err = loop.History(store, id, func(from dispatch.Event) {
+		if event, public := publicEvent(id, from); public {
+			events = append(events, event)
+		}
+	})
+	return events, err
+}
+
+// Delete removes a run, with its questions and prompts. It fails with ErrBusy while a session has the run open.
+func (r *Runs) Delete(ctx context.Context, id string) error {
+	return r.store.WithContext(ctx).Delete(id)
+}
+
+// Questions returns the questions that can be answered, oldest first: those of one run, or for "" of all.
+func (r *Runs) Questions(ctx context.Context, run string) ([]Question, error) {
+	waiting, err := ask.Inbox{Runs: r.store.WithContext(ctx)}.List(run)
+	questions := make([]Question, len(waiting))
+	for i, question := range waiting {
+		questions[i] = publicQuestion(question)
+	}
+	return questions, err
+}
+
+// Answer answers a question. A session that is waiting on it goes on by itself; otherwise call Session.Continue.
+// The first answer wins: a later one, or one past the deadline, changes nothing and fails with ErrNotWaiting.
+func (r *Runs) Answer(ctx context.Context, run, question string, answer Answer) error {
+	if run == "" {
+		return fmt.Errorf("name the question's run: %w", ErrNotWaiting)
+	}
+	inbox := ask.Inbox{Runs: r.store.WithContext(ctx)}
+	found, err := inbox.Find(run, question)
+	if err != nil {
+		return err
+	}
+	answer.By = cmp.Or(answer.By, "the host")
+	if err := found.Check(answer.internal()); err != nil {
+		return setup.Invalid(err)
+	}
+	prepared, err := r.agent.Resolve(r.options)
+	if err != nil {
+		return err
+	}
+	return inbox.Answer(found, redact.Fields(prepared.Mask, answer.internal()))
+}
+
+// Post keeps a prompt in the store, for the next Send or Continue of a run that need not exist yet.
+func (r *Runs) Post(ctx context.Context, run string, prompt Prompt) error {
+	if err := runlog.CheckID(run); err != nil {
+		return setup.Invalid(err)
+	}
+	prepared, err := r.agent.Resolve(r.options)
+	if err != nil {
+		return err
+	}
+	return loop.Post(r.store.WithContext(ctx), prepared.Mask, run, prompt.internal())
+}
