@@ -105,7 +105,7 @@ func glob(ctx context.Context, call *tool.Call, in globInput) (tool.Result, erro
 	if files.skipped.ignored > 0 {
 		text = strings.TrimSuffix(text, "\n") + "\n[What git ignores is left out. To list it, name its folder in the pattern or as path.]"
 	}
-	return tool.Result{Text: text}, nil
+	return tool.Result{Text: text, NothingFound: total == 0}, nil
 }
 
 func keepNewest(files []listed) []listed {

@@ -86,7 +86,7 @@ func (r *report) result(left skipped) tool.Result {
 	if more := r.troubled - maxProblems; more > 0 {
 		text += fmt.Sprintf("[And %s more. To see which, search one folder at a time.]\n", counted(more, "file"))
 	}
-	return tool.Result{Text: text}
+	return tool.Result{Text: text, NothingFound: r.count == 0 && r.troubled == 0}
 }
 
 // noMatches says no more than the search has shown.

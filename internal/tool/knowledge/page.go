@@ -88,12 +88,9 @@ func (p *page) listed() bool { return p.damage == nil && !p.retired }
 // label is the page's line in a list.
 func (p *page) label() string { return printable.Line(p.id) + ": " + p.title + p.remarks() }
 
-func (p *page) remarks() (text string) {
-	if p.supersededBy != "" {
-		text += " (superseded by " + p.supersededBy + ")"
+func (p *page) remarks() string {
+	if p.supersededBy == "" {
+		return ""
 	}
-	if p.untrusted {
-		text += " (untrusted)"
-	}
-	return text
+	return " (superseded by " + p.supersededBy + ")"
 }

@@ -10,8 +10,7 @@ import (
 )
 
 type listInput struct {
-	Offset    int  `json:"offset,omitempty" jsonschema:"where to go on, as the last result said"`
-	Untrusted bool `json:"untrusted,omitempty" jsonschema:"also list the pages written after untrusted content; this narrows the session's rights"`
+	Offset int `json:"offset,omitempty" jsonschema:"where to go on, as the last result said"`
 }
 
 type readInput struct {
@@ -29,7 +28,7 @@ func (w *Wiki) lister(name, description string, list func(*view, *report)) *tool
 			if err != nil {
 				return tool.Result{}, err
 			}
-			out := &report{call: call, untrusted: in.Untrusted || call.Exposed}
+			out := &report{call: call}
 			list(v, out)
 			return out.result(in.Offset)
 		},
@@ -42,11 +41,11 @@ func (w *Wiki) indexTool() *tool.Tool {
 
 func (v *view) index(out *report) {
 	for _, p := range v.pages {
-		if p.listed() && out.admit(p) {
-			out.line("%s", p.label())
+		if p.listed() {
+			out.about(p, "%s", p.label())
 		}
 	}
-	if out.text.Len() == 0 && out.withheld == 0 {
+	if out.text.Len() == 0 {
 		out.line("The wiki has no pages.")
 	}
 	out.mentionProblems(v)
@@ -63,19 +62,19 @@ func (v *view) check(out *report) {
 	}
 	linked := map[*page]bool{}
 	for _, p := range v.pages {
-		if p.damage != nil && out.admit(p) {
-			out.line("Damaged: %s: %v", printable.Line(p.id), p.damage)
+		if p.damage != nil {
+			out.about(p, "Damaged: %s: %v", printable.Line(p.id), p.damage)
 		}
 		if p.listed() {
 			v.checkPage(p, linked, out)
 		}
 	}
 	for _, p := range v.pages {
-		if p.listed() && p.supersededBy == "" && !linked[p] && out.admit(p) {
-			out.line("Orphan, to which no page links: %s", printable.Line(p.id))
+		if p.listed() && p.supersededBy == "" && !linked[p] {
+			out.about(p, "Orphan, to which no page links: %s", printable.Line(p.id))
 		}
 	}
-	if out.text.Len() == 0 && out.withheld == 0 {
+	if out.text.Len() == 0 {
 		out.line("No problems.")
 	}
 }
@@ -88,13 +87,11 @@ func (v *view) checkPage(p *page, linked map[*page]bool, out *report) {
 	for _, link := range targets {
 		switch to := v.follow(link); {
 		case to == nil:
-			if !v.denied(link) && out.admit(p) {
-				out.line("Broken link: %s -> %s", printable.Line(p.id), oneLine(link))
+			if !v.denied(link) {
+				out.about(p, "Broken link: %s -> %s", printable.Line(p.id), oneLine(link))
 			}
 		case to.retired:
-			if out.admit(p) {
-				out.line("Link to a retired page: %s -> %s", printable.Line(p.id), oneLine(link))
-			}
+			out.about(p, "Link to a retired page: %s -> %s", printable.Line(p.id), oneLine(link))
 		case to != p:
 			linked[to] = true
 		}
@@ -119,9 +116,8 @@ func (w *Wiki) read(ctx context.Context, call *tool.Call, in readInput) (tool.Re
 	if err != nil {
 		return tool.Result{}, err
 	}
-	out := &report{call: call, untrusted: in.Untrusted || call.Exposed || p.untrusted}
-	out.admit(p)
-	out.line("%s\n", strings.TrimRight(call.Mask.String(text), "\n"))
+	out := &report{call: call}
+	out.about(p, "%s\n", strings.TrimRight(call.Mask.String(text), "\n"))
 	backlinks := v.backlinks(p)
 	if len(backlinks) == 0 {
 		out.line("Backlinks: none.")
@@ -129,9 +125,7 @@ func (w *Wiki) read(ctx context.Context, call *tool.Call, in readInput) (tool.Re
 		out.line("Backlinks:")
 	}
 	for _, from := range backlinks {
-		if out.admit(from) {
-			out.line("- %s", printable.Line(from.id))
-		}
+		out.about(from, "- %s", printable.Line(from.id))
 	}
 	return out.result(in.Offset)
 }

@@ -9,24 +9,18 @@ import (
 
 // report is a result that keeps account of the pages that it draws on.
 type report struct {
-	call      *tool.Call
-	untrusted bool // whether to show anything of untrusted pages: even an id can be an instruction
-	withheld  int
-	text      strings.Builder
-	outside   string
+	call    *tool.Call
+	text    strings.Builder
+	outside string
 }
 
-// admit reports whether a page may be shown, and takes it that it then is.
-func (r *report) admit(p *page) bool {
-	if p.untrusted && !r.untrusted {
-		r.withheld++
-		return false
-	}
+// about adds a line that shows something of a page. Even an id can be an instruction.
+func (r *report) about(p *page, format string, args ...any) {
 	if p.untrusted && r.outside == "" {
 		r.outside = fmt.Sprintf("the wiki page %q, written after untrusted content", p.id)
 	}
 	r.call.Files.Cite(p.path.Real)
-	return true
+	r.line(format, args...)
 }
 
 func (r *report) line(format string, args ...any) { fmt.Fprintf(&r.text, format+"\n", args...) }
@@ -45,10 +39,6 @@ func (r *report) mentionProblems(v *view) {
 
 // result returns the piece of the text that starts at an offset.
 func (r *report) result(offset int) (tool.Result, error) {
-	if r.withheld > 0 {
-		r.line("Left out for coming from pages written after untrusted content: %d. "+
-			"To see them, pass untrusted: true; the session's rights then narrow.", r.withheld)
-	}
 	text := r.text.String()
 	if offset < 0 || offset > len(text) {
 		return tool.Result{}, fmt.Errorf("the offset must be between 0 and %d", len(text))
@@ -57,5 +47,5 @@ func (r *report) result(offset int) (tool.Result, error) {
 	if end := offset + len(piece); end < len(text) {
 		piece += fmt.Sprintf("\n[There is more: call again with offset %d.]", end)
 	}
-	return tool.Result{Text: strings.ToValidUTF8(piece, ""), Outside: r.outside}, nil
+	return tool.Result{Text: strings.ToValidUTF8(piece, ""), Outside: r.outside, NothingFound: len(r.call.Files.Cited()) == 0}, nil
 }

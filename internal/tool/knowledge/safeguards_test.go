@@ -109,10 +109,9 @@ func TestExposureFollowsAPagesText(t *testing.T) {
 		input args
 		shows bool
 	}{
-		{"index", args{}, false}, {"index", args{"untrusted": true}, true},
-		{"check", args{}, false}, {"check", args{"untrusted": true}, true},
+		{"index", args{}, true}, {"check", args{}, true},
 		{"search", args{"query": "salt"}, false}, {"search", args{"query": "text"}, true},
-		{"read", args{"page": "concept/clean"}, false}, {"read", args{"page": "concept/clean", "untrusted": true}, true},
+		{"read", args{"page": "concept/clean"}, true}, // by its backlink
 		{"read", args{"page": "concept/touched"}, true}, {"read", args{"page": "summary/plante-id"}, false},
 	} {
 		result := s.call(c.tool, c.input)

@@ -55,10 +55,10 @@ func (w *Wiki) search(ctx context.Context, call *tool.Call, in searchInput) (too
 	}
 	hits := score(v.pages, query)
 	limit := min(cmp.Or(in.Limit, defaultHits), maxHits)
-	out := &report{call: call, untrusted: true}
+	out := &report{call: call}
 	for _, hit := range best(hits, limit) {
-		if p, _, doc := load(call, hit.id, hit.path); p.listed() && out.admit(p) {
-			out.line("%s\n  %s", p.label(), snippet(call.Mask.String(doc.body), query))
+		if p, _, doc := load(call, hit.id, hit.path); p.listed() {
+			out.about(p, "%s\n  %s", p.label(), snippet(call.Mask.String(doc.body), query))
 		}
 	}
 	if len(hits) == 0 {

@@ -48,11 +48,11 @@ func (v *view) open(written string) (*page, string, *document, error) {
 	return p, text, doc, nil
 }
 
-// hint names a page with the same slug or a similar id, but no untrusted one.
+// hint names a page with the same slug or a similar id, but none that would expose the session: an error cannot say that it did.
 func (v *view) hint(id string) string {
 	var ids []string
 	for _, p := range v.pages {
-		if p.listed() && !p.untrusted {
+		if p.listed() && (v.call.Exposed || !p.untrusted) {
 			ids = append(ids, p.id)
 		}
 	}
@@ -63,5 +63,6 @@ func (v *view) hint(id string) string {
 	if nearest == "" {
 		return ""
 	}
+	v.call.Files.Cite(v.byKey[key(nearest)].path.Real)
 	return " (did you mean " + nearest + "?)"
 }

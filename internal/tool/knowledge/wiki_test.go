@@ -191,7 +191,10 @@ func TestParallelChangesLoseNothing(t *testing.T) {
 func TestTheWikiOfVersion1(t *testing.T) {
 	s := newSession(t)
 	s.must(os.CopyFS(s.dir, os.DirFS("testdata/v1")))
-	has(t, s.text("index", args{"untrusted": true}), "concept/spring-tide: Spring tide\n", "(superseded by concept/spring-tide)", "Harbour forum (untrusted)")
+	has(t, s.text("index", args{}), "concept/spring-tide: Spring tide\n", "(superseded by concept/spring-tide)", "Harbour forum")
+	if s.call("read", args{"page": "summary/harbour-forum"}).Outside == "" {
+		t.Error("the stored mark no longer exposes")
+	}
 	lacks(t, s.search("moon"), "old-almanac")
 	has(t, s.text("read", args{"page": "entity/moon"}), "- concept/spring-tide")
 	s.create("concept/neap-tide", "Neap tide", "The least range.")

@@ -42,6 +42,7 @@ func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool
 	visible := map[string]bool{}
 	for _, file := range files {
 		visible[file.key] = true
+		call.Files.Cite(file.path.Real)
 	}
 	var lines []string
 	for _, file := range files {
@@ -53,7 +54,7 @@ func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool
 		lines = append(lines, line+")")
 	}
 	page, err := markdown.Page(call.Mask.String(strings.Join(lines, "\n")), in.Offset, call.Room())
-	return tool.Result{Text: cmp.Or(page, "There are no sources yet.")}, cmp.Or(err, known.err)
+	return tool.Result{Text: cmp.Or(page, "There are no sources yet."), NothingFound: len(files) == 0}, cmp.Or(err, known.err)
 }
 
 // describe names only a download's host: the rest of an address can carry a message to a later session.
