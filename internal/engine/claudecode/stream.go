@@ -1,14 +1,17 @@
 package claudecode
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/text/plainjson"
 )
 
 // event is an event of the Messages API's stream, which the CLI passes on.
@@ -121,9 +124,20 @@ func (s *stream) reply() (reply engine.Reply, waits bool) {
 	}
 	if len(message.Calls()) > 0 {
 		reply.Stop = engine.Calling
+	}
+	switch {
+	case slices.ContainsFunc(s.parts, (*part).mayHoldHalfAPair): // the CLI would send it back as it came
+		return reply, false
+	case reply.Stop == engine.Calling:
 		return reply, s.stop == "tool_use"
 	}
 	return reply, s.stop == "end_turn" && message.Text() != ""
+}
+
+// mayHoldHalfAPair looks for half a surrogate pair, which decoding has made U+FFFD unless it is in a call's JSON.
+func (p *part) mayHoldHalfAPair() bool {
+	body := append([]byte(p.body.String()), p.Input...)
+	return bytes.ContainsRune(body, utf8.RuneError) || !bytes.Equal(plainjson.WellFormed(body), body)
 }
 
 func (p *part) call() convo.Block {

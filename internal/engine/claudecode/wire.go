@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/text/plainjson"
 )
 
 // object is JSON on its way to the CLI.
@@ -118,7 +119,7 @@ func encode(blocks []convo.Block) content {
 			if !isObject(b.Input) {
 				b.Input = json.RawMessage("{}")
 			}
-			out = append(out, block{Type: "tool_use", ID: convo.PortableID(b.ID), Name: b.Name, Input: b.Input})
+			out = append(out, block{Type: "tool_use", ID: convo.PortableID(b.ID), Name: b.Name, Input: plainjson.WellFormed(b.Input)})
 		case b.Kind == convo.Result:
 			out = append(out, block{Type: "tool_result", Call: convo.PortableID(b.ID), IsError: b.IsError, Content: encode(b.Content)})
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/text/plainjson"
 )
 
 // history keeps the encoding of one conversation, so that a request encodes only what is new.
@@ -120,6 +121,7 @@ func (h *history) fit(blocks []convo.Block, refusal string, sum *totals) []convo
 		if !h.isSent(b) {
 			continue
 		}
+		b.Input = plainjson.WellFormed(b.Input)
 		foreign := b.Origin != h.origin
 		switch b.Kind {
 		case convo.Text:

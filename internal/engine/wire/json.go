@@ -44,7 +44,7 @@ func AsObject(input json.RawMessage) json.RawMessage {
 // request, and adds what they insist on. Calls are still checked against the whole schema.
 func ToolSchema(schema json.RawMessage) json.RawMessage {
 	var members map[string]json.RawMessage
-	if json.Unmarshal(schema, &members) != nil || members == nil {
+	if json.Unmarshal(plainjson.WellFormed(schema), &members) != nil || members == nil {
 		members = map[string]json.RawMessage{}
 	}
 	members["type"] = json.RawMessage(`"object"`)
