@@ -69,25 +69,33 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	return c
 }
 
-// setInput encodes the input afresh, so that the guard, the person and the tool cannot
-// read a repeated key or an escape in different ways, and validates it.
+// setInput validates the input. Where that fails, it takes values that came as JSON text for what they spell.
 func (c *call) setInput(input json.RawMessage) {
 	c.Input, c.Strings = json.RawMessage("{}"), nil
 	if len(input) > maxInput {
 		c.BadInput = fmt.Errorf("it is larger than %d MiB", maxInput>>20)
 		return
 	}
+	var value any = map[string]any{}
 	if len(input) > 0 {
-		var value any
 		decoder := json.NewDecoder(bytes.NewReader(input))
 		decoder.UseNumber()
 		if decoder.Decode(&value) != nil || decoder.More() {
 			c.BadInput = errors.New("it is not JSON")
 			return
 		}
-		c.Input, _ = plainjson.Marshal(plainNumbers(value)) // what was decoded encodes
-		c.Strings = stringsIn(nil, value)
 	}
+	c.setValue(value)
+	if c.BadInput != nil && c.Tool != nil {
+		c.setValue(c.Tool.Schema.Coerce(value))
+	}
+}
+
+// setValue encodes the input afresh, so that the guard, the person and the tool cannot
+// read a repeated key or an escape in different ways.
+func (c *call) setValue(value any) {
+	c.Input, _ = plainjson.Marshal(plainNumbers(value)) // what was decoded encodes
+	c.Strings = stringsIn(nil, value)
 	if c.Tool != nil {
 		c.BadInput = c.Tool.Schema.Validate(c.Input)
 	}
