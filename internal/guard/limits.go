@@ -34,6 +34,16 @@ func SubagentTurn(p *Policy, name string, turn int) error {
 	return nil
 }
 
+// Repeats judges a model that has made one failing call so many times. From the third it is to be
+// told, and at the eighth the error, a *LimitError, ends its task.
+func Repeats(times int) (tell bool, err error) {
+	const tellAt, stopAt = 3, 8
+	if times >= stopAt {
+		return false, &LimitError{Reason: fmt.Sprintf("The model repeated the same failing call %d times, and was stopped. Tell it how to go on.", times)}
+	}
+	return times >= tellAt, nil
+}
+
 // NextTurn returns a *LimitError if the model may not be asked again. Pending counts the
 // requests that are under way, and so not in the state yet.
 func NextTurn(p *Policy, s *State, pending int64) error {

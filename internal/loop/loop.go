@@ -97,6 +97,7 @@ func (l *Loop) answer(ctx context.Context) (answer string, err error) {
 func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 	var cutOffs, misfits int
 	var nudged bool
+	failed := failures{}
 	for {
 		turn := rand.Text()
 		reply, calls, err := l.turn(ctx, turn)
@@ -111,7 +112,9 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 		case len(calls) > 0:
 			cutOffs = 0
 			results, open := l.Dispatcher.Run(ctx, l.caller(turn).Sharing(len(calls)), calls)
-			err = l.addResults(ctx, results, open)
+			if err = l.addResults(ctx, results, open); err == nil {
+				err = l.checkRepeats(failed, calls, results)
+			}
 		case reply.Stop == engine.Paused:
 		case reply.Stop == engine.CutOff:
 			cutOffs++
