@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/corral/corral/internal/text/textfile"
 )
 
 func (e *exam) gitignore(ctx context.Context) {
@@ -26,7 +28,7 @@ func (e *exam) gitignore(ctx context.Context) {
 	for _, name := range slices.Compact(files) {
 		_, err := e.git(ctx, "check-ignore", "--quiet", "--", name)
 		// Any other code means that there is no repository, or no git.
-		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 || e.holdsOnlyDefaults(ctx, name) {
 			continue
 		}
 		level := Note
@@ -38,6 +40,16 @@ func (e *exam) gitignore(ctx context.Context) {
 	if seen, _ := e.git(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", e.Runs.Folder()); strings.Contains(seen, ".jsonl") {
 		e.report(Problem, e.Runs.Folder(), "Add the folder to .gitignore, and remove it from git.", "git sees the stored runs, which hold all that the agent read.")
 	}
+}
+
+// holdsOnlyDefaults reports whether an env file is committed and has no secret, as many frameworks want theirs.
+func (e *exam) holdsOnlyDefaults(ctx context.Context, name string) bool {
+	if tracked, _ := e.git(ctx, "ls-files", "--cached", "--", ":(literal)"+name); tracked == "" {
+		return false
+	}
+	text, err := textfile.Read(filepath.Join(e.Project, name), maxBytesSought)
+	line, _ := secretSetting(text)
+	return err == nil && line == 0 && len(e.mask.Spans([]byte(text))) == 0
 }
 
 // git turns off the one setting by which a repository could make these commands run a program.

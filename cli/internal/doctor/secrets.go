@@ -3,38 +3,17 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/confine/redact"
-	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine/engines"
-	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/text/textfile"
 )
-
-const (
-	maxFilesSeen   = 50_000
-	maxFilesNamed  = 20
-	maxBytesSought = 64 << 10 // of each file
-)
-
-var secretFileNames = []string{
-	"*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.ppk", "*.env", "*.tfstate", "*.tfvars", ".env", ".env.*", ".envrc",
-	"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".netrc",
-	"credentials", "credentials.*", "secret.*", "secrets", "secrets.*", "passwords.*", "client_secret*.json", "service?account*.json",
-	`*[_.\-]credentials.*`, `*[_.\-]secrets.*`, "password.*", "token.*", "apikey*", "api?key*", "*.keystore", "kubeconfig",
-}
-
-// sourceFileNames are about secrets rather than being any.
-var sourceFileNames = []string{"*.example", "*.sample", "*.template", "*.dist", "*.go", "*.py", "*.js", "*.ts", "*.rs", "*.java", "*.rb", "*.c", "*.h", "*.md"}
 
 func (e *exam) secrets(ctx context.Context) {
 	e.secretFiles(ctx)
@@ -58,55 +37,8 @@ func (e *exam) secrets(ctx context.Context) {
 func (e *exam) secretIn(file string) {
 	text, _ := textfile.Read(file, agentfile.MaxSize) // it has loaded, if there is one
 	if shapes := e.shapesIn([]byte(text)); len(shapes) > 0 {
-		place := fmt.Sprintf("%s:%d", file, 1+strings.Count(text[:shapes[0].Start], "\n"))
-		e.report(Problem, place, "Move it to a variable, and name that in secrets.", "This line holds a secret (%s).", shapes[0].Name)
+		e.report(Problem, placeIn(file, text, shapes[0]), "Move it to a variable, and name that in secrets.", "This line holds a secret (%s).", shapes[0].Name)
 	}
-}
-
-func (e *exam) secretFiles(ctx context.Context) {
-	if !e.anyone(func(r setup.Reach) bool { return len(r.Read) > 0 }) {
-		return
-	}
-	seen, named := 0, 0
-	root, _ := e.Policy.Scope.Resolve("", scope.Search)
-	_ = e.Policy.Scope.Walk(ctx, root, func(entry scope.Entry) error { // with no readable folder there is nothing to find
-		if seen++; seen > maxFilesSeen || named == maxFilesNamed {
-			e.report(Note, e.File, "Grant narrower folders, or deny the files named above and run this again.", "The search for secret files stopped early.")
-			return fs.SkipAll
-		}
-		switch {
-		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
-			return fs.SkipDir
-		case entry.IsDir():
-		case matchesAny(entry.Name(), secretFileNames) && !matchesAny(entry.Name(), sourceFileNames) || e.holdsToken(entry.Path):
-			name := e.Policy.Scope.Display(entry.Real)
-			named++
-			e.report(Problem, name, fmt.Sprintf("Add %q to deniedPaths, or move it.", name), "This file looks secret, and the agent can read it.")
-		}
-		return nil
-	})
-}
-
-func matchesAny(name string, patterns []string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, strings.ToLower(name)) // the patterns are well formed
-		return matched
-	})
-}
-
-func (e *exam) holdsToken(path scope.Path) bool {
-	file, err := e.Policy.Scope.Open(path)
-	if err != nil {
-		return false // nor could the agent read it
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, maxBytesSought))
-	return len(e.shapesIn(head)) > 0
-}
-
-// shapesIn finds tokens and keys that secrets does not name.
-func (e *exam) shapesIn(text []byte) []redact.Span {
-	return slices.DeleteFunc(e.mask.Spans(text), func(span redact.Span) bool { return slices.Contains(e.Spec.Secrets, span.Name) })
 }
 
 // secretVariables lists those that the agent is given and that look secret, but for the model's credentials.
@@ -124,8 +56,7 @@ func (e *exam) secretVariables() []string {
 // literalSecrets finds those written out in a server's variables, headers, options and address.
 func (s server) literalSecrets() (secrets []redact.Secret) {
 	add := func(name, value string) {
-		isPath := strings.IndexAny(value, "./~") == 0
-		if mcpconfig.LooksSecret(name) && redact.Maskable(value) && !isPath && !strings.Contains(value, "${") {
+		if isWrittenSecret(name, value) {
 			secrets = append(secrets, redact.Secret{Name: name, Value: value})
 		}
 	}
