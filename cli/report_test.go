@@ -65,7 +65,7 @@ func TestTheReportLoadsNothingAndKeepsTextAsText(t *testing.T) {
 	}
 	dom, requested := browse(t, policy.ReplaceAllString(page, ""))
 	s.lacks(dom, "<img", "<script", `<link rel="stylesheet"`, "<title>42", "\u202e", "url(", "@import", `="http`, `="//`)
-	s.contains(dom, "&lt;img src=/planted&gt;", `\u202e`, "file-scope", `id="exposed"`, "drafts/b.md", "Tokens by turn", "Turn 5:")
+	s.contains(dom, "&lt;img src=/planted&gt;", `\u202e`, "file-scope", `id="exposed"`, "drafts/b.md", "Tokens by turn", "Cost by turn", "Turn 5:")
 	if requested != "" {
 		t.Errorf("the page asked for %s", requested)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/printable"
@@ -187,8 +188,12 @@ func verdictInWords(e runlog.Entry) string {
 }
 
 func usageInWords(u convo.Usage) string {
-	return fmt.Sprintf("%s; tokens: %d in, %d out, %d read from the cache, %d written to it",
+	words := fmt.Sprintf("%s; tokens: %d in, %d out, %d read from the cache, %d written to it",
 		counted(u.Turns, "turn"), u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens)
+	if u.CostUSD > 0 {
+		words += "; " + tui.Dollars(u.CostUSD)
+	}
+	return words
 }
 
 // affix surrounds text, unless it is empty.

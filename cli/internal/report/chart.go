@@ -41,7 +41,7 @@ func chartsOf(turns []convo.Usage) (charts []chart) {
 	if tokens.draw(turns, func(value float64) string { return tui.CountInWords(int64(value)) }) {
 		charts = append(charts, tokens)
 	}
-	cost := chart{Title: "Cost by turn", Series: []series{{"in dollars", "cost", func(u convo.Usage) float64 { return 0 }}}}
+	cost := chart{Title: "Cost by turn", Series: []series{{"in dollars", "cost", func(u convo.Usage) float64 { return u.CostUSD }}}}
 	if cost.draw(turns, tui.Dollars) {
 		charts = append(charts, cost)
 	}
