@@ -101,7 +101,7 @@ func TestAPictureThatHoldsASecretIsWithheld(t *testing.T) {
 	s.spec.MCPServers = map[string]corral.MCPServer{"camera": {URL: site.URL}}
 	s.session.Secrets = map[string]string{"PASSWORD": secret}
 	s.run("go")
-	holds(t, s.model.Results()[0].Text, "Left out: the image holds a secret")
+	holds(t, s.model.Results()[0].Text, "is withheld: it holds the secret PASSWORD")
 	lacks(t, s.stored(), `"media_type"`)
 }
 

@@ -106,8 +106,6 @@ func (o *output) image(data []byte) {
 		o.note("Left out: %v", err)
 	case len(o.media) == maxImages || o.bytes+len(data) > picture.MaxBytes:
 		o.note("Left out: one result may have %d images, of %g MB in all", maxImages, picture.MaxBytes/1e6)
-	case len(o.mask.Spans(data)) > 0:
-		o.note("Left out: the image holds a secret, which cannot be masked there")
 	default:
 		o.media = append(o.media, tool.Media{Type: mediaType, Data: data})
 		o.bytes += len(data)

@@ -22,14 +22,13 @@ func strip(t *testing.T, width int) *sdk.ImageContent {
 
 func TestImagesThatTheAPIWouldRefuseBecomeNotes(t *testing.T) {
 	written, err := json.Marshal(&sdk.CallToolResult{Content: append(
-		[]sdk.Content{strip(t, 8001), &sdk.ImageContent{MIMEType: "image/png", Data: []byte("<svg/>")}, &sdk.EmbeddedResource{},
-			&sdk.ImageContent{Data: append(strip(t, 1).Data, secret...)}},
+		[]sdk.Content{strip(t, 8001), &sdk.ImageContent{MIMEType: "image/png", Data: []byte("<svg/>")}, &sdk.EmbeddedResource{}},
 		slices.Repeat([]sdk.Content{strip(t, 8000)}, maxImages+1)...)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	result := convert(written, newMask(t))
-	has(t, result.Text, "8001 by 1 pixels", "holds a secret", "not a PNG", "may have 20 images")
+	has(t, result.Text, "8001 by 1 pixels", "not a PNG", "may have 20 images")
 	if len(result.Media) != maxImages || result.Media[0].Type != "image/png" {
 		t.Errorf("got %d images", len(result.Media))
 	}
