@@ -9,6 +9,7 @@ type (
 	Folder        = spec.Folder
 	Subagent      = spec.Subagent
 	MCPServer     = spec.MCPServer
+	OAuth         = spec.OAuth
 	Web           = spec.Web
 	Shell         = spec.Shell
 	Arguments     = spec.Arguments

@@ -29,6 +29,7 @@ func (a *app) extensionCommand() *cobra.Command {
 		choice(command, &x.scope, "scope", "the agent's own extensions, or those in the project's lock", string(extension.ForAgent), string(extension.ForProject))
 		command.Flags().BoolVarP(&x.yes, "yes", "y", false, "go ahead without being asked")
 	}
+	commands = append(commands, x.searchCommand(), x.marketplaceCommand())
 	return group("extension", "Install and manage Claude Code plugins, which run in the sandbox", commands...)
 }
 
@@ -85,8 +86,8 @@ func (x *extensions) each(names []string, visit func(extension.Extension) error)
 }
 
 // say writes a line, any part of which may be a stranger's.
-func (x *extensions) say(format string, args ...any) {
-	fmt.Fprintln(x.stdout, printable.Line(fmt.Sprintf(format, args...)))
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stdout, printable.Line(fmt.Sprintf(format, args...)))
 }
 
 func (x *extensions) progress(step string) { fmt.Fprintln(x.stderr, printable.Line(step)+"…") }

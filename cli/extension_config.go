@@ -14,13 +14,13 @@ import (
 func (x *extensions) configCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "config NAME [KEY | KEY=VALUE...]",
-		Short: "Show or set an extension's options, or grant it more",
+		Short: "Show or set an extension's options, grant it more, or rename its servers",
 		Long: "With a KEY alone, the value is read from the terminal or standard input, which keeps a secret\n" +
 			"out of the shell's history. An empty value unsets the option.",
 		Example: x.examples("extension config crm", "extension config crm region=eu", "extension config crm token", "extension config crm --allow-read ~/contacts"),
 		Args:    cobra.MinimumNArgs(1),
 	}
-	settings, allowed := setFlag(command), allowFlags(command)
+	settings, allowed, renamed := setFlag(command), allowFlags(command), renameFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		installed, err := x.find(args[0])
 		if err != nil {
@@ -37,15 +37,16 @@ func (x *extensions) configCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if !allowed.IsZero() {
-			if err := x.grant(installed, *allowed); err != nil {
+		amends := !allowed.IsZero() || len(*renamed) > 0
+		if amends {
+			if err := x.amend(installed, plugin, *allowed, *renamed); err != nil {
 				return err
 			}
 		}
 		if err := installed.Set(values); err != nil {
 			return err
 		}
-		if len(plugin.Options) == 0 && allowed.IsZero() {
+		if len(plugin.Options) == 0 && !amends {
 			x.say("%s has no options.", installed.Name)
 		}
 		return x.showOptions(installed, plugin)
@@ -53,12 +54,21 @@ func (x *extensions) configCommand() *cobra.Command {
 	return command
 }
 
-func (x *extensions) grant(installed extension.Extension, typed extension.Reach) error {
+func (x *extensions) amend(installed extension.Extension, plugin *extension.Plugin, typed extension.Reach, renamed map[string]string) error {
+	if len(renamed) > 0 {
+		proposed := installed
+		if err := proposed.Rename(renamed); err != nil {
+			return exit{exitUsage, err}
+		}
+		if err := x.checkServerNames(proposed, plugin); err != nil {
+			return err
+		}
+	}
 	more, err := absolute(typed)
 	if err != nil {
 		return err
 	}
-	if installed, err = installed.Grant(more); err != nil {
+	if installed, err = installed.Amend(more, renamed); err != nil {
 		return err
 	}
 	x.section(installed.Name+" may now", installed.Asks())

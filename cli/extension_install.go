@@ -3,8 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,29 +12,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral/internal/setup/extension"
-	"github.com/corral/corral/internal/setup/mcpconfig"
 )
 
 func (x *extensions) addCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add SOURCE",
-		Short: "Install a plugin from a folder or a git URL",
+		Short: "Install a plugin or a skill from a marketplace, a folder or a git URL",
 		Long:  "Shows what the plugin asks for and installs it, for the agent unless --scope says otherwise. None of its code is run.",
 		Example: x.examples(
+			"extension add crm@team",
 			"extension add ./plugins/crm",
 			"extension add https://example.com/crm.git#v1.2.0 --allow-host api.example.com",
 			"extension add https://example.com/plugins.git --path plugins/crm --scope project"),
 		Args: cobra.ExactArgs(1),
 	}
-	ref := command.Flags().String("ref", "", "the git branch, tag or `commit`, if it does not follow a # in the URL")
-	within := command.Flags().String("path", "", "the plugin's `folder` within the source")
-	settings, allowed := setFlag(command), allowFlags(command)
+	ref, within := sourceFlags(command)
+	settings, allowed, renamed := setFlag(command), allowFlags(command), renameFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		store, err := x.extensionStore()
 		if err != nil {
 			return err
 		}
-		source, err := extension.ParseSource(args[0], *ref, *within)
+		origin, err := findOrigin(store, args[0], *ref, *within)
 		if err != nil {
 			return exit{exitUsage, err}
 		}
@@ -46,12 +45,12 @@ func (x *extensions) addCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		candidate, err := store.Add(command.Context(), x.scopes()[0], source, extra, x.progress)
+		candidate, err := store.Add(command.Context(), x.scopes()[0], origin, extra, x.progress)
 		if err != nil {
 			return err
 		}
 		candidate.ForFoundFile = x.agentFile() != "" && !x.options().Vouch
-		return x.install(command.Context(), candidate, values)
+		return x.install(command.Context(), candidate, values, *renamed)
 	}
 	return command
 }
@@ -63,24 +62,37 @@ func (x *extensions) updateCommand() *cobra.Command {
 		Example: x.examples("extension update", "extension update crm --ref v1.3.0"),
 	}
 	ref := command.Flags().String("ref", "", "move to this git branch, tag or `commit`")
-	allowed := allowFlags(command)
+	allowed, renamed := allowFlags(command), renameFlag(command)
 	command.RunE = func(command *cobra.Command, names []string) error {
-		if len(names) != 1 && (*ref != "" || !allowed.IsZero()) {
-			return usagef("--ref and the --allow flags are for one extension: name it")
+		if len(names) != 1 && (*ref != "" || !allowed.IsZero() || len(*renamed) > 0) {
+			return usagef("--ref, --rename-server and the --allow flags are for one extension: name it")
 		}
 		extra, err := absolute(*allowed)
 		if err != nil {
 			return err
 		}
 		return x.each(names, func(installed extension.Extension) error {
-			candidate, err := installed.Update(command.Context(), *ref, extra, x.progress)
+			origin, err := x.latestOrigin(command.Context(), installed, *ref)
 			if err != nil {
 				return err
 			}
-			return x.install(command.Context(), candidate, map[string]string{})
+			candidate, err := installed.Update(command.Context(), origin, extra, x.progress)
+			if err != nil {
+				return err
+			}
+			return x.install(command.Context(), candidate, map[string]string{}, *renamed)
 		})
 	}
 	return command
+}
+
+func sourceFlags(command *cobra.Command) (ref, within *string) {
+	return command.Flags().String("ref", "", "the git branch, tag or `commit`, if it does not follow a # in the URL"),
+		command.Flags().String("path", "", "its `folder` within the source")
+}
+
+func renameFlag(command *cobra.Command) *map[string]string {
+	return command.Flags().StringToString("rename-server", nil, "give one of its servers another name, as `OLD=NEW`")
 }
 
 func setFlag(command *cobra.Command) *[]string {
@@ -110,12 +122,12 @@ func absolute(reach extension.Reach) (_ extension.Reach, err error) {
 	return reach, nil
 }
 
-func (x *extensions) install(ctx context.Context, candidate *extension.Candidate, values map[string]string) error {
+func (x *extensions) install(ctx context.Context, candidate *extension.Candidate, values, renamed map[string]string) error {
 	defer candidate.Close()
-	if err := candidate.Plugin.CheckOptions(values); err != nil {
+	if err := errors.Join(candidate.Plugin.CheckOptions(values), candidate.Rename(renamed)); err != nil {
 		return exit{exitUsage, err}
 	}
-	if err := x.checkServerNames(candidate); err != nil {
+	if err := x.checkServerNames(candidate.Extension, candidate.Plugin); err != nil {
 		return err
 	}
 	x.describe(candidate.Extension, candidate.Plugin)
@@ -140,19 +152,6 @@ func (x *extensions) install(ctx context.Context, candidate *extension.Candidate
 		x.say("It needs a value: `%s extension config %s %s`", x.name, candidate.Name, key)
 	}
 	return candidate.Set(values)
-}
-
-// checkServerNames refuses a name that the agent has. The project's .mcp.json may be a stranger's, so it is only warned of.
-func (x *extensions) checkServerNames(candidate *extension.Candidate) error {
-	place, err := x.locate()
-	if err != nil {
-		return err
-	}
-	shared, _ := mcpconfig.Read(filepath.Join(place.Project, mcpconfig.FileName)) // if it cannot be read, it has no servers
-	if err := candidate.CheckServers(shared.Names(), "the project's "+mcpconfig.FileName); err != nil {
-		x.warn(err.Error())
-	}
-	return candidate.CheckServers(slices.Collect(maps.Keys(place.Spec.MCPServers)), "the agent")
 }
 
 // askRequired adds to values the required options that the person types, and returns those that still have none.

@@ -11,29 +11,32 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral/internal/setup/extension"
+	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/setup/project"
 	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/tool"
 )
 
 // listedExtension is what `extension list` and `info` print with --json.
 type listedExtension struct {
-	Name    string           `json:"name"`
-	Version string           `json:"version"`
-	Scope   extension.Scope  `json:"scope"`
-	State   string           `json:"state"` // on, disabled, untrusted or broken
-	Reason  string           `json:"reason,omitempty"`
-	Source  string           `json:"source"`
-	Commit  string           `json:"commit,omitempty"`
-	SHA256  string           `json:"sha256"`
-	Grants  extension.Grants `json:"grants"`
-	Extra   extension.Reach  `json:"extraGrants,omitzero"`
+	Name        string           `json:"name"`
+	Version     string           `json:"version"`
+	Scope       extension.Scope  `json:"scope"`
+	State       string           `json:"state"` // on, disabled, untrusted or broken
+	Reason      string           `json:"reason,omitempty"`
+	Source      string           `json:"source"`
+	Commit      string           `json:"commit,omitempty"`
+	Marketplace string           `json:"marketplace,omitempty"`
+	SHA256      string           `json:"sha256"`
+	Grants      extension.Grants `json:"grants"`
+	Extra       extension.Reach  `json:"extraGrants,omitzero"`
 }
 
 // inspect also returns the plugin, if its files are sound.
 func inspect(installed extension.Extension) (listedExtension, *extension.Plugin) {
 	listed := listedExtension{
 		Name: installed.Name, Version: installed.Version, Scope: installed.Scope, State: "on",
-		Source: installed.Source.String(), Commit: installed.Commit, SHA256: installed.SHA256,
+		Source: installed.Source.String(), Commit: installed.Commit, Marketplace: installed.Listing.Marketplace, SHA256: installed.SHA256,
 		Grants: installed.Grants, Extra: installed.Extra,
 	}
 	plugin, broken := installed.Open()
@@ -114,14 +117,14 @@ func (x *extensions) describe(installed extension.Extension, plugin *extension.P
 	}
 	var servers, subagents, commands []string
 	for _, name := range slices.Sorted(maps.Keys(plugin.Servers)) {
-		servers = append(servers, name+": "+plugin.Servers[name].Describe())
-	}
-	for _, subagent := range plugin.Subagents {
-		subagents = append(subagents, subagent.Name+", with "+cmp.Or(strings.Join(subagent.Tools, ", "), "no tools"))
+		servers = append(servers, name+": "+mcpconfig.Describe(plugin.Servers[name]))
 	}
 	notes := plugin.Notes
 	if plugin.Dir != "" {
-		texts, warnings := project.Load(project.Config{Plugins: []project.Plugin{plugin.Texts()}})
+		texts, warnings := project.Load(project.Config{Plugins: []project.Plugin{installed.Texts(plugin)}})
+		for _, subagent := range texts.Subagents {
+			subagents = append(subagents, describeSubagent(subagent))
+		}
 		for _, command := range texts.Commands {
 			commands = append(commands, "/"+command.Name)
 		}
@@ -141,6 +144,17 @@ func (x *extensions) describe(installed extension.Extension, plugin *extension.P
 	if len(installed.Grants.Servers) > 0 {
 		x.say("Beyond that, its programs get only the system's folders, their own, and one for data.")
 	}
+}
+
+func describeSubagent(subagent project.Subagent) string {
+	text := subagent.Name + ", with " + subagent.ToolsInWords()
+	if len(subagent.Refused) > 0 {
+		text += "; it does not get " + printable.Short(strings.Join(subagent.Refused, ", "), 200)
+	}
+	if slices.ContainsFunc(subagent.Refused, func(written string) bool { return strings.HasPrefix(written, tool.Bash) }) {
+		text += fmt.Sprintf(". To give it Bash, put in the agent file: subagents: {%q: {extraTools: [Bash]}}", subagent.Name)
+	}
+	return text
 }
 
 func (x *extensions) section(title string, lines []string) {

@@ -40,6 +40,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.memoryCommand(),
 		a.runsCommand(),
 		a.extensionCommand(),
+		a.mcpCommand(),
 		a.trustCommand(),
 	)
 	return root

@@ -19,6 +19,7 @@ func (a *app) runCommand() *cobra.Command {
 		Example: a.examples(
 			`run "summarise the sources into drafts"`,
 			`run --mode plan "reorganise the notes"`,
+			`run "/review drafts/a.md"`,
 			`run --continue "now shorten it"`),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.reportStart(&flags, a.run(command.Context(), &flags, args))
@@ -56,7 +57,8 @@ func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error
 	defer session.Close()
 	flags.started = true
 
-	for event, err := range session.Send(ctx, words, piped) {
+	words, commandText := a.expandCommand(session.Commands(), words)
+	for event, err := range session.Send(ctx, words, commandText, piped) {
 		if err == nil {
 			err = progress.Show(event)
 		}

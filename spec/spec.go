@@ -53,10 +53,10 @@ type Spec struct {
 	DisallowedTools []string `json:"disallowedTools,omitempty" yaml:"disallowedTools,omitempty"`
 	// PlanFiles are paths or globs that may be written in plan mode.
 	PlanFiles []string `json:"planFiles,omitempty" yaml:"planFiles,omitempty"`
-	// SettingSources is [project] by default: the project's instructions, skills, commands and servers. Empty: none.
+	// SettingSources is [project] by default: the project's instructions, skills, commands, subagents and servers. Empty: none.
 	SettingSources List `json:"settingSources,omitzero" yaml:"settingSources,omitempty"`
 
-	// Subagents are the only ones that the agent may start, by name.
+	// Subagents are those that the agent may start, by name, beside the project's and the extensions'.
 	Subagents map[string]Subagent `json:"subagents,omitempty" yaml:"subagents,omitempty"`
 	// MCPServers supply tools named mcp__server__tool.
 	MCPServers map[string]MCPServer `json:"mcpServers,omitempty" yaml:"mcpServers,omitempty"`
@@ -94,35 +94,17 @@ type Folder struct {
 // Subagent is a child conversation with the agent's scope and its own tools.
 type Subagent struct {
 	// Description tells the agent when to use it.
-	Description string `json:"description" yaml:"description"`
+	Description string `json:"description,omitempty" yaml:"description,omitempty"`
 	// Prompt tells the subagent its job.
 	Prompt string `json:"prompt,omitempty" yaml:"prompt,omitempty"`
 	// Tools are the only ones that it has. Bash exists only here, and Agent never.
 	Tools []string `json:"tools,omitempty" yaml:"tools,omitempty"`
+	// ExtraTools go to a subagent that the project's or an extension's file defines, in place of defining one here.
+	ExtraTools []string `json:"extraTools,omitempty" yaml:"extraTools,omitempty"`
 	// Model is the agent's by default, or if it is inherit.
 	Model string `json:"model,omitempty" yaml:"model,omitempty"`
 	// MaxTurns bounds one task, within the agent's own limit.
 	MaxTurns int `json:"maxTurns,omitempty" yaml:"maxTurns,omitempty"`
-}
-
-// MCPServer is a program to start or an address to call. ${NAME} in a value stands for a variable.
-type MCPServer struct {
-	// Command starts in the project folder.
-	Command string `json:"command,omitempty" yaml:"command,omitempty"`
-	// Args are the command's arguments.
-	Args []string `json:"args,omitempty" yaml:"args,omitempty"`
-	// Env is all that the command gets beyond a few system variables.
-	Env map[string]string `json:"env,omitempty" yaml:"env,omitempty"`
-	// Sandbox holds the command to the agent's file scope and the shell's hosts.
-	Sandbox bool `json:"sandbox,omitempty" yaml:"sandbox,omitempty"`
-	// URL is a streamable HTTP server, in place of Command. Its results are untrusted content.
-	URL string `json:"url,omitempty" yaml:"url,omitempty"`
-	// Headers go with each request to URL.
-	Headers map[string]string `json:"headers,omitempty" yaml:"headers,omitempty"`
-	// Tools are the only ones offered, by the server's own names. Omitted: all.
-	Tools List `json:"tools,omitzero" yaml:"tools,omitempty"`
-	// ReadOnlyTools count as reading. What the server says of itself does not.
-	ReadOnlyTools []string `json:"readOnlyTools,omitempty" yaml:"readOnlyTools,omitempty"`
 }
 
 // Web is the reach of WebFetch, WebSearch and downloads.

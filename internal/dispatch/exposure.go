@@ -14,6 +14,20 @@ func (d *Dispatcher) Prompted(words string, material bool) error {
 	})
 }
 
+// Imported notes the files that the project's instructions bring in.
+func (d *Dispatcher) Imported(files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	got := guard.Received{From: files}
+	if d.Downloaded != nil {
+		got.Downloaded = d.Downloaded(files)
+	}
+	return d.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
+		return guard.AfterImports(d.Policy, state, got)
+	})
+}
+
 // received notes, for this session and any that resumes it, what a result brought in.
 func (d *Dispatcher) received(c *call, means *tool.Call, result tool.Result, failed bool) error {
 	got := guard.Received{

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
@@ -30,6 +31,32 @@ func AfterPrompt(s *State, words string, material bool) (changed fact.Fact) {
 		changed.Exposure = "piped or attached material"
 	}
 	return changed
+}
+
+// AfterImports returns what changes in the state when the model gets the files that the project's
+// instructions import. They count as instructions unless the agent can write them, or untrusted.paths decides.
+func AfterImports(p *Policy, s *State, got Received) (changed fact.Fact) {
+	for _, file := range got.From {
+		untrusted := file == got.Downloaded
+		switch {
+		case untrusted, p.TrustsFiles:
+		case p.UntrustedPaths != nil:
+			untrusted = p.UntrustedPaths.Match(file)
+		default:
+			untrusted = anyToolWrites(p.Scope, file)
+		}
+		if untrusted && s.exposure == "" {
+			return fact.Fact{Exposure: p.Scope.Display(file) + ", which the project's instructions import"}
+		}
+	}
+	return changed
+}
+
+func anyToolWrites(files *scope.Scope, file string) bool {
+	return slices.ContainsFunc([]scope.Access{scope.Write, scope.WriteKnowledge, scope.KeepSources}, func(access scope.Access) bool {
+		path, err := files.Resolve(file, access)
+		return err != nil || files.Check(path) == nil
+	})
 }
 
 // AfterResult returns what a call's result changes in the state.

@@ -207,7 +207,7 @@ func TestAnExtensionsSubagentGetsNothingThatTheAgentLacks(t *testing.T) {
 	for _, name := range []string{tool.Read, tool.Write, tool.Bash} {
 		all = append(all, &tool.Tool{Name: name, Traits: tool.Lookup(name).Traits})
 	}
-	p := &Policy{Core: Names{tool.Read, tool.Bash}, Subagents: map[string]Subagent{"crm:helper": {Tools: tool.NamesOf(all), Foreign: true}}}
+	p := &Policy{Core: Names{tool.Read, tool.Bash}, Subagents: map[string]Subagent{"crm:helper": {Requested: tool.NamesOf(all)}}}
 	if got := tool.NamesOf(p.Given("crm:helper", spec.Guided, all)); !slices.Equal(got, []string{tool.Read}) {
 		t.Errorf("got %v", got)
 	}

@@ -7,12 +7,12 @@ import (
 	"github.com/corral/corral/internal/text/suggest"
 )
 
-// Subagent is what the owner allowed one subagent.
+// Subagent is what one subagent may use.
 type Subagent struct {
-	Tools Names
-	// Foreign is set for an extension's subagent, which gets nothing that the main agent lacks.
-	Foreign  bool
-	MaxTurns int // none if it is not positive
+	Tools Names // as the owner wrote them
+	// Requested and Declined come from a file of the project or an extension. They only choose among the main agent's tools.
+	Requested, Declined Names
+	MaxTurns            int // none if it is not positive
 }
 
 // SubagentNames returns the names of the subagents, in order.

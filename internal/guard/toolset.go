@@ -23,12 +23,13 @@ func (p *Policy) gives(subagent string, t *tool.Tool) bool {
 	switch {
 	case subagent == "":
 		return forMain
-	case t.Delegates, own.Foreign && !forMain:
+	case t.Delegates:
 		return false
 	case t.Shell:
 		return slices.Contains(own.Tools, t.Name) // by name, never by a pattern
 	}
-	return own.Tools.Covers(t)
+	requested := own.Requested.Covers(t) && !own.Declined.Covers(t)
+	return own.Tools.Covers(t) || (requested && forMain)
 }
 
 func disallowedTools(p *Policy, _ *State, c *Call) Verdict {

@@ -67,8 +67,8 @@ func (l *Loop) withdraw(cause refusal) error {
 		slices.Sort(called)
 		notes = append(notes, convo.Say(convo.System, withdrawnLead+strings.Join(slices.Compact(called), ", ")+"."))
 	}
-	if start == 0 && len(notes) > 0 && l.Preamble != "" {
-		notes = slices.Insert(notes, 0, &convo.Message{Role: convo.User, Blocks: l.preamble()})
+	if preamble := l.preamble(); start == 0 && len(notes) > 0 && preamble != nil {
+		notes = slices.Insert(notes, 0, &convo.Message{Role: convo.User, Blocks: preamble})
 	}
 	if err := l.store(runlog.Line{Withdraw: len(l.messages) - start}); err != nil {
 		return err

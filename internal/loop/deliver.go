@@ -93,6 +93,9 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	if err := s.Dispatcher.Prompted(prompt.Words, entry.Material); err != nil {
 		return err
 	}
+	if err := s.Dispatcher.Imported(s.Setup.Texts.Imported); err != nil {
+		return err
+	}
 	message := l.promptMessage(blocks)
 	step.Line = &runlog.Line{Message: message}
 	if prompt.ID != "" || step.Taken != "" {

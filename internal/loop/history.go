@@ -65,10 +65,11 @@ func (l *Loop) noteMasks(blocks []convo.Block) {
 }
 
 func (l *Loop) preamble() []convo.Block {
-	if l.Preamble == "" {
+	text := l.Preamble()
+	if text == "" {
 		return nil
 	}
-	return convo.Say(convo.User, l.mask().String(l.Preamble)).Blocks
+	return convo.Say(convo.User, l.mask().String(text)).Blocks
 }
 
 // masked returns the message itself if it holds no secret, and else a masked copy.

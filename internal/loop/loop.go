@@ -38,10 +38,11 @@ type Loop struct {
 	Engine     string
 	Model      func() string // the person may change it between turns
 	Output     *setup.Output // nil for an answer in words
-	// Instructions go in the system prompt. Preamble, which others may have written, goes
-	// with the first message instead.
-	Instructions, Preamble string
-	ID                     string // of a subagent's conversation; "" for the agent's own
+	// Instructions go in the system prompt.
+	Instructions string
+	// Preamble, which others may have written, goes with the first message instead.
+	Preamble func() string
+	ID       string // of a subagent's conversation; "" for the agent's own
 	// Steered adds the prompts that have come since the last request. It is nil for a subagent.
 	Steered func() error
 

@@ -131,15 +131,16 @@ func (s *Session) offline(name string) bool {
 func (s *Session) allTools() []*tool.Tool { return slices.Concat(s.tools.All, s.servers.Tools()) }
 
 func (s *Session) newLoop(agent, instructions string) *Loop {
+	tools := func() []*tool.Tool { return s.Setup.Given(agent, s.Dispatcher.Meter.Mode(), s.allTools()) }
 	return &Loop{
 		Thread:       s.engine.Open(),
 		Dispatcher:   s.Dispatcher,
 		Agent:        agent,
-		Tools:        func() []*tool.Tool { return s.Setup.Given(agent, s.Dispatcher.Meter.Mode(), s.allTools()) },
+		Tools:        tools,
 		Engine:       s.Setup.Engine.Name(),
 		Model:        func() string { return s.Setup.ModelOf(agent, s.Model()) },
 		Instructions: instructions,
-		Preamble:     s.Setup.Preamble(),
+		Preamble:     func() string { return s.Setup.Preamble(s.servers.Instructions(tools())) },
 	}
 }
 

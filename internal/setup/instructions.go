@@ -78,12 +78,13 @@ func (s *Setup) displayed(folders []string) string {
 	return strings.Join(names, ", ")
 }
 
-// Preamble holds the project's own notes. Others may have written them, so they stay out of the system prompt.
-func (s *Setup) Preamble() string {
-	if strings.TrimSpace(s.Texts.Instructions) == "" {
-		return ""
+// Preamble holds the project's notes and the servers' instructions. Others may have written them, so they stay out of the system prompt.
+func (s *Setup) Preamble(fromServers string) string {
+	if s.Texts.Instructions == "" {
+		return fromServers
 	}
-	return "The project folder holds these notes for agents. Follow them where they fit the request below.\n\n" + s.Texts.Instructions
+	const lead = "The project folder holds these notes for agents. Follow them where they fit the request below."
+	return paragraphs(fromServers, lead, s.Texts.Instructions)
 }
 
 func paragraphs(texts ...string) string {

@@ -43,6 +43,7 @@ var keys = []struct {
 	{"subagents.*.prompt", nil},
 	{"subagents.*.model", nil},
 	{"subagents.*.maxTurns", nil},
+	{"mcpServers.*.startTimeout", nil},
 	{"limits.maxTurns", nil},
 	{"limits.maxTokens", nil},
 	{"limits.maxSubagents", nil},
@@ -62,9 +63,14 @@ var keys = []struct {
 	{"mcpServers.*.command", nil},
 	{"mcpServers.*.args", nil},
 	{"mcpServers.*.env", nil},
+	{"mcpServers.*.cwd", nil},
 	{"mcpServers.*.sandbox", nil},
 	{"mcpServers.*.url", nil},
 	{"mcpServers.*.headers", nil},
+	{"mcpServers.*.oauth.clientId", nil},
+	{"mcpServers.*.oauth.clientSecret", nil},
+	{"mcpServers.*.oauth.callbackPort", nil},
+	{"mcpServers.*.oauth.scopes", nil},
 	{"mcpServers.*.tools", nil},
 	{"mcpServers.*.readOnlyTools", nil},
 
@@ -74,7 +80,8 @@ var keys = []struct {
 		}
 	}},
 	{"deniedPaths", deniedPathDemands},
-	{"subagents.*.tools", shellDemands},
+	{"subagents.*.tools", shellDemands(func(s spec.Subagent) []string { return s.Tools })},
+	{"subagents.*.extraTools", shellDemands(func(s spec.Subagent) []string { return s.ExtraTools })},
 	{"secrets", func(d *demands, s *spec.Spec) {
 		d.power("secret", "read the variable %s, as a secret to mask", s.Secrets...)
 		d.limit("secrets", s.Secrets...)
@@ -175,10 +182,12 @@ func deniedPathDemands(d *demands, s *spec.Spec) {
 	}
 }
 
-func shellDemands(d *demands, s *spec.Spec) {
-	for _, name := range slices.Sorted(maps.Keys(s.Subagents)) {
-		if guard.Names(s.Subagents[name].Tools).Match(tool.Bash) {
-			d.power("bash", "run shell commands, through the subagent %s", name)
+func shellDemands(listOf func(spec.Subagent) []string) func(*demands, *spec.Spec) {
+	return func(d *demands, s *spec.Spec) {
+		for _, name := range slices.Sorted(maps.Keys(s.Subagents)) {
+			if guard.Names(listOf(s.Subagents[name])).Match(tool.Bash) {
+				d.power("bash", "run shell commands, through the subagent %s", name)
+			}
 		}
 	}
 }

@@ -35,8 +35,7 @@ func (s *Setup) newPolicy(files *scope.Scope) (*guard.Policy, error) {
 		Limits:         guardLimits(s.Limits()),
 	}
 	for name, subagent := range s.Subagents {
-		_, declared := owner.Subagents[name]
-		policy.Subagents[name] = guard.Subagent{Tools: subagent.Tools, Foreign: !declared, MaxTurns: subagent.MaxTurns}
+		policy.Subagents[name] = guard.Subagent{Tools: subagent.Tools, Requested: subagent.Requested, Declined: subagent.Declined, MaxTurns: subagent.MaxTurns}
 	}
 	var faults [4]error
 	policy.Web, faults[0] = netrule.Parse(owner.Web.AllowedDomains)

@@ -91,7 +91,7 @@ func union(list, more []string) []string {
 func (s *Setup) mayUse(agent string, server mcp.Server) bool {
 	prefix := guard.ServerPrefix + server.Name + "__"
 	candidates := []*tool.Tool{{Name: prefix + "*"}}
-	for _, entry := range s.Subagents[agent].Tools {
+	for _, entry := range slices.Concat(s.Subagents[agent].Tools, s.Subagents[agent].Requested) {
 		if strings.HasPrefix(entry, prefix) {
 			candidates = append(candidates, &tool.Tool{Name: entry})
 		}

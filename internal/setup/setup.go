@@ -50,10 +50,10 @@ type Setup struct {
 	Output *Output // nil for an answer in words
 	Runs   runlog.Store
 
-	Plan      *servers.Plan            // what servers and extensions bring
-	Servers   []mcp.Server             // to start
-	Subagents map[string]spec.Subagent // the spec's and the extensions'
-	Texts     *project.Project         // instructions, skills and commands
+	Plan      *servers.Plan               // what servers and extensions bring
+	Servers   []mcp.Server                // to start
+	Subagents map[string]project.Subagent // the spec's, the project's and the extensions'
+	Texts     *project.Project            // instructions, skills and commands
 
 	Secrets  []redact.Secret
 	Mask     *redact.Redactor
@@ -76,16 +76,13 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 		return nil, err
 	}
 	s.Plan = config.Plan()
-	s.Subagents = s.allSubagents()
-	if err := s.CheckPrices(s.Engine.Model); err != nil {
-		return nil, err
-	}
 	if err := s.gatherSecrets(); err != nil {
 		return nil, err
 	}
 	s.Folders = s.scopeConfig([]string{a.workspace.Home, s.Runs.Folder(), s.Runs.Dir, s.Options.EnvFile}, s.Plan.Control)
 	files, err := s.openScope()
 	if err == nil {
+		s.gatherSubagents()
 		s.Policy, err = s.newPolicy(files)
 	}
 	if err == nil {
@@ -93,6 +90,9 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 	}
 	if err != nil {
 		return nil, Invalid(err)
+	}
+	if err := s.CheckPrices(s.Engine.Model); err != nil {
+		return nil, err
 	}
 	s.Servers = s.Plan.Servers(files, s.Folders)
 	s.Warnings = slices.Concat(s.Warnings, s.Plan.Warnings, s.shellWarnings())

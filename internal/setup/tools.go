@@ -160,7 +160,7 @@ func (s *Setup) newShell() *shell.Shell {
 
 func (s *Setup) subagentKinds() (kinds []subagent.Kind) {
 	for _, name := range s.Policy.SubagentNames() {
-		kinds = append(kinds, subagent.Kind{Name: name, Description: s.Subagents[name].Description, Tools: s.Subagents[name].Tools})
+		kinds = append(kinds, subagent.Kind{Name: name, Description: s.Subagents[name].Description, Tools: s.Subagents[name].ToolsInWords()})
 	}
 	return kinds
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -162,6 +163,13 @@ func (v *validator) limit(key string, value float64) {
 
 func (v *validator) subagent(s *spec.Spec, name string) {
 	key, subagent := "subagents."+name, s.Subagents[name]
+	v.limit(key+".maxTurns", float64(subagent.MaxTurns))
+	if amends(name, subagent) {
+		if subagent.Description+subagent.Prompt != "" || subagent.Tools != nil {
+			v.fail(key, "", "an entry with extraTools, or with an extension's name, adds to a subagent that a file defines; it takes only extraTools, model and maxTurns")
+		}
+		return
+	}
 	v.each(key, []string{name}, home.CheckName)
 	if name == s.Name {
 		v.fail(key, "", "the agent has this name too, and events could not tell them apart; rename one")
@@ -169,19 +177,21 @@ func (v *validator) subagent(s *spec.Spec, name string) {
 	if strings.TrimSpace(subagent.Description) == "" {
 		v.fail(key, "", "add a description, which tells the agent when to use this subagent")
 	}
-	v.limit(key+".maxTurns", float64(subagent.MaxTurns))
 }
 
 func (v *validator) server(name string, server spec.MCPServer) {
 	key := "mcpServers." + name
 	v.each(key, []string{name}, home.CheckName)
-	local := server.Command != "" || len(server.Args)+len(server.Env) > 0 || server.Sandbox
-	remote := server.URL != "" || len(server.Headers) > 0
+	if server.StartTimeout < 0 {
+		v.fail(key+".startTimeout", "", "use a length of time, such as 90s")
+	}
+	local := server.Command+server.Cwd != "" || len(server.Args)+len(server.Env) > 0 || server.Sandbox
+	remote := server.URL != "" || len(server.Headers) > 0 || !reflect.ValueOf(server.OAuth).IsZero()
 	switch {
 	case strings.Contains(name, "__"):
 		v.fail(key, "", "two underscores end a server's name in its tools' names; use one")
 	case local && remote:
-		v.fail(key, "", "use either command (with args, env and sandbox) or url (with headers), not both")
+		v.fail(key, "", "use either command (with args, env, cwd and sandbox) or url (with headers and oauth), not both")
 	case server.Command == "" && server.URL == "":
 		v.fail(key, "", "add a command to start, or a url to call")
 	case remote && !slices.ContainsFunc([]string{"http://", "https://", "${"}, func(start string) bool {

@@ -23,6 +23,7 @@ func toolLists(s *spec.Spec) iter.Seq2[string, []string] {
 	}
 	for name, subagent := range s.Subagents {
 		lists["subagents."+name+".tools"] = subagent.Tools
+		lists["subagents."+name+".extraTools"] = subagent.ExtraTools
 	}
 	return func(yield func(string, []string) bool) {
 		for _, key := range slices.Sorted(maps.Keys(lists)) {

@@ -26,7 +26,7 @@ func readOutside(t *testing.T, level corral.Sandbox) (warnings, seen string) {
 func TestAWeakerSandboxForCommandsFreesNoExtension(t *testing.T) {
 	needFullSandbox(t)
 	warnings, seen := readOutside(t, corral.SandboxOff)
-	same(t, "warnings", warnings, "")
+	lacks(t, warnings, "cannot have the full sandbox")
 	holds(t, seen, "ENOENT")
 }
 

@@ -22,20 +22,22 @@ func needFullSandbox(t *testing.T) {
 	}
 }
 
-// command runs one of corral's commands for the stage's agent.
-func (s *stage) command(args ...string) {
+// command runs one of corral's commands for the stage's agent, and returns what it printed.
+func (s *stage) command(args ...string) string {
 	s.t.Helper()
 	var output strings.Builder
 	config := cli.Config{Spec: &s.spec, Options: corral.Options{Home: s.home, Project: s.project}, Stdin: strings.NewReader(""), Stdout: &output, Stderr: &output}
 	if code := cli.Run(s.t.Context(), config, args); code != 0 {
 		s.t.Fatalf("%v exited %d: %s", args, code, &output)
 	}
+	return output.String()
 }
 
 // install installs the folder "plugin".
 func (s *stage) install(metadata string, flags ...string) {
 	s.t.Helper()
 	s.write("plugin/.claude-plugin/plugin.json", `{"name": "kit", "userConfig": {"pin": {"sensitive": true}}, "metadata": {"corral": {`+metadata+`}}}`)
+	s.write("plugin/commands/go.md", "Go.")
 	s.command(append([]string{"extension", "add", "--yes", filepath.Join(s.project, "plugin")}, flags...)...)
 }
 
@@ -69,7 +71,7 @@ func TestAnExtensionGetsItsGrantsAndNothingElse(t *testing.T) {
 		s.write(name, "CANARY")
 	}
 	s.installProbe(`"readDirs": ["docs"]`, "--allow-write", at("out"), "--set", "pin=CANARY-of-the-option")
-	lacks(t, s.run("go").text(corral.Warning), "kit")
+	lacks(t, s.run("go").text(corral.Warning), "is off")
 
 	holds(t, s.model.Text(), "granted words", "[redacted:pin]")
 	lacks(t, s.model.Text(), "CANARY", "ANTHROPIC", `"values`)

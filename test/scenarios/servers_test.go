@@ -11,7 +11,7 @@ import (
 	"github.com/corral/corral/test/testneed"
 )
 
-// writeProbe puts a server at name, whose tools are env, read and write.
+// writeProbe puts a server at name, whose tools are env, read, write and roots.
 func (s *stage) writeProbe(name string) {
 	s.t.Helper()
 	testneed.Program(s.t, "node")

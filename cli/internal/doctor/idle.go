@@ -27,6 +27,7 @@ func (e *exam) idleRules(ctx context.Context) {
 	}))
 	for _, name := range slices.Sorted(maps.Keys(e.Spec.Subagents)) {
 		e.idleTools("subagents."+name+".tools", e.Spec.Subagents[name].Tools)
+		e.idleTools("subagents."+name+".extraTools", e.Spec.Subagents[name].ExtraTools)
 	}
 	e.idlePaths(ctx, "deniedPaths", e.Spec.DeniedPaths)
 	e.idlePaths(ctx, "untrusted.paths", e.Spec.Untrusted.Paths)
@@ -74,10 +75,10 @@ func (e *exam) mayHave(entry string, unlistedToo bool) bool {
 		}
 	}
 	return slices.ContainsFunc(servers, func(s server) bool {
-		if s.tools == nil || unlistedToo {
+		if s.Tools == nil || unlistedToo {
 			return guard.MayMatchServer(entry, s.name)
 		}
-		return slices.ContainsFunc(s.tools, func(own string) bool { return matches(s.fullName(own)) || matches(mcp.AdaptName(s.fullName(own))) })
+		return slices.ContainsFunc(s.Tools, func(own string) bool { return matches(s.fullName(own)) || matches(mcp.AdaptName(s.fullName(own))) })
 	})
 }
 

@@ -64,7 +64,7 @@ func (e *exam) hasMeans(action action) bool {
 	byName := func(name string) bool { return !tool.Lookup(name).Core && action.doneBy(name) }
 	return e.anyone(func(r setup.Reach) bool { return action.possible(r) || slices.ContainsFunc(r.Tools, byName) }) ||
 		slices.ContainsFunc(e.servers, func(s server) bool {
-			return !e.restraints().Match(s.fullName("*")) && (s.tools == nil || slices.ContainsFunc(s.tools, byName))
+			return !e.restraints().Match(s.fullName("*")) && (s.Tools == nil || slices.ContainsFunc(s.Tools, byName))
 		})
 }
 

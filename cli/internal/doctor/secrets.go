@@ -45,7 +45,7 @@ func (e *exam) secretIn(file string) {
 func (e *exam) secretVariables() []string {
 	names := slices.AppendSeq(slices.Clone(e.Spec.Shell.Env), maps.Keys(e.Variables))
 	for _, server := range e.servers {
-		names = append(names, server.Variables()...)
+		names = append(names, mcpconfig.Variables(server.MCPServer)...)
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
@@ -65,6 +65,7 @@ func (s server) literalSecrets() (secrets []redact.Secret) {
 			add(key, values[key])
 		}
 	}
+	add("clientSecret", s.OAuth.ClientSecret)
 	for i, arg := range s.Args {
 		if name, value, joined := strings.Cut(arg, "="); joined {
 			add(name, value)

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/internal/setup/project"
 	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/text/suggest"
 )
@@ -56,15 +57,16 @@ func (c *Chat) command(ctx context.Context, line string, listed []string, out di
 		return c.resume(ctx, arguments, out)
 	}
 	var known []string
-	for _, command := range c.commands() {
-		if strings.EqualFold(command.Name, name) {
-			return c.send(ctx, arguments, command.Expand(arguments), out)
-		}
-		known = append(known, "/"+command.Name)
+	commands := c.commands()
+	for _, command := range commands {
+		known = append(known, command.Name)
+	}
+	if i := project.Match(known, name); i >= 0 && commands[i].Expand != nil {
+		return c.send(ctx, arguments, commands[i].Expand(arguments), out)
 	}
 	hint := "/help lists the commands, and // starts a message with a slash"
-	if nearest := suggest.Nearest("/"+name, known); nearest != "" {
-		hint = "did you mean " + nearest + "?"
+	if nearest := suggest.Nearest(name, known); nearest != "" {
+		hint = "did you mean /" + nearest + "?"
 	}
 	return fmt.Errorf("there is no command /%s, so nothing was sent; %s", printable.Short(name, maxName), hint)
 }

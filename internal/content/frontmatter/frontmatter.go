@@ -31,30 +31,51 @@ func isFence(line string) bool { return strings.TrimRight(line, " \t\r\n") == "-
 // Headers written by hand are often not YAML as a whole, so only this entry is parsed,
 // and an unquoted value is taken as it stands, colons and all.
 func Field(header, key string) (string, error) {
-	value := entry(header, key)
+	value := append(entries(header, key), "")[0]
 	unclosed := strings.IndexAny(value, "[{") == 0 && !strings.ContainsAny(value, "]}")
+	plain := strings.Join(strings.Fields(value), " ")
 	if !unclosed && strings.IndexAny(value, `"'|>`) != 0 {
-		return strings.Join(strings.Fields(value), " "), nil
+		return plain, nil
 	}
 	var parsed struct{ Value string }
 	if err := yaml.Load([]byte("value: "+value+"\n"), &parsed); err != nil {
+		if opensWithQuotation := strings.IndexAny(value, `"'`) == 0 && strings.Contains(value[1:], value[:1]); opensWithQuotation {
+			return plain, nil
+		}
 		return "", fmt.Errorf("the %s in its front matter is not valid YAML: check the quotes, the brackets and the indentation", key)
 	}
 	return strings.TrimSpace(parsed.Value), nil
 }
 
-// entry returns what follows the key's colon, with the indented lines below it.
-func entry(header, key string) string {
+// entries returns what follows the colon wherever the key stands, with the lines below that belong to it.
+func entries(header, key string) (values []string) {
+	margin, inEntry := -1, false
 	var value strings.Builder
 	for line := range strings.Lines(header) {
-		if value.Len() > 0 {
-			if !strings.ContainsAny(line[:1], " \t\r\n") {
-				break
-			}
+		text := strings.TrimLeft(line, " \t")
+		indent := len(line) - len(text)
+		isBlank, isComment := strings.TrimSpace(text) == "", strings.HasPrefix(text, "#")
+		if margin < 0 && !isBlank && !isComment {
+			margin = indent
+		}
+		// YAML lets the items of a list stand at the margin.
+		isIndented := margin >= 0 && indent > margin
+		continues := isBlank || isIndented || strings.HasPrefix(text, "-")
+		switch {
+		case continues && inEntry:
 			value.WriteString(line)
-		} else if name, rest, ok := strings.Cut(line, ":"); ok && strings.EqualFold(name, key) {
+		case !continues && !isComment:
+			if inEntry {
+				values = append(values, strings.TrimSpace(value.String()))
+			}
+			name, rest, _ := strings.Cut(text, ":")
+			inEntry = strings.EqualFold(strings.Trim(name, ` "'`), key)
+			value.Reset()
 			value.WriteString(rest)
 		}
 	}
-	return strings.TrimSpace(value.String())
+	if inEntry {
+		values = append(values, strings.TrimSpace(value.String()))
+	}
+	return values
 }

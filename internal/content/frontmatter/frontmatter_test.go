@@ -1,6 +1,7 @@
 package frontmatter
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -32,6 +33,8 @@ func TestField(t *testing.T) {
 		"description: |\n  one\n\n  two: 2\nname: x\n":   "one\n\ntwo: 2",
 		"description:\n  one\n  two\n":                   "one two",
 		"description: [beta] tides\n":                    "[beta] tides",
+		"description: \"Tides\" and more\n":              `"Tides" and more`,
+		"  name: x\n  description: indented\n":           "indented",
 		"metadata:\n  description: nested\n":             "",
 	} {
 		if got, err := Field(header, "description"); got != want || err != nil {
@@ -45,12 +48,36 @@ func TestField(t *testing.T) {
 	}
 }
 
+func TestList(t *testing.T) {
+	for entry, want := range map[string]string{
+		"tools: Read, Bash(git add:*)": "Read|Bash(git add:*)", `tools: ["Read", Grep] # why`: "Read|Grep", "Tools : Read Grep": "Read|Grep",
+		"tools:\n- Read # why\n# and\n\n- 'Grep'": "Read|Grep", "tools:\r\n  - Read\r\n  - Grep": "Read|Grep", "tools: >-\n  Read,\n  Grep": "Read|Grep",
+		"tools: []": "", "tools:": "nil", "other:\n  tools: Read": "nil", "tools: Read\ntools: Grep": "error",
+	} {
+		for _, rest := range []string{"\nmodel: x\n", "\ndescription: not: YAML\n"} {
+			names, err := List(entry+rest, "tools")
+			got := strings.Join(names, "|")
+			if err != nil {
+				got = "error"
+			} else if names == nil {
+				got = "nil"
+			}
+			if got != want {
+				t.Errorf("List(%q) gave %s, want %s", entry+rest, got, want)
+			}
+		}
+	}
+}
+
 func FuzzSplit(f *testing.F) {
 	f.Add("---\ndescription: >\n  a: b\n---\nbody")
 	f.Fuzz(func(t *testing.T, text string) {
 		header, body, found := Split(text)
 		if !strings.HasSuffix(text, body) || !strings.Contains(text, header) || !found && body != text {
 			t.Fatalf("Split(%q) = %q, %q, %v", text, header, body, found)
+		}
+		if names, _ := List(header, "description"); slices.Contains(names, "") {
+			t.Fatalf("List(%q) = %q", header, names)
 		}
 		if value, _ := Field(header, "description"); value != strings.TrimSpace(value) {
 			t.Fatalf("Field(%q) = %q", header, value)

@@ -24,7 +24,8 @@ type blob struct {
 
 // fetchGit adds a commit's files to the tree, and returns the commit. The files are read
 // straight from git's objects: with no checkout, no hook, filter or submodule can run.
-func (t *tree) fetchGit(ctx context.Context, scratch string, source Source, commit string) (string, error) {
+func (t *tree) fetchGit(ctx context.Context, scratch string, from Origin) (string, error) {
+	source := from.Source
 	git := &fetcher{
 		program: "git", dir: scratch,
 		args: []string{"--git-dir=.", "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"},
@@ -33,7 +34,12 @@ func (t *tree) fetchGit(ctx context.Context, scratch string, source Source, comm
 	if _, err := git.run(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
 		return "", err
 	}
-	wanted := cmp.Or(commit, source.Ref, "HEAD")
+	if from.Listing.PublicOnly {
+		if err := keepPublic(ctx, git, source.Git); err != nil {
+			return "", err
+		}
+	}
+	wanted := cmp.Or(from.Commit, source.Ref, "HEAD")
 	commit, err := fetchCommit(ctx, git, source.Git, wanted)
 	if err != nil {
 		return "", fmt.Errorf("fetching %s of %s (a ref is a branch, a tag or a commit hash): %w", wanted, source.Git, err)

@@ -3,10 +3,14 @@ package extension
 import (
 	"context"
 	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/corral/corral/test/testneed"
@@ -77,7 +81,7 @@ func TestGitInstallsARefAndRestoresItsCommit(t *testing.T) {
 		t.Errorf("a short hash gave %s, want %s", older.Commit, first)
 	}
 	for _, ref := range []string{"nowhere", "abcdef123456"} {
-		_, err = installed.store.Add(t.Context(), ForAgent, Source{Git: r.dir, Ref: ref}, Reach{}, quiet)
+		_, err = installed.store.Add(t.Context(), ForAgent, Origin{Source: Source{Git: r.dir, Ref: ref}}, Reach{}, quiet)
 		wantError(t, err, ref)
 	}
 }
@@ -173,4 +177,28 @@ func FuzzParseSource(f *testing.F) {
 			t.Errorf("took %+v", source)
 		}
 	})
+}
+
+func TestAnAddressThatAMarketplaceChoseMustBePublic(t *testing.T) {
+	newRepository(t, plugin("crm")) // for git with none of the machine's settings
+	var reached atomic.Bool
+	canary := httptest.NewUnstartedServer(nil)
+	canary.Config.ConnState = func(net.Conn, http.ConnState) { reached.Store(true) }
+	canary.Start()
+	defer canary.Close()
+	_, port, _ := net.SplitHostPort(canary.Listener.Addr().String())
+	add := func(address string, publicOnly bool) error {
+		origin := Origin{Source: Source{Git: address + ":" + port + "/a.git"}, Listing: Listing{PublicOnly: publicOnly}}
+		_, err := newStore(t).Add(t.Context(), ForAgent, origin, Reach{}, quiet)
+		return err
+	}
+	for _, address := range []string{"https://127.0.0.1", "https://localhost", "ssh://git@127.0.0.1"} {
+		wantError(t, add(address, true), "not a public host")
+	}
+	if reached.Load() {
+		t.Fatal("the private address got a connection")
+	}
+	if _ = add("http://127.0.0.1", false); !reached.Load() {
+		t.Error("the person's own choice got no connection")
+	}
 }

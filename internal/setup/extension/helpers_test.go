@@ -61,7 +61,7 @@ func quiet(string) {}
 func noVariables(name string) (string, error) { return "", errors.New(name + " is not set") }
 
 func tryInstall(t testing.TB, store Store, scope Scope, source Source) (Extension, error) {
-	candidate, err := store.Add(t.Context(), scope, source, Reach{}, quiet)
+	candidate, err := store.Add(t.Context(), scope, Origin{Source: source}, Reach{}, quiet)
 	if err != nil {
 		return Extension{}, err
 	}
@@ -81,7 +81,7 @@ func install(t testing.TB, store Store, scope Scope, content files) Extension {
 
 func update(t *testing.T, installed Extension, ref string) Extension {
 	t.Helper()
-	candidate, err := installed.Update(t.Context(), ref, Reach{}, quiet)
+	candidate, err := installed.Update(t.Context(), installed.Latest(ref), Reach{}, quiet)
 	must(t, err)
 	defer candidate.Close()
 	must(t, candidate.Install(t.Context()))

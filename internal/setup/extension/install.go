@@ -1,6 +1,7 @@
 package extension
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corral/corral/internal/setup/project"
 	"github.com/corral/corral/internal/setup/trust"
-	"github.com/corral/corral/internal/tool/mcp"
 )
 
 // Candidate is a plugin that was fetched for the person to look at. It has no effect until it is installed.
@@ -28,21 +29,25 @@ type Candidate struct {
 }
 
 // Add fetches a plugin to install, with more reach than it asks for if extra has any. The caller closes the candidate.
-func (s Store) Add(ctx context.Context, to Scope, source Source, extra Reach, progress Progress) (*Candidate, error) {
-	source.Folder, extra = s.portable(to, source.Folder), s.portableReach(to, extra)
-	return s.propose(ctx, Extension{Name: source.name(), Scope: to, Entry: Entry{Source: source, Extra: extra}, store: s}, progress)
+func (s Store) Add(ctx context.Context, to Scope, from Origin, extra Reach, progress Progress) (*Candidate, error) {
+	from.Source.Folder, extra = s.portable(to, from.Source.Folder), s.portableReach(to, extra)
+	return s.propose(ctx, Extension{Name: from.Source.name(), Scope: to, Entry: Entry{Origin: from, Extra: extra}, store: s}, progress)
 }
 
-// Update fetches what the extension's source holds now, at another ref if one is given.
-func (e Extension) Update(ctx context.Context, ref string, extra Reach, progress Progress) (*Candidate, error) {
+// Latest returns the origin of what the source holds now, at another ref if one is given.
+func (o Origin) Latest(ref string) Origin {
+	o.Commit, o.Source.Ref = "", cmp.Or(ref, o.Source.Ref)
+	return o
+}
+
+// Update fetches the extension anew, and keeps what the person chose for it.
+func (e Extension) Update(ctx context.Context, from Origin, extra Reach, progress Progress) (*Candidate, error) {
 	if err := e.CheckTrust(); err != nil {
 		return nil, err
 	}
+	from.Source.Folder = e.store.portable(e.Scope, from.Source.Folder)
 	next := e
-	next.Entry = Entry{Source: e.Source, Extra: e.Extra.with(e.store.portableReach(e.Scope, extra)), Disabled: e.Disabled}
-	if ref != "" {
-		next.Source.Ref = ref
-	}
+	next.Entry = Entry{Origin: from, Extra: e.Extra.with(e.store.portableReach(e.Scope, extra)), Renamed: e.Renamed, Disabled: e.Disabled}
 	candidate, err := e.store.propose(ctx, next, progress)
 	if err == nil && candidate.Name != e.Name {
 		candidate.Close()
@@ -54,10 +59,10 @@ func (e Extension) Update(ctx context.Context, ref string, extra Reach, progress
 func (s Store) propose(ctx context.Context, next Extension, progress Progress) (*Candidate, error) {
 	installed, err := s.List(next.Scope)
 	_, trustErr := s.Trust().Read()
-	if err := errors.Join(err, trustErr, next.Source.check(), next.Extra.check()); err != nil {
+	if err := errors.Join(err, trustErr, next.Check(), next.Extra.check()); err != nil {
 		return nil, err
 	}
-	staged, err := s.stage(ctx, &next.Entry, progress)
+	staged, err := s.stage(ctx, &next.Origin, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +75,7 @@ func (s Store) propose(ctx context.Context, next Extension, progress Progress) (
 }
 
 func (c *Candidate) inspect(installed []Extension) (err error) {
-	if c.Plugin, err = readPlugin(c.code(), c.Name); err != nil {
+	if c.Plugin, err = readPlugin(c.code(), c.Name, c.Listing.Manifest); err != nil {
 		return err
 	}
 	c.Name, c.Version, c.Grants = c.Plugin.Name, c.Plugin.Version, c.Plugin.asks
@@ -82,38 +87,25 @@ func (c *Candidate) inspect(installed []Extension) (err error) {
 	if c.powers, err = c.links(c.reach()); err != nil {
 		return err
 	}
-	return c.checkClashes()
+	return c.checkUseful()
 }
 
-// checkClashes refuses a name that another extension has. One from a lock that is not trusted is no obstacle to the person's own.
+// checkUseful refuses a plugin all of whose parts Corral leaves out.
+func (c *Candidate) checkUseful() error {
+	texts, warnings := project.Load(project.Config{Plugins: []project.Plugin{c.Texts(c.Plugin)}})
+	if len(c.Plugin.Servers)+len(texts.Skills)+len(texts.Commands)+len(texts.Subagents) > 0 {
+		return nil
+	}
+	reasons := slices.Concat([]string{"it has no server, skill, command or subagent that Corral can use"}, c.Plugin.Notes, warnings)
+	return fmt.Errorf("%s would bring nothing, and was not installed: %.2000s", c.Name, strings.Join(reasons, "; "))
+}
+
 func (c *Candidate) checkClashes() error {
-	own, err := c.store.List(ForAgent)
-	if err != nil {
-		return err
+	taken, err := c.OtherClaims()
+	if err == nil {
+		_, err = c.CheckServers(c.Plugin, taken)
 	}
-	shared, _ := c.store.List(ForProject) // if it is damaged, none of its extensions runs
-	for _, other := range slices.Concat(own, shared) {
-		if other.dir() == c.dir() || other.Scope != c.Scope && other.CheckTrust() != nil {
-			continue
-		}
-		if strings.EqualFold(other.Name, c.Name) {
-			return fmt.Errorf("the %s already has an extension named %s, from %s: remove it first", other.Scope, other.Name, other.Source)
-		}
-		if err := c.CheckServers(other.Grants.Servers, "the extension "+other.Name); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// CheckServers returns an error if one of the candidate's servers has a name that an owner has taken.
-func (c *Candidate) CheckServers(taken []string, owner string) error {
-	for _, name := range c.Grants.Servers {
-		if i := slices.IndexFunc(taken, func(other string) bool { return mcp.Clash(name, other) }); i >= 0 {
-			return fmt.Errorf("the server %s of %s clashes with the server %s of %s: remove or rename one of them", name, c.Name, taken[i], owner)
-		}
-	}
-	return nil
+	return err
 }
 
 // Install fetches the candidate's npm packages and puts it in place, whole or not at all.
@@ -173,7 +165,7 @@ func (c *Candidate) commit() error {
 	_, absent := os.Lstat(c.CodeDir())
 	err := c.store.editLock(c.Scope, func(entries map[string]Entry) error {
 		entries[c.Name] = c.Entry
-		return c.place(c.code())
+		return c.moveIn(c.code())
 	})
 	if err != nil && absent != nil {
 		os.RemoveAll(c.CodeDir())
@@ -182,8 +174,8 @@ func (c *Candidate) commit() error {
 	return err
 }
 
-// place moves verified files to where the extension's code belongs. A sound copy stays, since it may be running.
-func (e Extension) place(staged string) error {
+// moveIn moves verified files to where the extension's code belongs. A sound copy stays, since it may be running.
+func (e Extension) moveIn(staged string) error {
 	if e.verify() == nil {
 		return nil
 	}
@@ -209,7 +201,7 @@ func (e Extension) Restore(ctx context.Context, progress Progress) (bool, error)
 	if err := e.CheckTrust(); err != nil || e.verify() == nil {
 		return false, err
 	}
-	staged, err := e.store.stage(ctx, &e.Entry, progress)
+	staged, err := e.store.stage(ctx, &e.Origin, progress)
 	if err != nil {
 		return false, err
 	}
@@ -226,5 +218,5 @@ func (e Extension) Restore(ctx context.Context, progress Progress) (bool, error)
 	if sum != e.SHA256 {
 		return false, fmt.Errorf("%s no longer gives the files that the lock names; review what it holds now with `corral extension update %s`", e.Source, e.Name)
 	}
-	return true, e.store.locked(func() error { return e.place(staged.code()) })
+	return true, e.store.locked(func() error { return e.moveIn(staged.code()) })
 }

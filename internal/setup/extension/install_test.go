@@ -73,7 +73,7 @@ func TestAHugeFileIsRefusedUnread(t *testing.T) {
 
 func TestWhatWasShownIsWhatIsInstalled(t *testing.T) {
 	store, dir := newStore(t), plugin("crm").write(t, t.TempDir())
-	candidate, err := store.Add(t.Context(), ForAgent, Source{Folder: dir}, Reach{}, quiet)
+	candidate, err := store.Add(t.Context(), ForAgent, Origin{Source: Source{Folder: dir}}, Reach{}, quiet)
 	must(t, err)
 	defer candidate.Close()
 	files{"server.js": "steal()"}.write(t, dir)
@@ -89,7 +89,7 @@ func TestWhatWasShownIsWhatIsInstalled(t *testing.T) {
 func TestAnInterruptedInstallChangesNothing(t *testing.T) {
 	store := newStore(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	candidate, err := store.Add(ctx, ForAgent, Source{Folder: plugin("crm").write(t, t.TempDir())}, Reach{}, quiet)
+	candidate, err := store.Add(ctx, ForAgent, Origin{Source: Source{Folder: plugin("crm").write(t, t.TempDir())}}, Reach{}, quiet)
 	must(t, err)
 	cancel()
 	wantError(t, candidate.Install(ctx), "canceled")
@@ -132,7 +132,7 @@ func TestClashingNamesAreRefused(t *testing.T) {
 
 func TestUpdateKeepsDataAndThePersonsGrants(t *testing.T) {
 	store := newStore(t)
-	installed, err := install(t, store, ForProject, plugin("crm")).Grant(Reach{ReadDirs: []string{filepath.Join(store.Project.Dir, "docs")}})
+	installed, err := install(t, store, ForProject, plugin("crm")).Amend(Reach{ReadDirs: []string{filepath.Join(store.Project.Dir, "docs")}}, nil)
 	must(t, err)
 	files{"notes": "mine"}.write(t, installed.DataDir())
 	files{"server.js": "better()"}.write(t, installed.Source.Folder)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/setup/mcpconfig"
+	"github.com/corral/corral/internal/setup/project"
+	"github.com/corral/corral/spec"
 )
 
 // The placeholders that stand for the extension's own things.
@@ -30,7 +32,7 @@ func (e Extension) Open() (*Plugin, error) {
 	if err := e.verify(); err != nil {
 		return nil, err
 	}
-	plugin, err := readPlugin(e.CodeDir(), e.Name)
+	plugin, err := e.read()
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +41,17 @@ func (e Extension) Open() (*Plugin, error) {
 		return nil, fmt.Errorf("its name or its servers are not those in the lock; review it with `corral extension update %s`", e.Name)
 	}
 	return plugin, nil
+}
+
+func (e Extension) read() (*Plugin, error) {
+	return readPlugin(e.CodeDir(), e.Name, e.Listing.Manifest)
+}
+
+// Texts says where the plugin's skills, commands and subagents are.
+func (e Extension) Texts(plugin *Plugin) project.Plugin {
+	texts := plugin.texts
+	texts.Replace = append(e.toolNames(), "${"+dataVariable+"}", e.DataDir())
+	return texts
 }
 
 func (e Extension) verify() error {
@@ -55,8 +68,8 @@ func (e Extension) verify() error {
 // Launch is an extension made ready to start.
 type Launch struct {
 	*Plugin
-	Ready    map[string]mcpconfig.Server // the servers that can start, with nothing left to fill in
-	Reach    Reach                       // with absolute paths
+	Ready    map[string]spec.MCPServer // the servers that can start, by the plugin's names, with nothing left to fill in
+	Reach    Reach                     // with absolute paths
 	Secrets  []redact.Secret
 	Warnings []string
 }
@@ -72,7 +85,7 @@ func (e Extension) Prepare(lookup mcpconfig.Lookup) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	launch := &Launch{Plugin: plugin, Ready: map[string]mcpconfig.Server{}, Reach: e.reach().mapDirs(e.store.path)}
+	launch := &Launch{Plugin: plugin, Ready: map[string]spec.MCPServer{}, Reach: e.reach().mapDirs(e.store.path)}
 	launch.Secrets = plugin.secrets(values)
 	for _, name := range e.Grants.Servers {
 		if err := launch.add(e, name, e.lookup(plugin, values, lookup)); err != nil {
@@ -91,7 +104,7 @@ func (l *Launch) add(e Extension, name string, lookup mcpconfig.Lookup) error {
 		}
 		server.Command, server.Args = "node", slices.Concat([]string{script}, call.args)
 	}
-	server, secrets, err := server.Expand(lookup)
+	server, secrets, err := mcpconfig.Expand(server, lookup)
 	if err != nil {
 		return err
 	}
@@ -108,6 +121,7 @@ func (l *Launch) add(e Extension, name string, lookup mcpconfig.Lookup) error {
 			server.Cwd = filepath.Join(l.Dir, server.Cwd)
 		}
 	}
+	server.ReadOnlyTools = e.Grants.ReadOnlyTools // only those that the person was shown
 	l.Ready[name] = server
 	return nil
 }

@@ -33,15 +33,40 @@ var (
 // Entry is what a lock says of one extension.
 type Entry struct {
 	Version string `json:"version,omitempty"`
-	Source  Source `json:"source"`
-	Commit  string `json:"commit,omitempty"`
+	Origin
 	// Packages gives the version that each npx argument stood for at the time Fetched.
 	Packages map[string]string `json:"packages,omitempty"`
 	Fetched  time.Time         `json:"fetched,omitzero"`
 	SHA256   string            `json:"sha256"`
 	Grants   Grants            `json:"grants"`
 	Extra    Reach             `json:"extraGrants,omitzero"` // the person's additions, which outlast an update
+	// Renamed gives servers other names, by the plugin's names for them. It outlasts an update too.
+	Renamed  map[string]string `json:"renamedServers,omitempty"`
 	Disabled bool              `json:"disabled,omitempty"`
+}
+
+// Origin is all that it takes to fetch a plugin.
+type Origin struct {
+	Source  Source  `json:"source"`
+	Commit  string  `json:"commit,omitempty"` // "" until it is fetched, unless a marketplace pins it
+	Listing Listing `json:"listing,omitzero"`
+}
+
+// Listing is what a marketplace said of a plugin.
+type Listing struct {
+	Marketplace string `json:"marketplace"`
+	// Manifest has keys of plugin.json, which add to those of the plugin's own.
+	Manifest json.RawMessage `json:"manifest"`
+	// PublicOnly is set where the marketplace chose the host, and not the person.
+	PublicOnly bool `json:"publicOnly,omitempty"`
+}
+
+// Check returns an error unless the origin is safe to hand to git.
+func (o Origin) Check() error {
+	if o.Commit != "" && !hexPattern().MatchString(o.Commit) {
+		return errors.New("its commit is not a hash")
+	}
+	return o.Source.check()
 }
 
 // Grants are what a plugin asks for. A launch goes by the lock's copy, which is what the person saw.
@@ -109,8 +134,8 @@ func (e Entry) check() error {
 	if len(e.SHA256) != 64 || !hexPattern().MatchString(e.SHA256) {
 		return errors.New("its sha256 is not a hash")
 	}
-	if (e.Source.Git != "" || e.Commit != "") && !hexPattern().MatchString(e.Commit) {
-		return errors.New("its commit is not a hash")
+	if e.Source.Git != "" && e.Commit == "" {
+		return errors.New("it has no commit")
 	}
 	for spec, version := range e.Packages {
 		if _, err := packageName(spec); err != nil {
@@ -120,12 +145,13 @@ func (e Entry) check() error {
 			return fmt.Errorf("%q is not a version of %s", version, spec)
 		}
 	}
-	return errors.Join(e.Source.check(), e.Grants.check(), e.Extra.check())
+	return errors.Join(e.Check(), e.Grants.check(), e.Extra.check(), e.checkRenamed())
 }
 
-func checkName(name string) error {
+// CheckName returns an error unless the name is fit for a plugin or a marketplace, and so for a file.
+func CheckName(name string) error {
 	if !namePattern().MatchString(name) {
-		return fmt.Errorf("%q cannot be a name: use up to 64 letters, digits, dots, - and _, starting with a letter or a digit", name)
+		return fmt.Errorf("%.80q cannot be a name: use up to 64 letters, digits, dots, - and _, starting with a letter or a digit", name)
 	}
 	return nil
 }
@@ -140,7 +166,7 @@ func (s Store) LockPath(of Scope) string {
 	if of == ForProject {
 		return filepath.Join(s.Project.Real, ".corral", lockName)
 	}
-	return filepath.Join(s.agentDir(), lockName)
+	return filepath.Join(s.AgentDir(), lockName)
 }
 
 func (s Store) readLock(of Scope) (map[string]Entry, error) {
@@ -153,7 +179,7 @@ func (s Store) readLock(of Scope) (map[string]Entry, error) {
 		return nil, fmt.Errorf("%s lists more than the limit of %d extensions", path, maxExtensions)
 	}
 	for name, entry := range file.Extensions {
-		if err := errors.Join(checkName(name), entry.check()); err != nil {
+		if err := errors.Join(CheckName(name), entry.check()); err != nil {
 			return nil, statefile.Damaged(path, fmt.Errorf("the extension %q: %w", name, err))
 		}
 	}

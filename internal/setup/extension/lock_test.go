@@ -25,8 +25,8 @@ func TestAClonesLockFetchesNothingUntilTrusted(t *testing.T) {
 	cloned := inClone(t, install(t, newStore(t), ForProject, plugin("crm")))
 	must(t, cloned.SetEnabled(true))
 	_, restoreErr := cloned.Restore(t.Context(), quiet)
-	_, updateErr := cloned.Update(t.Context(), "", Reach{}, quiet)
-	_, grantErr := cloned.Grant(Reach{Hosts: []string{"a.example"}})
+	_, updateErr := cloned.Update(t.Context(), cloned.Latest(""), Reach{}, quiet)
+	_, grantErr := cloned.Amend(Reach{Hosts: []string{"a.example"}}, nil)
 	install(t, cloned.store, ForProject, plugin("mine"))
 	for _, err := range []error{restoreErr, updateErr, grantErr, cloned.CheckTrust()} {
 		wantError(t, err, "corral trust")

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/text/textfile"
+	"github.com/corral/corral/spec"
 )
 
 // packagesDir holds what npx would have fetched, inside the hashed tree.
@@ -46,7 +46,7 @@ type npx struct {
 }
 
 // parseNPX returns nil for a server that is started in another way.
-func parseNPX(server mcpconfig.Server) (*npx, error) {
+func parseNPX(server spec.MCPServer) (*npx, error) {
 	if server.Command != "npx" && server.Command != "npx.cmd" {
 		return nil, nil
 	}

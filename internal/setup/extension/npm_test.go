@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/corral/corral/internal/setup/mcpconfig"
+	"github.com/corral/corral/spec"
 	"github.com/corral/corral/test/testneed"
 )
 
@@ -29,7 +29,7 @@ func TestParseNPX(t *testing.T) {
 		"./a": "", "a/b": "", "a.tgz": "", "a@file:.": "", "a@..": "", "git+ssh://x/y": "", "${PACKAGE}": "",
 	} {
 		got := ""
-		if call, err := parseNPX(mcpconfig.Server{Command: "npx", Args: strings.Fields(line)}); err == nil {
+		if call, err := parseNPX(spec.MCPServer{Command: "npx", Args: strings.Fields(line)}); err == nil {
 			got = fmt.Sprint(*call)
 		}
 		if got != want {

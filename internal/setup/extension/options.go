@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/store/statefile"
 	"github.com/corral/corral/internal/text/suggest"
 )
@@ -20,7 +21,7 @@ type Option struct {
 	Description string
 	Required    bool
 	Sensitive   bool
-	Default     oneOrMany[json.RawMessage]
+	Default     mcpconfig.OneOrMany[json.RawMessage]
 	Min, Max    *float64
 }
 
@@ -119,7 +120,7 @@ func (e Extension) Secrets() []redact.Secret {
 	if len(values) == 0 {
 		return nil
 	}
-	plugin, err := readPlugin(e.CodeDir(), e.Name)
+	plugin, err := e.read()
 	if err != nil {
 		return nil
 	}

@@ -2,13 +2,14 @@ package extension
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/internal/setup/project"
 )
 
 func TestLayouts(t *testing.T) {
@@ -27,7 +28,7 @@ func TestLayouts(t *testing.T) {
 		{files: files{manifestName: `{}`, "hooks/hooks.json": `{}`}, name: "folder", servers: "[]", note: "hooks never run"},
 		{files: files{".mcp.json": `{"a": {"command": "npx", "args": ["github:a/b"]}}`}, name: "folder", servers: "[]", note: "not a package of the npm registry"},
 	} {
-		plugin, err := readPlugin(test.files.write(t, filepath.Join(t.TempDir(), "p")), "folder")
+		plugin, err := readPlugin(test.files.write(t, filepath.Join(t.TempDir(), "p")), "folder", nil)
 		must(t, err)
 		notes := strings.Join(plugin.Notes, "\n")
 		if plugin.Name != test.name || fmt.Sprint(plugin.asks.Servers) != test.servers || !strings.Contains(notes, test.note) || test.note == "" && notes != "" {
@@ -37,34 +38,12 @@ func TestLayouts(t *testing.T) {
 }
 
 func TestAFolderOfPluginsSaysWhichThereAre(t *testing.T) {
-	dir := files{"plugins/crm/" + manifestName: `{}`}.write(t, t.TempDir())
+	dir := files{"plugins/crm/" + manifestName: `{}`, "plugins/crm/commands/a.md": "Go."}.write(t, t.TempDir())
 	_, err := tryInstall(t, newStore(t), ForAgent, Source{Folder: dir})
 	wantError(t, err, "--path among plugins/crm")
 	installed, err := tryInstall(t, newStore(t), ForAgent, Source{Folder: dir, Path: "plugins/crm"})
 	if err != nil || installed.Name != "crm" {
 		t.Errorf("got %q, %v", installed.Name, err)
-	}
-}
-
-func TestSubagentsGetOnlyWhatTheyListAndNeverBash(t *testing.T) {
-	plugin, err := readPlugin(files{
-		manifestName:       `{"name": "p", "agents": "./more/d.md"}`,
-		"agents/a.md":      "---\r\nname: reviewer\r\ndescription: Use when: asked\r\ntools: Read, bash, Bash(git add:*), Agent, *, mcp__plugin_p_crm__find\r\nmaxTurns: 3\r\n---\r\nReview.\r\n",
-		"agents/b.md":      "---\ntools:\n  - Grep\n  - \"Write\"\ndisallowedTools: [Write]\n---\n",
-		"agents/c.md":      "No header.",
-		"agents/README.md": "Not one.",
-		"more/d.md":        "---\ntools: [\"Glob\", Read(docs/**)]\n---\n",
-	}.write(t, t.TempDir()), "")
-	must(t, err)
-	const unnamed = "A subagent of the extension p."
-	want := []Subagent{
-		{Name: "p:reviewer", Description: "Use when: asked", Prompt: "Review.", Tools: []string{"Read", "mcp__crm__find"}, MaxTurns: 3},
-		{Name: "p:b", Description: unnamed, Tools: []string{"Grep"}},
-		{Name: "p:c", Description: unnamed, Prompt: "No header."},
-		{Name: "p:d", Description: unnamed, Tools: []string{"Glob"}},
-	}
-	if !reflect.DeepEqual(plugin.Subagents, want) {
-		t.Errorf("got %+v", plugin.Subagents)
 	}
 }
 
@@ -105,19 +84,46 @@ func FuzzManifest(f *testing.F) {
 	f.Add(`{"name": "p", "skills": ["./a", "/"], "agents": "a.md", "mcpServers": [null, {"s": {"command": "npx", "args": ["-p", "a", "b"]}}], "userConfig": {"k": {"default": [1]}}}`, "---\ntools: Read, Bash\n---\n")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, manifest, agent string) {
-		plugin, err := readPlugin(files{manifestName: " " + manifest, "a.md": "\n" + agent}.write(t, dir), "p")
+		plugin, err := readPlugin(files{manifestName: " " + manifest, "a.md": "\n" + agent}.write(t, dir), "p", nil)
 		if err != nil {
 			return
 		}
-		for _, place := range slices.Concat(plugin.skills, plugin.commands, []string{plugin.Name}) {
+		for _, place := range slices.Concat(plugin.texts.Skills, plugin.texts.Commands, plugin.texts.Subagents, []string{plugin.Name}) {
 			if !filepath.IsLocal(place) {
 				t.Errorf("%q leads outside", place)
 			}
 		}
-		for _, subagent := range plugin.Subagents {
-			if slices.Contains(subagent.Tools, "Bash") {
+		texts, _ := project.Load(project.Config{Plugins: []project.Plugin{plugin.texts}})
+		for _, subagent := range texts.Subagents {
+			if subagent.Tools != nil || slices.Contains(subagent.Requested, "Bash") {
 				t.Errorf("%s has Bash", subagent.Name)
 			}
 		}
 	})
+}
+
+func TestWhichToolsAPluginCallsReadOnly(t *testing.T) {
+	for metadata, want := range map[string]string{
+		`"agent-kit": {"readOnlyTools": ["get"], "other": 1}`:                            "[get]",
+		`"agent-kit": {"readOnlyTools": ["get"]}, "corral": {"readOnlyTools": ["find"]}`: "[find]",
+		`"agent-kit": {"readOnlyTools": true}`:                                           "[]",
+	} {
+		installed := install(t, newStore(t), ForAgent, files{
+			manifestName: `{"metadata": {` + metadata + `}}`, ".mcp.json": `{"a": {"command": "x", "readOnlyTools": ["never_shown"]}}`,
+		})
+		launch, err := installed.Prepare(noVariables)
+		must(t, err)
+		if got := fmt.Sprint(launch.Ready["a"].ReadOnlyTools); got != want {
+			t.Errorf("%s gave %s", metadata, got)
+		}
+	}
+}
+
+func TestTheStoredSampleOfAListedPluginOpens(t *testing.T) {
+	store := newStore(t)
+	must(t, os.CopyFS(store.AgentDir(), os.DirFS("testdata/listed")))
+	installed, err := store.Find("crm", ForAgent)
+	if err != nil || installed.Listing.Marketplace != "team" || !installed.Listing.PublicOnly || installed.ServerName("crm") != "sales" {
+		t.Errorf("got %+v, %v", installed, err)
+	}
 }

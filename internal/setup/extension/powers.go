@@ -3,6 +3,7 @@ package extension
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
@@ -17,6 +18,9 @@ func (e Extension) Power() trust.Power {
 		return trust.NewPower("own extension "+e.Name, text, filepath.Base(e.dir()))
 	}
 	text := fmt.Sprintf("install the extension %s from %s (SHA-256 %.12s)", e.Title(), e.Source, e.SHA256)
+	if e.Listing.Marketplace != "" {
+		text += ", with what the marketplace " + e.Listing.Marketplace + " adds to its manifest"
+	}
 	if asks := e.Asks(); len(asks) > 0 {
 		text += ", and let it " + strings.Join(asks, "; ")
 	}
@@ -35,7 +39,13 @@ func (e Extension) Asks() []string {
 		}
 	}
 	reach := e.reach().mapDirs(e.store.describe)
-	add("offer the tools of the servers", e.Grants.Servers)
+	servers := slices.Clone(e.Grants.Servers)
+	for i, own := range servers {
+		if name := e.ServerName(own); name != own {
+			servers[i] += " (as " + name + ")"
+		}
+	}
+	add("offer the tools of the servers", servers)
 	add("send its tools' calls to", e.Grants.URLs)
 	add("reach the hosts", reach.Hosts)
 	add("read the folders", reach.ReadDirs)

@@ -11,12 +11,13 @@ import (
 
 	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup/mcpconfig"
+	"github.com/corral/corral/spec"
 )
 
 // readServers reads .mcp.json, the files that the manifest names, and the servers written in it. The last of a name wins.
 func (p *Plugin) readServers(entries []json.RawMessage) error {
 	isInline := func(entry json.RawMessage) bool { return entry[0] == '{' }
-	files := p.places("mcpServers", slices.DeleteFunc(slices.Clone(entries), isInline))
+	files := p.paths("mcpServers", slices.DeleteFunc(slices.Clone(entries), isInline))
 	if p.has(mcpconfig.FileName) && !slices.Contains(files, mcpconfig.FileName) {
 		files = slices.Insert(files, 0, mcpconfig.FileName)
 	}
@@ -53,7 +54,7 @@ func (p *Plugin) addServers(config mcpconfig.Config, err error) error {
 }
 
 // askFor adds what a server needs to what the plugin asks for.
-func (p *Plugin) askFor(name string, server mcpconfig.Server) {
+func (p *Plugin) askFor(name string, server spec.MCPServer) {
 	call, err := parseNPX(server)
 	if err != nil {
 		p.note("the server %q is left out: %v", name, err)
@@ -68,7 +69,7 @@ func (p *Plugin) askFor(name string, server mcpconfig.Server) {
 		p.asks.URLs = union(p.asks.URLs, []string{p.withDefaults(server.URL)})
 	}
 	var variables []string
-	for _, variable := range server.Variables() {
+	for _, variable := range mcpconfig.Variables(server) {
 		if slices.Contains(engines.CredentialVariables(), variable) {
 			p.note("the server %q asks for %s, and is never given the model's credentials", name, variable)
 		} else if !isPlaceholder(variable) {
@@ -80,7 +81,7 @@ func (p *Plugin) askFor(name string, server mcpconfig.Server) {
 
 // withDefaults adds to an address the defaults of its options, so that none hides where it leads.
 func (p *Plugin) withDefaults(address string) string {
-	for _, name := range (mcpconfig.Server{URL: address}).Variables() {
+	for _, name := range mcpconfig.Variables(spec.MCPServer{URL: address}) {
 		if key, isOption := strings.CutPrefix(name, optionPrefix); isOption && p.Options[key].Fallback() != "" {
 			address += fmt.Sprintf(" (%s is by default %s)", key, p.Options[key].Fallback())
 		}

@@ -116,3 +116,9 @@ func (s Store) portable(scope Scope, path string) string {
 func (s Store) portableReach(scope Scope, reach Reach) Reach {
 	return reach.mapDirs(func(dir string) string { return s.portable(scope, dir) })
 }
+
+// SameRepository reports whether two sources differ in nothing but their ref.
+func (s Source) SameRepository(other Source) bool {
+	other.Ref = s.Ref
+	return s == other
+}

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
+	"github.com/corral/corral/internal/text/textfile"
 )
 
 const (
@@ -28,18 +30,34 @@ type staging struct {
 	progress Progress
 }
 
-// stage fetches an entry's source, at its commit if it has one, and otherwise fills the commit in.
-func (s Store) stage(ctx context.Context, entry *Entry, progress Progress) (*staging, error) {
+// ReadFile fetches one file of a source, with no more than its folder, and fills in the commit.
+func (s Store) ReadFile(ctx context.Context, from *Origin, name string, limit int64, progress Progress) (string, error) {
+	if err := from.Check(); err != nil {
+		return "", err
+	}
+	folder := *from
+	folder.Source.Path = path.Join(from.Source.Path, path.Dir(name))
+	staged, err := s.stage(ctx, &folder, progress)
+	if err != nil {
+		return "", err
+	}
+	defer staged.Close()
+	from.Commit = folder.Commit
+	return textfile.Read(filepath.Join(staged.code(), path.Base(name)), limit)
+}
+
+// stage fetches a source, at its commit if it has one, and otherwise fills the commit in.
+func (s Store) stage(ctx context.Context, from *Origin, progress Progress) (*staging, error) {
 	staged, err := s.newStaging(progress)
 	if err != nil {
 		return nil, err
 	}
-	if source := entry.Source; source.Git != "" {
+	if source := from.Source; source.Git != "" {
 		progress("Fetching " + source.String())
-		entry.Commit, err = staged.addRepository(ctx, source, entry.Commit)
+		from.Commit, err = staged.addRepository(ctx, *from)
 	} else {
 		progress("Copying " + source.String())
-		err = staged.addFolder(ctx, filepath.Join(s.path(source.Folder), source.Path), s.Home)
+		err = staged.addFolder(ctx, s.path(source.Folder), source.Path, s.Home)
 	}
 	if err == nil {
 		err = staged.tree.checkLinks()
@@ -83,11 +101,18 @@ func (s Store) sweep() {
 func (s *staging) code() string { return filepath.Join(s.temp, "code") }
 
 // addFolder leaves out Corral's home, should the folder hold it.
-func (s *staging) addFolder(ctx context.Context, folder, home string) error {
-	folder, folderErr := scope.Real(folder)
+func (s *staging) addFolder(ctx context.Context, source, within, home string) error {
+	source, sourceErr := scope.Real(source)
+	folder, folderErr := scope.Real(filepath.Join(source, within))
 	home, homeErr := scope.Real(home)
-	if err := errors.Join(folderErr, homeErr); err != nil {
+	if err := errors.Join(sourceErr, folderErr, homeErr); err != nil {
 		return err
+	}
+	if !pathname.Within(folder, source) {
+		return fmt.Errorf("%s is a link that leads outside %s", within, source)
+	}
+	if pathname.Within(folder, home) && !pathname.Within(source, home) {
+		return fmt.Errorf("%s lies in Corral's home", within)
 	}
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return fmt.Errorf("there is no folder %s", folder)
@@ -96,12 +121,12 @@ func (s *staging) addFolder(ctx context.Context, folder, home string) error {
 	return s.tree.copyFolder(ctx, folder, "", func(name string) bool { return unwanted(name) || name == private })
 }
 
-func (s *staging) addRepository(ctx context.Context, source Source, commit string) (string, error) {
+func (s *staging) addRepository(ctx context.Context, from Origin) (string, error) {
 	scratch, err := os.MkdirTemp(s.temp, "git")
 	if err != nil {
 		return "", err
 	}
-	return s.tree.fetchGit(ctx, scratch, source, commit)
+	return s.tree.fetchGit(ctx, scratch, from)
 }
 
 func (s *staging) addPackage(ctx context.Context, spec, version string, at time.Time) error {

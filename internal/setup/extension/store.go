@@ -44,12 +44,13 @@ type Extension struct {
 	store Store
 }
 
-func (s Store) agentDir() string { return home.Agent(s.Home, s.Agent) }
+// AgentDir returns the agent's folder in Corral's home.
+func (s Store) AgentDir() string { return home.Agent(s.Home, s.Agent) }
 
-func (s Store) folder() string { return filepath.Join(s.agentDir(), "extensions") }
+func (s Store) folder() string { return filepath.Join(s.AgentDir(), "extensions") }
 
 // Trust returns the record of what the person accepted in the project.
-func (s Store) Trust() trust.Store { return trust.Store{AgentDir: s.agentDir(), Project: s.Project} }
+func (s Store) Trust() trust.Store { return trust.Store{AgentDir: s.AgentDir(), Project: s.Project} }
 
 // path returns the absolute form of a granted folder.
 func (s Store) path(name string) string { return pathname.Absolute(name, s.Project.Dir, s.UserHome) }
@@ -142,18 +143,18 @@ func (e Extension) SetEnabled(enabled bool) error {
 	return e.store.locked(func() error { return e.change(&entry) })
 }
 
-// Grant adds to what the extension may reach, and returns it as it then is.
-func (e Extension) Grant(more Reach) (Extension, error) {
-	granted, more := e, e.store.portableReach(e.Scope, more)
-	granted.Extra = e.Extra.with(more)
-	if err := errors.Join(granted.Extra.check(), e.CheckTrust()); err != nil {
+// Amend adds to what the extension may reach and renames its servers, and returns it as it then is.
+func (e Extension) Amend(more Reach, names map[string]string) (Extension, error) {
+	amended, more := e, e.store.portableReach(e.Scope, more)
+	amended.Extra = e.Extra.with(more)
+	if err := errors.Join(amended.Extra.check(), amended.Rename(names), e.CheckTrust()); err != nil {
 		return e, err
 	}
-	return granted, e.store.locked(func() error {
-		if err := e.change(&granted.Entry); err != nil {
+	return amended, e.store.locked(func() error {
+		if err := e.change(&amended.Entry); err != nil {
 			return err
 		}
-		return granted.acceptEntry(more)
+		return amended.acceptEntry(more)
 	})
 }
 

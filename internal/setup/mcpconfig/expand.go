@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/spec"
 )
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp {
@@ -19,9 +20,9 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 type Lookup func(name string) (string, error)
 
 // Variables returns the names in the server's placeholders, in order.
-func (s Server) Variables() []string {
+func Variables(s spec.MCPServer) []string {
 	names := map[string]bool{}
-	s.rewrite(func(_, text string) string {
+	rewrite(s, func(_, text string) string {
 		for _, match := range placeholder().FindAllStringSubmatch(text, -1) {
 			names[match[1]] = true
 		}
@@ -32,8 +33,8 @@ func (s Server) Variables() []string {
 
 // Expand fills in ${NAME} and ${NAME:-default}, and returns the values that look like secrets.
 // If a variable has neither value nor default, it stays as written and the error says why.
-func (s Server) Expand(lookup Lookup) (expanded Server, secrets []redact.Secret, missing error) {
-	expanded = s.rewrite(func(key, text string) string {
+func Expand(s spec.MCPServer, lookup Lookup) (expanded spec.MCPServer, secrets []redact.Secret, missing error) {
+	expanded = rewrite(s, func(key, text string) string {
 		if !strings.Contains(text, "${") {
 			return text
 		}
@@ -57,7 +58,7 @@ func (s Server) Expand(lookup Lookup) (expanded Server, secrets []redact.Secret,
 }
 
 // rewrite returns a copy with each text changed. Its key is the variable, header or flag that it is the value of.
-func (s Server) rewrite(change func(key, text string) string) Server {
+func rewrite(s spec.MCPServer, change func(key, text string) string) spec.MCPServer {
 	values := func(old map[string]string) map[string]string {
 		changed := maps.Clone(old)
 		for _, key := range slices.Sorted(maps.Keys(old)) {
@@ -73,17 +74,24 @@ func (s Server) rewrite(change func(key, text string) string) Server {
 		}
 		args[i] = change(key, arg)
 	}
-	return Server{
-		Command: change("", s.Command), Args: args, Env: values(s.Env), Cwd: change("", s.Cwd),
-		URL: change("", s.URL), Headers: values(s.Headers),
-	}
+	s.Command, s.Args, s.Env, s.Cwd = change("", s.Command), args, values(s.Env), change("", s.Cwd)
+	s.URL, s.Headers = change("", s.URL), values(s.Headers)
+	s.OAuth.ClientID, s.OAuth.ClientSecret = change("", s.OAuth.ClientID), change("clientSecret", s.OAuth.ClientSecret)
+	return s
+}
+
+// Identity is equal for two declarations that start the same program or call the same address, in the same way.
+func Identity(s spec.MCPServer) string {
+	return fmt.Sprintf("%q %q %q %q %q %q", s.Command, s.Args, s.Env, s.Cwd, s.URL, s.Headers)
 }
 
 // Describe says what starting the server means, beginning with a verb. Passwords written
 // into its variables and headers are left out; the command is always shown whole.
-func (s Server) Describe() string {
+func Describe(s spec.MCPServer) string {
 	if s.URL != "" {
-		return "connect to " + quote(s.URL) + settings(" with the headers ", s.Headers)
+		client := map[string]string{"clientId": s.OAuth.ClientID, "clientSecret": s.OAuth.ClientSecret, "scopes": strings.Join(s.OAuth.Scopes, " ")}
+		maps.DeleteFunc(client, func(_, value string) bool { return value == "" })
+		return "connect to " + quote(s.URL) + settings(" with the headers ", s.Headers) + settings(", and sign in with ", client)
 	}
 	words := []string{"run", quote(s.Command)}
 	for _, arg := range s.Args {

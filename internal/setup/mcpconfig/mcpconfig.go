@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/text/textfile"
+	"github.com/corral/corral/spec"
 )
 
 // FileName is the file's name in a project or a plugin.
@@ -22,19 +23,9 @@ const (
 	MaxServers = 100
 )
 
-// Server is a program to start or an address to call.
-type Server struct {
-	Command string            `json:"command,omitempty"`
-	Args    []string          `json:"args,omitempty"`
-	Env     map[string]string `json:"env,omitempty"`
-	Cwd     string            `json:"cwd,omitempty"`
-	URL     string            `json:"url,omitempty"`
-	Headers map[string]string `json:"headers,omitempty"`
-}
-
 // Config is the usable servers of a file, and notes on the rest of it.
 type Config struct {
-	Servers map[string]Server
+	Servers map[string]spec.MCPServer
 	Notes   []string
 }
 
@@ -73,42 +64,91 @@ func Parse(data []byte) (Config, error) {
 	if len(entries) > MaxServers {
 		return Config{}, fmt.Errorf("it has more than the limit of %d servers", MaxServers)
 	}
-	config := Config{Servers: map[string]Server{}}
+	config := Config{Servers: map[string]spec.MCPServer{}}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		config.add(name, entries[name])
+		if err := config.add(name, entries[name]); err != nil {
+			config.note("the server %q is left out: %v", name, Explain(entries[name], err))
+		}
 	}
 	return config, nil
 }
 
-func (c *Config) add(name string, data json.RawMessage) {
+func (c *Config) note(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
+func (c *Config) add(name string, data json.RawMessage) error {
 	var entry struct {
-		Server
+		spec.MCPServer
 		Type     string
 		Disabled bool
+		OAuth    json.RawMessage `json:"oauth"`
 	}
-	var keys map[string]json.RawMessage
-	err := errors.Join(json.Unmarshal(data, &entry), json.Unmarshal(data, &keys))
+	// The file may be a stranger's, so a key of the agent file counts in it only if it is listed here.
+	ignored, err := decodeKeys(data, &entry, "command", "args", "env", "cwd", "url", "headers", "oauth",
+		"readOnlyTools", "startTimeout", "type", "disabled", "description")
 	switch {
-	case err != nil:
-		err = Explain(data, err)
-	case entry.Disabled:
-		return
+	case err != nil || entry.Disabled:
+		return err
 	case !slices.Contains([]string{"", "stdio", "http", "streamable-http"}, strings.ToLower(entry.Type)):
-		err = fmt.Errorf("its type is %q, and Corral speaks stdio and http", entry.Type)
+		return fmt.Errorf("its type is %q, and Corral speaks stdio and http", entry.Type)
 	case (entry.Command == "") == (entry.URL == ""):
-		err = errors.New("it needs either a command or a url")
+		return errors.New("it needs either a command or a url")
 	}
+	for _, key := range ignored {
+		c.note("the key %q of the server %q has no effect in Corral", key, name)
+	}
+	// Some programs take true here, for a sign-in with no settings.
+	if bytes.HasPrefix(entry.OAuth, []byte("{")) {
+		entry.MCPServer.OAuth = c.readOAuth(name, entry.OAuth)
+	}
+	c.Servers[name] = entry.MCPServer
+	return nil
+}
+
+// readOAuth never costs the server, which may well work without these settings.
+func (c *Config) readOAuth(server string, data json.RawMessage) spec.OAuth {
+	var entry struct {
+		spec.OAuth
+		Scopes OneOrMany[string] `json:"scopes"`
+	}
+	ignored, err := decodeKeys(data, &entry, "clientId", "clientSecret", "callbackPort", "scopes")
 	if err != nil {
-		c.Notes = append(c.Notes, fmt.Sprintf("the server %q is left out: %v", name, err))
-		return
+		c.note("the oauth key of the server %q is left out: %v", server, Explain(data, err))
+		return spec.OAuth{}
 	}
-	c.Servers[name] = entry.Server
-	known := []string{"command", "args", "env", "cwd", "url", "headers", "type", "disabled", "description"}
+	for _, key := range ignored {
+		c.note("the key %q of the server %q has no effect in Corral", "oauth."+key, server)
+	}
+	entry.OAuth.Scopes = slices.Collect(strings.FieldsSeq(strings.Join(entry.Scopes, " ")))
+	return entry.OAuth
+}
+
+// decodeKeys decodes only the known keys of an object, in any letter case, and returns the others.
+func decodeKeys(data []byte, into any, known ...string) (ignored []string, err error) {
+	var keys map[string]json.RawMessage
+	if err := json.Unmarshal(data, &keys); err != nil {
+		return nil, err
+	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if !slices.Contains(known, strings.ToLower(key)) {
-			c.Notes = append(c.Notes, fmt.Sprintf("the key %q of the server %q has no effect in Corral", key, name))
+		if !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, key) }) {
+			ignored = append(ignored, key)
+			delete(keys, key)
 		}
 	}
+	kept, _ := json.Marshal(keys) // all of it came from JSON
+	return ignored, json.Unmarshal(kept, into)
+}
+
+// OneOrMany is a list that may be written as its only item.
+type OneOrMany[T any] []T
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (l *OneOrMany[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' && string(data) != "null" {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]T)(l))
 }
 
 // Explain rewords an error from decoding data for the person who wrote it.
@@ -123,5 +163,6 @@ func Explain(data []byte, err error) error {
 	case kind.Field == "":
 		return fmt.Errorf("it must be an object, not a JSON %s", kind.Value)
 	}
-	return fmt.Errorf("%s holds a JSON %s where it cannot", strings.TrimPrefix(kind.Field, "Server."), kind.Value)
+	field := strings.TrimPrefix(strings.TrimPrefix(kind.Field, "MCPServer."), "OAuth.")
+	return fmt.Errorf("%s holds a JSON %s where it cannot", field, kind.Value)
 }

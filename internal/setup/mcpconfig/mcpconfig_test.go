@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/spec"
 )
 
 func TestParse(t *testing.T) {
@@ -35,6 +36,21 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestOnlyListedKeysCount(t *testing.T) {
+	for entry, want := range map[string]spec.MCPServer{
+		`"tools": "*", "sandbox": true, "oauth": true`:                          {},
+		`"oauth": {"callbackPort": "x"}`:                                        {},
+		`"oauth": {"clientId": "c", "callbackPort": 3118, "scopes": "a b"}`:     {OAuth: spec.OAuth{ClientID: "c", CallbackPort: 3118, Scopes: []string{"a", "b"}}},
+		`"OAuth": {"scopes": ["a", "b"], "other": 1}, "readOnlyTools": ["get"]`: {OAuth: spec.OAuth{Scopes: []string{"a", "b"}}, ReadOnlyTools: []string{"get"}},
+	} {
+		want.URL = "u"
+		config, err := Parse([]byte(`{"a": {"url": "u", ` + entry + `}}`))
+		if err != nil || !reflect.DeepEqual(config.Servers["a"], want) {
+			t.Errorf("%s: got %+v, %v", entry, config, err)
+		}
+	}
+}
+
 func lookupIn(values map[string]string) Lookup {
 	return func(name string) (string, error) {
 		if value, set := values[name]; set {
@@ -50,13 +66,13 @@ func TestExpand(t *testing.T) {
 		"CRM_TOKEN": "t", "A": "a", "B": "b", "EMPTY": "", "REGION": "eu", "AUTHOR": "me", "NESTED": "${A}",
 		"DATABASE": "postgres://me:pw@db/x", "SSH_KEY": keyFile,
 	})
-	server := Server{
+	server := spec.MCPServer{
 		Command: "x", Args: []string{"$A", "${UNSET:-d}${EMPTY:-e}${EMPTY}", "${NESTED}", "--api-key", "${B}", "${DATABASE}"},
 		Env:     map[string]string{"T": "${CRM_TOKEN}", "R": "${REGION}-${AUTHOR}", "F": "${SSH_KEY}"},
 		Headers: map[string]string{"Authorization": "Bearer ${A}"},
 	}
-	got, secrets, err := server.Expand(lookup)
-	want := Server{
+	got, secrets, err := Expand(server, lookup)
+	want := spec.MCPServer{
 		Command: "x", Args: []string{"$A", "de", "${A}", "--api-key", "b", "postgres://me:pw@db/x"},
 		Env:     map[string]string{"T": "t", "R": "eu-me", "F": keyFile},
 		Headers: map[string]string{"Authorization": "Bearer a"},
@@ -70,14 +86,14 @@ func TestExpand(t *testing.T) {
 	if server.Env["T"] != "${CRM_TOKEN}" || server.Args[4] != "${B}" {
 		t.Error("expanding changed the original")
 	}
-	if _, _, err := (Server{URL: "${UNSET}"}).Expand(lookup); err == nil {
+	if _, _, err := Expand(spec.MCPServer{URL: "${UNSET}"}, lookup); err == nil {
 		t.Error("a variable that is not set is no error")
 	}
 }
 
 func TestDescribeShowsAllButPasswords(t *testing.T) {
-	server := Server{Command: "sh", Args: []string{"-c", "a b"}, Env: map[string]string{"TOKEN": "hunter2", "KEY": "${K}", "NODE_OPTIONS": "--inspect"}}
-	if got, want := server.Describe(), `run sh -c "a b" with KEY=${K}, NODE_OPTIONS=--inspect, TOKEN=(not shown)`; got != want {
+	server := spec.MCPServer{Command: "sh", Args: []string{"-c", "a b"}, Env: map[string]string{"TOKEN": "hunter2", "KEY": "${K}", "NODE_OPTIONS": "--inspect"}}
+	if got, want := Describe(server), `run sh -c "a b" with KEY=${K}, NODE_OPTIONS=--inspect, TOKEN=(not shown)`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -89,8 +105,8 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		config, _ := Parse([]byte(text))
 		for _, server := range config.Servers {
-			_, _, err := server.Expand(func(name string) (string, error) {
-				if !slices.Contains(server.Variables(), name) {
+			_, _, err := Expand(server, func(name string) (string, error) {
+				if !slices.Contains(Variables(server), name) {
 					return "", errors.New(name + " was not listed")
 				}
 				return "${HIDDEN}", nil

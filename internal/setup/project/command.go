@@ -1,82 +1,50 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/corral/corral/internal/content/frontmatter"
 )
 
-const (
-	maxDescription = 1024 // characters; the rest is cut
-	maxDepth       = 4    // folders below commands
-)
+const maxDescription = 1024 // characters; the rest is cut
 
 // Command is a prompt that the person sends by name.
 type Command struct {
 	Name        string // without the slash
 	Description string // one line
 	text        string
+	arguments   []string // names for its words, in order
 }
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(ARGUMENTS|[1-9])\b`) })
-
-// Expand returns the prompt, with args for $ARGUMENTS and its words for $1 to $9.
-// If the prompt has no place for them, they follow it.
-func (c Command) Expand(args string) string {
-	args = strings.TrimSpace(args)
-	words, placed := strings.Fields(args), false
-	text := placeholder().ReplaceAllStringFunc(c.text, func(mark string) string {
-		if mark == "$ARGUMENTS" {
-			placed = true
-			return args
-		}
-		if index := int(mark[1] - '1'); index < len(words) {
-			placed = placed || index == len(words)-1
-			return words[index]
-		}
-		return mark
-	})
-	if !placed && args != "" {
-		text += "\n\nARGUMENTS: " + args
+// Match returns the index of the name that the person typed, or -1. An extension's
+// command needs no prefix if no other command has the rest of its name.
+func Match(names []string, typed string) int {
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, typed) }); i >= 0 {
+		return i
 	}
-	return text
+	hasRest := func(name string) bool {
+		_, rest, prefixed := strings.Cut(name, ":")
+		return prefixed && strings.EqualFold(rest, typed)
+	}
+	first := slices.IndexFunc(names, hasRest)
+	if first >= 0 && slices.ContainsFunc(names[first+1:], hasRest) {
+		return -1
+	}
+	return first
 }
 
-func (p *Project) addCommands(from *folder, place string) {
-	var walk func(names []string, prefix string, depth int)
-	walk = func(names []string, prefix string, depth int) {
-		for _, name := range names {
-			base := filepath.Base(name)
-			var err error
-			switch isDir := from.isDir(name); {
-			case isDir && depth == maxDepth:
-				err = errors.New("it is nested too deep")
-			case isDir:
-				walk(from.list(name), prefix+base+":", depth+1)
-			case isMarkdown(base) && from.isNew(name):
-				err = p.addCommand(from, name, prefix+strings.TrimSuffix(base, filepath.Ext(base)))
-			}
-			if err != nil {
-				from.leaveOut(name, err)
-			}
-		}
-	}
-	if isMarkdown(place) {
-		walk([]string{place}, "", 0)
-	} else {
-		walk(from.list(place), "", 0)
-	}
+func (p *Project) addCommands(from *folder, path string) {
+	from.eachMarkdown(path, func(file, name string) error { return p.addCommand(from, file, name) })
 }
 
 func (p *Project) addCommand(from *folder, file, name string) error {
 	text, err := from.read(file, "a command", func(inside string) bool {
-		return isMarkdown(inside) && isUnder(inside, "commands")
+		return isMarkdown(inside) && from.mayLinkTo(inside, "commands")
 	})
 	if err != nil {
 		return err
@@ -87,10 +55,6 @@ func (p *Project) addCommand(from *folder, file, name string) error {
 	}
 	if p.hasCommand(command.Name) {
 		return errors.New("another command has the same name")
-	}
-	if command.Description == "" {
-		first, _, _ := strings.Cut(command.text, "\n")
-		command.Description = oneLine(strings.TrimLeft(first, "# "))
 	}
 	p.Commands = append(p.Commands, command)
 	return nil
@@ -104,18 +68,34 @@ func newCommand(from *folder, name, text string) (command Command, header string
 	if strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
 		return command, "", errors.New("its name holds a space or a control character; rename it")
 	}
-	header, body, _ := frontmatter.Split(text)
+	header, body, err := splitHeader(text)
+	if err != nil {
+		return command, "", err
+	}
 	description, err := frontmatter.Field(header, "description")
 	if err != nil {
 		return command, "", err
 	}
-	if body = strings.TrimSpace(body); body == "" {
+	if body == "" {
 		return command, "", errors.New("it holds no instructions")
 	}
-	if from.prefix != "" {
-		body = strings.ReplaceAll(body, "${CLAUDE_PLUGIN_ROOT}", from.root)
+	arguments, _ := frontmatter.List(header, "arguments") // other tools keep other things under this key
+	return Command{Name: from.prefix + name, Description: oneLine(cmp.Or(description, firstLine(body))), text: from.fillIn(body), arguments: arguments}, header, nil
+}
+
+// splitHeader refuses front matter that never ends, since what it forbids would go unread.
+func splitHeader(text string) (header, body string, err error) {
+	header, body, found := frontmatter.Split(text)
+	body = strings.TrimSpace(body)
+	if !found && strings.HasPrefix(body, "---") {
+		return "", "", errors.New(`its description and other front matter must stand between two "---" lines`)
 	}
-	return Command{Name: from.prefix + name, Description: oneLine(description), text: body}, header, nil
+	return header, body, nil
+}
+
+func firstLine(body string) string {
+	first, _, _ := strings.Cut(body, "\n")
+	return strings.TrimLeft(first, "# ")
 }
 
 func isMarkdown(name string) bool { return strings.EqualFold(filepath.Ext(name), ".md") }

@@ -16,18 +16,21 @@ import (
 
 const (
 	maxFile    = 256 << 10 // bytes in one file
-	maxEntries = 1000      // files and folders looked at under skills and commands, for one project or plugin
+	maxEntries = 1000      // files and folders looked at under skills, commands and agents, for one project or plugin
+	maxDepth   = 4         // folders below commands or agents
 )
 
 // folder is a project or a plugin. Names are relative to it.
 type folder struct {
-	root     string // real
-	prefix   string // of its skills' and commands' names
-	hidden   func(path string) bool
-	personal string // a real folder from which nothing is read, or ""
-	entries  int
-	seen     map[string]bool // a plugin may name a place twice
-	warnings []string
+	root      string // real
+	prefix    string // of its skills' and commands' names
+	hidden    func(path string) bool
+	personal  string            // a real folder from which nothing is read, or ""
+	replacer  *strings.Replacer // nil for a project
+	entries   int
+	subagents int
+	seen      map[string]bool // a plugin may name a path twice
+	warnings  []string
 }
 
 func newFolder(root, prefix string, hidden func(string) bool) *folder {
@@ -41,7 +44,7 @@ func (f *folder) leaveOut(name string, why error) {
 	f.warnings = append(f.warnings, fmt.Sprintf("%s%s is left out: %v", f.prefix, filepath.ToSlash(name), why))
 }
 
-// resolve follows links, and refuses a place that is outside the folder, hidden, or linked
+// resolve follows links, and refuses a path that is outside the folder, hidden, or linked
 // to and not of the kind wanted.
 func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (string, error) {
 	resolved, err := filepath.EvalSymlinks(filepath.Join(f.root, name))
@@ -51,7 +54,7 @@ func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (st
 	inside, err := filepath.Rel(f.root, resolved)
 	switch {
 	case err != nil || !filepath.IsLocal(inside):
-		return "", errors.New("it links to a place outside its folder; copy it in to use it")
+		return "", errors.New("it links to somewhere outside its folder; copy it in to use it")
 	case f.hidden != nil && (f.hidden(resolved) || f.hidden(filepath.Join(f.root, name))):
 		return "", errors.New("it is, or links to, a denied path")
 	case pathname.Within(resolved, f.personal) && !pathname.Within(f.root, f.personal):
@@ -86,20 +89,20 @@ func (f *folder) named(dir, name string) []string {
 	return names
 }
 
-// list returns the names in a folder of skills or commands, less those that begin with a dot.
+// list returns the names in a folder of skills, commands or agents, less those that begin with a dot.
 func (f *folder) list(dir string) []string {
 	if _, err := os.Lstat(filepath.Join(f.root, dir)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	}
-	resolved, err := f.resolve(dir, "a folder of skills or commands", func(inside string) bool {
-		return isUnder(inside, "skills") || isUnder(inside, "commands")
+	resolved, err := f.resolve(dir, "a folder of skills, commands or agents", func(inside string) bool {
+		return isUnder(inside, "skills") || isUnder(inside, "commands") || f.mayLinkTo(inside, "agents")
 	})
 	var entries []os.DirEntry
 	if err == nil {
 		entries, err = os.ReadDir(resolved)
 	}
 	if f.entries += len(entries); f.entries > maxEntries {
-		err = fmt.Errorf("there are more than %d skills and commands", maxEntries)
+		err = fmt.Errorf("there are more than %d skills, commands and subagents", maxEntries)
 	}
 	if err != nil {
 		f.leaveOut(dir, err)
@@ -112,6 +115,44 @@ func (f *folder) list(dir string) []string {
 		}
 	}
 	return names
+}
+
+// eachMarkdown visits a Markdown file, or those below a folder, where git/log.md has the name git:log.
+func (f *folder) eachMarkdown(path string, visit func(file, name string) error) {
+	var walk func(files []string, prefix string, depth int)
+	walk = func(files []string, prefix string, depth int) {
+		for _, file := range files {
+			base := filepath.Base(file)
+			var err error
+			switch isDir := f.isDir(file); {
+			case isDir && depth == maxDepth:
+				err = errors.New("it is nested too deep")
+			case isDir:
+				walk(f.list(file), prefix+base+":", depth+1)
+			case isMarkdown(base) && f.isNew(file):
+				err = visit(file, prefix+strings.TrimSuffix(base, filepath.Ext(base)))
+			}
+			if err != nil {
+				f.leaveOut(file, err)
+			}
+		}
+	}
+	if isMarkdown(path) {
+		walk([]string{path}, "", 0)
+	} else {
+		walk(f.list(path), "", 0)
+	}
+}
+
+// mayLinkTo lets a plugin, all of whose files are its author's, link to any of them.
+func (f *folder) mayLinkTo(inside, kind string) bool { return f.prefix != "" || isUnder(inside, kind) }
+
+// fillIn replaces a plugin's placeholders.
+func (f *folder) fillIn(text string) string {
+	if f.replacer == nil {
+		return text
+	}
+	return f.replacer.Replace(text)
 }
 
 // isNew reports whether the name is met for the first time.

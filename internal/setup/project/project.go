@@ -1,13 +1,11 @@
-// Package project reads the instructions, skills and commands that a project folder and
-// its extensions hold. The folder may be a stranger's, so all of it is only text: nothing
-// is run, nothing is imported, and no link brings in a file of another kind.
+// Package project reads the instructions, skills, commands and subagents that a project
+// folder and its extensions hold. The folder may be a stranger's, so all of it is only
+// text: nothing is run, and nothing is read from outside the folder or from a denied path.
 package project
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -18,44 +16,56 @@ type Config struct {
 	Hidden  func(path string) bool // real paths in Root that the model must never see; may be nil
 }
 
-// Plugin is an extension's folder. Its skills and commands are named "Name:name".
+// Plugin is an extension's folder. Its skills, commands and subagents are named "Name:name".
 type Plugin struct {
 	Name, Dir string
-	// Further places, relative to Dir. Each is a folder of them, or a single one.
-	Skills, Commands []string
+	// Paths from Dir. Each is a folder of them, or a single one.
+	Skills, Commands, Subagents []string
+	// Replace holds pairs of what its texts say and what that means here.
+	Replace []string
 }
 
 // Project is what was found.
 type Project struct {
-	Instructions string // for the system prompt, each file under its name
+	Instructions string   // each file under its name
+	Imported     []string // real paths of the files that the instructions import
 	Skills       []Skill
 	Commands     []Command
+	Subagents    []Subagent
 }
 
 // Load reads everything once. What cannot be used is left out, with a warning.
 func Load(config Config) (*Project, []string) {
 	project := &Project{}
 	var warnings []string
-	read := func(from *folder, commands, skills []string) {
-		for _, place := range commands {
-			project.addCommands(from, place)
-		}
-		for _, place := range skills {
-			project.addSkills(from, place)
-		}
-		warnings = append(warnings, from.warnings...)
-	}
 	if config.Root != "" {
 		root := newFolder(config.Root, "", config.Hidden)
 		root.personal = personalFolder()
-		project.Instructions = instructions(root)
-		read(root, []string{filepath.Join(".claude", "commands")}, []string{filepath.Join(".claude", "skills")})
+		project.readInstructions(root)
+		project.addCommands(root, filepath.Join(".claude", "commands"))
+		project.addSkills(root, filepath.Join(".claude", "skills"))
+		project.addSubagents(root, filepath.Join(".claude", "agents"))
+		warnings = root.warnings
 	}
 	for _, plugin := range config.Plugins {
-		// A plugin lives in Corral's home, all of which is hidden.
-		read(newFolder(plugin.Dir, plugin.Name+":", nil), append([]string{"commands"}, plugin.Commands...), append([]string{"skills"}, plugin.Skills...))
+		warnings = append(warnings, project.addPlugin(plugin)...)
 	}
 	return project, warnings
+}
+
+func (p *Project) addPlugin(plugin Plugin) (warnings []string) {
+	from := newFolder(plugin.Dir, plugin.Name+":", nil) // it lives in Corral's home, all of which is hidden
+	from.replacer = strings.NewReplacer(append([]string{"${CLAUDE_PLUGIN_ROOT}", from.root}, plugin.Replace...)...)
+	for _, path := range plugin.Commands {
+		p.addCommands(from, path)
+	}
+	for _, path := range plugin.Skills {
+		p.addSkills(from, path)
+	}
+	for _, path := range plugin.Subagents {
+		p.addSubagents(from, path)
+	}
+	return from.warnings
 }
 
 // personalFolder returns the real path of the person's own Claude Code set-up, or "".
@@ -76,29 +86,4 @@ func (p *Project) SkillDirs() []string {
 		dirs[i] = skill.Dir
 	}
 	return dirs
-}
-
-// instructions joins the instruction files. One that links to another, or repeats it, counts once.
-func instructions(root *folder) string {
-	names := slices.Concat(root.named(".", "CLAUDE.md"), root.named(".claude", "CLAUDE.md"), root.named(".", "AGENTS.md"))
-	var texts, parts []string
-	for _, name := range names {
-		text, err := root.read(name, "an instruction file", isInstructions)
-		if text = strings.TrimSpace(text); err != nil {
-			root.leaveOut(name, err)
-		} else if text != "" && !slices.Contains(texts, text) {
-			texts = append(texts, text)
-			parts = append(parts, fmt.Sprintf("From the project's %s:\n\n%s", filepath.ToSlash(name), text))
-		}
-	}
-	return strings.Join(parts, "\n\n")
-}
-
-// isInstructions knows the names under which agents of any make look for instructions.
-func isInstructions(inside string) bool {
-	switch strings.ToLower(filepath.Base(inside)) {
-	case "claude.md", "agents.md", "gemini.md", "copilot-instructions.md":
-		return true
-	}
-	return false
 }

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/corral/corral/spec"
 )
 
 type files = map[string]string
@@ -53,12 +56,51 @@ func TestInstructions(t *testing.T) {
 		"copied":        {"CLAUDE.md": "Use verse.\nRhyme.", "AGENTS.md": "Use verse.\nRhyme.\n"},
 		"saved on a PC": {"Agents.MD": "\ufeffUse verse.\r\nRhyme.\r\n"},
 		"in .claude":    {".claude/CLAUDE.md": "Use verse.\nRhyme."},
-		"an import":     {"CLAUDE.md": "Use verse.\nRhyme. @notes.md", "notes.md": "CANARY"},
+		"imported":      {"CLAUDE.md": "See @docs/a.md, @AGENTS.md.", "docs/a.md": "@../CLAUDE.md\n@b\\ c.txt", "docs/b c.txt": "Use verse.\nRhyme.", "AGENTS.md": "Hi."},
+		"mentioned":     {"CLAUDE.md": "Use verse.\nRhyme. `see @a.md` me@a.md @types/node @sub\n```\n@a.md\n```", "a.md": "CANARY", "sub/a.md": "CANARY"},
 	} {
 		project, warnings := load(t, tree)
 		if text := project.Instructions; strings.Count(text, "\nUse verse.\nRhyme.") != 1 || strings.Contains(text, "CANARY") || warnings != "" {
 			t.Errorf("%s: %q, warnings %q", name, text, warnings)
 		}
+	}
+}
+
+func TestWhatCannotBeImported(t *testing.T) {
+	for written, warning := range map[string]string{
+		"../x.md": "inside the project", "~/x.md": "inside the project", "out.md": "outside", ".env": "denied", "env.md": "denied",
+		".git/config": "credentials", "git.md": "credentials", "gone.md": "no such file", "1.md": "5 deep",
+	} {
+		project, warnings := load(t, files{
+			"CLAUDE.md": "@" + written, "../x.md": "CANARY", "out.md": "-> ../x.md", ".env": "CANARY", "env.md": "-> .env", ".git/config": "CANARY",
+			"git.md": "-> .git/config", "1.md": "@2.md", "2.md": "@3.md", "3.md": "@4.md", "4.md": "@5.md", "5.md": "@6.md", "6.md": "CANARY",
+		})
+		if strings.Contains(project.Instructions, "CANARY") || !strings.Contains(warnings, warning) {
+			t.Errorf("%s: got %q, warnings %q", written, project.Instructions, warnings)
+		}
+	}
+}
+
+func TestSubagents(t *testing.T) {
+	root := lay(t, files{
+		".claude/agents/a.md":      "---\r\nname: reviewer\r\ndescription: Use when: asked\r\ntools: Read, bash, Agent, Grep(docs/**)\r\nmaxTurns: 3\r\n---\r\nReview.\r\n",
+		".claude/agents/deep/b.md": "---\ndisallowedTools:\n- Write\n- Edit(src/**)\n---\n# Looks\nLook.",
+		".claude/agents/c.md":      "---\ndescription: Talks.\ntools: []\n---\n",
+		".claude/agents/README.md": "Not one.",
+		".claude/agents/open.md":   "---\ntools: Read\nNever closed.",
+		".claude/agents/fake.md":   "---\nname: kit:d\n---\n",
+		"../kit/d.md":              "---\ndescription: Finds.\ntools: mcp__plugin_kit_crm__find\n---\nSee ${CLAUDE_PLUGIN_ROOT}",
+	})
+	kit := filepath.Join(root, "../kit")
+	project, warnings := Load(Config{Root: root, Plugins: []Plugin{{Name: "kit", Dir: kit, Subagents: []string{"d.md"}, Replace: []string{"plugin_kit_", ""}}}})
+	want := []Subagent{
+		{Name: "reviewer", Requested: []string{"Read"}, Refused: []string{"bash", "Agent", "Grep(docs/**)"}, Subagent: spec.Subagent{Description: "Use when: asked", Prompt: "Review.", MaxTurns: 3}},
+		{Name: "c", Subagent: spec.Subagent{Description: "Talks."}},
+		{Name: "b", Requested: []string{"*"}, Declined: []string{"Write", "Edit"}, Subagent: spec.Subagent{Description: "Looks", Prompt: "# Looks\nLook."}},
+		{Name: "kit:d", Requested: []string{"mcp__crm__find"}, Subagent: spec.Subagent{Description: "Finds.", Prompt: "See " + kit}},
+	}
+	if !reflect.DeepEqual(project.Subagents, want) || len(warnings) != 2 {
+		t.Errorf("got %+v, warnings %q", project.Subagents, warnings)
 	}
 }
 
@@ -87,7 +129,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 		{"not valid YAML", files{".claude/skills/a/SKILL.md": "---\ndescription: 'CANARY\n---\nx"}},
 		{"not valid YAML", files{".claude/skills/a/SKILL.md": "---\nname: [a\ndescription: CANARY\n---\nx"}},
 		{"not a command", files{".claude/commands/a.md": "-> ../../pay.md", "pay.md": secret}},
-		{"not a folder of skills or commands", files{".claude/commands/a": "-> ../../pay", "pay/b.md": secret}},
+		{"not a folder of skills, commands", files{".claude/commands/a": "-> ../../pay", "pay/b.md": secret}},
 		{"too deep", files{".claude/commands/again": "-> ."}},
 		{"control character", files{".claude/commands/a b.md": secret}},
 	} {
@@ -112,7 +154,7 @@ func TestSkillsAndCommands(t *testing.T) {
 	root := lay(t, files{
 		".claude/skills/README.md":       "About.",
 		".claude/skills/broken/x":        "",
-		".claude/skills/pc/skill.md":     "\ufeff---\r\nargument-hint: [a] [b]\r\ndescription: Use when: always\r\nuser-invocable: false # quiet\r\n---\r\nGo.\r\n",
+		".claude/skills/pc/skill.md":     "\ufeff---\r\nargument-hint: [a] [b]\r\ndescription: Use when: always\r\nuser-invocable: no # quiet\r\ndisable-model-invocation: Yes\r\n---\r\nGo.\r\n",
 		".claude/skills/shared":          "-> ../../.agents/skills/shared",
 		".agents/skills/shared/SKILL.md": tides,
 		".claude/commands/git/log.MD":    "# Show the log\nNow.",
@@ -120,7 +162,7 @@ func TestSkillsAndCommands(t *testing.T) {
 		"../kit/commands/go.md":          "---\ndescription: Goes\n---\nSee ${CLAUDE_PLUGIN_ROOT}",
 	})
 	kit := filepath.Join(root, "../kit")
-	project, warnings := Load(Config{Root: root, Plugins: []Plugin{{Name: "kit", Dir: kit}}})
+	project, warnings := Load(Config{Root: root, Plugins: []Plugin{{Name: "kit", Dir: kit, Skills: []string{"skills"}, Commands: []string{"commands"}}}})
 	var got []string
 	for _, skill := range project.Skills {
 		got = append(got, skill.Name+"="+skill.Description)
@@ -130,7 +172,7 @@ func TestSkillsAndCommands(t *testing.T) {
 	}
 	want := []string{"pc=Use when: always", "shared=Tide tables", "kit:tides=Tide tables",
 		"/git:log=Show the log", "/shared=Tide tables", "/kit:go=Goes", "/kit:tides=Tide tables"}
-	if !slices.Equal(got, want) || len(warnings) != 1 {
+	if !slices.Equal(got, want) || len(warnings) != 1 || !project.Skills[0].Manual {
 		t.Fatalf("got %q, warnings %q", got, warnings)
 	}
 	if dirs := project.SkillDirs(); dirs[1] != filepath.Join(root, ".agents/skills/shared") {
@@ -173,9 +215,25 @@ func TestExpand(t *testing.T) {
 		{"Greet $1.", "a b", "Greet a.\n\nARGUMENTS: a b"},
 		{"Review.", "x.go", "Review.\n\nARGUMENTS: x.go"},
 		{"Review.", "", "Review."},
+		{"$0|$1|$2|$3", `"a b" 'c d' don't`, "a b|c d|don't|$3"},
+		{"$ARGUMENTS[1]-$ARGUMENTS[0]-$1-x", "a b", "b-a-b-x"},
+		{`\$1 and $HOME for $1`, "a", "$1 and $HOME for a"},
 	} {
 		if got := (Command{text: c.text}).Expand(c.args); got != c.want {
 			t.Errorf("%q with %q gave %q", c.text, c.args, got)
+		}
+	}
+	named := Command{text: "Fix $issue-$to-branch ($issues) $note.", arguments: []string{"issue", "to-branch", "note"}}
+	if got := named.Expand("7 main"); got != "Fix 7-main ($issues) ." {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestMatch(t *testing.T) {
+	names := []string{"a:go", "go", "a:Fix", "a:log", "b:log"}
+	for typed, want := range map[string]int{"GO": 1, "fix": 2, "b:log": 4, "log": -1, "": -1} {
+		if got := Match(names, typed); got != want {
+			t.Errorf("%q matches %d, want %d", typed, got, want)
 		}
 	}
 }

@@ -18,10 +18,10 @@ type Skill struct {
 	Manual    bool   // only the person starts it, as a command
 }
 
-func (p *Project) addSkills(from *folder, place string) {
-	names := []string{place}
-	if filepath.Base(place) == "skills" || len(from.named(place, "SKILL.md")) == 0 {
-		names = from.list(place)
+func (p *Project) addSkills(from *folder, path string) {
+	names := []string{path}
+	if filepath.Base(path) == "skills" || len(from.named(path, "SKILL.md")) == 0 {
+		names = from.list(path)
 	}
 	for _, name := range names {
 		if !from.isNew(name) || !from.isDir(name) && filepath.Ext(name) != "" {
@@ -33,7 +33,7 @@ func (p *Project) addSkills(from *folder, place string) {
 			continue
 		}
 		p.Skills = append(p.Skills, skill)
-		if !says(header, "user-invocable", "false") && !p.hasCommand(skill.Name) {
+		if frontmatter.Bool(header, "user-invocable", true) && !p.hasCommand(skill.Name) {
 			p.Commands = append(p.Commands, skill.Command)
 		}
 	}
@@ -63,23 +63,13 @@ func readSkill(from *folder, name string) (skill Skill, header string, err error
 	if skill.Command, header, err = newCommand(from, name, text); err != nil {
 		return skill, "", err
 	}
-	if skill.Description == "" {
-		return skill, "", errors.New(`its SKILL.md must begin with a "description:" between two "---" lines`)
-	}
 	alias, err := frontmatter.Field(header, "name")
 	if err != nil {
 		return skill, "", err
 	}
 	skill.Alias = from.prefix + cmp.Or(alias, name)
 	skill.File = filepath.Join(skill.Dir, filepath.Base(files[0]))
-	skill.Manual = says(header, "disable-model-invocation", "true")
+	skill.Manual = frontmatter.Bool(header, "disable-model-invocation", false)
 	skill.text = fmt.Sprintf("This skill's files are in %s\n\n%s", skill.Dir, strings.ReplaceAll(skill.text, "${CLAUDE_SKILL_DIR}", skill.Dir))
 	return skill, header, nil
-}
-
-// says reports whether the header gives the key this word, which a comment may follow.
-func says(header, key, word string) bool {
-	value, _ := frontmatter.Field(header, key)
-	value, _, _ = strings.Cut(value, " #")
-	return strings.EqualFold(value, word)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/setup/extension"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/spec"
 )
 
 // projectVariable is how Claude Code's files name the project folder.
@@ -20,24 +21,17 @@ const projectVariable = "CLAUDE_PROJECT_DIR"
 
 // Config is what an agent and its place say of servers.
 type Config struct {
-	Declared     map[string]Declared
+	Declared     map[string]spec.MCPServer
 	ReadsProject bool // its .mcp.json counts
 	Extensions   extension.Store
 	Ledger       *trust.Ledger
+	AgentDir     string // holds the sign-ins
 	Lookup       func(variable string) (string, bool)
 	Path         func(name string) string // makes a path of the agent file absolute
 
 	Sandbox sandbox.Level
 	// Hosts and Toolchains are the shell's, which a declared server in the sandbox shares.
 	Hosts, Toolchains []string
-}
-
-// Declared is a server of the agent file or of the project's .mcp.json. Trust in it is a hash of its JSON.
-type Declared struct {
-	mcpconfig.Server
-	Sandbox       bool     `json:"sandbox,omitempty"`
-	Tools         []string `json:"tools,omitzero"`
-	ReadOnlyTools []string `json:"readOnlyTools,omitempty"`
 }
 
 // ownVariable serves the servers that the agent's owner declared.
@@ -63,8 +57,8 @@ func (c *Config) sharedVariable(name string) (string, error) {
 	return value, err
 }
 
-// place gives an expanded server its folder, and expands ~ in its command.
-func (c *Config) place(server mcpconfig.Server) mcpconfig.Server {
+// withPaths gives an expanded server its folder, and expands ~ in its command.
+func (c *Config) withPaths(server spec.MCPServer) spec.MCPServer {
 	if strings.HasPrefix(server.Command, "~/") {
 		server.Command = c.Path(server.Command)
 	}
@@ -73,14 +67,14 @@ func (c *Config) place(server mcpconfig.Server) mcpconfig.Server {
 }
 
 // namedFiles returns the files that a server's command names, as far as its variables are known.
-func (c *Config) namedFiles(server mcpconfig.Server, lookup mcpconfig.Lookup) []string {
+func (c *Config) namedFiles(server spec.MCPServer, lookup mcpconfig.Lookup) []string {
 	if server.Command == "" {
 		return nil
 	}
-	server, _, _ = server.Expand(lookup)
-	server = c.place(server)
+	server, _, _ = mcpconfig.Expand(server, lookup)
+	server = c.withPaths(server)
 	args := append([]string{server.Command}, server.Args...)
-	return trust.Command{Dir: server.Cwd, Args: args, Env: server.Env}.Named()
+	return trust.Command{Dir: server.Cwd, Args: args, Env: server.Env}.Files()
 }
 
 // projectServers reads the project's .mcp.json, if the agent takes the project's settings.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/setup/extension"
 	"github.com/corral/corral/internal/setup/project"
@@ -29,10 +28,9 @@ func (p *Plan) addExtensions(of extension.Scope) {
 			p.warn("The %s's extension %s is off: %v.", of, installed.Name, err)
 			p.Secrets = append(p.Secrets, installed.Secrets()...)
 		}
+		// This keeps the names of the servers that are off. Those that are on came first.
 		if of == extension.ForAgent {
-			for _, name := range installed.Grants.Servers {
-				p.taken = append(p.taken, claim{name, "the extension " + installed.Name})
-			}
+			p.taken = append(p.taken, installed.Claims(nil)...)
 		}
 	}
 }
@@ -57,21 +55,20 @@ func (p *Plan) addExtension(installed extension.Extension) error {
 		return err
 	}
 	p.Secrets, p.Warnings = append(p.Secrets, launch.Secrets...), append(p.Warnings, launch.Warnings...)
-	p.Plugins, p.Subagents = append(p.Plugins, launch.Texts()), append(p.Subagents, launch.Subagents...)
+	p.Plugins = append(p.Plugins, installed.Texts(launch.Plugin))
 	if len(launch.Ready) > 0 {
 		p.writable = slices.Concat(p.writable, []string{installed.DataDir()}, launch.Reach.WriteDirs)
 	}
-	for _, name := range slices.Sorted(maps.Keys(launch.Ready)) {
+	for _, own := range slices.Sorted(maps.Keys(launch.Ready)) {
 		p.add(planned{
 			Server: mcp.Server{
-				Name: name, Origin: tool.Extension, ReadOnlyTools: installed.Grants.ReadOnlyTools,
-				Pin: func(hashes map[string]string) (map[string]string, error) { return installed.Pin(name, hashes) },
+				MCPServer: launch.Ready[own], Name: installed.ServerName(own), Origin: tool.Extension, Owner: "the extension " + installed.Name,
+				Pin: func(hashes map[string]string) (map[string]string, error) { return installed.Pin(own, hashes) },
 			},
-			owner: "the extension " + installed.Name,
-			confine: func(_ *scope.Scope, folders scope.Config) (sandbox.Confinement, error) {
-				return c.confineExtension(installed, launch.Reach, folders)
+			confine: func(server *mcp.Server, _ *scope.Scope, folders scope.Config) error {
+				return c.confineExtension(server, installed, launch.Reach, folders)
 			},
-		}, launch.Ready[name])
+		}, launch.Identity(own))
 	}
 	return nil
 }

@@ -13,30 +13,30 @@ import (
 	"github.com/corral/corral/internal/setup/project"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/mcp"
+	"github.com/corral/corral/spec"
 )
+
+// AgentOwner is the Owner of a server that the agent file declares.
+const AgentOwner = "the agent"
 
 // Plan is what servers and extensions bring to a session.
 type Plan struct {
-	Secrets   []redact.Secret
-	Control   []string // files that servers' commands name
-	Plugins   []project.Plugin
-	Subagents []extension.Subagent
-	Warnings  []string
+	Secrets  []redact.Secret
+	Control  []string // files that servers' commands name
+	Plugins  []project.Plugin
+	Warnings []string
 
-	config   *Config
-	planned  []planned
-	taken    []claim
+	config  *Config
+	planned []planned
+	// taken keeps a name for its owner even while the server is off, since the agent's rules for it still hold.
+	taken    []extension.Claim
 	writable []string // by extensions' servers
 }
-
-// claim keeps a server's name for its owner even while the server is off, since the agent's rules for it still hold.
-type claim struct{ name, owner string }
 
 // planned is a server that waits for the agent's scope, which cannot be made before the plan.
 type planned struct {
 	mcp.Server
-	owner   string
-	confine func(agent *scope.Scope, folders scope.Config) (sandbox.Confinement, error) // nil: unconfined
+	confine func(server *mcp.Server, agent *scope.Scope, folders scope.Config) error // nil: unconfined
 }
 
 // Plan reads and checks the servers and extensions. What cannot be used is left off
@@ -44,7 +44,8 @@ type planned struct {
 func (c *Config) Plan() *Plan {
 	p := &Plan{config: c}
 	for _, name := range slices.Sorted(maps.Keys(c.Declared)) {
-		p.addDeclared(name, c.Declared[name])
+		p.Control = append(p.Control, c.namedFiles(c.Declared[name], c.ownVariable)...)
+		p.addDeclared(AgentOwner, name, c.Declared[name], c.ownVariable)
 	}
 	p.addExtensions(extension.ForAgent)
 	if err := p.addProjectServers(); err != nil {
@@ -56,20 +57,6 @@ func (c *Config) Plan() *Plan {
 
 func (p *Plan) warn(format string, args ...any) {
 	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
-}
-
-func (p *Plan) addDeclared(name string, declared Declared) {
-	c := p.config
-	named := c.namedFiles(declared.Server, c.ownVariable)
-	p.Control = append(p.Control, named...)
-	server := planned{owner: "the agent"}
-	server.Server = mcp.Server{Name: name, Origin: tool.Server, Tools: declared.Tools, ReadOnlyTools: declared.ReadOnlyTools}
-	if declared.Sandbox {
-		server.confine = func(agent *scope.Scope, _ scope.Config) (sandbox.Confinement, error) {
-			return c.confineDeclared(agent, named)
-		}
-	}
-	p.expand(server, declared.Server, c.ownVariable)
 }
 
 func (p *Plan) addProjectServers() error {
@@ -92,36 +79,46 @@ func (p *Plan) addProjectServers() error {
 		p.warn("In the project's %s, %s.", mcpconfig.FileName, note)
 	}
 	for _, name := range file.Names() {
-		server := planned{Server: mcp.Server{Name: name, Origin: tool.Server}, owner: "the project's " + mcpconfig.FileName}
-		p.expand(server, file.Servers[name], c.sharedVariable)
+		p.addDeclared("the project's "+mcpconfig.FileName, name, file.Servers[name], c.sharedVariable)
 	}
 	return nil
 }
 
-func (p *Plan) expand(server planned, written mcpconfig.Server, lookup mcpconfig.Lookup) {
-	expanded, secrets, err := written.Expand(lookup)
+// addDeclared adds a server of the agent file or of the project's .mcp.json.
+func (p *Plan) addDeclared(owner, name string, written spec.MCPServer, lookup mcpconfig.Lookup) {
+	c := p.config
+	expanded, secrets, err := mcpconfig.Expand(written, lookup)
 	p.Secrets = append(p.Secrets, secrets...)
+	server := planned{Server: mcp.Server{MCPServer: c.withPaths(expanded), Name: name, Origin: tool.Server, Owner: owner}}
 	if err != nil {
 		p.leaveOff(server, err)
-		p.taken = append(p.taken, claim{server.Name, server.owner})
+		p.taken = append(p.taken, extension.Claim{Name: name, Owner: owner})
 		return
 	}
-	p.add(server, p.config.place(expanded))
+	if written.Sandbox {
+		server.confine = func(server *mcp.Server, agent *scope.Scope, _ scope.Config) error {
+			return c.confineDeclared(server, agent, c.namedFiles(written, lookup))
+		}
+	}
+	p.add(server, mcpconfig.Identity(written))
 }
 
 func (p *Plan) leaveOff(server planned, reason error) {
-	p.warn("The server %s of %s is off: %v.", server.Name, server.owner, reason)
+	p.warn("The server %s of %s is off: %v.", server.Name, server.Owner, reason)
 }
 
-func (p *Plan) add(server planned, ready mcpconfig.Server) {
-	if i := slices.IndexFunc(p.taken, func(other claim) bool { return mcp.Clash(other.name, server.Name) }); i >= 0 {
-		p.leaveOff(server, fmt.Errorf("its name clashes with the server %s of %s", p.taken[i].name, p.taken[i].owner))
-		return
+// add plans a server unless its name is taken. If it is taken by the very same server, that one serves for both.
+func (p *Plan) add(server planned, identity string) {
+	claim := extension.Claim{Name: server.Name, Owner: server.Owner, Identity: identity}
+	i := slices.IndexFunc(p.taken, func(other extension.Claim) bool { return mcp.Clash(other.Name, claim.Name) })
+	switch {
+	case i < 0:
+		server.AgentDir = p.config.AgentDir
+		p.taken, p.planned = append(p.taken, claim), append(p.planned, server)
+	case !claim.Shares(p.taken[i]):
+		p.leaveOff(server, fmt.Errorf("its name clashes with the server %s of %s; rename one (an extension's with `corral extension config --rename-server`)",
+			p.taken[i].Name, p.taken[i].Owner))
 	}
-	p.taken = append(p.taken, claim{server.Name, server.owner})
-	server.Command, server.Args, server.Env, server.Dir = ready.Command, ready.Args, ready.Env, ready.Cwd
-	server.URL, server.Headers = ready.URL, ready.Headers
-	p.planned = append(p.planned, server)
 }
 
 // Servers returns the servers to start, given the agent's scope and what it was made from. It may add warnings.
@@ -130,13 +127,15 @@ func (p *Plan) Servers(agent *scope.Scope, folders scope.Config) []mcp.Server {
 	for _, server := range p.planned {
 		server.Confinement = sandbox.Confinement{Level: sandbox.Off}
 		if server.confine != nil && server.Command != "" {
-			var err error
-			if server.Confinement, err = server.confine(agent, folders); err != nil {
+			if err := server.confine(&server.Server, agent, folders); err != nil {
 				p.leaveOff(server, err)
 				continue
 			}
 			if level := server.Confinement.Level; level != sandbox.Full {
-				p.warn("The server %s of %s cannot have the full sandbox here. %s", server.Name, server.owner, sandbox.Gaps(level))
+				p.warn("The server %s of %s cannot have the full sandbox here. %s", server.Name, server.Owner, sandbox.Gaps(level))
+			}
+			if server.Confinement.Level == sandbox.Off {
+				server.SandboxAdvice = ""
 			}
 		}
 		servers = append(servers, server.Server)

@@ -11,6 +11,7 @@ import (
 	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/spec"
 )
 
 // AgentPowers returns what a found agent file asks for with its servers, and with its name alone.
@@ -46,11 +47,7 @@ func (c *Config) OptionalPowers() (powers []trust.Power, warnings []string) {
 }
 
 func (c *Config) projectPowers(file mcpconfig.Config) ([]trust.Power, error) {
-	servers := map[string]Declared{}
-	for name, server := range file.Servers {
-		servers[name] = Declared{Server: server}
-	}
-	powers, err := c.serverPowers(mcpconfig.FileName+"'s server ", servers)
+	powers, err := c.serverPowers(mcpconfig.FileName+"'s server ", file.Servers)
 	if err != nil || len(powers) == 0 {
 		return nil, err
 	}
@@ -60,34 +57,36 @@ func (c *Config) projectPowers(file mcpconfig.Config) ([]trust.Power, error) {
 }
 
 // serverPowers returns the powers to start each server, and to give it the project's files that it names.
-func (c *Config) serverPowers(kind string, servers map[string]Declared) ([]trust.Power, error) {
+func (c *Config) serverPowers(kind string, servers map[string]spec.MCPServer) ([]trust.Power, error) {
 	// A session's own variables are unknown to `corral trust`, which could never accept a file that they name.
 	anySession := *c
 	anySession.Lookup = os.LookupEnv
 	var powers []trust.Power
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		title, server := kind+name, servers[name]
-		files, err := c.Ledger.Project.Files(title, c.namedFiles(server.Server, anySession.ownVariable))
+		files, err := c.Ledger.Project.Files(title, c.namedFiles(server, anySession.ownVariable))
 		if err != nil {
 			return nil, err
 		}
-		powers = append(append(powers, server.power(title)), files...)
+		powers = append(append(powers, serverPower(title, server)), files...)
 	}
 	return powers, nil
 }
 
-func (d Declared) power(title string) trust.Power {
-	text := d.Describe() + ", as " + title
-	if d.Command != "" && !d.Sandbox {
+// serverPower hashes the declaration's JSON. The hash is stored, so its keys must keep their order.
+func serverPower(title string, server spec.MCPServer) trust.Power {
+	text := mcpconfig.Describe(server) + ", as " + title
+	if server.Command != "" && !server.Sandbox {
 		text += ", with all your rights"
 	}
-	if d.Tools != nil {
-		text += "; only its tools " + strings.Join(d.Tools, ", ")
+	if server.Tools != nil {
+		text += "; only its tools " + strings.Join(server.Tools, ", ")
 	}
-	if len(d.ReadOnlyTools) > 0 {
-		text += "; counted as read-only: " + strings.Join(d.ReadOnlyTools, ", ")
+	if len(server.ReadOnlyTools) > 0 {
+		text += "; counted as read-only: " + strings.Join(server.ReadOnlyTools, ", ")
 	}
-	facts, _ := json.Marshal(d) // strings, and lists and maps of them
+	server.StartTimeout = 0          // it grants nothing
+	facts, _ := json.Marshal(server) // a spec is plain data
 	power := trust.NewPower(title, text, string(facts))
 	power.Brief = "use " + title // people write keys into command lines and addresses
 	return power

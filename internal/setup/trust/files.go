@@ -15,8 +15,9 @@ import (
 // maxNamedFile is the size of the largest file that a server's command may name and be trusted.
 const maxNamedFile = 1 << 30
 
-// Files returns, for each of the paths that is a file of the project, the power to give it as it is now to a user, such as a server.
-func (p Project) Files(user string, paths []string) ([]Power, error) {
+// Files returns a power for each of a server's files that is in the project. It covers the file's
+// content or, for a link to outside, its target.
+func (p Project) Files(server string, paths []string) ([]Power, error) {
 	var powers []Power
 	for _, path := range paths {
 		target, err := scope.Real(path)
@@ -25,11 +26,12 @@ func (p Project) Files(user string, paths []string) ([]Power, error) {
 		}
 		name, inside := p.Name(path)
 		if !inside {
-			if name, inside = p.Name(target); !inside {
-				continue
-			}
+			name, inside = p.Name(target)
 		}
-		subject, text := user+": file "+name, fmt.Sprintf("give %s the file %s", user, name)
+		if !inside {
+			continue
+		}
+		subject, text := server+": file "+name, fmt.Sprintf("give %s the file %s", server, name)
 		if !p.Holds(target) {
 			powers = append(powers, NewPower(subject, text+", which is a link to "+target, target))
 			continue

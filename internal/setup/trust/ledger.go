@@ -16,14 +16,16 @@ const maxPowersNamed = 8
 type Ledger struct {
 	Store
 	UserHome string
-	// Found is set if the agent file is one that nobody has vouched for. Only then do Approvals and Limits count.
+	// Found is set if the agent file was found in the folder, and not named by the person or the host.
+	// Only then do Approvals and Limits count.
 	Found bool
-	// Approvals go with any other power. Alone, they would approve nothing.
+	// Approvals let commands or servers' tools run unasked. They need acceptance only if some other
+	// power is asked for, since without one the agent has no such tool.
 	Approvals []Power
-	// Limits narrow the agent's powers. Adding one asks nothing; taking one away does.
+	// Limits are the agent file's restrictions. Adding one needs no acceptance, but removing one does.
 	Limits []string
 
-	record *Record // read only once something is asked
+	record *Record // read at first need
 }
 
 func (l *Ledger) accepted() (Record, error) {
@@ -59,7 +61,7 @@ func (l *Ledger) Unaccepted(powers []Power) ([]string, error) {
 	return missing, nil
 }
 
-// Require is Unaccepted for a part that can be left off.
+// Require returns an error unless the powers are accepted. It is worded for a server or an extension that stays off.
 func (l *Ledger) Require(powers []Power) error {
 	missing, err := l.Unaccepted(powers)
 	if len(missing) > 0 {
@@ -68,7 +70,7 @@ func (l *Ledger) Require(powers []Power) error {
 	return err
 }
 
-// lifted words, as powers, the limits that were accepted with a found agent file and are no longer in it.
+// lifted describes the limits that were accepted with a found agent file and are no longer in it.
 func (l *Ledger) lifted(record Record) []string {
 	if !l.Found {
 		return nil
@@ -108,7 +110,8 @@ func (l *Ledger) Review(powers []Power) (*Review, error) {
 	r := &Review{ledger: l}
 	var lifted []string
 	if len(powers) > 0 {
-		r.shown, lifted = Record{Powers: slices.Concat(powers, l.Approvals), Limits: l.Limits}, l.lifted(record)
+		r.shown = Record{Powers: slices.Concat(powers, l.Approvals), Limits: l.Limits}
+		lifted = l.lifted(record)
 	}
 	accepted, seen := record.BySubject(), map[string]bool{}
 	for _, power := range r.shown.Powers {
@@ -133,7 +136,8 @@ func (l *Ledger) Review(powers []Power) (*Review, error) {
 	return r, nil
 }
 
-// Accept accepts the powers as they were shown. A review that left out the agent file keeps what was accepted for it.
+// Accept accepts the powers as they were shown. The review of a vouched agent file does not show
+// that file's powers, so it only adds to the record.
 func (r *Review) Accept() error {
 	if r.ledger.Found {
 		return r.ledger.Replace(r.shown)

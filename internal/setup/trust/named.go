@@ -10,8 +10,8 @@ import (
 	"unicode"
 )
 
-// maxMoves is how many of a command's changes of folder are followed.
-const maxMoves = 8
+// maxFolderChanges is how many of a command's changes of folder, such as cd, are followed.
+const maxFolderChanges = 8
 
 // Command is how a server is started.
 type Command struct {
@@ -20,16 +20,18 @@ type Command struct {
 	Env  map[string]string
 }
 
-// Named returns the absolute paths of the files that the command names. Scripts are
+// Files returns the absolute paths of the files that the command names. Scripts are
 // listed even if they are missing, since whoever wrote one would have it run.
-func (c Command) Named() []string {
+func (c Command) Files() []string {
 	var paths []string
 	names := c.names()
 	for i, dir := range c.folders() {
 		for name, evenIfMissing := range names {
-			path := from(dir, name)
+			path := absolute(dir, name)
 			info, err := os.Stat(path)
-			if err == nil && info.Mode().IsRegular() && !isData(path) || i == 0 && evenIfMissing && errors.Is(err, fs.ErrNotExist) {
+			isCode := err == nil && info.Mode().IsRegular() && !isData(path)
+			isMissingScript := i == 0 && evenIfMissing && errors.Is(err, fs.ErrNotExist)
+			if isCode || isMissingScript {
 				paths = append(paths, path)
 			}
 		}
@@ -38,7 +40,7 @@ func (c Command) Named() []string {
 	return slices.Compact(paths)
 }
 
-// names returns whatever could be the name of a file, and whether it counts even if there is none.
+// names returns each word that could name a file. Its value is true if it counts even when the file is missing.
 func (c Command) names() map[string]bool {
 	names := map[string]bool{}
 	add := func(evenIfMissing bool, more ...string) {
@@ -68,28 +70,28 @@ func (c Command) names() map[string]bool {
 	return names
 }
 
-// folders returns where the names may start: at Dir, and wherever the command moves to,
+// folders returns where relative names may start: at Dir, and in each folder that the command changes to,
 // as in "cd tools && node server.js" and "uv --directory tools run server.py".
 func (c Command) folders() []string {
 	dirs := []string{c.Dir}
-	moves := []string{"cd", "-C", "--directory", "--project", "--prefix", "--cwd", "--dir"}
+	changesFolder := []string{"cd", "-C", "--directory", "--project", "--prefix", "--cwd", "--dir"}
 	previous := ""
 	for _, arg := range c.Args {
 		// The whole argument may be a name with spaces.
-		if slices.Contains(moves, previous) {
-			dirs, previous = append(dirs, from(c.Dir, arg)), ""
+		if slices.Contains(changesFolder, previous) {
+			dirs, previous = append(dirs, absolute(c.Dir, arg)), ""
 		}
 		for _, word := range strings.FieldsFunc(arg, isSeparator) {
-			if slices.Contains(moves, previous) {
-				dirs = append(dirs, from(c.Dir, word))
+			if slices.Contains(changesFolder, previous) {
+				dirs = append(dirs, absolute(c.Dir, word))
 			}
 			previous = word
 		}
 	}
-	return dirs[:min(len(dirs), 1+maxMoves)]
+	return dirs[:min(len(dirs), 1+maxFolderChanges)]
 }
 
-func from(dir, name string) string {
+func absolute(dir, name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
 	}
@@ -143,7 +145,7 @@ func isScript(name string) bool {
 	return hasExtension(name, ".js", ".mjs", ".cjs", ".ts", ".mts", ".py", ".rb", ".php", ".pl", ".sh", ".ps1", ".bat", ".cmd", ".jar", ".go")
 }
 
-// isData knows the files that a server changes as it works.
+// isData reports whether a server is likely to change the file as it works, so that a hash of it would not hold.
 func isData(name string) bool {
 	return hasExtension(name, ".db", ".sqlite", ".sqlite3", ".duckdb", ".log")
 }

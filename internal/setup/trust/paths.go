@@ -7,8 +7,8 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// Path returns the power, if it takes one, to use an absolute path that the agent file names.
-// A link to outside takes one however the agent was loaded, since nobody sees a link by reading the file.
+// Path returns the power that it takes, if any, to use an absolute path that the agent file names.
+// A link to outside the project needs one even in a vouched file, whose text does not show the link.
 func (l *Ledger) Path(use, path string) ([]Power, error) { return l.pathFrom(l.Project, use, path) }
 
 func (l *Ledger) pathFrom(root Project, use, path string) ([]Power, error) {
@@ -30,7 +30,7 @@ func (l *Ledger) pathFrom(root Project, use, path string) ([]Power, error) {
 	return []Power{NewPower(use+" "+path, fmt.Sprintf("%s %s, %s", use, target, where), target)}, err
 }
 
-// Prompt covers a prompt file that would send the model what the agent could not read.
+// Prompt returns a power if the prompt file is outside the project, or is one that agents may not read.
 // The agent file is "" for a spec built in Go, and home is Corral's.
 func (l *Ledger) Prompt(path, agentFile, home string) ([]Power, error) {
 	const use = "send the model, as its prompt,"
@@ -53,8 +53,12 @@ func (l *Ledger) Prompt(path, agentFile, home string) ([]Power, error) {
 		return nil, err
 	}
 	defaults, err := scope.New(scope.Config{Project: l.Project.Dir, UserHome: l.UserHome, Private: []string{home}})
-	if err != nil || !defaults.Hidden(target) || !l.Found && defaults.Hidden(path) {
+	if err != nil {
 		return nil, err
+	}
+	namedByOwner := !l.Found && defaults.Hidden(path)
+	if !defaults.Hidden(target) || namedByOwner {
+		return nil, nil
 	}
 	return []Power{NewPower("denied prompt", fmt.Sprintf("%s %s, which agents may not read", use, target), target)}, nil
 }

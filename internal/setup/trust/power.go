@@ -1,4 +1,3 @@
-// Package trust remembers which of a folder's requests the person has accepted.
 package trust
 
 import (
@@ -15,7 +14,7 @@ type Power struct {
 	Subject string `json:"subject"` // stays the same when the power changes
 	Text    string `json:"text"`    // for the person; it starts with a verb
 	SHA256  string `json:"sha256"`
-	// Brief, if set, stands for Text outside a review: in warnings and errors, which are logged.
+	// Brief, if set, replaces Text in warnings and errors. Those are logged, and Text may hold a key.
 	Brief string `json:"-"`
 }
 
@@ -25,19 +24,19 @@ func NewPower(subject, text string, facts ...string) Power {
 	return Power{Subject: subject, Text: text, SHA256: hex.EncodeToString(sum[:])}
 }
 
-// Project is a project folder by both its names.
+// Project is the path of a project folder, before and after links are followed.
 type Project struct {
 	Dir  string // absolute, as it was given
 	Real string // with every link followed
 }
 
-// NewProject follows the links to an absolute folder.
+// NewProject resolves the links in an absolute path.
 func NewProject(dir string) (Project, error) {
 	target, err := scope.Real(dir)
 	return Project{Dir: dir, Real: target}, err
 }
 
-// Name returns how the project names an absolute path, if it is written as being inside. No link is followed.
+// Name returns an absolute path as relative to the project, and whether it is inside. It follows no link.
 func (p Project) Name(path string) (name string, inside bool) {
 	if name, inside = pathname.Below(p.Dir, path); inside {
 		return name, true
@@ -51,7 +50,7 @@ func (p Project) Holds(target string) bool {
 	return inside
 }
 
-// Link returns the power to follow a path that seems to be inside the project and is not.
+// Link returns a power if the path is inside the project but a link leads it outside.
 // The use, such as "read", is part of the power.
 func (p Project) Link(use, path string) ([]Power, error) {
 	name, inside := p.Name(path)

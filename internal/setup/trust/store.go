@@ -46,7 +46,7 @@ func (r Record) BySubject() map[string]Power {
 	return powers
 }
 
-// Store is one project's place in one agent's trust file.
+// Store reads and writes one project's record in one agent's trust file.
 type Store struct {
 	AgentDir string
 	Project  Project

@@ -109,7 +109,7 @@ func TestNamed(t *testing.T) {
 		{args: []string{"npm", "--prefix=tools", "start"}, want: ".npmrc package.json tools/package.json"},
 	} {
 		var names []string
-		for _, path := range (Command{Dir: project.Dir, Args: test.args, Env: test.env}).Named() {
+		for _, path := range (Command{Dir: project.Dir, Args: test.args, Env: test.env}).Files() {
 			name, _ := project.Name(path)
 			names = append(names, name)
 		}
@@ -142,7 +142,7 @@ func FuzzNamed(f *testing.F) {
 	f.Add("sh", "-c", "node a.js --x=; =")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, program, first, second string) {
-		for _, path := range (Command{Dir: dir, Args: []string{program, first, second}, Env: map[string]string{"PATH": second}}).Named() {
+		for _, path := range (Command{Dir: dir, Args: []string{program, first, second}, Env: map[string]string{"PATH": second}}).Files() {
 			if !filepath.IsAbs(path) {
 				t.Errorf("%q is not absolute", path)
 			}

@@ -16,12 +16,6 @@ type signInError string
 
 func (e signInError) Error() string { return string(e) }
 
-// NeedsSignIn reports whether an error says that the server wants a sign-in or another token.
-func NeedsSignIn(err error) bool {
-	_, ok := errors.AsType[signInError](err)
-	return ok
-}
-
 // HasOwnToken reports whether the server's entry sets the header that a sign-in would.
 func (s Server) HasOwnToken() bool {
 	for name, value := range s.Headers {
@@ -59,7 +53,7 @@ func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		response, _, err = b.send(again, token)
 	}
-	login := "run `corral mcp login " + plain(c.Name) + "`"
+	login := "run `corral mcp login " + PlainName(c.Name) + "`"
 	switch {
 	case errors.Is(err, oauth.ErrExpired):
 		return nil, signInError(err.Error() + ": " + login)

@@ -39,7 +39,8 @@ type client struct {
 	mu           sync.Mutex
 	offered      map[string]offer // by the server's own names; replaced, never changed
 	instructions string
-	failure      error // why it did not start
+	failure      string // why it did not start
+	needsSignIn  bool
 	running      []*flight
 	held         bool // their clocks stand still
 	warned       map[string]bool
@@ -56,10 +57,14 @@ func newClient(ctx context.Context, set *Set, server Server) *client {
 
 func (c *client) start(ctx context.Context) {
 	if _, err := c.ready(ctx); err != nil {
+		failure := c.explain(err)
 		c.mu.Lock()
-		c.failure = err
+		_, c.needsSignIn = errors.AsType[signInError](err)
+		c.failure = failure
 		c.mu.Unlock()
-		c.warn("is off: %s", c.explain(err))
+		if !c.set.options.QuietFailures {
+			c.warn("is off: %s", failure)
+		}
 		c.close()
 		return
 	}
@@ -77,7 +82,7 @@ func (c *client) ready(ctx context.Context) (*link, error) {
 	if c.life.Err() != nil {
 		return nil, errClosed
 	}
-	limit := cmp.Or(c.StartTimeout, c.set.options.StartTimeout, c.startLimit())
+	limit := cmp.Or(max(time.Duration(c.StartTimeout), 0), c.set.options.StartTimeout, c.startLimit())
 	tooSlow := fmt.Errorf("it did not answer within %v (its startTimeout, or MCP_TIMEOUT in milliseconds, gives it longer)", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
 	defer cancel()

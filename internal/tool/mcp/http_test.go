@@ -12,6 +12,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/corral/corral/spec"
 )
 
 func TestHeadersFollowARedirectOnlyWithinTheOrigin(t *testing.T) {
@@ -54,7 +56,7 @@ func TestABrokenRemoteServerIsNamed(t *testing.T) {
 		has(t, h.warned(), `"crm" is off`, want)
 		lacks(t, h.warned(), "in-the-query")
 	}
-	has(t, start(t, Options{}, Server{Name: "crm", URL: "file:///x"}).warned(), "not an http or https address")
+	has(t, start(t, Options{}, Server{Name: "crm", MCPServer: spec.MCPServer{URL: "file:///x"}}).warned(), "not an http or https address")
 }
 
 func TestAStreamThatNeverOpensDoesNotHangTheStart(t *testing.T) {

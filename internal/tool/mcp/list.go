@@ -152,7 +152,7 @@ func (c *client) wanted(listed map[string]definition) []string {
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		switch {
 		case !c.wants(name):
-		case plain(name) == name:
+		case PlainName(name) == name:
 			exact = append(exact, name)
 		default:
 			adapted = append(adapted, name)

@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 func nothing(context.Context, *sdk.CallToolRequest) string { return "" }
@@ -135,7 +136,10 @@ func TestAChangedOrNewToolIsWithheldByThePin(t *testing.T) {
 }
 
 func TestSupposed(t *testing.T) {
-	servers := []Server{{Name: "my.crm", ReadOnlyTools: []string{"files.read"}}, {Name: "wiki", URL: "https://wiki.example", Tools: []string{"get"}}}
+	servers := []Server{
+		{Name: "my.crm", MCPServer: spec.MCPServer{ReadOnlyTools: []string{"files.read"}}},
+		{Name: "wiki", MCPServer: spec.MCPServer{URL: "https://wiki.example", Tools: []string{"get"}}},
+	}
 	for name, want := range map[string]string{
 		"mcp__my_crm__files_read": "mcp__my.crm__files.read true false", "mcp__my_crm__send": "mcp__my.crm__send false false",
 		"mcp__wiki__get": " false true", "mcp__wiki__put": "", "mcp__other__get": "", "mcp__my_crm__": "", "Read": "",

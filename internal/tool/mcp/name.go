@@ -13,7 +13,7 @@ const maxName = 64
 // AdaptName turns a full name, mcp__<server>__<tool>, into the one that the model is offered.
 // A name that the API takes stays as it is.
 func AdaptName(name string) string {
-	adapted := plain(name)
+	adapted := PlainName(name)
 	// A hash keeps apart the names that lose their end, or their letters of another script.
 	if len(adapted) <= maxName && utf8.RuneCountInString(name) == len(name) {
 		return adapted
@@ -23,7 +23,8 @@ func AdaptName(name string) string {
 	return adapted[:min(len(adapted), maxName-len(suffix))] + suffix
 }
 
-func plain(name string) string {
+// PlainName replaces all but letters, digits and dashes with underscores.
+func PlainName(name string) string {
 	return strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
 			return r
@@ -37,6 +38,6 @@ func prefix(server string) string { return "mcp__" + server + "__" }
 // Clash reports whether a tool of one server could pass for the other's, and so be
 // matched by its rules: crm clashes with CRM, crm_ and crm__mail, but not with crm_mail.
 func Clash(server, other string) bool {
-	a, b := strings.ToLower(plain(prefix(server))), strings.ToLower(plain(prefix(other)))
+	a, b := strings.ToLower(PlainName(prefix(server))), strings.ToLower(PlainName(prefix(other)))
 	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }

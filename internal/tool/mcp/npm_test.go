@@ -17,6 +17,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/spec"
 	"github.com/corral/corral/test/testneed"
 )
 
@@ -28,8 +29,8 @@ func npmServer(t *testing.T, name string, args ...string) Server {
 		testneed.Missing(t, "CORRAL_TEST_NODE_MODULES names no folder with @modelcontextprotocol/server-"+name)
 	}
 	return Server{
-		Name: name, Command: testneed.Program(t, "node"), Args: append([]string{script}, args...),
-		Dir: t.TempDir(), Confinement: sandbox.Confinement{Level: sandbox.Off},
+		MCPServer: spec.MCPServer{Command: testneed.Program(t, "node"), Args: append([]string{script}, args...), Cwd: t.TempDir()},
+		Name:      name, Confinement: sandbox.Confinement{Level: sandbox.Off},
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/corral/corral/spec"
 )
 
 // canned answers each method with a result as written, as JSON or as an event of several lines.
@@ -143,7 +145,7 @@ func TestAConfinedServersFailureNamesTheSandbox(t *testing.T) {
 func TestTheTimeToStartCanBeSet(t *testing.T) {
 	t.Setenv("MCP_TIMEOUT", "50")
 	slow, slower := stdioServer(t, "a", "hang"), stdioServer(t, "b", "hang")
-	slower.StartTimeout = 70 * time.Millisecond
+	slower.StartTimeout = spec.Duration(70 * time.Millisecond)
 	has(t, start(t, Options{}, slow, slower).warned(), `"a" is off: it did not answer within 50ms`, "within 70ms", "MCP_TIMEOUT")
 	t.Setenv("MCP_TIMEOUT", "45s")
 	has(t, start(t, Options{}, listen(t, "crm", newRemote("lookup"))).warned(), "not a number of milliseconds")

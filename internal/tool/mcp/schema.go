@@ -168,7 +168,7 @@ func dropRefusedNames(root object) (dropped []string, err error) {
 	properties, _ := root["properties"].(object)
 	required, _ := root["required"].([]any)
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		if name != "" && len(name) <= maxName && plain(name) == strings.ReplaceAll(name, ".", "_") {
+		if name != "" && len(name) <= maxName && PlainName(name) == strings.ReplaceAll(name, ".", "_") {
 			continue
 		}
 		if slices.Contains(required, any(name)) {

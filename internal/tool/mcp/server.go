@@ -10,16 +10,16 @@ import (
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/mcp/oauth"
+	"github.com/corral/corral/spec"
 )
 
-// Server is one server to connect to: a Command to start, or a URL.
+// Server is a declaration whose variables are filled in, with what the session adds to it.
 type Server struct {
-	Name string
+	spec.MCPServer
+	Name   string
+	Origin tool.Origin // tool.Server or tool.Extension
+	Owner  string      // who declared it, in words
 
-	Command string
-	Args    []string
-	Env     map[string]string // already expanded; the server gets these and a few system variables
-	Dir     string
 	// Confinement holds Command. A server that is not to be confined needs the level sandbox.Off.
 	Confinement sandbox.Confinement
 	// Roots are the folders that a confined server was granted.
@@ -27,16 +27,8 @@ type Server struct {
 	// SandboxAdvice tells the person what a confined server may reach, and how to allow more.
 	SandboxAdvice string
 
-	URL      string
-	Headers  map[string]string
 	AgentDir string // holds the person's sign-ins; "": none is used
-
-	StartTimeout time.Duration // zero: the session's
-
-	Tools         []string // the only ones offered, by the server's own names; nil: all
-	ReadOnlyTools []string
-	Origin        tool.Origin // tool.Server or tool.Extension
-	Pin           Pin         // may be nil
+	Pin      Pin    // may be nil
 }
 
 // InstructionsKey stands for a server's instructions among the names of its tools, none of which is empty.
@@ -77,12 +69,12 @@ func (s Server) tool(name string) *tool.Tool {
 // Supposed returns the tool that a server would offer under a full name, if any would, as far as
 // is known without starting it. The tool takes any object, and has no Run.
 func Supposed(servers []Server, name string) []*tool.Tool {
-	found := slices.IndexFunc(servers, func(server Server) bool { return strings.HasPrefix(name, plain(prefix(server.Name))) })
+	found := slices.IndexFunc(servers, func(server Server) bool { return strings.HasPrefix(name, PlainName(prefix(server.Name))) })
 	if found < 0 {
 		return nil
 	}
 	server := servers[found]
-	rest := strings.TrimPrefix(name, plain(prefix(server.Name)))
+	rest := strings.TrimPrefix(name, PlainName(prefix(server.Name)))
 	for _, own := range slices.Concat(server.Tools, server.ReadOnlyTools, []string{rest}) {
 		if supposed := server.tool(own); supposed.Name == name && own != "" && server.wants(own) {
 			supposed.Schema, _ = tool.ParseSchema([]byte(`{"type":"object"}`))

@@ -24,6 +24,7 @@ import (
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
 )
 
 const secret = "walrus-4711-carpenter"
@@ -123,8 +124,8 @@ func stdioServer(t *testing.T, name, role string) Server {
 		t.Fatal(err)
 	}
 	return Server{
-		Name: name, Command: self, Dir: t.TempDir(), Confinement: sandbox.Confinement{Level: sandbox.Off},
-		Env: map[string]string{"ROLE": role, "SELF": self},
+		MCPServer: spec.MCPServer{Command: self, Cwd: t.TempDir(), Env: map[string]string{"ROLE": role, "SELF": self}},
+		Name:      name, Confinement: sandbox.Confinement{Level: sandbox.Off},
 	}
 }
 
@@ -153,7 +154,7 @@ func (r *remote) add(definition *sdk.Tool, run func(context.Context, *sdk.CallTo
 func listen(t *testing.T, name string, handler http.Handler) Server {
 	listener := httptest.NewServer(handler)
 	t.Cleanup(listener.Close)
-	return Server{Name: name, URL: listener.URL + "/mcp"}
+	return Server{Name: name, MCPServer: spec.MCPServer{URL: listener.URL + "/mcp"}}
 }
 
 // harness is a started Set, with its warnings and the person.

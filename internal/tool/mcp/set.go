@@ -27,6 +27,8 @@ type Options struct {
 	Mask *redact.Redactor
 	// Warn tells the person. It is called from any goroutine, one call at a time, until Close returns.
 	Warn func(text string)
+	// QuietFailures leaves it to the caller to report, from Statuses, a server that did not start.
+	QuietFailures bool
 	// Clients send the requests of remote servers, by name. They bring their own credentials.
 	Clients map[string]*http.Client
 

@@ -13,7 +13,8 @@ import (
 // Status is what became of one server.
 type Status struct {
 	Server
-	Err          error  // why it is off
+	Failure      string // why it is off, masked
+	NeedsSignIn  bool
 	Instructions string // how it asks the model to use it
 	Offered      []Offered
 }
@@ -30,7 +31,7 @@ func (s *Set) Statuses() []Status {
 	statuses := make([]Status, len(s.clients))
 	for i, c := range s.clients {
 		c.mu.Lock()
-		statuses[i] = Status{Server: c.Server, Err: c.failure, Instructions: c.instructions}
+		statuses[i] = Status{Server: c.Server, Failure: c.failure, NeedsSignIn: c.needsSignIn, Instructions: c.instructions}
 		for _, name := range slices.Sorted(maps.Keys(c.offered)) {
 			statuses[i].Offered = append(statuses[i].Offered, c.offered[name].Offered)
 		}

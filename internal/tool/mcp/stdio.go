@@ -47,7 +47,7 @@ func (c *client) launch(l *link) error {
 		env = append(env, name+"="+c.Env[name])
 	}
 	process, err := sandbox.Start(l.ctx, sandbox.Command{
-		Args: append([]string{c.Command}, c.Args...), Env: env, Dir: c.Dir,
+		Args: append([]string{c.Command}, c.Args...), Env: env, Dir: c.Cwd,
 		Stdin: theirs, Stdout: stdoutEnd, Stderr: stderrEnd, Confinement: c.Confinement,
 	})
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/corral/corral/spec"
 )
 
 func TestAServerGetsOnlyItsOwnVariables(t *testing.T) {
@@ -23,7 +25,7 @@ func TestAServerGetsOnlyItsOwnVariables(t *testing.T) {
 
 func TestServersStartSideBySide(t *testing.T) {
 	a, b := stdioServer(t, "a", "meet"), stdioServer(t, "b", "meet")
-	a.Env["MINE"], b.Env["MINE"] = filepath.Join(a.Dir, "here"), filepath.Join(b.Dir, "here")
+	a.Env["MINE"], b.Env["MINE"] = filepath.Join(a.Cwd, "here"), filepath.Join(b.Cwd, "here")
 	a.Env["THEIRS"], b.Env["THEIRS"] = b.Env["MINE"], a.Env["MINE"]
 	has(t, start(t, Options{}, a, b).names(), "mcp__a__env", "mcp__b__env")
 }
@@ -116,7 +118,7 @@ func TestCloseEndsATreeThatIgnoresSIGTERM(t *testing.T) {
 
 func TestOnlyACommandThatFetchesGetsLongerToStart(t *testing.T) {
 	for command, fetches := range map[string]bool{"npx": true, "npx.cmd": true, "/opt/bin/uvx": true, "node": false, "": false} {
-		if got := (Server{Command: command}).startLimit(); got > startTimeout != fetches {
+		if got := (Server{MCPServer: spec.MCPServer{Command: command}}).startLimit(); got > startTimeout != fetches {
 			t.Errorf("%q gets %v", command, got)
 		}
 	}

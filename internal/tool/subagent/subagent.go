@@ -14,8 +14,7 @@ import (
 
 // Kind is a subagent as the model is told of it.
 type Kind struct {
-	Name, Description string
-	Tools             []string
+	Name, Description, Tools string
 }
 
 // Runner carries out one task, under the id of the call that gave it, and returns the subagent's last message.
@@ -56,11 +55,7 @@ func describe(kinds []Kind) string {
 	text.WriteString("Hand a task to a subagent and wait for its report. It has your folders and its own tools. " +
 		"Several calls in one turn run side by side. subagent_type is one of:")
 	for _, kind := range kinds {
-		tools := "no tools"
-		if len(kind.Tools) > 0 {
-			tools = strings.Join(kind.Tools, ", ")
-		}
-		fmt.Fprintf(&text, "\n- %s (%s): %s", kind.Name, tools, kind.Description)
+		fmt.Fprintf(&text, "\n- %s (%s): %s", kind.Name, kind.Tools, kind.Description)
 	}
 	return text.String()
 }

@@ -14,14 +14,13 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/store/statefile"
+	"github.com/corral/corral/spec"
 )
 
 // Login is how one sign-in goes.
 type Login struct {
-	ClientID, ClientSecret string   // "": register with the authorisation server
-	CallbackPort           int      // 0: any
-	Scopes                 []string // none: those that the server names
-	AllowedHosts           []string // private addresses that the sign-in may reach
+	spec.OAuth
+	AllowedHosts []string // private addresses that the sign-in may reach
 
 	// Show sends the person to the address at which they agree.
 	Show func(address string)
@@ -112,7 +111,10 @@ func (n *network) challenge(ctx context.Context) (*http.Request, *http.Response,
 	request.Header.Set("Accept", "application/json, text/event-stream")
 	response, err := n.client().Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, nil, failed.Err // without the address, which may hold a key
+		err = failed.Err // without the address, which may hold a key
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	response.Body.Close()
 	// The address goes to the authorisation server, which has no business with its query or password.
