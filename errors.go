@@ -6,6 +6,7 @@ import (
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/runstore"
 )
 
@@ -33,6 +34,8 @@ var (
 	ErrNoRun = runstore.ErrNoRun
 	// ErrNotWaiting says that an answer comes too late, or is to no question of that run.
 	ErrNotWaiting = runstore.ErrNotWaiting
+	// ErrNothingToUndo says that a run has no change to undo, or no undo to take back.
+	ErrNothingToUndo = undo.ErrNothing
 	// ErrDamaged says that a run does not verify.
 	ErrDamaged = runstore.ErrDamaged
 )

@@ -3,6 +3,7 @@ package corral
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/corral/corral/internal/dispatch"
@@ -22,9 +23,9 @@ const (
 	ApprovalAnswered  EventType = "approval_answered"  // ID, Call, Agent, Tool, Reply, By, Text, Reason: in a history only
 	ToolDecision      EventType = "tool_decision"      // Call, Agent, Tool, Input, Decision, Rule, Reason
 	ToolOutput        EventType = "tool_output"        // Call, Agent, Tool, Text: the next piece of a running command's output
-	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Diff
+	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Changed, Diff; Decision, Rule and Reason if its changes were denied
 	Warning           EventType = "warning"            // Text
-	RunFinished       EventType = "run_finished"       // Status, Usage, Denied, Answer, Output, Reason
+	RunFinished       EventType = "run_finished"       // Status, Usage, Denied, Changed, Answer, Output, Reason
 )
 
 // Event is one thing that happened in a run. It holds no known secret, but its text
@@ -51,6 +52,8 @@ type Event struct {
 	IsError bool   `json:"is_error,omitempty"`
 	Text    string `json:"text,omitempty"`
 	Diff    string `json:"diff,omitempty"` // what a call changed, as a unified diff
+	// Changed are the files that a call, or the whole prompt, changed. See Diff.Paths.
+	Changed []string `json:"changed,omitempty"`
 
 	Status Status `json:"status,omitempty"`
 	Usage  *Usage `json:"usage,omitempty"`  // since the session started
@@ -100,7 +103,7 @@ func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
 		Run: run, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
 		Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Options: from.Options,
-		IsError: from.IsError, Text: from.Text, Diff: from.Diff,
+		IsError: from.IsError, Text: from.Text, Diff: from.Diff, Changed: slices.Clone(from.Changed),
 	}
 	switch from.Kind {
 	case runlog.Started:

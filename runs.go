@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/runstore"
 )
 
@@ -25,6 +26,7 @@ type Runs struct {
 	agent   *setup.Agent
 	options setup.Options
 	store   runlog.Store
+	undo    undo.Store
 }
 
 // Runs returns the runs that sessions with these options keep. Tenant, Home and RunsDir say where
@@ -34,7 +36,9 @@ func (a *Agent) Runs(options SessionOptions) (*Runs, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Runs{a.internal(), options.internal(), store}, nil
+	// A warning of a landing that a crash cut short has no listener here.
+	record, err := a.internal().Undo(options.internal(), func(string) {})
+	return &Runs{a.internal(), options.internal(), store, record}, err
 }
 
 // RunInfo is the gist of a run.
@@ -110,9 +114,12 @@ func history(store runlog.Store, id string) (events []Event, err error) {
 	return events, err
 }
 
-// Delete removes a run, with its questions and prompts. It fails with ErrBusy while a session has the run open.
+// Delete removes a run, with its questions, prompts and Changes. It fails with ErrBusy while a session has the run open.
 func (r *Runs) Delete(ctx context.Context, id string) error {
-	return r.store.WithContext(ctx).Delete(id)
+	if err := r.store.WithContext(ctx).Delete(id); err != nil {
+		return err
+	}
+	return r.undo.Remove(id)
 }
 
 // Questions returns the questions that can be answered, oldest first: those of one run, or for "" of all.

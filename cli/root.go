@@ -39,6 +39,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.denyCommand(),
 		a.memoryCommand(),
 		a.runsCommand(),
+		a.undoCommand(),
 		a.extensionCommand(),
 		a.mcpCommand(),
 		a.trustCommand(),

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -21,13 +22,14 @@ type pastRuns struct {
 	asJSON bool
 
 	store   runlog.Store
+	undo    undo.Store
 	project string
 }
 
 func (a *app) runsCommand() *cobra.Command {
 	r := &pastRuns{app: a}
 	command := group("runs", "List, show, verify and prune past runs",
-		r.listCommand(), r.showCommand(), r.verifyCommand(), r.pruneCommand())
+		r.listCommand(), r.showCommand(), r.diffCommand(), r.verifyCommand(), r.pruneCommand())
 	command.PersistentFlags().StringVar(&r.dir, "runs-dir", "", "the `folder` that the runs were kept in")
 	command.PersistentFlags().BoolVar(&r.asJSON, "json", false, "print JSON, one object a line")
 	return command
@@ -52,7 +54,7 @@ func (r *pastRuns) open() error {
 	if err != nil {
 		return err
 	}
-	r.project = place.Project
+	r.project, r.undo = place.Project, place.Undo(r.warn)
 	if r.store, err = place.RunStore(r.dir); err != nil || r.dir == "" {
 		return err
 	}

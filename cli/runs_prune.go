@@ -41,6 +41,11 @@ func (r *pastRuns) pruneCommand() *cobra.Command {
 			pruning.Project = r.project
 		}
 		pruned, err := r.store.Prune(pruning)
+		for _, id := range pruned.Removed {
+			if !*dryRun {
+				err = errors.Join(err, r.undo.Remove(id))
+			}
+		}
 		return errors.Join(err, r.printPruned(pruned, *dryRun))
 	})
 	return command

@@ -69,7 +69,8 @@ func (d *Dispatcher) askPermission(ctx context.Context, c *call, asking guard.Ve
 	question := ask.Question{Kind: ask.Permission, Rule: string(asking.Rule), Text: asking.Reason, Covers: guard.Covers(d.Policy, &c.Call)}
 	if c.Tool.Preview != nil && (d.Desk.Staffed() || c.resumed) {
 		// The question shows the whole input in any case.
-		question.Diff, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, d.means(c)) })
+		question.Diff, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, d.means(ctx, c)) })
+		c.preview = &question.Diff
 	}
 	answer, err := d.ask(ctx, c, question)
 	c.by = answer.By

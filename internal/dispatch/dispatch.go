@@ -4,6 +4,10 @@
 //	→ guard → person → record                                     (decide.go)
 //	→ run → mask → record                                         (execute.go)
 //
+// While it runs, each list of changes that it proposes takes a like path:
+//
+//	guard → person → keep for undo → land                         (landing.go)
+//
 // Whatever fails on the way denies the call.
 package dispatch
 
@@ -37,6 +41,7 @@ type Dispatcher struct {
 	Desk     ask.Desk
 	Meter    *Meter
 	Journal  *Journal
+	Record   Record
 	// Downloaded returns the first of the files that came from the web. With no files, it
 	// returns a folder that holds such a file. It may be nil.
 	Downloaded func(files []string) string
@@ -98,7 +103,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Bl
 		return convo.Block{}, reason
 	}
 	if verdict.Decision != guard.Allow {
-		return d.finish(call, tool.Result{}, errors.New("Denied by the "+string(verdict.Rule)+" rule. "+verdict.Reason)), nil
+		return d.finish(call, tool.Result{}, errors.New(deniedBy(verdict))), nil
 	}
 	result, err := d.execute(ctx, call)
 	if reason := call.leftOpen(); reason != nil && err != nil { // a tool that went on without its answer has had its effect

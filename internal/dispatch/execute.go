@@ -9,11 +9,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -25,7 +27,7 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 	if ctx.Err() != nil { // the listener ended the run on hearing the verdict
 		return tool.Result{}, errors.New("the run ended first, so the call did not run")
 	}
-	means := d.means(c)
+	means := d.means(ctx, c)
 	c.running = true
 	result, err := contain.Do(ctx, grace, func() (tool.Result, error) { return c.Tool.Run(ctx, means) })
 	if open, ok := errors.AsType[*Open](err); ok && c.Tool.Delegates {
@@ -43,11 +45,13 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 }
 
 // means returns what a tool gets to carry a call out with.
-func (d *Dispatcher) means(c *call) *tool.Call {
+func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 	return &tool.Call{
 		Identity: d.identify(c), Input: c.Input, Paths: c.Paths, Abilities: c.abilities,
-		Files: tool.NewFiles(tool.FilesConfig{Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets}),
-		Mask:  d.Policy.Secrets, Exposed: d.Meter.Exposure() != "",
+		Files: tool.NewFiles(tool.FilesConfig{
+			Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets, Ledger: ledger{d, ctx, c}, Context: ctx,
+		}),
+		Mask: d.Policy.Secrets, Exposed: d.Meter.Exposure() != "",
 		Warn: d.Journal.Warn,
 		Output: func(piece string) {
 			event := c.event(runlog.Output)
@@ -89,8 +93,24 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	}
 	event.Text, event.IsError, event.Diff = block.Content[0].Text, block.IsError, c.changed.Diff
 	event.Changed = c.changed.Paths
+	if refused, is := errors.AsType[*denial](failure); is { // the call was allowed, and its changes were not
+		event.Decision, event.Rule, event.Reason = string(guard.Deny), string(refused.Rule), refused.Reason
+	}
 	_ = d.Journal.Record(event) // a failure has ended the run, and the call has had its effect
+	if len(c.changed.Paths) > 0 && c.Tool.Shell {
+		block.Content[0].Text += d.Policy.Secrets.String(changedNote(c.changed))
+	}
 	return block
+}
+
+// changedNote tells the model what a command changed, which its output seldom does.
+func changedNote(changed tool.Changed) string {
+	const maxDiff = 2000
+	note := "\n[Changed: " + cut(printable.Line(changes.List(changed.Paths)), maxDiff, "There are more.") + "]"
+	if changed.Diff != "" && len(changed.Diff) <= maxDiff {
+		note += "\n" + changed.Diff
+	}
+	return strings.ToValidUTF8(note, "\uFFFD")
 }
 
 func (d *Dispatcher) forModel(c *call, result tool.Result, failure error) convo.Block {

@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"errors"
+
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
@@ -34,12 +36,17 @@ func (d *Dispatcher) received(c *call, means *tool.Call, result tool.Result, fai
 		Failed: failed, NothingFound: result.NothingFound, Outside: result.Outside,
 		From: means.Files.Cited(), Links: result.Links, Structured: result.Structured,
 	}
-	if d.Downloaded != nil && !means.Exposed && (len(got.From) > 0 || c.Tool.Shell) {
-		got.Downloaded = d.Downloaded(got.From)
+	var err error
+	if !means.Exposed && (len(got.From) > 0 || c.Tool.Shell) {
+		if d.Downloaded != nil {
+			got.Downloaded = d.Downloaded(got.From)
+		}
+		got.Written, err = d.writtenExposed(got.From)
 	}
-	return d.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact {
+	noted := d.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact {
 		return guard.AfterResult(d.Policy, state, &c.Call, got)
 	})
+	return errors.Join(err, noted, d.markWritten(c))
 }
 
 // expose applies a fact, and records the event if that fact exposes the session.

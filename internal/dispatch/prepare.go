@@ -37,7 +37,9 @@ type call struct {
 	running   bool
 	cutShort  bool // the run ended during a hook or the tool
 
-	changed tool.Changed
+	preview  *string  // the diff that the person was shown, if they were asked
+	unmarked []string // what it wrote while the session was not exposed
+	changed  tool.Changed
 }
 
 // prepare looks up everything that the guard needs to know.

@@ -17,6 +17,7 @@ type Received struct {
 	Outside      string   // as the tool reported it
 	From         []string // real paths
 	Downloaded   string   // one that came from the web; for a command, one that it could have read
+	Written      string   // likewise, one that an exposed session wrote
 	Links        []string
 	Structured   json.RawMessage
 }
@@ -86,6 +87,8 @@ func exposure(p *Policy, c *Call, got Received) string {
 		return ""
 	case got.Downloaded != "":
 		return "downloaded content in " + p.Scope.Display(got.Downloaded)
+	case got.Written != "" && (c.Tool.Reads != 0 || c.Tool.Writes != 0):
+		return p.Scope.Display(got.Written) + ", which an exposed session wrote"
 	case p.TrustsFiles:
 		return ""
 	case c.Tool.Shell: // nothing tells which files a command read

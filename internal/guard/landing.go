@@ -55,7 +55,7 @@ func JudgeLanding(p *Policy, s *State, c *Call, l *Landing) Verdict {
 	return final
 }
 
-func landsInScope(_ *Policy, _ *Call, l *Landing) Verdict {
+func landsInScope(_ *Policy, c *Call, l *Landing) Verdict {
 	if len(l.Forbidden) > 0 {
 		return deny("These paths may not be changed: %s.", changes.List(l.Forbidden))
 	}
@@ -63,7 +63,11 @@ func landsInScope(_ *Policy, _ *Call, l *Landing) Verdict {
 	if len(l.Control) == 0 || approved {
 		return Verdict{}
 	}
-	return ask("The command changes what sets an agent's rights, or what git runs outside the sandbox: %s.", changes.List(l.Control))
+	verdict := ask("This changes what sets an agent's rights, or what git runs outside the sandbox: %s.", changes.List(l.Control))
+	if !c.Tool.Shell {
+		return verdict.Denied("Only the person may do that.")
+	}
+	return verdict
 }
 
 func landsAsShown(_ *Policy, _ *Call, l *Landing) Verdict {

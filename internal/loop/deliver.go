@@ -96,6 +96,14 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	if err := s.Dispatcher.Imported(s.Setup.Texts.Imported); err != nil {
 		return err
 	}
+	addsToTask := show && !l.answered()
+	if !addsToTask {
+		note, err := s.beginUndoStep()
+		if err != nil {
+			return err
+		}
+		blocks = append(note, blocks...)
+	}
 	message := l.promptMessage(blocks)
 	step.Line = &runlog.Line{Message: message}
 	if prompt.ID != "" || step.Taken != "" {
@@ -108,7 +116,7 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	if err := write(entry, step); err != nil {
 		return err
 	}
-	if addsToTask := show && !l.answered(); !addsToTask {
+	if !addsToTask {
 		l.task = nil
 	}
 	l.task = append(slices.Clip(l.task), texts...)

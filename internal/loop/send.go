@@ -99,8 +99,8 @@ func (s *Session) catchUp(ctx context.Context, given *Prompt) error {
 	switch {
 	case !prompt.isEmpty():
 		return s.deliver(prompt, runlog.Step{}, false)
-	case len(l.messages) > 0 && goOn && l.answered():
-		return l.add(convo.Say(convo.User, goOnNote))
+	case len(l.messages) > 0 && goOn:
+		return s.goOn()
 	case len(l.messages) > 0:
 		return nil
 	case goOn:
@@ -108,6 +108,18 @@ func (s *Session) catchUp(ctx context.Context, given *Prompt) error {
 	}
 	s.ended.Status = cmp.Or(s.ended.Status, Finished)
 	return nil
+}
+
+// goOn is deliver for an empty prompt.
+func (s *Session) goOn() error {
+	blocks, err := s.beginUndoStep()
+	if s.Main.answered() {
+		blocks = append(blocks, convo.Block{Kind: convo.Text, Text: goOnNote})
+	}
+	if err != nil || blocks == nil {
+		return err
+	}
+	return s.Main.add(&convo.Message{Role: convo.User, Blocks: blocks})
 }
 
 // unfinished reports whether the last prompt's work was cut off, and so can go on unasked.
@@ -130,6 +142,7 @@ func (s *Session) finish(ctx context.Context, cause error) (dispatch.Event, erro
 		}
 	}
 	entry := runlog.Entry{Kind: runlog.Finished, Time: runlog.Now(), Status: status, Usage: new(s.Dispatcher.Meter.Usage())}
+	entry.Changed = s.changedFiles()
 	if err != nil {
 		entry.Reason = err.Error()
 	}

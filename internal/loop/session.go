@@ -78,6 +78,9 @@ func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
 	s.tools = s.Setup.NewTools(setup.Runtime{Meter: meter, RunSubagent: s.runSubagent, Search: s.search})
 	s.Dispatcher = s.Setup.NewDispatcher(meter, journal, s.tools)
 	s.Dispatcher.Desk, s.Dispatcher.Offline = desk, s.offline
+	if err := s.openRecord(ctx); err != nil {
+		return err
+	}
 	s.Main = s.newLoop(s.Setup.Spec.Name, instructions)
 	s.closers = append(s.closers, s.tools.Close, s.Main.Thread.Close)
 	if output := s.Setup.Output; output != nil {

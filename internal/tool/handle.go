@@ -19,6 +19,7 @@ type FilesConfig struct {
 	Scope  *scope.Scope
 	Judged []scope.Path
 	Mask   *redact.Redactor
+	// Ledger and Context are needed unless the handle only peeks.
 	Ledger Ledger
 	// Context is the run's. Once it has ended, nothing lands.
 	Context context.Context
@@ -37,9 +38,6 @@ type Files struct {
 
 // NewFiles returns the handle for one call.
 func NewFiles(config FilesConfig) *Files {
-	if config.Ledger == nil {
-		config.Ledger, config.Context = direct{}, context.Background()
-	}
 	files := &Files{config: config}
 	if slices.ContainsFunc(config.Judged, func(p scope.Path) bool { return p.Access.Changes() }) {
 		files.opened = map[string]fs.FileInfo{}

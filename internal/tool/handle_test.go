@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/test/testledger"
 )
 
 func TestFilesReachOnlyWhatWasJudged(t *testing.T) {
@@ -24,7 +26,7 @@ func TestFilesReachOnlyWhatWasJudged(t *testing.T) {
 		resolved, _ := granted.Resolve(name, access)
 		return resolved
 	}
-	files := NewFiles(FilesConfig{Scope: granted, Mask: mask, Judged: []scope.Path{path("a", scope.Read), path("c", scope.Write)}})
+	files := NewFiles(FilesConfig{Ledger: testledger.Direct{}, Context: context.Background(), Scope: granted, Mask: mask, Judged: []scope.Path{path("a", scope.Read), path("c", scope.Write)}})
 	for _, other := range []scope.Path{path("b", scope.Read), path("notes/x.md", scope.ReadKnowledge)} {
 		if _, err := files.Open(other); !errors.Is(err, errUnclaimed) {
 			t.Errorf("opening %s: %v", other.Named, err)

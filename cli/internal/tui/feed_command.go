@@ -57,7 +57,7 @@ func (f *Feed) command(done *call, event corral.Event) []string {
 	if event.IsError { // its last line says why
 		status = f.labelled(draw.Yellow, "failed", took)
 	}
-	return slices.Concat(rows, tail, status, f.changed(nil))
+	return slices.Concat(rows, tail, status, f.changed(event.Changed))
 }
 
 // whole prefers the output as it came, since the model's copy of a long one lacks its middle.

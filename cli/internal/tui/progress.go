@@ -110,6 +110,9 @@ func (p *Progress) Closing(last corral.Event, resume string) {
 	if last.Denied > 0 {
 		spent += fmt.Sprintf(", %d denied", last.Denied)
 	}
+	if len(last.Changed) > 0 {
+		fmt.Fprintln(p.Err, PageOf(p.Err).Paint(draw.Faint, "changed: "+pathsInWords(last.Changed)))
+	}
 	line := fmt.Sprintf("%s: %s. To go on: %s", last.Status, spent, resume)
 	fmt.Fprintln(p.Err, PageOf(p.Err).Paint(draw.Faint, line))
 }

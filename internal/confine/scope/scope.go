@@ -162,6 +162,14 @@ func (s *Scope) Warnings() []string { return s.warnings }
 // Readable returns the real paths of the folders that may be read, the writable ones included.
 func (s *Scope) Readable() []string { return reals(s.readable) }
 
+// Granted returns the real paths of the folders that any tool may read, the wiki's included.
+func (s *Scope) Granted() []string {
+	if s.knowledge.real == "" {
+		return s.Readable()
+	}
+	return append(s.Readable(), s.knowledge.real)
+}
+
 // Writable returns the real paths of the folders that may be written.
 func (s *Scope) Writable() []string {
 	return slices.DeleteFunc(reals(s.writable), func(actual string) bool { return s.zone(actual, fold(actual)) != writableZone })

@@ -40,11 +40,11 @@ const (
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
 	Output      Kind = "output"   // Agent, Call, Tool, Text: shown while a command runs, and never stored
 	Voided      Kind = "voided"   // Agent: what was shown of its reply does not count; never stored
-	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed, Cause
+	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed, Cause; Decision, Rule and Reason if its changes were denied
 	ModeChanged Kind = "mode"     // Mode
 	Exposed     Kind = "exposed"  // Reason
 	Warned      Kind = "warned"   // Text
-	Finished    Kind = "finished" // Status, Reason, Usage: since the last Started or Resumed
+	Finished    Kind = "finished" // Status, Reason, Changed, Usage: since the last Started or Resumed
 )
 
 // Cause says why a question got no answer or a call no result, where that matters to a resumed run.

@@ -134,6 +134,10 @@ func (s *Summary) add(entry Entry) {
 		if entry.Decision != "allow" {
 			s.Denied++
 		}
+	case Returned:
+		if entry.Decision != "" {
+			s.Denied++
+		}
 	case Finished:
 		s.Status = entry.Status
 	}

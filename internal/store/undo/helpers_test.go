@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/corral/corral/internal/confine/changes"
@@ -32,7 +33,8 @@ func newSite(t testing.TB) *site {
 
 func openSite(t testing.TB, base string) *site {
 	s := &site{TB: t, base: base, dir: filepath.Join(base, "project")}
-	s.run = Open(filepath.Join(base, "agent"), s.dir, func(text string) { s.warnings = append(s.warnings, text) }).Run("run")
+	s.run = Open(base, filepath.Join(base, "agent"), s.dir, func(text string) { s.warnings = append(s.warnings, text) }).Run("run")
+	s.run.Mask = strings.NewReplacer("s3cr3t-VALUE", "[redacted:KEY]").Replace
 	return s
 }
 

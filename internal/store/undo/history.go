@@ -3,8 +3,10 @@ package undo
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/corral/corral/internal/confine/changes"
 )
@@ -41,19 +43,39 @@ func (r *Run) Changes(selected Selection) (Summary, error) {
 	case !selected.All:
 		records = h.latestPrompt()
 	}
-	return r.summary(net(records), r.contents(h.records)), nil
+	return r.summary(net(records), r.contents(h.records), maskOf(h.records...)), nil
 }
 
-func (r *Run) summary(list []changes.Change, all contents) Summary {
+func (r *Run) summary(list []changes.Change, all contents, mask *strings.Replacer) Summary {
 	shown := changes.Unignored(slices.Clone(list))
 	for _, c := range shown {
 		c.Before, c.After = all.withText(c.Before), all.withText(c.After)
 	}
 	ignored := slices.DeleteFunc(changes.Visible(list), func(c *changes.Change) bool { return c.Ignored == 0 })
 	return Summary{
-		Paths: r.Names(changes.Paths(changes.Visible(list))), Unshown: r.Names(changes.Paths(ignored)),
-		Diff: changes.Diff(shown, r.Name, maxDiffBytes),
+		Paths: r.shownNames(changes.Paths(changes.Visible(list)), mask), Unshown: r.shownNames(changes.Paths(ignored), mask),
+		Diff: mask.Replace(changes.Diff(shown, r.Name, maxDiffBytes)),
 	}
+}
+
+// maskOf hides the names that held a secret when they landed, which may be known no longer.
+func maskOf(records ...*record) *strings.Replacer {
+	masked := map[string]string{}
+	for _, rec := range records {
+		maps.Copy(masked, rec.Masked)
+	}
+	var pairs []string
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(masked))) { // a name goes before its own start
+		pairs = append(pairs, name, masked[name])
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func (s Store) shownNames(paths []string, mask *strings.Replacer) (names []string) {
+	for _, path := range paths {
+		names = append(names, mask.Replace(s.Name(path)))
+	}
+	return names
 }
 
 func net(records []*record) []changes.Change {
@@ -147,7 +169,8 @@ func (r *Run) Plan(ctx context.Context, all, redo bool) (*Plan, error) {
 	kept := r.contents(h.records)
 	list, left, err := changes.Reverse(ctx, net(reversed), kept.find)
 	plan.record.Landing, plan.next = changes.NewLanding(list), h.records[len(h.records)-1].Number+1
-	plan.Summary, plan.Left = r.summary(list, kept), r.Names(changes.Collapse(left))
+	mask := maskOf(h.records...)
+	plan.Summary, plan.Left = r.summary(list, kept, mask), r.shownNames(changes.Collapse(left), mask)
 	return plan, err
 }
 
@@ -187,5 +210,5 @@ func (r *Run) PromptPaths() ([]string, error) {
 
 func (r *Run) paths(all listing, wanted func(entry) bool) ([]string, error) {
 	records, err := r.load(all, wanted)
-	return r.Names(changes.Paths(changes.Visible(net(records)))), err
+	return r.shownNames(changes.Paths(changes.Visible(net(records))), maskOf(records...)), err
 }

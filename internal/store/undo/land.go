@@ -29,7 +29,15 @@ const lockRetry = 5 * time.Millisecond
 // Land puts a call's changes on the disk, whole or not at all. It calls allow once no other
 // landing in the project can come between, and lands nothing if that fails.
 func (r *Run) Land(ctx context.Context, call string, list []changes.Change, allow func() error) error {
-	return r.land(ctx, &record{Kind: change, Call: call, Landing: changes.NewLanding(list)}, allow)
+	rec := &record{Kind: change, Call: r.Mask(call), Landing: changes.NewLanding(list), Masked: map[string]string{}}
+	for i := range list {
+		for _, name := range []string{r.Name(list[i].Path), list[i].Before.Target, list[i].After.Target} {
+			if masked := r.Mask(name); masked != name {
+				rec.Masked[name] = masked
+			}
+		}
+	}
+	return r.land(ctx, rec, allow)
 }
 
 func (r *Run) land(ctx context.Context, rec *record, allow func() error) error {
@@ -72,6 +80,9 @@ func (r *Run) writeJournal(ctx context.Context, rec *record) error {
 		return err
 	}
 	rec.Version, rec.Run, rec.Number, rec.Time = version, r.id, past.next, time.Now().UTC()
+	if rec.Store, err = filepath.Rel(r.home, r.Store.dir); err != nil {
+		return err
+	}
 	if err = r.keep(ctx, rec); err == nil {
 		data, _ := json.Marshal(rec) // it is plain data
 		err = atomic.WriteFile(r.projectFile(staging), bytes.NewReader(data))
@@ -123,13 +134,14 @@ func (s Store) settle(rec *record, reached string) error {
 	if err := rec.Sweep(reached == landed); err != nil {
 		s.warn("Some temporary files, whose names start with .corral-, could not be removed: " + err.Error())
 	}
+	s.dir = filepath.Join(s.home, rec.Store) // after a crash, it may be another agent's
 	run := s.Run(rec.Run)
 	if reached != landed {
 		_ = os.Remove(run.file(rec.Number, kept)) // if it stays, the next record takes its number
 		return os.Remove(s.projectFile(staging))
 	}
 	if rec.Kind == change && s.Latest() != rec.Run && len(changes.Visible(rec.Changes)) > 0 {
-		_ = os.WriteFile(s.projectFile("latest"), []byte(rec.Run), 0o600) // without it, the run must be named
+		_ = os.WriteFile(s.latestFile(), []byte(rec.Run), 0o600) // without it, the run must be named
 	}
 	if err := errors.Join(os.MkdirAll(run.dir, 0o700), os.Rename(s.projectFile(landed), run.file(rec.Number, rec.Kind))); err != nil {
 		s.warn("A change was made, but its record could not be filed: " + err.Error())
@@ -171,8 +183,8 @@ func (s Store) settleCrash() error {
 		err = s.settle(rec, reached)
 	}
 	if err == nil && reached != landed {
-		paths := s.Names(changes.Paths(changes.Visible(rec.Changes)))
-		s.warn(fmt.Sprintf("A change of run %s was cut short, and has been taken back: %s.", rec.Run, changes.List(paths)))
+		paths := s.shownNames(changes.Paths(changes.Visible(rec.Changes)), maskOf(rec))
+		s.warn("A change was cut short by a crash, and has been taken back: " + changes.List(paths) + ".")
 	}
 	return err
 }

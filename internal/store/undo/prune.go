@@ -41,7 +41,7 @@ func (s Store) prune() {
 	for _, run := range runs {
 		dir := filepath.Join(s.dir, run.Name())
 		info, err := run.Info()
-		if err != nil || strings.HasPrefix(run.Name(), ".") {
+		if err != nil || run.Name() == ".pruned" {
 			continue
 		}
 		if time.Since(info.ModTime()) > maxAge {

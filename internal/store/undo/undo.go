@@ -27,28 +27,33 @@ const version = 1
 
 // Store holds the records of one agent's runs. It creates nothing until a change lands.
 type Store struct {
+	home    string
 	dir     string
 	project string // real
 	warn    func(string)
 }
 
-// Open returns the store in an agent's folder, for changes made in a project.
-func Open(agentDir, project string, warn func(string)) Store {
+// Open returns the store in an agent's folder of a home, for changes made in a project.
+func Open(home, agentDir, project string, warn func(string)) Store {
 	if actual, err := scope.Real(project); err == nil {
 		project = actual
 	}
-	return Store{dir: filepath.Join(agentDir, "undo"), project: project, warn: warn}
+	return Store{home: home, dir: filepath.Join(agentDir, "undo"), project: project, warn: warn}
 }
 
-// projectFile names a file that the runs of one project share. No run's id starts with a dot.
+func (s Store) projectKey() string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(s.project))) }
+
+// projectFile names the lock or the journal, which every agent and tenant at work in a project shares.
 func (s Store) projectFile(name string) string {
-	key := sha256.Sum256([]byte(s.project))
-	return filepath.Join(s.dir, ".projects", fmt.Sprintf("%x", key[:12]), name)
+	return filepath.Join(s.home, "undo", s.projectKey(), name)
 }
+
+// latestFile holds a run's id. No run's id starts with a dot.
+func (s Store) latestFile() string { return filepath.Join(s.dir, ".latest-"+s.projectKey()) }
 
 // Latest returns the id of the run that last changed a file from this project, or "".
 func (s Store) Latest() string {
-	id, _ := os.ReadFile(s.projectFile("latest"))
+	id, _ := os.ReadFile(s.latestFile())
 	return string(id)
 }
 
@@ -63,17 +68,12 @@ func (s Store) Name(path string) string {
 	return path
 }
 
-// Names is Name for each path.
-func (s Store) Names(paths []string) (names []string) {
-	for _, path := range paths {
-		names = append(names, s.Name(path))
-	}
-	return names
-}
-
 // Run is one run's part of the store. It is safe for concurrent use, by several processes too.
 type Run struct {
 	Store
+	// Mask hides the secrets in a name. It is needed to land a call's changes.
+	Mask func(string) string
+
 	id, dir  string
 	unpruned atomic.Int64 // bytes kept since the store was last pruned
 }
@@ -100,14 +100,16 @@ func (r *Run) file(number int, what kind) string {
 
 // record is one landing.
 type record struct {
-	Version  int             `json:"version"`
-	Run      string          `json:"run"`
-	Number   int             `json:"number"`
-	Kind     kind            `json:"kind"`
-	Time     time.Time       `json:"time"`
-	Call     string          `json:"call,omitempty"`
-	Reverses []int           `json:"reverses,omitempty"` // an undo's changes, or a redo's undo
-	Kept     map[string]span `json:"kept,omitempty"`     // by hash
+	Version  int               `json:"version"`
+	Store    string            `json:"store"` // its folder, from the home
+	Run      string            `json:"run"`
+	Number   int               `json:"number"`
+	Kind     kind              `json:"kind"`
+	Time     time.Time         `json:"time"`
+	Call     string            `json:"call,omitempty"`
+	Reverses []int             `json:"reverses,omitempty"` // an undo's changes, or a redo's undo
+	Kept     map[string]span   `json:"kept,omitempty"`     // by hash
+	Masked   map[string]string `json:"masked,omitempty"`   // how to show each name that holds a secret
 	changes.Landing
 
 	prompt int

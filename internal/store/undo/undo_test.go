@@ -176,7 +176,7 @@ func FuzzRecord(f *testing.F) {
 			t.Fatal(err)
 		}
 		if read, err := readRecord(path); err == nil {
-			new(Run).summary(net([]*record{read}), nil)
+			new(Run).summary(net([]*record{read}), nil, maskOf(read))
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/test/testledger"
 	"github.com/corral/corral/test/testneed"
 	"github.com/corral/corral/test/testpdf"
 )
@@ -102,7 +104,7 @@ func (p *project) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 		}
 		call.Paths = append(call.Paths, path)
 	}
-	call.Files = tool.NewFiles(tool.FilesConfig{Scope: p.scope, Judged: call.Paths, Mask: p.mask})
+	call.Files = tool.NewFiles(tool.FilesConfig{Ledger: testledger.Direct{}, Context: context.Background(), Scope: p.scope, Judged: call.Paths, Mask: p.mask})
 	return called, call, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/test/testledger"
 )
 
 const secret = "walrus-4711-carpenter"
@@ -80,7 +81,7 @@ func (s *session) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 		}
 		call.Paths = append(call.Paths, at)
 	}
-	call.Files = tool.NewFiles(tool.FilesConfig{Scope: s.scope, Judged: call.Paths, Mask: call.Mask})
+	call.Files = tool.NewFiles(tool.FilesConfig{Ledger: testledger.Direct{}, Context: context.Background(), Scope: s.scope, Judged: call.Paths, Mask: call.Mask})
 	return found, &call, err
 }
 

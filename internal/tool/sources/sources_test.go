@@ -23,6 +23,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/test/testledger"
 )
 
 // fixture is a project with a sources folder, and a site that answers each path with its own name.
@@ -113,7 +114,7 @@ func (f *fixture) call(name, input string) (tool.Result, error) {
 		}
 		call.Paths = append(call.Paths, path)
 	}
-	call.Files = tool.NewFiles(tool.FilesConfig{Scope: f.scope, Judged: call.Paths, Mask: call.Mask})
+	call.Files = tool.NewFiles(tool.FilesConfig{Ledger: testledger.Direct{}, Context: context.Background(), Scope: f.scope, Judged: call.Paths, Mask: call.Mask})
 	result, err := used.Run(f.Context(), call)
 	if name == "extract_text" {
 		f.cited = call.Files.Cited()

@@ -1,0 +1,31 @@
+package setup
+
+import (
+	"slices"
+
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/store/undo"
+	"github.com/corral/corral/internal/text/pathname"
+)
+
+// Undo returns the record of the changes that the agent's runs made. It reads nothing.
+func (w *Workspace) Undo(warn func(string)) undo.Store {
+	return undo.Open(w.Home, w.AgentDir(), w.Project, warn)
+}
+
+// Undo is Workspace.Undo for a session with these options.
+func (a *Agent) Undo(options Options, warn func(string)) (undo.Store, error) {
+	w := a.workspace
+	err := w.place(options)
+	return w.Undo(warn), err
+}
+
+// NewRecord returns where a run keeps its changes.
+func (s *Setup) NewRecord(id string, warn func(string)) dispatch.Record {
+	run, folders := s.Undo(warn).Run(id), s.Policy.Scope.Granted()
+	run.Mask = s.Mask.String
+	inReach := func(path string) bool {
+		return slices.ContainsFunc(folders, func(dir string) bool { return pathname.Within(path, dir) || pathname.Within(dir, path) })
+	}
+	return dispatch.Record{Undo: run, Seen: run.Seen(), Written: undo.Written(s.Home, inReach)}
+}
