@@ -104,8 +104,15 @@ func editBytes(call *tool.Call, before []byte, in editInput) (planned plannedEdi
 	if err := checkNewText(in.NewString, text, codec); err != nil {
 		return planned, err
 	}
+	usesCR := endsLinesInCR(text)
+	if usesCR {
+		text = swapped(text, "\r", "\n")
+	}
 	if text, planned.count, err = replace(text, in, call.Mask); err != nil {
 		return planned, err
+	}
+	if usesCR {
+		text = swapped(swapped(text, "\r\n", "\n"), "\n", "\r")
 	}
 	planned.after, err = codec.encode(text)
 	return planned, err

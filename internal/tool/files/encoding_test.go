@@ -1,6 +1,7 @@
 package files
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -115,4 +116,15 @@ func TestSplittingAHardLinkIsReported(t *testing.T) {
 	}
 	p.says("Edit", editOf("a", "b"), "stays under 1 other name")
 	p.gives("Edit", editOf("b", "c"), "Edited drafts/f (1 replacement).")
+}
+
+func TestLinesMayEndInCRAlone(t *testing.T) {
+	p := newProject(t, map[string]string{"drafts/a": "ebb\rflood\r", "drafts/long": strings.Repeat("ebb\r", chunkBytes/2) + "flood\r"})
+	p.gives("Grep", args{"pattern": "^flood$", "output_mode": "content"}, fmt.Sprintf("drafts/a:2:flood\ndrafts/long:%d:flood\n", chunkBytes/2+1))
+	p.ok("Edit", args{"file_path": "drafts/a", "old_string": "ebb\nflood", "new_string": "ebb\nslack\nflood"})
+	edited := p.read("drafts/a")
+	p.ok("Write", args{"file_path": "drafts/a", "content": "low\nhigh\n"})
+	if written := p.read("drafts/a"); edited != "ebb\rslack\rflood\r" || written != "low\rhigh\r" {
+		t.Errorf("edited: %q; written: %q", edited, written)
+	}
 }

@@ -116,11 +116,11 @@ func readText(ctx context.Context, call *tool.Call, source *bufio.Reader, head [
 		_, _ = source.Discard(len(utf8Mark)) // they have been peeked at
 	}
 	// A wrong encoding could respell a secret, so the bytes are masked as well as the text.
-	masked := call.Mask.Reader(source)
+	var text io.Reader = source
 	if codec.Encoding != nil {
-		masked = call.Mask.Reader(codec.NewDecoder().Reader(masked))
+		text = codec.NewDecoder().Reader(call.Mask.Reader(source))
 	}
-	shown, err := page(ctx, masked, in, call.Room())
+	shown, err := page(ctx, call.Mask.Reader(withLineFeeds(text, head)), in, call.Room())
 	switch {
 	case shown.notUTF8:
 		shown.note("[This file is not UTF-8: U+FFFD (\uFFFD) stands for bytes that cannot be read. Read it again, and " + nameEncoding + ".]")

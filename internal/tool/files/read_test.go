@@ -16,7 +16,7 @@ import (
 
 func TestReadGivesTheSameTextHoweverItWasSaved(t *testing.T) {
 	for name, text := range map[string]string{
-		"plain": "é\nb\n", "unended": "é\nb", "windows": utf8Mark + "é\r\nb\r\n",
+		"plain": "é\nb\n", "unended": "é\nb", "mac": "é\rb\r", "utf16mac": "\xff\xfe\xe9\x00\r\x00b\x00", "windows": utf8Mark + "é\r\nb\r\n",
 		"utf16le": "\xff\xfe\xe9\x00\r\x00\n\x00b\x00", "utf16be": "\xfe\xff\x00\xe9\x00\n\x00b",
 	} {
 		newProject(t, map[string]string{"drafts/" + name: text}).gives("Read", args{"file_path": "drafts/" + name}, "1\té\n2\tb\n")

@@ -151,6 +151,9 @@ func (s *searcher) scanFile(file *os.File, scan *lineScan) error {
 
 func (s *searcher) scanWhole(data []byte, scan *lineScan) error {
 	text := decoded(data)
+	if endsLinesInCR(text[:min(len(text), sniffBytes)]) {
+		text = swapped(text, "\r", "\n")
+	}
 	if s.mindsEncoding() && !utf8.Valid(text) {
 		return s.scanOtherEncoding(bytes.NewReader(text), scan)
 	}
@@ -163,10 +166,11 @@ func (s *searcher) scanWhole(data []byte, scan *lineScan) error {
 func (s *searcher) scanStream(file *os.File, head []byte, scan *lineScan) error {
 	marked := isUTF16(head) || bytes.HasPrefix(head, []byte(utf8Mark))
 	fromStart := func() io.Reader {
+		var source io.Reader = io.NewSectionReader(file, 0, math.MaxInt64)
 		if marked {
-			return decoding(io.NewSectionReader(file, 0, math.MaxInt64))
+			source = decoding(source)
 		}
-		return io.NewSectionReader(file, 0, math.MaxInt64)
+		return withLineFeeds(source, head)
 	}
 	lacking, isUTF8 := true, true
 	err := s.chunks(fromStart(), func(text []byte) bool {

@@ -50,6 +50,31 @@ func decoded(data []byte) []byte {
 	return bytes.TrimPrefix(data, []byte(utf8Mark))
 }
 
+// endsLinesInCR reports whether a text's lines end in a carriage return alone, as Excel for the Mac may save them.
+func endsLinesInCR(text []byte) bool {
+	return bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text[:max(0, len(text)-1)], '\r') >= 0
+}
+
+// swapped returns a text with one kind of line end in place of another.
+func swapped(text []byte, old, fresh string) []byte {
+	return bytes.ReplaceAll(text, []byte(old), []byte(fresh))
+}
+
+// withLineFeeds gives line feeds to a text whose start, as the file has it, ends its lines in CR.
+func withLineFeeds(source io.Reader, head []byte) io.Reader {
+	if endsLinesInCR(decoded(head[:min(len(head), sniffBytes)])) {
+		return crReader{source}
+	}
+	return source
+}
+
+type crReader struct{ io.Reader }
+
+func (r crReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	return copy(p, swapped(p[:n], "\r", "\n")), err
+}
+
 // nextLine returns the first line of a text, without its line end.
 func nextLine(text []byte) (line, rest []byte) {
 	line = text

@@ -106,9 +106,12 @@ func inFormOf(old []byte, in writeInput) ([]byte, error) {
 	if err := checkNewText(content, oldText, codec); err != nil {
 		return nil, err
 	}
-	mostlyCRLF := 2*bytes.Count(oldText, []byte("\r\n")) > bytes.Count(oldText, []byte("\n"))
-	if mostlyCRLF && !isBinary(old) {
-		content = strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\n", "\r\n")
+	switch unix := strings.ReplaceAll(content, "\r\n", "\n"); {
+	case isBinary(old):
+	case endsLinesInCR(oldText):
+		content = strings.ReplaceAll(unix, "\n", "\r")
+	case 2*bytes.Count(oldText, []byte("\r\n")) > bytes.Count(oldText, []byte("\n")):
+		content = strings.ReplaceAll(unix, "\n", "\r\n")
 	}
 	switch bare := strings.TrimPrefix(content, utf8Mark); {
 	case codec.Encoding != nil:
