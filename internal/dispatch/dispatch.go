@@ -42,6 +42,7 @@ type Dispatcher struct {
 	Meter    *Meter
 	Journal  *Journal
 	Record   Record
+	CacheDir string // see tool.Call
 	// Downloaded returns the first of the files that came from the web. With no files, it
 	// returns a folder that holds such a file. It may be nil.
 	Downloaded func(files []string) string
@@ -61,6 +62,8 @@ type Caller struct {
 	Turn string
 	// Earlier is nil for the calls of a new reply. For those that were left open, it has what the transcript says of each.
 	Earlier map[string][]runlog.Entry
+
+	beforeExposure bool
 }
 
 // Sharing returns the caller for a turn of so many calls. Together their results may take what two would alone.
@@ -77,13 +80,17 @@ func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block
 	results, reasons := make([]convo.Block, len(calls)), make([]error, len(calls))
 	var group errgroup.Group
 	group.SetLimit(maxParallel)
-	current := alone
+	current, beforeExposure := alone, d.Meter.Exposure() == ""
 	for i, block := range calls {
 		next := d.laneOf(caller.find(block.Name))
 		if (next == alone || next != current) && group.Wait() != nil {
 			break
 		}
 		current = next
+		// A subagent reads its results, and may change what a later call runs or sends.
+		beforeExposure = beforeExposure && next != delegating
+		caller := caller
+		caller.beforeExposure = beforeExposure
 		group.Go(func() error {
 			results[i], reasons[i] = d.dispatch(ctx, caller, block)
 			return reasons[i]

@@ -47,7 +47,7 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 // means returns what a tool gets to carry a call out with.
 func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 	return &tool.Call{
-		Identity: d.identify(c), Input: c.Input, Paths: c.Paths, Abilities: c.abilities,
+		Identity: d.identify(c), Input: c.Input, Paths: c.Paths, Abilities: c.abilities, CacheDir: d.CacheDir,
 		Files: tool.NewFiles(tool.FilesConfig{
 			Scope: d.Policy.Scope, Judged: c.Paths, Mask: d.Policy.Secrets, Ledger: ledger{d, ctx, c}, Context: ctx,
 		}),

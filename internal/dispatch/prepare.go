@@ -46,7 +46,7 @@ type call struct {
 func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Block) *call {
 	c := &call{id: block.ID, agent: caller.Name, abilities: caller.Abilities}
 	c.Name, c.Given, c.Tool = block.Name, caller.Tools, caller.find(block.Name)
-	c.Conversation = caller.Conversation
+	c.Conversation, c.BeforeExposure = caller.Conversation, caller.beforeExposure
 	if caller.Subagent {
 		c.Subagent = caller.Name
 	}

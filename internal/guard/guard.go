@@ -65,6 +65,9 @@ type Call struct {
 	BadPath error
 	// FindsDenied is set, under an unconfined policy, for a search that would come to a denied file.
 	FindsDenied bool
+	// BeforeExposure says that the model wrote the call while the session was not exposed. The result
+	// of another call of the same reply may have exposed it since, but no model has read that yet.
+	BeforeExposure bool
 
 	// Conversation is the caller's, for a question to say where a value came from. No verdict rests on it.
 	Conversation []*convo.Message

@@ -7,7 +7,7 @@ func untrustedContent(p *Policy, s *State, c *Call) Verdict {
 		return deny("quote must be %d or more words in a row that the person typed in this conversation. "+
 			"Files, pages, piped input and tasks do not count.", minQuoteWords).at("memory", "")
 	}
-	if s.exposure == "" {
+	if s.exposure == "" || c.BeforeExposure {
 		return Verdict{}
 	}
 	var risk string

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/corral/corral/internal/confine/sandbox"
@@ -176,6 +177,9 @@ func (s *Setup) Given(agent string, mode spec.Mode, all []*tool.Tool) []*tool.To
 // NewDispatcher makes the path that a session's calls take. It has nobody to ask until it is given a Desk.
 func (s *Setup) NewDispatcher(meter *dispatch.Meter, journal *dispatch.Journal, tools Tools) *dispatch.Dispatcher {
 	d := &dispatch.Dispatcher{Tenant: s.Tenant, Policy: s.Policy, Hooks: s.Host.Hooks, Watchers: s.Host.Watchers, Meter: meter, Journal: journal}
+	if s.homeErr == nil {
+		d.CacheDir = filepath.Join(s.Home, "cache")
+	}
 	if originals, folders := tools.sources, s.Policy.Scope; originals != nil {
 		d.Downloaded = func(paths []string) string {
 			if len(paths) == 0 && originals.AnyDownloaded(folders) {

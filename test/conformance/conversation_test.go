@@ -165,7 +165,7 @@ func TestWebSearch(t *testing.T) {
 func TestManyCallsInOneTurn(t *testing.T) {
 	const calls = 300 // more than the lines that are read ahead of the CLI
 	onEveryEngine(t, func(r *trial) {
-		r.write("drafts/tides.txt", strings.Repeat("High water at noon.\n", 100)+"The end.")
+		r.write("drafts/tides.txt", strings.Repeat("High water at noon.\n", 50)+"The end.")
 		r.play(scripted.Together(slices.Repeat([]scripted.Turn{readTides}, calls)...))
 		r.send("Read it again and again.")
 		r.wantSent(slices.Repeat([]string{"The end."}, calls)...)

@@ -277,3 +277,20 @@ func TestCheckTakesEarlierResultsAndReachListsTheConditions(t *testing.T) {
 	s.must(err)
 	same(t, "conditions", fmt.Sprint(reach[0].AllowedCalls, reach[1].AllowedCalls), `map[send:{to: [typed, {from: [find], field: to, where: {folder: "sent"}}]}] map[]`)
 }
+
+func TestAResultCountsOnceAModelCanHaveReadIt(t *testing.T) {
+	read, send := readTurn("drafts/a.md"), scripted.Use("send", "")
+	for name, c := range map[string]struct {
+		turns []scripted.Turn
+		sends int
+	}{
+		"in the same reply, and then in the next": {[]scripted.Turn{scripted.Together(read, send), send}, 1},
+		"after a subagent of the same reply":      {[]scripted.Turn{scripted.Together(delegate("helper", "read it", read), send)}, 0},
+	} {
+		s := newStage(t, c.turns...)
+		s.spec.Subagents = helper("Read")
+		sent := s.withSender()
+		s.run("go")
+		same(t, name, *sent, c.sends)
+	}
+}
