@@ -10,9 +10,10 @@ import (
 
 var (
 	placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\?\$(ARGUMENTS\[\d+\]|\w+(?:-\w+)*)`) })
-	// A quote opens only at the start of a word, so "don't" is one word and needs no escape.
-	quotedWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'[^']*'|\S+`) })
-	firstWord  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^\\])\$(0\b|ARGUMENTS\[)`) })
+	// An apostrophe opens a quotation only where a word or a value starts, so "don't" needs no escape.
+	// A backslash escapes little, so that a Windows path needs none either.
+	wordPart  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|\s+|=)'[^']*'|"(?:[^"\\]|\\.)*"|\\[ "]|\s+|.`) })
+	firstWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^\\])\$(0\b|ARGUMENTS\[)`) })
 )
 
 // Expand returns the prompt with the arguments filled in. If it has no placeholder for the last of them, they follow it.
@@ -63,13 +64,30 @@ func (c Command) position(name string, first int) (index int, known bool) {
 	return index, index >= 0
 }
 
-func splitWords(args string) []string {
-	words := quotedWord().FindAllString(args, -1)
-	for i, word := range words {
-		last := len(word) - 1
-		if last > 0 && word[0] == word[last] && strings.ContainsAny(word[:1], `"'`) {
-			words[i] = strings.ReplaceAll(word[1:last], `\"`, `"`)
-		}
+// splitWords splits as a shell does, and expands nothing.
+func splitWords(args string) (words []string) {
+	if args == "" {
+		return nil
 	}
-	return words
+	var word strings.Builder
+	for _, part := range wordPart().FindAllString(args, -1) {
+		if rest := strings.TrimLeft(part, " \t\r\n\f"); rest != part {
+			words, part = append(words, word.String()), rest
+			word.Reset()
+		}
+		word.WriteString(unquote(part))
+	}
+	return append(words, word.String())
+}
+
+func unquote(part string) string {
+	switch {
+	case part == `\ `, part == `\"`:
+		return part[1:]
+	case len(part) > 1 && part[0] == '"':
+		return strings.ReplaceAll(part[1:len(part)-1], `\"`, `"`)
+	case len(part) > 1:
+		return strings.ReplaceAll(part, "'", "")
+	}
+	return part
 }

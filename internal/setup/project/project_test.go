@@ -216,6 +216,8 @@ func TestExpand(t *testing.T) {
 		{"Review.", "x.go", "Review.\n\nARGUMENTS: x.go"},
 		{"Review.", "", "Review."},
 		{"$0|$1|$2|$3", `"a b" 'c d' don't`, "a b|c d|don't|$3"},
+		{"$0|$1|$2|$3", `a\ b  k="c d" j='e f' C:\tmp`, `a b|k=c d|j=e f|C:\tmp`},
+		{"$0|$1|$2|$3", `José's "" Ana's "open`, `José's||Ana's|"open`},
 		{"$ARGUMENTS[1]-$ARGUMENTS[0]-$1-x", "a b", "b-a-b-x"},
 		{`\$1 and $HOME for $1`, "a", "$1 and $HOME for a"},
 	} {
