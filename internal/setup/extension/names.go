@@ -53,18 +53,23 @@ func (p *Plugin) Identity(name string) string {
 }
 
 // CheckServers compares the extension's servers with those of others. It returns the claims
-// that it shares, or an error that says how to settle a clash.
+// that it shares, or an error that says how to settle each clash.
 func (e Extension) CheckServers(plugin *Plugin, taken []Claim) (shared []Claim, err error) {
+	var clashes []error
 	claims := e.Claims(plugin)
 	for i, claim := range claims {
 		for _, other := range slices.Concat(taken, claims[:i]) {
 			if claim.Shares(other) {
 				shared = append(shared, other)
 			} else if mcp.Clash(claim.Name, other.Name) {
-				return nil, fmt.Errorf("the server %s of %s clashes with the server %s of %s: give it another name with --rename-server %s=NAME",
-					claim.Name, e.Name, other.Name, other.Owner, e.Grants.Servers[i])
+				clashes = append(clashes, fmt.Errorf("the server %s of %s clashes with the server %s of %s: give it another name with --rename-server %s=NAME",
+					claim.Name, e.Name, other.Name, other.Owner, e.Grants.Servers[i]))
+				break
 			}
 		}
+	}
+	if clashes != nil {
+		return nil, errors.Join(clashes...)
 	}
 	return shared, nil
 }
