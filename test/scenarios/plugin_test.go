@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (s *stage) toolsOf(agent string) []string {
 func TestASubagentsFileChoosesAmongTheMainAgentsTools(t *testing.T) {
 	s := newStage(t, delegate("kit:all", "look", readTurn("drafts/a.md"), writeTurn("drafts/b.md", "x"), scripted.Use("Bash", `{"command":"true"}`)))
 	s.spec.Tools = corral.List{"Read", "Write", "Agent"}
-	s.write("plugin/agents/all.md", "---\ndescription: Does all.\ndisallowedTools:\n- Write\n---\nGo.")
+	s.write("plugin/agents/all.md", "---\ndescription: Does all.\ndisallowedTools:\n- write\n---\nGo.")
 	s.write(".claude/agents/greedy.md", "---\ndescription: Wants more.\ntools: Read, Edit, Bash, Agent\n---\nGo.")
 	s.write(".claude/agents/trial.md", "---\ndescription: Takes the agent's name.\n---\nGo.")
 	s.install("")
@@ -132,4 +133,17 @@ func TestPluginsShareAServerOrRenameIt(t *testing.T) {
 	s.command("extension", "remove", "a", "--yes")
 	tools, _ = s.offered()
 	holds(t, strings.Join(tools, " "), "mcp__probe__env")
+}
+
+func TestRunSendsAPluginsCommandWithItsArgumentsAndOptions(t *testing.T) {
+	s := newStage(t)
+	s.write("plugin/.claude-plugin/plugin.json", `{"name": "kit", "userConfig": {"port": {"default": "Vigo"}, "pin": {"sensitive": true}}}`)
+	s.write("plugin/commands/greet.md", "Greet $0 at ${user_config.port} with ${user_config.pin}.")
+	s.command("extension", "add", "--yes", "--set", "pin=CANARY-of-the-option", filepath.Join(s.project, "plugin"))
+	s.write("script.yaml", "- text: Hello.")
+	for _, name := range []string{"/kit:greet", "/greet"} {
+		s.must(os.RemoveAll(filepath.Join(s.home, "agents/trial/runs")))
+		s.command("run", "--script", filepath.Join(s.project, "script.yaml"), name+` "the herons"`)
+		holds(t, s.stored(), "Greet the herons at Vigo with ${user_config.pin}.")
+	}
 }

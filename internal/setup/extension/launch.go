@@ -69,6 +69,7 @@ func (e Extension) verify() error {
 type Launch struct {
 	*Plugin
 	Ready    map[string]spec.MCPServer // the servers that can start, by the plugin's names, with nothing left to fill in
+	Texts    project.Plugin            // with the options that are not sensitive filled in
 	Reach    Reach                     // with absolute paths
 	Secrets  []redact.Secret
 	Warnings []string
@@ -86,7 +87,12 @@ func (e Extension) Prepare(lookup mcpconfig.Lookup) (*Launch, error) {
 		return nil, err
 	}
 	launch := &Launch{Plugin: plugin, Ready: map[string]spec.MCPServer{}, Reach: e.reach().mapDirs(e.store.path)}
-	launch.Secrets = plugin.secrets(values)
+	launch.Secrets, launch.Texts = plugin.secrets(values), e.Texts(plugin)
+	for key, option := range plugin.Options {
+		if !option.Sensitive {
+			launch.Texts.Replace = append(launch.Texts.Replace, "${"+optionPrefix+key+"}", cmp.Or(values[key], option.Fallback()))
+		}
+	}
 	for _, name := range e.Grants.Servers {
 		if err := launch.add(e, name, e.lookup(plugin, values, lookup)); err != nil {
 			launch.Warnings = append(launch.Warnings, fmt.Sprintf("The server %s of the extension %s is off: %v.", name, e.Name, err))

@@ -55,7 +55,7 @@ func (p *Plan) addExtension(installed extension.Extension) error {
 		return err
 	}
 	p.Secrets, p.Warnings = append(p.Secrets, launch.Secrets...), append(p.Warnings, launch.Warnings...)
-	p.Plugins = append(p.Plugins, installed.Texts(launch.Plugin))
+	p.Plugins = append(p.Plugins, launch.Texts)
 	if len(launch.Ready) > 0 {
 		p.writable = slices.Concat(p.writable, []string{installed.DataDir()}, launch.Reach.WriteDirs)
 	}
