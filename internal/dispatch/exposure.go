@@ -21,7 +21,11 @@ func (d *Dispatcher) Imported(files []string) error {
 	if len(files) == 0 {
 		return nil
 	}
-	got := guard.Received{From: files}
+	written, err := d.writtenExposed(files)
+	if err != nil {
+		return err
+	}
+	got := guard.Received{From: files, Written: written}
 	if d.Downloaded != nil {
 		got.Downloaded = d.Downloaded(files)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -38,7 +39,7 @@ func AfterPrompt(s *State, words string, material bool) (changed fact.Fact) {
 // instructions import. They count as instructions unless the agent can write them, or untrusted.paths decides.
 func AfterImports(p *Policy, s *State, got Received) (changed fact.Fact) {
 	for _, file := range got.From {
-		untrusted := file == got.Downloaded
+		untrusted := file == got.Downloaded || (got.Written != "" && pathname.Within(file, got.Written))
 		switch {
 		case untrusted, p.TrustsFiles:
 		case p.UntrustedPaths != nil:

@@ -7,6 +7,13 @@ import (
 	"github.com/corral/corral/spec"
 )
 
+func TestOnlyACommandMayAskForAControlFile(t *testing.T) {
+	write := &Call{Tool: &tool.Tool{Traits: tool.Lookup(tool.Write).Traits}}
+	if verdict := JudgeLanding(&Policy{}, &State{}, write, &Landing{Control: []string{"a"}}); verdict.Decision != Deny {
+		t.Errorf("got %+v", verdict)
+	}
+}
+
 func TestJudgeLanding(t *testing.T) {
 	one, two := []string{"a"}, []string{"a", "b"}
 	for name, c := range map[string]struct {
