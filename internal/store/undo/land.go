@@ -75,11 +75,11 @@ func (s Store) lock(ctx context.Context) (unlock func(), err error) {
 }
 
 func (r *Run) writeJournal(ctx context.Context, rec *record) error {
-	past, err := r.list()
+	number, err := r.nextNumber()
 	if err != nil {
 		return err
 	}
-	rec.Version, rec.Run, rec.Number, rec.Time = version, r.id, past.next, time.Now().UTC()
+	rec.Version, rec.Run, rec.Number, rec.Time = version, r.id, number, time.Now().UTC()
 	if rec.Store, err = filepath.Rel(r.home, r.Store.dir); err != nil {
 		return err
 	}

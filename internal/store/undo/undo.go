@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -75,6 +76,7 @@ type Run struct {
 	Mask func(string) string
 
 	id, dir  string
+	next     atomic.Int64 // no record to come has a lower number; 0 until it is known
 	unpruned atomic.Int64 // bytes kept since the store was last pruned
 }
 
@@ -169,6 +171,26 @@ func (r *Run) list() (listing, error) {
 		}
 	}
 	return found, err
+}
+
+// nextNumber lists the folder only once, so that a long run's landings cost no more than its first.
+// The project must be locked.
+func (r *Run) nextNumber() (int, error) {
+	if r.next.Load() == 0 {
+		all, err := r.list()
+		if err != nil {
+			return 0, err
+		}
+		r.next.Store(int64(all.next))
+	}
+	isFiled := func(what kind) bool {
+		_, err := os.Lstat(r.file(int(r.next.Load()), what))
+		return err == nil
+	}
+	for slices.ContainsFunc([]kind{change, undone, redone}, isFiled) {
+		r.next.Add(1)
+	}
+	return int(r.next.Load()), nil
 }
 
 // load reads the records whose entries are wanted.
