@@ -35,6 +35,21 @@ func (p Prompt) internal() loop.Prompt {
 	return prompt
 }
 
+// Attach adds a file that the person named to a prompt, as Read would show it: text, a document or a
+// picture. The file may lie outside the agent's folders, and the agent gains no right to it. One that is
+// denied is refused. A relative path starts at the project. Never pass a path that the person did not choose.
+func (s *Session) Attach(ctx context.Context, prompt *Prompt, path string) error {
+	material, media, err := s.inner.Attachment(ctx, path)
+	if err != nil {
+		return err
+	}
+	prompt.Material = append(prompt.Material, material)
+	for _, item := range media {
+		prompt.Media = append(prompt.Media, Media(item))
+	}
+	return nil
+}
+
 // Send gives the agent a prompt, and yields what happens until it has answered: RunStarted
 // first and RunFinished last, followed by an error unless the status is Finished.
 //
