@@ -46,7 +46,8 @@ type RunInfo struct {
 	ID string `json:"id"`
 	// Status is how the work on the last prompt ended, or one of the four that only a RunInfo has.
 	Status  Status    `json:"status"`
-	Prompt  string    `json:"prompt"` // the first
+	Project string    `json:"project,omitempty"` // its folder
+	Prompt  string    `json:"prompt"`            // the first
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 	Calls   int       `json:"calls"`
@@ -64,7 +65,7 @@ const (
 
 func runInfo(s runlog.Summary) RunInfo {
 	return RunInfo{
-		ID: s.ID, Status: Status(s.Status), Prompt: s.Prompt, Started: s.Started, Updated: s.Updated,
+		ID: s.ID, Status: Status(s.Status), Project: s.Project, Prompt: s.Prompt, Started: s.Started, Updated: s.Updated,
 		Calls: s.Calls, Denied: s.Denied, Usage: Usage(s.Usage),
 	}
 }

@@ -45,7 +45,7 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 		return err
 	}
 	defer done()
-	chat, err := a.newChat(agent, flags)
+	chat, err := a.newChat(agent)
 	if err != nil {
 		return err
 	}
@@ -75,31 +75,24 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 	})
 }
 
-func (a *app) newChat(agent *corral.Agent, flags *sessionFlags) (*tui.Chat, error) {
+func (a *app) newChat(agent *corral.Agent) (*tui.Chat, error) {
 	place, err := a.locate()
 	if err != nil {
 		return nil, err
 	}
-	chat := &tui.Chat{Project: place.Project, Piped: !isTerminal(a.stdin)}
+	chat := &tui.Chat{Agent: agent, Project: place.Project, Piped: !isTerminal(a.stdin)}
 	chat.Folder = place.Project
 	if a.options().Project == "" && a.agentFlag == "" { // the person may be in a subfolder
 		chat.Folder, _ = os.Getwd() // the project was found from it
 	}
-	chat.Start = func(ctx context.Context, resume string) (*corral.Session, error) {
-		options := flags.options
-		if resume != "" {
-			options.Resume, options.Continue = resume, false
-		}
-		return agent.Start(ctx, options)
-	}
-	chat.Runs, err = place.RunStore(flags.options.RunsDir)
-	return chat, err
+	return chat, nil
 }
 
 // converse opens the chat, holds it, and says how to come back to it.
 func (a *app) converse(ctx context.Context, chat *tui.Chat, flags *sessionFlags, hold func(context.Context) error) error {
 	started := a.explainWait()
-	err := chat.Open(ctx, flags.resuming())
+	chat.Options = flags.options
+	err := chat.Open(ctx)
 	started()
 	if err != nil {
 		return err
@@ -107,6 +100,7 @@ func (a *app) converse(ctx context.Context, chat *tui.Chat, flags *sessionFlags,
 	flags.started = true
 	err = hold(ctx)
 	id, closeErr := chat.Close()
+	flags.options.Model = chat.Model()
 	if id != "" && !flags.asJSON {
 		fmt.Fprintln(a.stderr, "To go on:", a.resumeCommand("chat", id, flags))
 	}

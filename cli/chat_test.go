@@ -51,7 +51,7 @@ func TestChatShowsTheWork(t *testing.T) {
 	s.resize(60, 20)
 	s.types("one\ntwo" + pasted("\r\tthree\r/exit") + "\r")
 	s.sees("allow Read sources/a.md", "+beta", "-beta +gamma", `• Bold &#27;]0;x \x1b]0;title\a`, "row 0.", "row 50.", "row 99.")
-	s.contains(squeezed(s.shown.String()), "exposed", "claude-", "tokens")
+	s.contains(squeezed(s.shown.String()), "exposed", "claude-", "%left", "$")
 	s.sees("[>] Draft it")
 	leave()
 	s.contains(s.shown.String(), "\x1b[1mBold")
@@ -89,9 +89,11 @@ func TestChatKeysAndCommands(t *testing.T) {
 func TestChatQuestionIgnoresKeysMeantForTheDraft(t *testing.T) {
 	typed, turn := make(chan struct{}), drafting("b.md", "beta")
 	turn.Before = func() { <-typed }
-	s := newStudio(t, "askTools: [Write]", turn, scripted.Say("First done."), scripted.Say("Second done.")).console()
+	s := newStudio(t, "askTools: [Write]", turn, scripted.Say("Second done.")).console()
 	leave := s.chat()
-	s.types("go\ry\rtr")
+	s.types("go\r")
+	s.until("the request", &s.shown, func() bool { return len(s.model.Requests()) == 1 })
+	s.types("y\rtr")
 	s.sees("Next: y")
 	close(typed)
 	s.sees("Tab goes to the question")
@@ -102,7 +104,7 @@ func TestChatQuestionIgnoresKeysMeantForTheDraft(t *testing.T) {
 	s.sees("paste")
 	s.drafted("b.md", "")
 	s.types("n not now\r")
-	s.sees("Second done.", scripted.Final)
+	s.sees("Second done.")
 	leave()
 	s.drafted("b.md", "")
 	if words := s.personsWords(); !slices.Equal(words, []string{"go", "not now", "y", "try"}) {

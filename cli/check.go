@@ -1,19 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -109,7 +105,7 @@ func (a *app) showReach(agent *corral.Agent, options corral.CheckOptions, only s
 			continue
 		}
 		if shown++; !asJSON {
-			a.printReach(reach, agent.Spec(), place.Project)
+			fmt.Fprint(a.stdout, tui.ReachInWords(reach, agent.Spec(), place.Project))
 		} else if err := a.printJSON(reach); err != nil {
 			return err
 		}
@@ -118,46 +114,4 @@ func (a *app) showReach(agent *corral.Agent, options corral.CheckOptions, only s
 		return usagef("there is no subagent %q; leave --as out to see them all", only)
 	}
 	return nil
-}
-
-func (a *app) printReach(reach corral.Reach, spec corral.Spec, project string) {
-	row := func(label string, values ...string) {
-		fmt.Fprintf(a.stdout, "  %-8s %s\n", label, printable.Line(cmp.Or(strings.Join(values, ", "), "nothing")))
-	}
-	fmt.Fprintln(a.stdout, printable.Line(reach.Agent))
-	row("reads", relative(project, reach.Read)...)
-	row("writes", relative(project, reach.Write)...)
-	if len(spec.DeniedPaths) > 0 && len(reach.Read) > 0 {
-		row("except", spec.DeniedPaths...)
-	}
-	switch reach.Shell {
-	case "":
-		row("runs")
-	case corral.SandboxOff:
-		row("runs", "commands with no sandbox, which none of these lines binds")
-	default:
-		row("runs", fmt.Sprintf("commands, in the %s sandbox", reach.Shell))
-	}
-	row("reaches", reach.Hosts...)
-	if len(reach.Servers) > 0 {
-		row("servers", reach.Servers...)
-	}
-	row("tools", reach.Tools...)
-	for _, name := range slices.Sorted(maps.Keys(reach.AllowedCalls)) {
-		row("unasked", name+" with "+reach.AllowedCalls[name].String())
-	}
-}
-
-// relative shortens the real paths that are inside the project.
-func relative(project string, paths []string) (short []string) {
-	if resolved, err := scope.Real(project); err == nil {
-		project = resolved
-	}
-	for _, path := range paths {
-		if inside, err := filepath.Rel(project, path); err == nil && filepath.IsLocal(inside) {
-			path = inside
-		}
-		short = append(short, path)
-	}
-	return short
 }

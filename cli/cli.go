@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/corral/corral"
@@ -70,6 +71,8 @@ func Run(ctx context.Context, config Config, args []string) int {
 	}
 	if !a.parsed {
 		err = usagef("%w\nSee `%s --help`.", err, command.CommandPath())
+		isSession := command.Flags().Lookup("approvals") != nil
+		err = a.reportStart(&sessionFlags{asJSON: isSession && slices.Contains(args, "--json")}, err)
 	}
 	if err.Error() != "" && !tui.ReaderLeft(err) {
 		fmt.Fprintf(a.stderr, "%s: %s\n", a.name, printable.Text(err.Error()))

@@ -153,7 +153,7 @@ func TestChatResumesAndLeavesNoEmptyRun(t *testing.T) {
 	s.command(0, "first\n", "chat")
 	s.command(0, "", "chat")
 	stdout, stderr := s.command(2, "/resume 1999\n/resume\n1\nsecond", "chat")
-	s.contains(stderr, "error: ", " 1. ", "Last asked: first", "Last said:  One.")
+	s.contains(stderr, "error: ", " 1. ", "> first", "│ One.", "Resumed")
 	s.contains(stdout, "Two.")
 	if ids, err := s.runStore().IDs(); len(ids) != 1 {
 		t.Errorf("runs %v, %v", ids, err)
@@ -173,4 +173,7 @@ func TestJSONCountsDenialsAndReportsAFailedStart(t *testing.T) {
 		_, last, _ := strings.Cut(stdout, `{"type":"run_finished"`)
 		s.contains(last, want.parts...)
 	}
+	s := newStudio(t, "")
+	stdout, _ := s.command(2, "", "run", "--mode", "plann", "--json", "go")
+	s.contains(stdout, `{"type":"run_finished"`, "plann")
 }

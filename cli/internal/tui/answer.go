@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -70,10 +71,10 @@ func parseAnswer(q corral.Question, line string) (answer corral.Answer, understo
 		return corral.Answer{}, true
 	case word == "stop":
 		return corral.Answer{Reply: corral.Stop}, true
+	case IsSpanishS(line) && (q.Kind != corral.Choose || slices.ContainsFunc(q.Options, IsYes)):
+		return corral.Answer{}, false
 	case q.Kind == corral.Choose:
 		return parseChoice(q, line)
-	case IsSpanishS(line):
-		return corral.Answer{}, false
 	case word == "s":
 		return corral.Answer{Reply: corral.Stop}, true
 	case IsYes(line):
@@ -88,6 +89,11 @@ func parseAnswer(q corral.Question, line string) (answer corral.Answer, understo
 
 func parseChoice(q corral.Question, line string) (answer corral.Answer, understood bool) {
 	answer.Reply = corral.Yes
+	isSameWord := func(option string) bool { return strings.EqualFold(option, line) || (IsYes(option) && IsYes(line)) }
+	if at := slices.IndexFunc(q.Options, isSameWord); at >= 0 && strings.ContainsFunc(line, unicode.IsLetter) {
+		answer.Chosen = []string{q.Options[at]}
+		return answer, true
+	}
 	// A number too long to be a slip for an option's, as to "How many?", is the person's own answer.
 	amount := !strings.ContainsAny(line, ", ") && len(line) > len(strconv.Itoa(len(q.Options)))
 	if len(q.Options) == 0 || amount || strings.Trim(line, "0123456789, ") != "" {

@@ -1,25 +1,23 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/printable"
 )
 
 // Chat is a conversation with an agent, on a Screen or in plain lines. It handles one line at a time.
 type Chat struct {
-	// Start begins a session: the one that the flags describe, or else the run with this id.
-	Start func(ctx context.Context, resume string) (*corral.Session, error)
-	// Runs and Project say where /resume looks.
-	Runs    runlog.Store
+	Agent *corral.Agent
+	// Options start the first session. /clear and /resume start others like it.
+	Options corral.SessionOptions
+	// Project is the one whose runs /resume lists.
 	Project string
 	// Folder is where the name of an @file starts.
 	Folder string
@@ -28,7 +26,11 @@ type Chat struct {
 	// First is a message to begin with.
 	First string
 
+	runs        *corral.Runs
 	current     atomic.Pointer[corral.Session]
+	chosenModel atomic.Pointer[string] // with /model
+
+	// These belong to the line being handled.
 	unused      bool     // the run is new and has had no prompt
 	unfinished  bool     // the run was left in the middle of its work, and Enter lets it go on
 	limited     bool     // it has reached a limit, and the person has been told
@@ -41,20 +43,42 @@ type Chat struct {
 type display interface {
 	Show(corral.Event) error
 	Tell(text string)
+	Draw(drawing)
+}
+
+// drawing lays rows out for a display's feed.
+type drawing func(*Feed) []string
+
+// input is a message, or what follows a command's name.
+type input struct {
+	words  string
+	named  []mention
+	listed []string // the runs that the line before listed
+	out    display
 }
 
 // errExit is the person's wish to leave.
 var errExit = errors.New("exit")
 
 // Open starts the first session. The caller must Close the chat.
-func (c *Chat) Open(ctx context.Context, resuming bool) error {
-	session, err := c.Start(ctx, "")
+func (c *Chat) Open(ctx context.Context) (err error) {
+	if c.runs, err = c.Agent.Runs(c.Options); err != nil {
+		return err
+	}
+	session, err := c.Agent.Start(ctx, c.Options)
 	if err == nil {
-		c.current.Store(session)
-		c.unused = !resuming
+		c.use(session, c.Options)
 	}
 	return err
 }
+
+func (c *Chat) use(session *corral.Session, options corral.SessionOptions) {
+	c.current.Store(session)
+	c.unused, c.unfinished, c.limited = options.Resume == "" && !options.Continue, false, false
+}
+
+// Model returns the model that the person chose, with a flag or /model, or "".
+func (c *Chat) Model() string { return *cmp.Or(c.chosenModel.Load(), &c.Options.Model) }
 
 // Close ends the session, and returns the id of its run. A run that had no prompt is
 // removed and has none, so that it does not clutter the list of runs.
@@ -63,7 +87,7 @@ func (c *Chat) Close() (id string, err error) {
 	if err := session.Close(); err != nil || !c.unused {
 		return session.ID(), err
 	}
-	return "", os.RemoveAll(filepath.Join(c.Runs.Folder(), session.ID()))
+	return "", c.runs.Delete(context.Background(), session.ID())
 }
 
 func (c *Chat) session() *corral.Session { return c.current.Load() }
@@ -75,10 +99,10 @@ func (c *Chat) greet(out display) error {
 			return err
 		}
 	}
-	if !c.unused {
-		c.recap(out)
+	if c.unused {
+		return nil
 	}
-	return nil
+	return c.replay(out)
 }
 
 // InLines holds the conversation without a screen, until its input ends. It goes on after
@@ -113,36 +137,62 @@ func (c *Chat) InLines(ctx context.Context, lines *LineReader, out *Progress) (f
 
 // handle acts on one message or command.
 func (c *Chat) handle(ctx context.Context, sent message, out display) error {
-	line := strings.TrimSpace(sent.String())
-	listed := c.listed
+	name, words, isCommand := cutCommand(sent.String())
+	in := input{words: words, named: sent.mentions(), listed: c.listed, out: out}
 	c.listed = nil
-	if id, picked := pick(listed, line); picked {
-		return c.resume(ctx, id, out)
-	}
+	_, picked := pick(in.listed, words)
 	switch {
-	case strings.HasPrefix(line, "//"):
-		line = line[1:]
-	case strings.HasPrefix(line, "/"):
-		return c.command(ctx, line, listed, out)
-	case line == "" && !c.unfinished:
+	case isCommand:
+		return c.command(ctx, name, in)
+	case picked:
+		return c.resume(ctx, in)
+	case words == "" && !c.unfinished:
 		return nil
 	}
-	return c.send(ctx, line, "", out)
+	return c.send(ctx, in, "")
 }
 
-func (c *Chat) send(ctx context.Context, words, material string, out display) error {
-	if c.fromProgram {
-		words, material = "", material+"\n\n"+words
+// interject acts on a line while another is being handled. A message goes to the work in progress, as
+// the prompt with this id, and the run that has it is returned. A line that must wait fails with ErrIdle.
+func (c *Chat) interject(ctx context.Context, sent message, id string, out display) (run string, err error) {
+	name, words, isCommand := cutCommand(sent.String())
+	if own, _ := findBuiltin(name); own.anyTime {
+		out.Draw(func(f *Feed) []string { return promptRows(f.Page, sent.shown()) })
+		return "", own.run(c, ctx, input{words: words, out: out})
+	} else if isCommand || words == "" {
+		return "", corral.ErrIdle
 	}
+	session, prompt := c.session(), corral.Prompt{ID: id, Words: words}
+	notes, err := c.attach(ctx, &prompt, sent.mentions())
+	if err != nil {
+		return "", err
+	}
+	if err := session.Steer(prompt); err != nil {
+		return "", err
+	}
+	tellAttached(out, notes)
+	return session.ID(), nil
+}
+
+func (c *Chat) send(ctx context.Context, in input, material string) error {
+	prompt := corral.Prompt{Words: in.words, Material: []string{material}}
+	if c.fromProgram {
+		prompt = corral.Prompt{Material: []string{material, in.words}}
+	}
+	notes, err := c.attach(ctx, &prompt, in.named)
+	if err != nil {
+		return err
+	}
+	tellAttached(in.out, notes)
 	if c.limited {
 		if err := c.session().RenewLimits(); err != nil {
 			return err
 		}
 	}
 	c.unused, c.unfinished, c.limited = false, false, false
-	for event, err := range c.session().Send(ctx, words, strings.TrimSpace(material)) {
+	for event, err := range c.session().SendPrompt(ctx, prompt) {
 		if err == nil {
-			err = out.Show(event)
+			err = in.out.Show(event)
 		}
 		if errors.Is(err, corral.ErrLimit) && !c.Piped { // a program's next line is nobody's consent
 			c.unfinished, c.limited = true, true

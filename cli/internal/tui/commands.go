@@ -2,7 +2,9 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -13,7 +15,7 @@ import (
 )
 
 const keyHelp = `
-Enter          send
+Enter          send; during a task, the model gets it at its next step
 Ctrl+J         new line (also Shift+Enter, Alt+Enter, or \ and Enter)
 Up, Down       earlier messages
 @file          attach a file or a picture
@@ -24,37 +26,67 @@ Esc            interrupt the agent, and keep the conversation
 Ctrl+D         leave
 //text         send a message that starts with a slash`
 
-// commands lists the chat's own, and then the project's, which cannot replace them.
-func (c *Chat) commands() []corral.Command {
-	return append([]corral.Command{
-		{Name: "help", Description: "list the commands and keys"},
-		{Name: "plan", Description: "enter or leave plan mode; /plan TASK plans that task"},
-		{Name: "resume", Description: "go on with an earlier conversation"},
-		{Name: "exit", Description: "leave"},
-	}, c.session().Commands()...)
+// builtin is one of the chat's own commands.
+type builtin struct {
+	name, description string
+	run               func(*Chat, context.Context, input) error
+	// anyTime is set if it need not wait for the agent. It may then touch only what is safe for concurrent use.
+	anyTime bool
 }
 
-func (c *Chat) command(ctx context.Context, line string, listed []string, out display) error {
-	name, arguments := line[1:], ""
-	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
-		name, arguments = name[:end], strings.TrimSpace(name[end:])
+func builtins() []builtin {
+	return []builtin{
+		{"help", "list the commands and keys", (*Chat).help, true},
+		{"plan", "enter or leave plan mode; /plan TASK plans that task", (*Chat).plan, false},
+		{"diff", "show what the run changed; /diff last, the latest task", (*Chat).diff, true},
+		{"undo", "take back the latest task's changes; /undo all, the run's", (*Chat).undo, false},
+		{"redo", "restore what /undo took back", (*Chat).redo, false},
+		{"clear", "start a new conversation", (*Chat).clear, false},
+		{"resume", "go on with an earlier conversation", (*Chat).resume, false},
+		{"compact", "shorten the conversation; /compact WORDS says what to keep", (*Chat).compact, false},
+		{"model", "show the model; /model NAME changes it", (*Chat).model, true},
+		{"cost", "show the tokens and dollars spent", (*Chat).cost, true},
+		{"status", "show the run, and what the agent can reach", (*Chat).status, true},
+		{"exit", "leave", func(*Chat, context.Context, input) error { return errExit }, false},
 	}
-	switch strings.ToLower(name) {
-	case "exit", "quit":
-		return errExit
-	case "help":
-		out.Tell(c.help())
-		return nil
-	case "plan":
-		return c.plan(ctx, arguments, out)
-	case "resume":
-		if arguments == "" {
-			return c.listRuns(out)
-		}
-		if id, picked := pick(listed, arguments); picked {
-			arguments = id
-		}
-		return c.resume(ctx, arguments, out)
+}
+
+func findBuiltin(name string) (found builtin, ok bool) {
+	if strings.EqualFold(name, "quit") {
+		name = "exit"
+	}
+	all := builtins()
+	at := slices.IndexFunc(all, func(b builtin) bool { return strings.EqualFold(b.name, name) })
+	if at < 0 {
+		return builtin{}, false
+	}
+	return all[at], true
+}
+
+// commands lists the chat's own, and then the project's, which cannot replace them.
+func (c *Chat) commands() (all []corral.Command) {
+	for _, b := range builtins() {
+		all = append(all, corral.Command{Name: b.name, Description: b.description})
+	}
+	return append(all, c.session().Commands()...)
+}
+
+// cutCommand splits a line into the name of its command, if it has one, and the words after that.
+func cutCommand(line string) (name, words string, isCommand bool) {
+	line = strings.TrimSpace(line)
+	rest, isCommand := strings.CutPrefix(line, "/")
+	if !isCommand || strings.HasPrefix(rest, "/") {
+		return "", rest, false
+	}
+	if end := strings.IndexFunc(rest, unicode.IsSpace); end >= 0 {
+		return rest[:end], strings.TrimSpace(rest[end:]), true
+	}
+	return rest, "", true
+}
+
+func (c *Chat) command(ctx context.Context, name string, in input) error {
+	if own, ok := findBuiltin(name); ok {
+		return own.run(c, ctx, in)
 	}
 	var known []string
 	commands := c.commands()
@@ -62,7 +94,7 @@ func (c *Chat) command(ctx context.Context, line string, listed []string, out di
 		known = append(known, command.Name)
 	}
 	if i := project.Match(known, name); i >= 0 && commands[i].Expand != nil {
-		return c.send(ctx, arguments, commands[i].Expand(arguments), out)
+		return c.send(ctx, in, commands[i].Expand(in.words))
 	}
 	hint := "/help lists the commands, and // starts a message with a slash"
 	if nearest := suggest.Nearest(name, known); nearest != "" {
@@ -71,32 +103,33 @@ func (c *Chat) command(ctx context.Context, line string, listed []string, out di
 	return fmt.Errorf("there is no command /%s, so nothing was sent; %s", printable.Short(name, maxName), hint)
 }
 
-func (c *Chat) help() string {
+func (c *Chat) help(_ context.Context, in input) error {
 	var text strings.Builder
 	for _, command := range c.commands() {
 		text.WriteString(commandInWords(command) + "\n")
 	}
-	return text.String() + keyHelp
+	in.out.Tell(text.String() + keyHelp)
+	return nil
 }
 
 func commandInWords(command corral.Command) string {
 	return fmt.Sprintf("/%-13s %s", printable.Line(command.Name), printable.Short(command.Description, maxTarget))
 }
 
-func (c *Chat) plan(ctx context.Context, task string, out display) error {
+func (c *Chat) plan(ctx context.Context, in input) error {
 	session, mode, note := c.session(), corral.Plan, "Plan mode: the agent only reads and plans until you accept its plan."
 	if session.Mode() != corral.Plan {
 		c.beforePlan = session.Mode()
-	} else if task == "" {
+	} else if in.words == "" {
 		mode, note = c.beforePlan, "Plan mode is off."
 	}
 	if err := session.SetMode(mode); err != nil {
 		return err
 	}
-	if out.Tell(note); task == "" {
+	if in.out.Tell(note); in.words == "" {
 		return nil
 	}
-	return c.send(ctx, task, "", out)
+	return c.send(ctx, in, "")
 }
 
 // cycleMode may be called while a line is being handled.
@@ -104,4 +137,32 @@ func (c *Chat) cycleMode() error {
 	session := c.session()
 	next := map[corral.Mode]corral.Mode{corral.Guided: corral.Interactive, corral.Interactive: corral.Plan}
 	return session.SetMode(next[session.Mode()])
+}
+
+func (c *Chat) compact(ctx context.Context, in input) error {
+	if c.fromProgram && in.words != "" { // the model would get them as the person's
+		return errors.New("words after /compact must be typed, not piped")
+	}
+	if err := c.session().Compact(ctx, in.words); err != nil {
+		return err
+	}
+	in.out.Tell("The model now has its own summary in place of the conversation.")
+	return nil
+}
+
+func (c *Chat) model(_ context.Context, in input) error {
+	session := c.session()
+	if in.words == "" {
+		in.out.Tell("The model is " + printable.Line(session.Model()) + ". /model NAME changes it.")
+		return nil
+	}
+	if strings.ContainsFunc(in.words, unicode.IsSpace) {
+		return errors.New("a model's name is one word, as in /model haiku")
+	}
+	if err := session.SetModel(in.words); err != nil {
+		return err
+	}
+	c.chosenModel.Store(new(session.Model()))
+	in.out.Tell("The model is " + printable.Line(session.Model()) + " from its next step on.")
+	return nil
 }

@@ -72,7 +72,7 @@ func (f *Feed) decision(event corral.Event) []string {
 	words, style := f.call(event), draw.Red
 	f.latest = callKey{event.Agent, event.Call}
 	if event.Decision == corral.Allow {
-		f.running, style = append(f.running, &call{key: f.latest, words: words, began: time.Now()}), draw.Green
+		f.running, style = append(f.running, &call{key: f.latest, words: words, began: event.Time}), draw.Green
 		if event.Tool == tool.TodoWrite && event.Agent == f.Agent {
 			f.todos = todosOf(event.Input)
 		}
@@ -92,7 +92,7 @@ func (f *Feed) result(event corral.Event) (rows []string) {
 	}
 	done := f.running[at]
 	f.running = slices.Delete(f.running, at, at+1)
-	text := func() []string { return f.head(fold{title: done.words, text: event.Text}, maxResultRows) }
+	text := func() []string { return f.head(fold{title: done.words, text: event.Text}, indent, maxResultRows) }
 	switch {
 	case event.Tool == tool.Bash:
 		rows = f.command(done, event)
@@ -104,7 +104,7 @@ func (f *Feed) result(event corral.Event) (rows []string) {
 		rows = text()
 	}
 	if f.Diffs && event.Diff != "" {
-		rows = append(rows, f.head(fold{title: done.words, text: diffOf(event.Tool, event.Diff), diff: true}, maxDiffRows)...)
+		rows = append(rows, f.head(fold{title: done.words, text: diffOf(event.Tool, event.Diff), diff: true}, indent, maxDiffRows)...)
 	}
 	if len(rows) > 0 {
 		f.latest = done.key
@@ -144,8 +144,8 @@ func (f *Feed) reason(event corral.Event) []string {
 }
 
 // head shows the start of a text.
-func (f *Feed) head(whole fold, limit int) []string {
-	rows := whole.rows(f.Page, indent+f.Page.Bar())
+func (f *Feed) head(whole fold, margin string, limit int) []string {
+	rows := whole.rows(f.Page, margin+f.Page.Bar())
 	if len(rows) <= limit+1 {
 		return rows
 	}

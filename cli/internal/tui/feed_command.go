@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui/draw"
@@ -52,7 +51,7 @@ func (f *Feed) command(done *call, event corral.Event) []string {
 		rows = append(rows, f.cutNote("earlier lines"))
 		f.folds.add(done.whole(event.Text))
 	}
-	took := fmt.Sprintf("after %.1fs", time.Since(done.began).Seconds())
+	took := fmt.Sprintf("after %.1fs", event.Time.Sub(done.began).Seconds())
 	status := f.labelled(draw.Green, "done", "with status 0 "+took)
 	if event.IsError { // its last line says why
 		status = f.labelled(draw.Yellow, "failed", took)

@@ -91,10 +91,16 @@ func (p *Progress) Show(event corral.Event) error {
 
 // Tell writes Corral's own words.
 func (p *Progress) Tell(text string) {
+	p.Draw(func(f *Feed) []string { return noteRows(f.Page, text) })
+}
+
+// Draw writes rows beside the answers.
+func (p *Progress) Draw(rows drawing) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.erase()
-	p.write(noteRows(PageOf(p.Err), text))
+	p.Feed.Page = PageOf(p.Err)
+	p.write(rows(&p.Feed))
 }
 
 // Closing says how a run ended and what it used, and gives the command that goes on with it.
@@ -102,11 +108,10 @@ func (p *Progress) Closing(last corral.Event, resume string) {
 	if p.JSON || last.Usage == nil {
 		return
 	}
-	turns := fmt.Sprint(last.Usage.Turns, " turns")
-	if last.Usage.Turns == 1 {
-		turns = "1 turn"
+	spent := turnsInWords(*last.Usage) + ", " + tokensInWords(*last.Usage)
+	if last.Usage.CostUSD > 0 {
+		spent += ", " + Dollars(last.Usage.CostUSD)
 	}
-	spent := turns + ", " + tokensInWords(*last.Usage)
 	if last.Denied > 0 {
 		spent += fmt.Sprintf(", %d denied", last.Denied)
 	}

@@ -17,19 +17,58 @@ const (
 	maxGist   = 44
 )
 
-func (c *Chat) listRuns(out display) error {
-	ids, err := c.Runs.IDs()
+func (c *Chat) resume(ctx context.Context, in input) error {
+	if in.words == "" {
+		return c.listRuns(ctx, in.out)
+	}
+	options := c.Options
+	options.Resume, options.Continue = in.words, false
+	if id, picked := pick(in.listed, in.words); picked {
+		options.Resume = id
+	}
+	return c.switchTo(ctx, options, in.out)
+}
+
+func (c *Chat) clear(ctx context.Context, in input) error {
+	if in.words != "" {
+		return errors.New("/clear takes no words, so nothing was cleared")
+	}
+	options, note := c.Options, "This is a new conversation."
+	options.Resume, options.Continue, options.Mode = "", false, c.session().Mode()
+	if !c.unused {
+		note += " To go back: /resume " + c.session().ID()
+	}
+	if err := c.switchTo(ctx, options, in.out); err != nil {
+		return err
+	}
+	in.out.Tell(note)
+	return nil
+}
+
+// switchTo keeps the present session unless the other one starts.
+func (c *Chat) switchTo(ctx context.Context, options corral.SessionOptions, out display) error {
+	options.Model = c.Model()
+	session, err := c.Agent.Start(ctx, options)
 	if err != nil {
 		return err
 	}
+	_, err = c.Close()
+	c.use(session, options)
+	return errors.Join(err, c.greet(out))
+}
+
+func (c *Chat) listRuns(ctx context.Context, out display) error {
 	var text strings.Builder
-	for _, id := range ids {
+	for run, err := range c.runs.List(ctx) {
+		if err != nil {
+			return err
+		}
+		if run.ID != c.session().ID() && runlog.SameProject(run.Project, c.Project) {
+			c.listed = append(c.listed, run.ID)
+			fmt.Fprintf(&text, "%2d. %s  %-11s  %s\n", len(c.listed), run.Updated.Local().Format("Jan _2 15:04"), printable.Line(string(run.Status)), gistOf(run.Prompt))
+		}
 		if len(c.listed) == maxListed {
 			break
-		}
-		if run := c.Runs.Read(id, func(runlog.Entry) {}); id != c.session().ID() && run.Of(c.Project) {
-			c.listed = append(c.listed, id)
-			fmt.Fprintf(&text, "%2d. %s  %-11s  %s\n", len(c.listed), run.Updated.Local().Format("Jan _2 15:04"), printable.Line(run.Status), gistOf(run.Prompt))
 		}
 	}
 	if len(c.listed) == 0 {
@@ -50,39 +89,4 @@ func pick(listed []string, word string) (id string, picked bool) {
 		return "", false
 	}
 	return listed[number-1], true
-}
-
-// resume keeps the present session unless the other one starts.
-func (c *Chat) resume(ctx context.Context, id string, out display) error {
-	session, err := c.Start(ctx, id)
-	if err != nil {
-		return err
-	}
-	_, err = c.Close()
-	c.current.Store(session)
-	c.unused, c.limited = false, false
-	return errors.Join(err, c.greet(out))
-}
-
-// recap shows where a resumed run left off.
-func (c *Chat) recap(out display) {
-	var prompt, answer string
-	run := c.Runs.Read(c.session().ID(), func(entry runlog.Entry) {
-		switch {
-		case entry.Kind == runlog.Prompt:
-			prompt, answer, c.unfinished = entry.Text, "", true
-		case entry.Kind == runlog.Said && entry.Agent == c.Runs.Agent:
-			answer = entry.Text
-		case entry.Kind == runlog.Finished:
-			c.unfinished = entry.Status != string(corral.Finished)
-		}
-	})
-	text := fmt.Sprintf("Resumed %s.\nLast asked: %s", run.ID, gistOf(prompt))
-	if answer != "" {
-		text += "\nLast said:  " + printable.Short(strings.Join(strings.Fields(answer), " "), maxTarget)
-	}
-	if c.unfinished {
-		text += "\nIt had not finished. Press Enter to let it go on."
-	}
-	out.Tell(text)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,17 +24,18 @@ type Screen struct {
 	feed    Feed
 	height  int
 
-	workers sync.WaitGroup
-	cancel  context.CancelFunc // of the line being handled; nil when idle
-	since   time.Time          // when that began
-	queued  []message          // lines sent meanwhile
-	leaving bool
-	ticking bool
+	workers     sync.WaitGroup
+	cancel      context.CancelFunc // of the line being handled; nil when idle
+	since       time.Time          // when that began
+	queue       []*queued          // lines sent meanwhile
+	cancelOffer context.CancelFunc // of the one that is being offered to the work in progress, if any
+	sends       int                // how many have started
+	leaving     bool
+	ticking     bool
 
-	speech   draw.Markdown
-	outbox   []string // rows that wait for the scrollback
+	speech draw.Markdown
+	sheet
 	printing bool
-	last     section
 
 	draft   editor
 	history history
@@ -45,23 +45,13 @@ type Screen struct {
 	pager   *pager // nil unless it is open
 }
 
-// The messages that reach the screen from other goroutines, besides events and dialogs.
+// The messages that reach the screen from other goroutines, besides events, dialogs and drawings.
 type (
 	told    string
 	handled struct{ err error }
 	printed struct{}
 	tick    struct{}
 	leave   struct{}
-)
-
-// section is a kind of output. A blank row sets each off from the last.
-type section int
-
-const (
-	noteSection section = iota
-	promptSection
-	speechSection
-	callSection
 )
 
 // NewScreen returns a screen that has not touched the terminal yet.
@@ -89,7 +79,8 @@ func (m messenger) Show(event corral.Event) error {
 	return nil
 }
 
-func (m messenger) Tell(text string) { m(told(text)) }
+func (m messenger) Tell(text string)  { m(told(text)) }
+func (m messenger) Draw(rows drawing) { m(rows) }
 
 // Init greets the person.
 func (s *Screen) Init() tea.Cmd {
@@ -104,6 +95,7 @@ func (s *Screen) Init() tea.Cmd {
 // Update takes one message.
 func (s *Screen) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	command := s.take(message)
+	s.advance()
 	ring := s.tendDialogs()
 	return s, tea.Batch(command, ring, s.drain(), s.animate())
 }
@@ -123,6 +115,10 @@ func (s *Screen) take(message tea.Msg) tea.Cmd {
 		s.show(message)
 	case told:
 		s.print(noteSection, noteRows(s.feed.Page, string(message)))
+	case drawing:
+		s.print(noteSection, message(&s.feed))
+	case offered:
+		s.afterOffer(message)
 	case *dialog:
 		s.dialogs, s.pager = append(s.dialogs, message), nil
 	case handled:
@@ -147,20 +143,18 @@ func (s *Screen) show(event corral.Event) {
 	}
 	s.print(speechSection, s.speech.Flush(page))
 	s.print(callSection, s.feed.Rows(event))
-	if event.Type == corral.RunFinished {
+	switch event.Type {
+	case corral.RunStarted:
+		s.sends++
+	case corral.Prompted:
+		s.print(promptSection, promptRows(page, s.delivered(event)))
+	case corral.RunFinished:
 		s.print(noteSection, s.feed.todos.rows(page, len(s.feed.todos)))
 		s.feed.todos = nil
+		if len(event.Changed) > 0 {
+			s.print(noteSection, page.Hang("", "  ", page.Paint(draw.Faint, "Changed: "+pathsInWords(event.Changed)+" · /diff · /undo")))
+		}
 	}
-}
-
-func (s *Screen) print(kind section, rows []string) {
-	if len(rows) == 0 {
-		return
-	}
-	if kind != s.last || kind == promptSection {
-		s.outbox = append(s.outbox, " ")
-	}
-	s.outbox, s.last = append(s.outbox, rows...), kind
 }
 
 // drain prints the next rows. Commands run in no order, so there is one at a time; and
@@ -186,46 +180,6 @@ func (s *Screen) animate() tea.Cmd {
 	}
 	s.ticking = true
 	return tea.Tick(tickEvery, func(time.Time) tea.Msg { return tick{} })
-}
-
-// submit handles a line, or keeps it for when the agent is done.
-func (s *Screen) submit(line message) {
-	if s.cancel != nil {
-		s.queued = append(s.queued, line)
-		return
-	}
-	s.print(promptSection, promptRows(s.feed.Page, line.shown()))
-	ctx, cancel := context.WithCancel(context.Background())
-	s.cancel, s.since = cancel, time.Now()
-	s.workers.Go(func() {
-		defer cancel()
-		s.program.Send(handled{s.chat.handle(ctx, line, messenger(s.program.Send))})
-	})
-}
-
-func (s *Screen) finish(err error) {
-	s.cancel = nil
-	switch {
-	case s.leaving || errors.Is(err, errExit):
-		s.leaving = true
-	case err != nil:
-		s.print(noteSection, noteRows(s.feed.Page, errorInWords(err)))
-		// What was meant to follow a success is the person's to send again.
-		for _, line := range slices.Backward(s.queued) {
-			s.draft.set(slices.Concat(line, charsOf("\n", false), s.draft.text))
-		}
-		s.queued = nil
-	case len(s.queued) > 0:
-		line := s.queued[0]
-		s.queued = slices.Delete(s.queued, 0, 1)
-		s.submit(line)
-	}
-}
-
-func (s *Screen) interrupt() {
-	if s.cancel != nil {
-		s.cancel()
-	}
 }
 
 func (s *Screen) leave() {

@@ -60,15 +60,15 @@ func (s *Screen) activity() (rows []string) {
 		rows = append([]string{""}, rows...)
 	}
 	rows = append(append(rows, s.feed.live()...), "")
-	if s.cancel == nil {
-		return rows
+	lead := "Enter sends: "
+	if s.cancel != nil {
+		elapsed, spinner := time.Since(s.since), []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+		doing := fmt.Sprintf("%c Working for %v · Esc interrupts", spinner[int(elapsed/tickEvery)%len(spinner)], elapsed.Truncate(time.Second))
+		rows = append(rows, page.Fit(page.Paint(draw.Faint, doing)))
+		rows, lead = append(rows, s.feed.todos.rows(page, maxTodoRows)...), "Next: "
 	}
-	elapsed, spinner := time.Since(s.since), []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	doing := fmt.Sprintf("%c Working for %v · Esc interrupts", spinner[int(elapsed/tickEvery)%len(spinner)], elapsed.Truncate(time.Second))
-	rows = append(rows, page.Fit(page.Paint(draw.Faint, doing)))
-	rows = append(rows, s.feed.todos.rows(page, maxTodoRows)...)
-	for _, line := range s.queued {
-		rows = append(rows, page.Fit(page.Paint(draw.Faint, "Next: "+printable.Short(line.shown(), maxTarget))))
+	for _, waiting := range s.queue {
+		rows = append(rows, page.Fit(page.Paint(draw.Faint, lead+printable.Short(waiting.line.shown(), maxTarget))))
 	}
 	return rows
 }
@@ -95,8 +95,14 @@ func (s *Screen) status() string {
 	page, session := s.feed.Page, s.chat.session()
 	parts := []string{page.Paint(draw.Cyan, string(session.Mode()))}
 	if session.Exposure() != "" {
-		parts = append(parts, page.Paint(draw.Yellow, "exposed to untrusted content"))
+		parts = append(parts, page.Paint(draw.Yellow, "exposed"))
 	}
-	parts = append(parts, page.Paint(draw.Faint, printable.Line(session.Model())+" · "+tokensInWords(session.Usage())))
+	if left := contextInWords(session); left != "" {
+		parts = append(parts, page.Paint(draw.Faint, "context "+left))
+	}
+	if usage := session.Usage(); usage.Turns > 0 {
+		parts = append(parts, page.Paint(draw.Faint, spentInWords(usage)))
+	}
+	parts = append(parts, page.Paint(draw.Faint, printable.Line(session.Model())))
 	return page.Fit(strings.Join(parts, page.Paint(draw.Faint, " · ")))
 }

@@ -31,6 +31,16 @@ func TestChoosing(t *testing.T) {
 	}
 }
 
+func TestASpanishYesPicksTheOptionYes(t *testing.T) {
+	t.Setenv("LC_ALL", "es_AR.UTF-8")
+	question := corral.Question{Kind: corral.Choose, Options: []string{"no", "Yes"}}
+	for line, want := range map[string][]string{"sí": {"Yes"}, "SI": {"Yes"}, "No": {"no"}, "s": nil} {
+		if got, understood := parseAnswer(question, line); !slices.Equal(got.Chosen, want) || understood != (want != nil) {
+			t.Errorf("%q gives %+v, %v", line, got, understood)
+		}
+	}
+}
+
 func FuzzOnlyAYesAgrees(f *testing.F) {
 	for _, line := range []string{"y", "yes please", "a cat", "always", "no, y", "y\ny"} {
 		f.Add(line)

@@ -29,3 +29,18 @@ func Dollars(cost float64) string {
 func tokensInWords(usage corral.Usage) string {
 	return CountInWords(usage.InputTokens+usage.OutputTokens+usage.CacheReadTokens+usage.CacheWriteTokens) + " tokens"
 }
+
+// spentInWords counts in tokens where the prices are not known.
+func spentInWords(usage corral.Usage) string {
+	if usage.CostUSD == 0 {
+		return tokensInWords(usage)
+	}
+	return Dollars(usage.CostUSD)
+}
+
+func turnsInWords(usage corral.Usage) string {
+	if usage.Turns == 1 {
+		return "1 turn"
+	}
+	return fmt.Sprint(usage.Turns, " turns")
+}

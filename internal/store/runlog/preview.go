@@ -39,7 +39,7 @@ func (p preview) ofAnotherAgent(s Store) bool {
 }
 
 func (p preview) ofAnotherProject(project string) bool {
-	return p.first.Kind == Started && !sameProject(p.first.Project, project)
+	return p.first.Kind == Started && !SameProject(p.first.Project, project)
 }
 
 // previews yields the runs that are not known to be another agent's, the last used first.
@@ -101,8 +101,8 @@ func (s Store) Latest(project string) (id string, err error) {
 	return id, nil
 }
 
-// sameProject reports whether a run belongs in a project. One that was recorded with none belongs in any.
-func sameProject(recorded, project string) bool {
+// SameProject reports whether a run belongs in a project. One that was recorded with none belongs in any.
+func SameProject(recorded, project string) bool {
 	if recorded == "" || recorded == project {
 		return true
 	}

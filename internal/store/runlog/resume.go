@@ -74,7 +74,7 @@ func (r *Run) resume(header Header) (*Past, error) {
 		return nil, err
 	case first.Agent != agent:
 		return nil, fmt.Errorf("it belongs to the agent %s, not %s", first.Agent, agent)
-	case !sameProject(first.Project, header.Project):
+	case !SameProject(first.Project, header.Project):
 		return nil, fmt.Errorf("it belongs to another project, %s: resume it there", first.Project)
 	}
 	if err := r.logs.checkLength(); err != nil {

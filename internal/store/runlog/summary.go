@@ -40,7 +40,7 @@ type Summary struct {
 }
 
 // Of reports whether the run belongs to the project.
-func (s *Summary) Of(project string) bool { return sameProject(s.Project, project) }
+func (s *Summary) Of(project string) bool { return SameProject(s.Project, project) }
 
 // Err says why the run was not read to its end: damage, or a store that failed.
 func (s *Summary) Err() error { return s.err }
