@@ -38,6 +38,7 @@ type SessionOptions struct {
 	Inbox bool
 
 	// Secrets are variables of this session alone, by name. All are masked, and none is stored.
+	// If it is not nil, or there is a Tenant, servers and commands get no variable of the process's by name.
 	Secrets map[string]string `json:"-" yaml:"-"`
 	// EnvFile holds more variables, as NAME=value lines. No tool can read it.
 	EnvFile string

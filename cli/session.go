@@ -47,6 +47,7 @@ func (f *sessionFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
 	flags.StringVar(&f.options.Resume, "resume", "", "go on with the run that has this `id`")
 	flags.BoolVarP(&f.options.Continue, "continue", "c", false, "go on with this project's latest run")
+	flags.BoolVar(&f.options.TakeOver, "take-over", false, "resume a run in the program's store although a process, which may have died, has it open")
 	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "keep the run in this `folder`")
 	flags.StringVar(&f.options.EnvFile, "env-file", "", "load variables from this `file`")
 	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")

@@ -1,6 +1,8 @@
 package corraltest
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"testing"
 
@@ -23,6 +25,9 @@ type Case struct {
 	Words   string                 // what the person has typed
 	Results []corral.EarlierResult // what tools have returned
 
+	// Context is what the hooks get, as they get that of a Send. By default it is the test's.
+	Context context.Context
+
 	Expect corral.Decision
 	// Rule is the one that should decide. A denial by "input" or "tool-set" passes only if it is named.
 	Rule string
@@ -44,7 +49,7 @@ func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 				t.Fatal(err)
 			}
 		}
-		verify(t, agent, row)
+		verify(cmp.Or(c.Context, t.Context()), t, agent, row)
 	}
 }
 
@@ -56,13 +61,13 @@ func VerdictsFile(t testing.TB, agent *corral.Agent, path string) {
 		t.Fatal(err)
 	}
 	for _, row := range rows {
-		verify(t, agent, row)
+		verify(t.Context(), t, agent, row)
 	}
 }
 
-func verify(t testing.TB, agent *corral.Agent, row verdicts.Row) {
+func verify(ctx context.Context, t testing.TB, agent *corral.Agent, row verdicts.Row) {
 	t.Helper()
-	if err := row.Run(t.Context(), (*setup.Agent)(agent), setup.Options{}); err != nil {
+	if err := row.Run(ctx, (*setup.Agent)(agent), setup.Options{}); err != nil {
 		t.Errorf("%s: %s: %v", row.Place, row.Title(), err)
 	}
 }

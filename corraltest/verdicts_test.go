@@ -1,6 +1,7 @@
 package corraltest_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,4 +40,22 @@ func TestVerdictsFailsOnlyTheCasesThatDiffer(t *testing.T) {
 	if len(heard.said) != 2 || !strings.Contains(heard.said[0], "wishful") || !strings.Contains(heard.said[1], "table.yaml:3") {
 		t.Errorf("got %q", heard.said)
 	}
+}
+
+func TestAHookGetsTheContextOfItsCase(t *testing.T) {
+	type managerKey struct{}
+	managersOnly := func(ctx context.Context, _ corral.Call) (corral.HookResult, error) {
+		if ctx.Value(managerKey{}) == nil {
+			return corral.HookResult{Decision: corral.Deny}, nil
+		}
+		return corral.HookResult{}, nil
+	}
+	refund := corral.NewTool(corral.ToolInfo{Name: "refund"}, func(context.Context, struct{}) (string, error) { return "", nil })
+	agent, err := corral.New(corral.Spec{Name: "desk"}, corral.Options{Home: t.TempDir(), Tools: []corral.Tool{refund}, Hooks: []corral.Hook{managersOnly}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	corraltest.Verdicts(t, agent,
+		corraltest.Case{Tool: "refund", Expect: corral.Deny},
+		corraltest.Case{Tool: "refund", Expect: corral.Allow, Context: context.WithValue(t.Context(), managerKey{}, true)})
 }

@@ -9,6 +9,8 @@ import (
 
 // applyChange follows a statement "target" that gives the run's key and new length if the change
 // may be made, and no row if it may not. Its arguments come from writer.apply.
+//
+// Only a durable change waits for the disk. That takes with it all that was committed before.
 const applyChange = `,
 	lines AS (
 		INSERT INTO corral_lines (run_key, log, position, line)
@@ -23,7 +25,7 @@ const applyChange = `,
 	),
 	settled AS (DELETE FROM corral_questions WHERE $11::text <> '' AND run_key = (SELECT key FROM target) AND id = $11),
 	taken AS (DELETE FROM corral_prompts WHERE $12::text <> '' AND ` + isRun + ` AND id = $12 AND EXISTS (SELECT FROM target))
-	SELECT FROM target`
+	SELECT CASE WHEN NOT $13::boolean THEN set_config('synchronous_commit', 'off', true) END FROM target`
 
 const (
 	createRun = `
@@ -79,8 +81,8 @@ func (w *writer) abandon(ctx context.Context, cause error) error {
 
 func (w *writer) Append(ctx context.Context, change runstore.Change) error {
 	noData := change.Transcript == nil && change.Conversation == nil && change.Head == nil
-	if noData && change.Ask == nil && change.Settled == "" && change.Taken == "" {
-		return nil // every commit is durable already
+	if noData && change.Ask == nil && change.Settled == "" && change.Taken == "" && !change.Durable {
+		return nil
 	}
 	return w.apply(ctx, appendToRun, change, runstore.ErrBusy)
 }
@@ -91,7 +93,7 @@ func (w *writer) apply(ctx context.Context, sql string, change runstore.Change, 
 		ask = *change.Ask
 	}
 	done, err := w.store.exec(ctx, w.run, sql, w.name, w.length,
-		change.Head, change.Transcript, change.Conversation, ask.ID, ask.Data, change.Settled, change.Taken)
+		change.Head, change.Transcript, change.Conversation, ask.ID, ask.Data, change.Settled, change.Taken, change.Durable)
 	if err != nil {
 		return err
 	}

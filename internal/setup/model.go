@@ -11,7 +11,6 @@ import (
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/engines"
-	"github.com/corral/corral/internal/setup/variables"
 	"github.com/corral/corral/spec"
 )
 
@@ -27,7 +26,7 @@ func engineNames() (names []spec.Engine) {
 
 // chooseEngine settles the engine, its server and the model. The env file's variables are given apart
 // from the session's, so that neither can send the other's key elsewhere.
-func (s *Setup) chooseEngine(envFile variables.Own) (err error) {
+func (s *Setup) chooseEngine(envFile map[string]string) (err error) {
 	from := func(own map[string]string) engine.Source {
 		return func(name string) (string, bool) {
 			value, set := own[name]

@@ -124,8 +124,8 @@ func (a *Agent) withOptions(options Options) (s *Setup, err error) {
 	s.Output, err = parseOutput(options.OutputSchema)
 	v.faults = append(v.faults, err)
 	envFile, err := variables.Load(s.Options.EnvFile)
-	s.Variables = maps.Clone(envFile)
-	maps.Copy(s.Variables, options.Secrets)
+	s.Variables = variables.Own{Values: maps.Clone(envFile), Only: options.Secrets != nil || options.Tenant != ""}
+	maps.Copy(s.Variables.Values, options.Secrets)
 	if err := errors.Join(append(v.faults, err)...); err != nil {
 		return nil, Invalid(err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup/variables"
 	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
@@ -30,7 +31,7 @@ func (s *Setup) shellWarnings() (warnings []string) {
 	}
 	for _, name := range s.Spec.Shell.Env {
 		if _, set := s.Variables.Lookup(name); !set {
-			warnings = append(warnings, fmt.Sprintf("shell.env names %s, which is not set.", name))
+			warnings = append(warnings, fmt.Sprintf("shell.env names %s, which %s.", name, variables.Missing(name)))
 		}
 	}
 	if s.Sandbox() != spec.SandboxFull {

@@ -101,9 +101,9 @@ func (w *Workspace) PromptFile() string {
 // Trust and extensions are the operator's, and are not kept in a tenant's.
 func (w *Workspace) AgentDir() string { return home.Agent(home.Tenant(w.Home, w.Tenant), w.Spec.Name) }
 
-// Variable returns the value of one of the session's variables, or "".
+// Variable returns a value to mask: the session's, else the process's, or "".
 func (w *Workspace) Variable(name string) string {
-	value, _ := w.Variables.Lookup(name)
+	value, _ := variables.Own{Values: w.Variables.Values}.Lookup(name)
 	return value
 }
 

@@ -43,7 +43,7 @@ func (e *exam) secretIn(file string) {
 
 // secretVariables lists those that the agent is given and that look secret, but for the model's credentials.
 func (e *exam) secretVariables() []string {
-	names := slices.AppendSeq(slices.Clone(e.Spec.Shell.Env), maps.Keys(e.Variables))
+	names := slices.AppendSeq(slices.Clone(e.Spec.Shell.Env), maps.Keys(e.Variables.Values))
 	for _, server := range e.servers {
 		names = append(names, mcpconfig.Variables(server.MCPServer)...)
 	}

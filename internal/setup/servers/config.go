@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/setup/extension"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/setup/variables"
 	"github.com/corral/corral/spec"
 )
 
@@ -41,7 +42,7 @@ func (c *Config) ownVariable(name string) (string, error) {
 	}
 	value, set := c.Lookup(name)
 	if !set {
-		return "", fmt.Errorf("the variable %s is not set", name)
+		return "", fmt.Errorf("the variable %s %s", name, variables.Missing(name))
 	}
 	return value, nil
 }
