@@ -7,6 +7,7 @@ import (
 
 	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/telemetry"
 )
 
 // Options are what a host adds to a spec.
@@ -26,6 +27,8 @@ type Options struct {
 	Hooks []Hook
 	// Meters see every request to the model, in order, and may refuse it.
 	Meters []Meter
+	// Telemetry gets spans, metrics and log records.
+	Telemetry Telemetry `json:"-" yaml:"-"`
 	// Endpoint is where the model is.
 	Endpoint Endpoint
 	// Store keeps the runs, in place of files in Home. An agent with no folders, commands or
@@ -53,7 +56,9 @@ func (o Options) host() (setup.Host, error) {
 		}
 		host.Tools = append(host.Tools, t.tool)
 	}
-	return host, nil
+	var err error
+	host.Telemetry, err = telemetry.New(telemetry.Config(o.Telemetry))
+	return host, err
 }
 
 // Agent is a checked spec, from which sessions start. It is safe for concurrent use.

@@ -61,6 +61,12 @@ type Model struct{ model *scripted.Model }
 // NewModel returns a model that plays the turns in order, and after that says "All done."
 func NewModel(turns ...Turn) *Model { return &Model{scripted.New(unwrap(turns)...)} }
 
+// NewSharedModel is NewModel for runs that move between processes. Models with the same name, of
+// letters and digits, go on from each other's turns, where one from NewModel starts its script afresh.
+func NewSharedModel(name string, turns ...Turn) *Model {
+	return &Model{scripted.Named(name, unwrap(turns)...)}
+}
+
 // Endpoint reaches the model in memory, from the api engine.
 func (m *Model) Endpoint() corral.Endpoint {
 	return corral.Endpoint{URL: scripted.URL, Client: m.model.Client()}

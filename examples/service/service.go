@@ -1,100 +1,174 @@
 package main
 
 import (
-	"context"
-	"crypto/subtle"
+	"crypto/hmac"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
 	"encoding/json"
-	"log"
+	"errors"
+	"io/fs"
+	"log/slog"
 	"net/http"
-	"path/filepath"
+	"slices"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/temporal"
 )
 
-const maxBody = 64 << 10
+const (
+	maxBody   = 64 << 10
+	maxListed = 50
+)
+
+var users = []string{"north", "south"}
+
+//go:embed page
+var files embed.FS
 
 type service struct {
-	agent  *corral.Agent
-	homes  string
-	tokens map[string]string // by user
-	desk   desk
+	agent   *corral.Agent
+	runner  runner
+	live    live
+	key     []byte
+	logger  *slog.Logger
+	closers []func()
 }
 
-type userKey struct{}
-
-func userOf(ctx context.Context) string {
-	user, _ := ctx.Value(userKey{}).(string)
-	return user
+func (s *service) close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
 }
 
 func (s *service) routes() http.Handler {
+	page, _ := fs.Sub(files, "page") // the name is valid
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /tasks", s.runTask)
-	mux.HandleFunc("GET /questions", s.listQuestions)
-	mux.HandleFunc("POST /questions/{id}", s.answerQuestion)
-	return s.signedIn(http.MaxBytesHandler(mux, maxBody))
+	mux.Handle("GET /", http.FileServerFS(page))
+	mux.Handle("GET /runs", s.signedIn(s.listRuns))
+	mux.Handle("GET /runs/{run}", s.signedIn(s.history))
+	mux.Handle("POST /runs/{run}/prompts", s.signedIn(s.prompt))
+	mux.Handle("GET /questions", s.signedIn(s.listQuestions))
+	mux.Handle("POST /runs/{run}/questions/{question}", s.signedIn(s.answer))
+	mux.Handle("GET /events", s.signedIn(s.stream))
+	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Should a model's text ever become markup, it can still run and load nothing.
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		mux.ServeHTTP(w, r)
+	}), maxBody)
 }
 
-// signedIn puts the user in the request's context, which Send hands on to the tools.
-func (s *service) signedIn(next http.Handler) http.Handler {
+func (s *service) token(user string) string {
+	mac := hmac.New(sha256.New, s.key)
+	mac.Write([]byte("the token of " + user))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// request is one from a known user. The user is the tenant, so runs has nobody else's.
+type request struct {
+	*http.Request
+	run  temporal.Run
+	runs *corral.Runs
+}
+
+func (s *service) signedIn(handle func(http.ResponseWriter, request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for user, token := range s.tokens {
-			if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) == 1 {
-				next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, user)))
-				return
-			}
+		i := slices.IndexFunc(users, func(user string) bool {
+			return hmac.Equal([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token(user)))
+		})
+		if i < 0 {
+			http.Error(w, "Open one of the links that the service printed when it started.", http.StatusUnauthorized)
+			return
 		}
-		http.Error(w, "send a user's token as Authorization: Bearer TOKEN", http.StatusUnauthorized)
+		runs, err := s.agent.Runs(corral.SessionOptions{Tenant: users[i]})
+		if err == nil {
+			err = handle(w, request{r, temporal.Run{Tenant: users[i], ID: r.PathValue("run")}, runs})
+		}
+		switch {
+		case err == nil, r.Context().Err() != nil:
+		case errors.Is(err, corral.ErrNoRun), errors.Is(err, corral.ErrNotWaiting):
+			http.Error(w, err.Error(), http.StatusNotFound)
+		case errors.Is(err, corral.ErrInvalid), errors.Is(err, errNotJSON):
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		default:
+			s.logger.Error("a request failed", "error", err)
+			http.Error(w, "The service failed. Try again.", http.StatusInternalServerError)
+		}
 	})
 }
 
-// runTask answers with one event a line. If the client goes away, the run is interrupted.
-func (s *service) runTask(w http.ResponseWriter, r *http.Request) {
-	var task struct{ Prompt string }
-	if err := json.NewDecoder(r.Body).Decode(&task); err != nil || task.Prompt == "" {
-		http.Error(w, `send JSON such as {"prompt":"Refund my barometer."}`, http.StatusBadRequest)
-		return
-	}
-	user := userOf(r.Context())
-	session, err := s.agent.Start(r.Context(), corral.SessionOptions{
-		Home:     filepath.Join(s.homes, user),
-		Approver: s.desk.approver(user),
-	})
-	if err != nil {
-		log.Print(err)
-		http.Error(w, "the agent could not start", http.StatusInternalServerError)
-		return
-	}
-	defer session.Close()
+var errNotJSON = errors.New("the body is not the JSON that this request takes, or is over 64 KiB")
 
-	w.Header().Set("Content-Type", "application/x-ndjson")
-	for event, err := range session.Send(r.Context(), task.Prompt) {
-		if err != nil {
-			log.Print(err)
-			return
-		}
-		event.Dir = "" // the server's paths are not the client's business
-		if json.NewEncoder(w).Encode(event) != nil || http.NewResponseController(w).Flush() != nil {
-			return
-		}
-	}
-}
-
-func (s *service) listQuestions(w http.ResponseWriter, r *http.Request) {
+func reply(w http.ResponseWriter, value any) error {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(s.desk.list(userOf(r.Context()))) // fails only if the client has gone
+	return json.NewEncoder(w).Encode(value)
 }
 
-func (s *service) answerQuestion(w http.ResponseWriter, r *http.Request) {
+func (s *service) listRuns(w http.ResponseWriter, r request) error {
+	type row struct {
+		ID     string        `json:"id"`
+		Prompt string        `json:"prompt"`
+		Status corral.Status `json:"status"`
+	}
+	rows := []row{}
+	for run, err := range r.runs.List(r.Context()) {
+		if err != nil {
+			return err
+		}
+		if rows = append(rows, row{run.ID, run.Prompt, run.Status}); len(rows) == maxListed {
+			break
+		}
+	}
+	return reply(w, rows)
+}
+
+func (s *service) history(w http.ResponseWriter, r request) error {
+	events, err := r.runs.History(r.Context(), r.run.ID)
+	if err != nil {
+		return err
+	}
+	return reply(w, events)
+}
+
+func (s *service) listQuestions(w http.ResponseWriter, r request) error {
+	questions, err := r.runs.Questions(r.Context(), "")
+	if err != nil {
+		return err
+	}
+	return reply(w, append([]corral.Question{}, questions...))
+}
+
+// prompt takes the prompt's id from the page, so that the page can safely send it again.
+func (s *service) prompt(_ http.ResponseWriter, r request) error {
+	var sent struct{ ID, Words string }
+	if json.NewDecoder(r.Body).Decode(&sent) != nil {
+		return errNotJSON
+	}
+	return s.runner.Prompt(r.Context(), r.run, corral.Prompt{ID: sent.ID, Words: sent.Words})
+}
+
+func (s *service) answer(_ http.ResponseWriter, r request) error {
 	var answer corral.Answer
-	if err := json.NewDecoder(r.Body).Decode(&answer); err != nil {
-		http.Error(w, `send JSON such as {"reply":"yes"}`, http.StatusBadRequest)
-		return
+	if json.NewDecoder(r.Body).Decode(&answer) != nil {
+		return errNotJSON
 	}
-	answer.By = userOf(r.Context())
-	if !s.desk.answer(answer.By, r.PathValue("id"), answer) {
-		http.Error(w, "no such question is waiting for you", http.StatusNotFound)
-		return
+	answer.By = r.run.Tenant
+	return s.runner.Answer(r.Context(), r.run, r.PathValue("question"), answer)
+}
+
+// stream sends one event a line, until the page goes away.
+func (s *service) stream(w http.ResponseWriter, r request) error {
+	events, leave := s.live.subscribe(r.run.Tenant)
+	defer leave()
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	for http.NewResponseController(w).Flush() == nil {
+		select {
+		case event := <-events:
+			_ = json.NewEncoder(w).Encode(event) // if it fails, so does the flush
+		case <-r.Context().Done():
+			return nil
+		}
 	}
-	w.WriteHeader(http.StatusNoContent)
+	return nil
 }

@@ -1,123 +1,168 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli"
+	"github.com/corral/corral/test/testpostgres"
+	"github.com/corral/corral/test/testtemporal"
 )
 
 type fixture struct {
 	*testing.T
-	shop       *shop
-	url, homes string
+	*service
+	shop *shop
+	url  string
+	stop func()
 }
 
-func serve(t *testing.T) fixture {
-	shop, homes := newShop(), t.TempDir()
-	agent, err := corral.New(spec(), corral.Options{Home: homes, Project: t.TempDir(), Tools: shop.tools(), Endpoint: scriptedModel().Endpoint()})
+func start(t *testing.T, s settings, shop *shop) fixture {
+	s.logger, s.key = slog.New(slog.DiscardHandler), strings.Repeat("k", 32)
+	s.endpoint = cmp.Or(s.endpoint, scriptedModel().Endpoint())
+	service, err := newService(t.Context(), s, shop)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &service{agent: agent, homes: homes, tokens: map[string]string{"north": "north", "south": "south"}}
-	server := httptest.NewServer(s.routes())
-	t.Cleanup(server.Close)
-	return fixture{t, shop, server.URL, homes}
+	server := httptest.NewServer(service.routes())
+	stop := sync.OnceFunc(func() {
+		server.CloseClientConnections()
+		server.Close()
+		service.close()
+	})
+	t.Cleanup(stop)
+	return fixture{t, service, shop, server.URL, stop}
 }
 
-// call returns a function that reads the response's body.
-func (f fixture) call(token, method, path, body string, status int) func() string {
+// everywhere runs a test with each set of flags.
+func everywhere(t *testing.T, test func(*testing.T, settings)) {
+	t.Run("files", func(t *testing.T) { test(t, settings{home: t.TempDir()}) })
+	t.Run("postgres", func(t *testing.T) { test(t, settings{home: t.TempDir(), postgres: testpostgres.URL(t)}) })
+	t.Run("temporal", func(t *testing.T) {
+		test(t, settings{home: t.TempDir(), temporal: testtemporal.Address(t), postgres: testpostgres.URL(t)})
+	})
+}
+
+func (f fixture) open(user, method, path, body string) *http.Response {
 	f.Helper()
 	request, _ := http.NewRequestWithContext(f.Context(), method, f.url+path, strings.NewReader(body))
-	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Authorization", "Bearer "+f.token(user))
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Cleanup(func() { response.Body.Close() })
+	return response
+}
+
+func (f fixture) call(user, method, path, body string, status int) string {
+	f.Helper()
+	response := f.open(user, method, path, body)
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
 	if response.StatusCode != status {
-		f.Fatalf("%s %s as %q: %s, want %d", method, path, token, response.Status, status)
+		f.Fatalf("%s %s as %q: %s: %s", method, path, user, response.Status, text)
 	}
-	return func() string {
-		text, _ := io.ReadAll(response.Body)
-		return string(text)
+	return string(text)
+}
+
+func (f fixture) until(what string, happened func() bool) {
+	f.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !happened(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			f.Fatal("it never happened that " + what)
+		}
 	}
 }
 
-// task starts one, and waits for its question.
-func (f fixture) task(user string) (question string, events func() string) {
+func (f fixture) untilStatus(user string, status corral.Status) {
 	f.Helper()
-	events = f.call(user, "POST", "/tasks", `{"prompt":"Refund order 17."}`, http.StatusOK)
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		var questions []corral.Question
-		if json.Unmarshal([]byte(f.call(user, "GET", "/questions", "", http.StatusOK)()), &questions) == nil && len(questions) > 0 {
-			return "/questions/" + questions[0].ID, events
-		}
+	f.until("the run was "+string(status), func() bool {
+		return strings.Contains(f.call(user, "GET", "/runs", "", http.StatusOK), `"status":"`+string(status))
+	})
+}
+
+// ask starts the user's run, and returns the path of its question.
+func (f fixture) ask(user, run string) string {
+	f.Helper()
+	f.call(user, "POST", "/runs/"+run+"/prompts", `{"id":"1","words":"Refund order 17."}`, http.StatusOK)
+	f.untilStatus(user, corral.Waiting)
+	var questions []corral.Question
+	if err := json.Unmarshal([]byte(f.call(user, "GET", "/questions", "", http.StatusOK)), &questions); err != nil || len(questions) != 1 {
+		f.Fatalf("%s has the questions %v: %v", user, questions, err)
 	}
-	f.Fatal("no question came")
-	return "", nil
+	return "/runs/" + run + "/questions/" + questions[0].ID
 }
 
 func (f fixture) refunded() bool {
 	f.shop.mu.Lock()
 	defer f.shop.mu.Unlock()
-	return f.shop.orders["north"][0].Refunded
+	return f.shop.orders["north"][0].Refund != ""
 }
 
-func TestARefundNeedsTheOwnersYes(t *testing.T) {
-	for _, c := range []struct {
-		user, reply string
-		refunded    bool
-	}{{"north", "yes", true}, {"north", "no", false}, {"south", "yes", false}} {
-		t.Run(c.user+" says "+c.reply, func(t *testing.T) {
-			f := serve(t)
-			question, events := f.task(c.user)
-			if f.refunded() {
-				t.Fatal("the refund did not wait")
-			}
-			f.call(c.user, "POST", question, `{"reply":"`+c.reply+`"}`, http.StatusNoContent)
-			if text := events(); !strings.Contains(text, `"status":"finished"`) || f.refunded() != c.refunded {
-				t.Errorf("refunded is %v after:\n%s", f.refunded(), text)
-			}
-			f.call(c.user, "POST", question, `{"reply":"yes"}`, http.StatusNotFound)
-		})
-	}
+func TestARefundWaitsForItsOwnerAcrossARestart(t *testing.T) {
+	everywhere(t, func(t *testing.T, s settings) {
+		f := start(t, s, newShop())
+		question := f.ask("north", "a")
+		f.stop()
+		if f.refunded() {
+			t.Fatal("the refund did not wait")
+		}
+		f = start(t, s, f.shop)
+		f.call("north", "POST", question, `{"reply":"yes"}`, http.StatusOK)
+		f.untilStatus("north", corral.Finished)
+		history := f.call("north", "GET", "/runs/a", "", http.StatusOK)
+		if !f.refunded() || strings.Count(history, "Let me look") != 1 || !strings.Contains(history, "That is all") {
+			t.Errorf("refunded is %v after:\n%s", f.refunded(), history)
+		}
+		f.call("north", "POST", question, `{"reply":"yes"}`, http.StatusNotFound)
+	})
 }
 
 func TestUsersShareNothing(t *testing.T) {
-	f := serve(t)
-	north, northEvents := f.task("north")
-	south, southEvents := f.task("south")
-	if north == south {
-		t.Fatal("south was shown north's question")
-	}
-	f.call("south", "POST", north, `{"reply":"yes"}`, http.StatusNotFound)
-	f.call("south", "POST", south, `{}`, http.StatusNoContent)
-	f.call("north", "POST", north, `{}`, http.StatusNoContent)
-	for user, text := range map[string]string{"north": northEvents(), "south": southEvents()} {
-		if strings.Contains(text, "barometer") != (user == "north") || strings.Contains(text, "compass") != (user == "south") {
-			t.Errorf("%s got the wrong orders:\n%s", user, text)
+	everywhere(t, func(t *testing.T, s settings) {
+		f := start(t, s, newShop())
+		stream := f.open("south", "GET", "/events", "")
+		defer stream.Body.Close()
+		north, south := f.ask("north", "b"), f.ask("south", "c")
+		f.call("south", "GET", "/runs/b", "", http.StatusNotFound)
+		f.call("south", "POST", north, `{"reply":"yes"}`, http.StatusNotFound)
+		f.call("south", "POST", south, `{"reply":"yes"}`, http.StatusOK) // to a refund of north's order
+		f.call("north", "POST", north, `{}`, http.StatusOK)
+		for user, run := range map[string]string{"north": "b", "south": "c"} {
+			f.untilStatus(user, corral.Finished)
+			text := f.call(user, "GET", "/runs/"+run, "", http.StatusOK)
+			if strings.Contains(text, `\"barometer\"`) != (user == "north") || strings.Contains(text, "compass") != (user == "south") {
+				t.Errorf("%s got the wrong orders:\n%s", user, text)
+			}
 		}
-		if runs, _ := filepath.Glob(filepath.Join(f.homes, user, "agents/support/runs/*/transcript.jsonl")); len(runs) != 1 {
-			t.Errorf("%s's home holds %d runs, want 1", user, len(runs))
+		var first corral.Event
+		if err := json.NewDecoder(stream.Body).Decode(&first); err != nil || first.Run != "c" || first.Dir != "" {
+			t.Errorf("south's stream began with %+v: %v", first, err)
 		}
-	}
+		if f.refunded() {
+			t.Error("north's order was refunded")
+		}
+	})
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
-	f := serve(t)
-	f.call("", "GET", "/questions", "", http.StatusUnauthorized)
-	f.call("east", "POST", "/tasks", `{"prompt":"Hello."}`, http.StatusUnauthorized)
-	f.call("north", "POST", "/tasks", "Hello.", http.StatusBadRequest)
-	f.call("north", "POST", "/tasks", `{"prompt":"`+strings.Repeat("a", maxBody)+`"}`, http.StatusBadRequest)
-	f.call("north", "POST", "/questions/1", "yes", http.StatusBadRequest)
+	f := start(t, settings{home: t.TempDir()}, newShop())
+	f.call("east", "GET", "/questions", "", http.StatusUnauthorized)
+	f.call("east", "POST", "/runs/a/prompts", `{"words":"Hello."}`, http.StatusUnauthorized)
+	f.call("north", "POST", "/runs/a/prompts", "Hello.", http.StatusBadRequest)
+	f.call("north", "POST", "/runs/a/prompts", `{}`, http.StatusBadRequest)
+	f.call("north", "POST", "/runs/..%2Fa/prompts", `{"words":"Hello."}`, http.StatusBadRequest)
+	f.call("north", "POST", "/runs/a/prompts", `{"words":"`+strings.Repeat("a", maxBody)+`"}`, http.StatusBadRequest)
+	f.call("north", "POST", "/runs/a/questions/1", "yes", http.StatusBadRequest)
 }
 
 func TestDoctorIsQuiet(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/telemetry"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
 )
@@ -104,6 +105,8 @@ func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block
 
 // dispatch returns a call's result, or the reason why it is left open.
 func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Block) (convo.Block, error) {
+	ctx, end := telemetry.StartCall(ctx, caller.Name, block.ID)
+	defer end()
 	call := d.prepare(ctx, caller, block)
 	verdict := d.decide(ctx, call)
 	if reason := call.leftOpen(); reason != nil {

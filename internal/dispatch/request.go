@@ -8,6 +8,7 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/telemetry"
 )
 
 // ModelRequest is one request to the model. See corral.ModelRequest.
@@ -50,6 +51,7 @@ func (d *Dispatcher) Request(ctx context.Context, request ModelRequest, send fun
 		result.Usage.Turns = 1
 	}
 	result.Duration = time.Since(result.Started)
+	telemetry.Requested(ctx, request.Agent, request.Model, result.Started, result.Usage, result.Err)
 	return cmp.Or(result.Err, d.Meter.settle(result.Usage))
 }
 

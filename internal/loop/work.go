@@ -80,7 +80,7 @@ func (s *Session) end(w *work) {
 // follow runs a job for as long as its events are wanted.
 func (s *Session) follow(ctx context.Context, do job) Events {
 	return func(yield func(dispatch.Event, error) bool) {
-		w, err := s.begin(ctx, do)
+		w, err := s.begin(ctx, s.reported(do))
 		if err != nil {
 			yield(dispatch.Event{}, err)
 			return

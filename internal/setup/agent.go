@@ -12,6 +12,7 @@ import (
 	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/telemetry"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/runstore"
 	"github.com/corral/corral/spec"
@@ -41,6 +42,7 @@ type Host struct {
 	Tools         []*tool.Tool
 	Hooks         []dispatch.Hook
 	Watchers      []dispatch.Watcher
+	Telemetry     *telemetry.Reporter
 	Endpoint      engines.Server
 	Store         runstore.Store
 	SigningKey    []byte

@@ -20,7 +20,7 @@ type Model struct {
 	Hits   []Hit // what every web search finds
 	Forget bool  // keep no requests, for long runs
 
-	name    string // random: tells this model's calls and signatures from another's
+	name    string // tells this model's calls and signatures from another's
 	scripts []*script
 	calls   []string // the ids, in the script's order
 	replies atomic.Int64
@@ -32,8 +32,11 @@ type Model struct {
 
 // New returns a model that plays the turns, and then says Final. A request in which
 // no tool may be called gets a summary, from which the script goes on.
-func New(turns ...Turn) *Model {
-	m := &Model{name: rand.Text()[:8]}
+func New(turns ...Turn) *Model { return Named(rand.Text()[:8], turns...) }
+
+// Named is New for a model that goes on where another of the same name and script left off.
+func Named(name string, turns ...Turn) *Model {
+	m := &Model{name: name}
 	m.add(turns, "", "")
 	return m
 }

@@ -1,0 +1,34 @@
+package loop
+
+import (
+	"context"
+	"slices"
+
+	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/telemetry"
+	"github.com/corral/corral/internal/tool"
+)
+
+// reported has the host's telemetry see a job's events, also those that come after the listener has left.
+func (s *Session) reported(do job) job {
+	return func(ctx context.Context, emit func(dispatch.Event)) (dispatch.Event, error) {
+		ctx, run := s.Setup.Host.Telemetry.Begin(ctx, telemetry.Identity{
+			Agent: s.Main.Agent, Tenant: s.Setup.Tenant, Run: s.Run.ID, Engine: s.Main.Engine, Model: s.Model(), HasTool: s.hasTool,
+		})
+		if run == nil {
+			return do(ctx, emit)
+		}
+		last, err := do(ctx, func(event dispatch.Event) {
+			run.Observe(event.Entry)
+			emit(event)
+		})
+		prompt := convo.Message{Blocks: s.Main.task}
+		run.End(last.Status, prompt.Text(), last.Answer, last.Reason)
+		return last, err
+	}
+}
+
+func (s *Session) hasTool(name string) bool {
+	return slices.ContainsFunc(s.allTools(), func(t *tool.Tool) bool { return t.Name == name })
+}
