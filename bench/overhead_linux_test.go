@@ -22,18 +22,35 @@ func BenchmarkOverhead(b *testing.B) {
 	if modules == "" || os.Getenv("CORRAL_CLAUDE") == "" {
 		testneed.Missing(b, "the peer is not installed; use bench/run")
 	}
+	binary := buildCommand(b)
+	peer, err := filepath.Abs("peer.mjs")
+	check(b, err)
+
+	compare(b, map[string][]string{
+		"peer":        {testneed.Program(b, "node"), peer, modules},
+		"api":         {binary, "run", "--engine", "api", "go"},
+		"claude-code": {binary, "run", "--engine", "claude-code", "go"},
+	})
+}
+
+// BenchmarkEngines takes the same figures for the three engines that speak HTTP.
+func BenchmarkEngines(b *testing.B) {
+	binary, commands := buildCommand(b), map[string][]string{}
+	for _, engine := range []string{"api", "openai", "openai-chat"} {
+		commands[engine] = []string{binary, "run", "--engine", engine, "go"}
+	}
+	compare(b, commands)
+}
+
+func buildCommand(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "corral")
 	build := exec.Command("go", "build", "-o", binary, "../cmd/corral")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	check(b, build.Run())
-	peer, err := filepath.Abs("peer.mjs")
-	check(b, err)
+	return binary
+}
 
-	commands := map[string][]string{
-		"peer":        {testneed.Program(b, "node"), peer, modules},
-		"api":         {binary, "run", "--engine", "api", "go"},
-		"claude-code": {binary, "run", "--engine", "claude-code", "go"},
-	}
+func compare(b *testing.B, commands map[string][]string) {
 	samples := map[[2]string][]float64{}
 	for b.Loop() {
 		for name, command := range commands {
@@ -72,6 +89,7 @@ func measure(b *testing.B, args []string, calls int, weigh bool) (got figures) {
 	command.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "CORRAL_CLAUDE=" + os.Getenv("CORRAL_CLAUDE"), "HOME=" + home, "TMPDIR=" + home, "CLAUDE_CODE_TMPDIR=" + home,
 		"ANTHROPIC_API_KEY=a-dummy-key", "ANTHROPIC_BASE_URL=" + model.URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"OPENAI_API_KEY=a-dummy-key", "OPENAI_BASE_URL=" + model.URL + "/v1",
 	}
 	start := time.Now()
 	check(b, command.Run())
