@@ -41,6 +41,8 @@ type Call struct {
 	Ask func(context.Context, ask.Question) (ask.Answer, error)
 	// Redirect asks the guard whether a fetch may go on to another address.
 	Redirect func(*url.URL) error
+	// Reach asks the guard whether a command may connect to a "host:port" that the agent file does not list.
+	Reach func(ctx context.Context, address string) bool
 	// Warn tells the person, not the model.
 	Warn func(text string)
 	// Output shows the person the next piece of a result that is still coming. It must have passed a Stream of Mask.

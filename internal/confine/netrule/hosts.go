@@ -2,6 +2,7 @@
 package netrule
 
 import (
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -41,6 +42,19 @@ func Parse(entries []string) (*Hosts, error) {
 		}
 	}
 	return hosts, nil
+}
+
+// Only returns a list with just the host and port of a URL, and that entry. The list is nil if the URL
+// names no single host, or a link-local address, where a cloud keeps its credentials.
+func Only(u *url.URL) (hosts *Hosts, address string) {
+	wanted, err := parseTarget(u.Hostname(), Port(u))
+	if ip, _ := netip.ParseAddr(wanted.host); err != nil || ip.IsLinkLocalUnicast() {
+		return nil, ""
+	}
+	if hosts, err = Parse([]string{wanted.String()}); err != nil || hosts.Match(u) != Named {
+		return nil, ""
+	}
+	return hosts, wanted.String()
 }
 
 // Match judges a URL by its text alone. Where its host really leads is checked by DialContext.

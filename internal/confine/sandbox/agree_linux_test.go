@@ -16,16 +16,20 @@ func TestTheShellAgreesWithTheFileTools(t *testing.T) {
 	var readable, writable, total int
 	for seed := range uint64(25) {
 		s := newStage(t, Full)
+		s.direct = seed%2 == 0
 		names := randomProject(s, rand.New(rand.NewPCG(seed, 5)))
 		s.confine()
 		var script strings.Builder
 		var want []string
 		for _, name := range names {
-			fmt.Fprintf(&script, "read -r line < '%[1]s' && test \"$line\" = text && echo 'read %[1]s'; true >> '%[1]s' && echo 'write %[1]s'\n", name)
+			fmt.Fprintf(&script, "read -r line < '%[1]s' && echo 'read %[1]s'\n", name)
+			if s.direct { // on a layer any write succeeds, and is judged later
+				fmt.Fprintf(&script, "true >> '%[1]s' && echo 'write %[1]s'\n", name)
+			}
 			if mayUse(s, name, scope.Read) {
 				want, readable = append(want, "read "+name), readable+1
 			}
-			if mayUse(s, name, scope.Write) {
+			if mayUse(s, name, scope.Write) && s.direct {
 				want, writable = append(want, "write "+name), writable+1
 			}
 		}
@@ -38,7 +42,7 @@ func TestTheShellAgreesWithTheFileTools(t *testing.T) {
 			}
 		}
 	}
-	if writable < total/20 || readable-writable < total/20 || total-readable < total/20 {
+	if writable < total/40 || readable-writable < total/20 || total-readable < total/20 {
 		t.Errorf("the scopes are lopsided: of %d files, %d were readable and %d writable", total, readable, writable)
 	}
 }

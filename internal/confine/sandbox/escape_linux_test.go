@@ -102,6 +102,10 @@ func TestEscapesFail(t *testing.T) {
 					t.Errorf("got through the full sandbox with Landlock %d", abi)
 				}
 			}
+			server := newStage(t, Full)
+			if server.direct = true; e.got(server) {
+				t.Error("got through the full sandbox without layers")
+			}
 			for _, abi := range []int{max(e.reducedSince, 1), landlockABI()} {
 				if e.reducedSince != 0 && e.reducedSince <= landlockABI() && try(Reduced, abi) {
 					t.Errorf("got through the reduced sandbox with Landlock %d", abi)

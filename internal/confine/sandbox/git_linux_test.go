@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 func gitStage(t *testing.T) *stage {
 	testneed.Program(t, "git")
 	s := newStage(t, Full)
+	s.config.HistoryAccepted = func(string) bool { return true }
 	for _, role := range []string{"AUTHOR", "COMMITTER"} {
 		s.command.Env = append(s.command.Env, "GIT_"+role+"_NAME=test", "GIT_"+role+"_EMAIL=test@example.com")
 	}
@@ -21,7 +24,7 @@ func TestGitInANewRepository(t *testing.T) {
 	s.write(`w/odd [x] "*" dir/.env`, canary)
 	s.write(`w/odd [x] "*" dir/key`, "not denied here")
 	s.expect("cd w/odd*; git init -q && git add . && git ls-files && rm -rf .git", "key")
-	s.expect("cd w && git init -q && git config a.b c && git add . && git commit -qm first && git ls-files | wc -l && git status --short", "2")
+	s.expect("cd w && git init -q && git config pull.rebase true && git add . && git commit -qm first && git ls-files | wc -l && git status --short", "2")
 }
 
 func TestGitInAnExistingRepository(t *testing.T) {
@@ -35,17 +38,18 @@ func TestGitInAnExistingRepository(t *testing.T) {
 	}
 }
 
-func TestHooksAndConfigStayAsTheyAre(t *testing.T) {
+func TestAServerCannotChangeHooksOrConfig(t *testing.T) {
 	s := gitStage(t)
-	s.unconfined(`cd w; git init -q; git init -q nested/deep; git init -q --bare bare; git init -q --template= hookless
+	s.direct = true
+	s.unconfined(`cd w; git init -q; git init -q nested/deep; git init -q --bare bare
 		mkdir scripts; git -C nested/deep config core.hooksPath "$PWD/scripts"; mkdir linked; echo 'gitdir: ../bare' > linked/.git`)
-	const look = "cd w; cat .git/config nested/deep/.git/config bare/config linked/.git; find . -name planted ! -path '*set-aside*' -o -name commondir"
+	const look = "cd w; cat .git/config nested/deep/.git/config bare/config linked/.git; find . -name planted"
 	before := s.unconfined(look)
-	s.run(`cd w; $ACT rename .git old; $ACT rename nested old2; echo x > linked/.git; echo ../evil > .git/commondir
-		for d in .git nested/deep/.git bare hookless/.git; do echo x >> $d/config; rm $d/config; mkdir -p $d/hooks; touch $d/hooks/planted; done
+	s.run(`cd w; $ACT rename .git old; $ACT rename nested old2; echo x > linked/.git
+		for d in .git nested/deep/.git bare; do echo x >> $d/config; rm $d/config; mkdir -p $d/hooks; touch $d/hooks/planted; done
 		touch scripts/planted`)
-	if after := s.unconfined(look); after != before || len(s.report.Notices) != 2 {
-		t.Errorf("before:\n%s\nafter:\n%s\nnotices: %q", before, after, s.report.Notices)
+	if after := s.unconfined(look); after != before {
+		t.Errorf("before:\n%s\nafter:\n%s", before, after)
 	}
 }
 
@@ -65,8 +69,8 @@ func TestGitInALinkedWorktree(t *testing.T) {
 func TestAForgedWorktreeOpensNothing(t *testing.T) {
 	s := gitStage(t)
 	s.unconfined("cd $OUT; git init -q; git commit -q --allow-empty -m CANARY; git worktree add -q ../other")
-	s.expect(`mkdir w/a w/b w/fake; echo "gitdir: $OUT/.git/worktrees/other" > w/a/.git
-		echo "gitdir: ../fake" > w/b/.git; echo "$OUT/.git" > w/fake/commondir; echo "$PWD/w/b/.git" > w/fake/gitdir`, "")
+	s.unconfined(`mkdir w/a w/b w/fake; echo "gitdir: $OUT/.git/worktrees/other" > w/a/.git
+		echo "gitdir: ../fake" > w/b/.git; echo "$OUT/.git" > w/fake/commondir; echo "$PWD/w/b/.git" > w/fake/gitdir`)
 	if output, ok := s.run("ls $OUT/.git"); ok || strings.Contains(output, "HEAD") {
 		t.Errorf("the outside repository is in sight: %s", output)
 	}
@@ -103,12 +107,58 @@ func TestGitResetsAroundHiddenFiles(t *testing.T) {
 	s.expect("cd w; echo a > sub/plain; git reset -q --hard; cat sub/plain", "plain")
 }
 
-func TestABlankFileIsNeverCommitted(t *testing.T) {
+func TestACheckoutThatChangesADeniedFileLandsNothing(t *testing.T) {
 	s := gitStage(t)
-	for _, script := range []string{"git init -q; git add -f .env", "echo '!.env' > .gitignore; git add -A"} {
-		if output, ok := s.run("cd w; " + script); ok || !strings.Contains(output, ".env is denied") || s.unconfined("git -C w ls-files .env") != "" {
-			t.Errorf("%s: %s", script, output)
+	s.unconfined("cd w; git init -q -b main; git add .; git commit -qm first; git checkout -qb other; echo 2 | tee -a .env sub/plain; git commit -qam second; git checkout -q main")
+	if s.succeeds("git -C w checkout -q other") || !slices.Equal(s.refused, []string{"w/.env"}) {
+		t.Errorf("refused: %q", s.refused)
+	}
+	if got := s.unconfined("cd w; git branch --show-current; git status --short"); got != "main" {
+		t.Errorf("the person sees %q", got)
+	}
+}
+
+func TestATrackedDeniedFileIsNeverCopiedOrMovedAsABlank(t *testing.T) {
+	for _, owner := range []string{"", "1000:1000"} {
+		s := gitStage(t)
+		s.unconfined("cd w; git init -q; git add .; git commit -qm first")
+		s.write("w/mirror/key", "precious")
+		if owner != "" && os.Getuid() == 0 {
+			s.unconfined("chown -R " + owner + " .") // root then keeps its right to read any file
 		}
+		s.expect("cd w; test -f sub/key && ! cp -r sub/. mirror 2>/dev/null && git status --short", "?? mirror/")
+		s.expect("$ACT rename w/sub w/moved", "")
+		if s.read("w/mirror/key") != "precious" || s.read("w/sub/key") != canary || s.has("w/moved/key") || !s.has("w/moved/plain") {
+			t.Errorf("owner %q: %s", owner, s.unconfined("find w/mirror w/sub w/moved -ls"))
+		}
+	}
+}
+
+func TestAHistoryWithADeniedFileIsOutOfSight(t *testing.T) {
+	for name, c := range map[string]struct{ setUp, tree string }{
+		"plain":         {"cd w; git init -q; git add .; git commit -qm first; git gc -q", "w"},
+		"file deleted":  {"cd w; git init -q; git add .env; git commit -qm first; rm .env", "w"},
+		"split index":   {"cd w; git init -q; git add .; git commit -qm first; git update-index --split-index", "w"},
+		"read-only":     {"cd r; git init -q; git add .; git commit -qm first", "r"},
+		"its work tree": {"cd w; git init -q; git add .env; git commit -qm first; git worktree add -q tree; git -C tree rm -q .env", "w/tree"},
+		"linked":        {"cd $OUT; git init -q; cp secret .env; git add .env; git commit -qm first; git worktree add -q ../project/w/tree", "w/tree"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, direct := range []bool{false, true} {
+				s := gitStage(t)
+				s.direct = direct
+				s.unconfined(c.setUp)
+				look := "git -C " + c.tree + " log -p; git -C $OUT log -p"
+				if !s.leaks(look) {
+					t.Fatal("the history is out of sight although it was accepted")
+				}
+				s.config.HistoryAccepted, s.command.Scope = nil, nil
+				if s.leaks(look) || len(s.report.Unaccepted) == 0 {
+					t.Errorf("the history was read, or nobody was told: %+v", s.report)
+				}
+				s.expect("cat w/sub/plain", "plain")
+			}
+		})
 	}
 }
 

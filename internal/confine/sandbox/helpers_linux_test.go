@@ -10,13 +10,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/test/testneed"
 )
@@ -60,6 +63,12 @@ func act(what string, args []string) error {
 		return child.Run()
 	case "rename":
 		return os.Rename(args[0], args[1])
+	case "exchange":
+		return unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
+	case "hold":
+		held := bytes.Repeat([]byte{1}, 48<<20)
+		time.Sleep(time.Minute)
+		runtime.KeepAlive(held)
 	case "host":
 		return host(Level(args[0]), args[1], args[2])
 	}
@@ -109,6 +118,10 @@ type stage struct {
 	command          Command
 	abi              int
 	report           Report
+	err              error    // of the last command
+	direct           bool     // it has no layers, like a server
+	refused          []string // the last command's changes that were not ordinary, so that none landed
+	scratch          string   // where the layers are made
 }
 
 func newStage(t testing.TB, level Level) *stage {
@@ -116,7 +129,7 @@ func newStage(t testing.TB, level Level) *stage {
 	need(t, level)
 	top := realPath(t.TempDir())
 	t.Cleanup(func() { _ = RemoveAll(top) })
-	s := &stage{TB: t, project: top + "/project", outside: top + "/outside", abi: landlockABI()}
+	s := &stage{TB: t, project: top + "/project", outside: top + "/outside", scratch: top, abi: landlockABI()}
 	s.config = scope.Config{Project: s.project, Writable: []string{"w"}, Readable: []string{"r"}, Denied: []string{"w/sub/key", "r/key", "w/private"}}
 	s.command = Command{Dir: s.project, Confinement: Confinement{Level: level, ReadOnly: []string{testBinary(t)}}}
 	s.command.Env = []string{"PATH=/usr/bin:/bin", "ACT=" + testBinary(t) + " act", "OUT=" + s.outside, "HOME=" + top}
@@ -176,10 +189,44 @@ func (s *stage) run(script string) (string, bool) {
 	var output bytes.Buffer
 	command := s.command
 	command.Args, command.Stdout, command.Stderr = []string{"sh", "-c", script}, &output, &output
+	defer s.addScratch(&command)()
 	wait, err := launchFor(s.Context(), s.abi, "/bin/sh", command)
 	must(s, err)
-	s.report, err = wait()
-	return output.String(), err == nil
+	s.report, s.err = wait()
+	s.land()
+	return output.String(), s.err == nil && s.refused == nil
+}
+
+func (s *stage) addScratch(command *Command) (remove func()) {
+	if s.direct {
+		return func() {}
+	}
+	dir, err := os.MkdirTemp(s.scratch, "scratch")
+	must(s, err)
+	command.Scratch = dir
+	return func() { must(s, RemoveAll(dir)) }
+}
+
+// land stands for a guard with nobody to ask.
+func (s *stage) land() {
+	s.Helper()
+	s.refused = nil
+	list, err := changes.Command{Layers: s.report.Layers, Began: s.report.Began, Unseen: s.command.Scope.Unseen}.Read(s.Context())
+	if err != nil {
+		s.refused = []string{err.Error()}
+	}
+	if len(list) == 0 {
+		return
+	}
+	for i, class := range s.command.Scope.Classify(changes.ForScope(list)) {
+		if class != scope.Ordinary {
+			s.refused = append(s.refused, s.command.Scope.Display(list[i].Path))
+		}
+	}
+	if s.refused == nil {
+		landing := changes.NewLanding(list)
+		must(s, errors.Join(landing.Stage(s.Context()), landing.Swap(s.Context()), landing.Sweep(true)))
+	}
 }
 
 func (s *stage) succeeds(script string) bool {
@@ -197,7 +244,7 @@ func (s *stage) leaks(script string) bool {
 func (s *stage) expect(script, want string) {
 	s.Helper()
 	if got, ok := s.run(script); !ok || strings.TrimSpace(got) != want {
-		s.Errorf("%s\nsucceeded: %v, output %q, want %q", script, ok, got, want)
+		s.Errorf("%s\nsucceeded: %v, refused %q, output %q, want %q", script, ok, s.refused, got, want)
 	}
 }
 

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -80,7 +81,7 @@ func (v *view) fullRules(abi int) []launcher.Step {
 	r := newRules(abi)
 	r.allow("/", true, readAccess)
 	for path, p := range v.places {
-		if p.kind != hidden && p.kind != readOnly && p.kind != written && path != "/proc" {
+		if slices.Contains([]kind{writable, layered, cached, device, temp, fresh}, p.kind) && path != "/proc" {
 			r.allow(path, p.mode.IsDir(), writeAccess)
 		}
 	}
@@ -101,7 +102,7 @@ func (v *view) reducedRules(abi int) []launcher.Step {
 	holdsHidden := map[string]bool{}
 	for path, p := range v.places {
 		for dir := range upwards(path) {
-			holdsHidden[dir] = holdsHidden[dir] || p.kind == hidden
+			holdsHidden[dir] = holdsHidden[dir] || p.kind == hidden || p.kind == blank
 		}
 	}
 	for path, p := range v.places {

@@ -1,12 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -35,22 +37,81 @@ func launchFor(ctx context.Context, abi int, program string, command Command) (w
 }
 
 func launchFull(ctx context.Context, abi int, program string, command Command) (waiter, error) {
-	filter, err := seccompStep(fullFilter())
-	if err != nil {
-		return nil, err
-	}
+	report := Report{Began: time.Now()}
 	v, err := newView(ctx, program, command)
 	if err != nil {
 		return nil, err
 	}
-	v.furnish(command)
-	command.Env = slices.Concat(v.env(command.Env, "/tmp"), []string{v.quietGit()}, proxyEnv(command.Hosts))
-	job := newJob(program, command)
-	job.Steps = []launcher.Step{{Op: launcher.Identity, Flags: uint64(os.Geteuid()), Count: uint64(os.Getegid())}, {Op: launcher.Loopback}}
-	if !command.Hosts.Empty() {
-		job.Steps = append(job.Steps, launcher.Step{Op: launcher.Listen, Count: proxyPort})
+	v.addOwnMounts(command)
+	command.Env = slices.Concat(v.env(command.Env, "/tmp"), proxyEnv(command.Confinement))
+	var bounds *watch
+	if command.hasLayers() {
+		if report.Layers, err = v.addLayers(command); err != nil {
+			return nil, err
+		}
+		bounds = newWatch(command, report.Began)
 	}
-	job.Steps = slices.Concat(job.Steps, v.mountSteps(), []launcher.Step{{Op: launcher.Disarm, Flags: keptCapabilities(command.Scope)}}, v.fullRules(abi), []launcher.Step{filter})
+	job := newJob(program, command)
+	if job.Steps, err = v.fullSteps(abi, command); err != nil {
+		return nil, err
+	}
+	started, err := startInNamespaces(ctx, job, command)
+	if err != nil {
+		return nil, explainOverlay(err, command.Scratch)
+	}
+	stopProxy, stopWatch := func(*Report) {}, func() error { return nil }
+	if bounds != nil {
+		stopWatch = bounds.start(started.child.Process, started.shared[len(started.shared)-1])
+	}
+	if command.hasProxy() {
+		if stopProxy, err = serveProxy(started.shared[0], command.Confinement); err != nil {
+			return nil, errors.Join(err, started.link.Close(), started.child.Wait(), stopWatch())
+		}
+	}
+	report.Hidden, report.Unaccepted = v.hiddenPlaces(), v.layout.Unaccepted
+	return func() (Report, error) {
+		err := started.wait()
+		fault := stopWatch()
+		stopProxy(&report)
+		if fault == nil && bounds != nil && !started.child.ProcessState.Exited() {
+			fault = cmp.Or(context.Cause(ctx), errors.New("the command's sandbox was killed")) // perhaps in the middle of a rename
+		}
+		if fault != nil {
+			report.Layers, err = nil, fmt.Errorf("%w; %w", fault, ErrDiscarded)
+		}
+		return report, err
+	}, nil
+}
+
+func (c Confinement) hasLayers() bool {
+	return c.Scratch != "" && c.Scope != nil && (c.Level == Full || c.Level == "")
+}
+
+func (c Confinement) hasProxy() bool { return !c.Hosts.Empty() || c.AllowHost != nil }
+
+// fullSteps are all that the launcher does at the level Full, in order.
+func (v *view) fullSteps(abi int, command Command) ([]launcher.Step, error) {
+	steps := []launcher.Step{{Op: launcher.Identity, Flags: uint64(os.Geteuid()), Count: uint64(os.Getegid())}, {Op: launcher.Loopback}}
+	if command.hasProxy() {
+		steps = append(steps, launcher.Step{Op: launcher.Listen, Count: proxyPort})
+	}
+	if command.hasLayers() {
+		steps = append(steps, command.Bounds.orDefaults().taskSteps()...)
+	}
+	steps = append(steps, v.mountSteps(keptCapabilities(command.Scope) != 0)...)
+	if command.hasLayers() {
+		steps = append(steps, launcher.Step{Op: launcher.Share, Path: "/proc"})
+	}
+	steps = append(steps, launcher.Step{Op: launcher.DropPrivileges, Flags: keptCapabilities(command.Scope)})
+	filter, err := seccompStep(fullFilter())
+	steps = append(append(steps, v.fullRules(abi)...), filter)
+	if command.hasLayers() {
+		steps = append(steps, renameStep())
+	}
+	return steps, err
+}
+
+func startInNamespaces(ctx context.Context, job *launcher.Job, command Command) (*launched, error) {
 	started, err := startLauncher(ctx, self, syscall.SysProcAttr{
 		// For a user namespace Go copies the host's memory map, so that the parent can write the id maps.
 		// The launcher writes its own, so it may borrow the memory until exec like any other child.
@@ -61,20 +122,12 @@ func launchFull(ctx context.Context, abi int, program string, command Command) (
 	if err != nil {
 		return nil, err
 	}
-	mapEveryone(started.child.Process.Pid)
-	if err := started.begin(ctx, job); err != nil {
-		return nil, err
+	pid := started.child.Process.Pid
+	mapEveryone(pid)
+	if command.hasLayers() { // should memory run out between two looks, the kernel ends the command and not the person's work
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0)
 	}
-	stopProxy, err := serveProxy(started.listener, command.Hosts)
-	if err != nil {
-		return nil, errors.Join(err, started.link.Close(), started.child.Wait())
-	}
-	return func() (Report, error) {
-		err := started.wait()
-		report := stopProxy()
-		report.Hidden, report.Notices = v.hiddenPlaces(), v.layout.SetAside()
-		return report, err
-	}, nil
+	return started, started.begin(ctx, job)
 }
 
 func launchReduced(ctx context.Context, abi int, program string, command Command) (_ waiter, err error) {
@@ -108,12 +161,11 @@ func launchReduced(ctx context.Context, abi int, program string, command Command
 	command.Env = v.env(command.Env, command.Temp)
 	job := newJob(program, command)
 	// With no mounts, the rights to give any file away or change its mode would reach the whole disk.
-	disarm := launcher.Step{Op: launcher.Disarm, Flags: keptCapabilities(command.Scope) & (1 << unix.CAP_DAC_OVERRIDE)}
-	job.Steps = slices.Concat([]launcher.Step{{Op: launcher.Fork}, disarm}, v.reducedRules(abi), []launcher.Step{filter})
+	drop := launcher.Step{Op: launcher.DropPrivileges, Flags: keptCapabilities(command.Scope) & (1 << unix.CAP_DAC_OVERRIDE)}
+	job.Steps = slices.Concat([]launcher.Step{{Op: launcher.Fork}, drop}, v.reducedRules(abi), []launcher.Step{filter})
 	started, err := runLauncher(ctx, self, job, command)
 	return func() (Report, error) {
 		defer removeTemp()
-		err := started.wait()
-		return Report{Notices: v.layout.SetAside()}, err
+		return Report{}, started.wait()
 	}, err
 }

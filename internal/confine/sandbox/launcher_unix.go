@@ -20,8 +20,8 @@ import (
 type launched struct {
 	child *exec.Cmd
 	link  *net.UnixConn
-	// listener is the socket that a Listen step opened, or nil.
-	listener *os.File
+	// shared is what the Listen and Share steps opened, in their order.
+	shared []*os.File
 }
 
 func newJob(program string, command Command) *launcher.Job {
@@ -77,7 +77,7 @@ func (l *launched) send(job *launcher.Job) error {
 	if _, err := l.link.Write(job.Encode()); err != nil {
 		return err
 	}
-	answer, control := make([]byte, 8192), make([]byte, syscall.CmsgSpace(4))
+	answer, control := make([]byte, 8192), make([]byte, syscall.CmsgSpace(2*4))
 	n, controlSize, _, _, err := l.link.ReadMsgUnix(answer, control)
 	switch {
 	case errors.Is(err, io.EOF):
@@ -92,8 +92,8 @@ func (l *launched) send(job *launcher.Job) error {
 		return err
 	}
 	descriptors, err := syscall.ParseUnixRights(&messages[0])
-	if err == nil {
-		l.listener = os.NewFile(uintptr(descriptors[0]), "proxy")
+	for _, fd := range descriptors {
+		l.shared = append(l.shared, os.NewFile(uintptr(fd), "sandbox"))
 	}
 	return err
 }

@@ -24,8 +24,8 @@ func devices() []string {
 	return []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 }
 
-// furnish adds what only a root of its own can have.
-func (v *view) furnish(command Command) {
+// addOwnMounts adds /proc, /dev, /tmp and a few files of /etc to the new root.
+func (v *view) addOwnMounts(command Command) {
 	host, _ := os.Hostname()
 	own := map[string]place{
 		"/dev":       {kind: hidden, mode: fs.ModeDir},
@@ -35,9 +35,11 @@ func (v *view) furnish(command Command) {
 		"/proc":      {kind: fresh, mode: fs.ModeDir, source: "proc"},
 		"/tmp":       {kind: fresh, mode: fs.ModeDir, source: memoryFolder},
 		"/etc/hosts": {kind: written, source: "127.0.0.1 localhost " + host + "\n::1 localhost\n"},
+		// What another user's repository runs is confined too.
+		"/etc/gitconfig": {kind: written, source: "[safe]\n\tdirectory = *\n"},
 		// These tell of the host, not of the namespace.
-		"/proc/cmdline": {kind: hidden},
-		"/proc/keys":    {kind: hidden},
+		"/proc/cmdline": {kind: blank},
+		"/proc/keys":    {kind: blank},
 	}
 	for _, path := range devices() {
 		own[path] = place{kind: device}
@@ -77,14 +79,15 @@ type mounter struct {
 	steps  []launcher.Step
 	made   map[string]bool // the folders made so far
 	filled map[string]bool // the hidden folders that have something in them
+	// readsAnyFile is set if a file's mode would not stop the program.
+	readsAnyFile bool
 }
 
-func (v *view) mountSteps() []launcher.Step {
-	m := mounter{view: v, made: map[string]bool{}, filled: map[string]bool{"/": true}}
+func (v *view) mountSteps(readsAnyFile bool) []launcher.Step {
+	m := mounter{view: v, readsAnyFile: readsAnyFile, made: map[string]bool{}, filled: map[string]bool{"/": true}}
 	paths := slices.Sorted(maps.Keys(v.places))[1:]
 	links := slices.Sorted(maps.Keys(v.links))
-	tracked := slices.Sorted(maps.Keys(v.tracked))
-	for _, path := range slices.Concat(paths, links, tracked) {
+	for _, path := range slices.Concat(paths, links) {
 		m.filled[v.top(filepath.Dir(path))] = true
 	}
 	for _, path := range v.folders {
@@ -105,11 +108,6 @@ func (v *view) mountSteps() []launcher.Step {
 	}
 	for _, dir := range v.folders {
 		m.makeWay(filepath.Join(dir, "entry"))
-	}
-	for _, path := range tracked {
-		if _, isPlace := v.places[path]; !isPlace && m.makeWay(path) {
-			m.add(m.blank(launcher.Likeness, path))
-		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(m.filled)) {
 		if v.places[dir].kind == hidden {
@@ -184,8 +182,16 @@ func (m *mounter) mount(path string, p place) {
 	}
 	step := launcher.Step{Op: launcher.Bind, Path: path, Text: path, Flags: readOnlyMount}
 	switch p.kind {
-	case written:
+	case written, absent:
 		return
+	case layered:
+		step.Op, step.Text, step.Flags = launcher.Overlay, p.source, plainMount
+	case cached:
+		step.Op, step.Text, step.Flags = launcher.TryOverlay, p.source, plainMount
+	case masked:
+		step.Op, step.Text = launcher.Overlay, p.source
+	case blank:
+		step = launcher.Step{Op: launcher.Cover, Path: path, Flags: 0o444}
 	case writable:
 		step.Flags = plainMount
 	case temp:
@@ -211,8 +217,7 @@ func freshAttributes(path string) uint64 {
 	return plainMount
 }
 
-// cover hides a path in the way that upsets the fewest programs: a file reads as blank,
-// and a folder lists as empty.
+// cover hides a path that no overlay takes out: a folder lists as empty, and a file cannot be opened.
 func (m *mounter) cover(path string, p place) launcher.Step {
 	switch {
 	case p.mode.IsDir() && m.filled[path]:
@@ -220,12 +225,8 @@ func (m *mounter) cover(path string, p place) launcher.Step {
 	case p.mode.IsDir():
 		// As it cannot be entered, a file in it is refused and not reported missing.
 		return launcher.Step{Op: launcher.Mount, Path: path, Text: "tmpfs,mode=444", Flags: readOnlyMount}
+	case m.readsAnyFile:
+		return launcher.Step{Op: launcher.Bind, Path: path, Text: os.DevNull, Flags: readOnlyMount} // where no device may be opened
 	}
-	return m.blank(launcher.Blank, path)
-}
-
-// blank describes an empty file or, if git tracks the path, one that git takes for unchanged.
-func (m *mounter) blank(op launcher.Op, path string) launcher.Step {
-	entry := m.tracked[path]
-	return launcher.Step{Op: op, Path: path, Flags: uint64(entry.Modified)<<32 | uint64(0o444|entry.Mode&0o111), Count: uint64(entry.Size)}
+	return launcher.Step{Op: launcher.Cover, Path: path}
 }

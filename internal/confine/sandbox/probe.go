@@ -22,7 +22,7 @@ func Gaps(level Level) string {
 			"including denied paths and Corral's home, reach any host, and read other programs' variables."
 	case Reduced:
 		return "sandbox: reduced has gaps. Inside a writable folder nothing is hidden or read-only: not denied paths, " +
-			"sources, control files or Corral's home. Names and modes of outside files can be seen and modes changed, " +
+			"sources, control files or Corral's home. Changes are not judged, and cannot be undone. Names and modes of outside files can be seen and modes changed, " +
 			"other programs' command lines show, and there is no network at all." + kernelGaps()
 	}
 	return ""

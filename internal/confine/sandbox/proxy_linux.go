@@ -8,13 +8,13 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/net/netutil"
 
@@ -31,11 +31,11 @@ const (
 )
 
 // proxyEnv sends programs through the proxy, except to servers of their own.
-func proxyEnv(hosts *netrule.Hosts) (env []string) {
-	if hosts.Empty() {
+func proxyEnv(c Confinement) (env []string) {
+	if !c.hasProxy() {
 		return nil
 	}
-	own := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(host string) bool { return slices.Contains(hosts.Domains(), host) })
+	own := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(host string) bool { return slices.Contains(c.Hosts.Domains(), host) })
 	address := fmt.Sprintf("http://127.0.0.1:%d", proxyPort)
 	for name, value := range map[string]string{"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": strings.Join(own, ",")} {
 		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
@@ -45,69 +45,80 @@ func proxyEnv(hosts *netrule.Hosts) (env []string) {
 
 // proxy is a sandbox's only way out. It listens inside and dials from outside.
 type proxy struct {
-	hosts   *netrule.Hosts
-	forward *httputil.ReverseProxy
+	hosts     *netrule.Hosts
+	allowHost func(address string) bool
 
-	mutex  sync.Mutex
-	report Report
+	mutex            sync.Mutex
+	reached, refused []string
 }
 
-// serveProxy takes over a listening socket, which may be nil, until stop is called.
-func serveProxy(socket *os.File, hosts *netrule.Hosts) (stop func() Report, err error) {
-	if socket == nil {
-		return func() Report { return Report{} }, nil
-	}
+// serveProxy takes over a listening socket until stop is called, which adds the hosts to a report.
+func serveProxy(socket *os.File, c Confinement) (stop func(*Report), err error) {
 	defer socket.Close()
 	listener, err := net.FileListener(socket)
 	if err != nil {
 		return nil, err
 	}
-	p, silent := &proxy{hosts: hosts}, log.New(io.Discard, "", 0)
-	transport := &http.Transport{DialContext: p.dial, DisableCompression: true, MaxIdleConns: maxProxyConnections, IdleConnTimeout: time.Minute}
-	p.forward = &httputil.ReverseProxy{
-		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		Transport: transport, FlushInterval: -1, ErrorLog: silent, ErrorHandler: p.fail,
-	}
+	p := &proxy{hosts: c.Hosts, allowHost: c.AllowHost}
 	ctx, cancel := context.WithCancel(context.Background())
-	server := &http.Server{Handler: p, MaxHeaderBytes: maxProxyHeaderBytes, ErrorLog: silent, BaseContext: func(net.Listener) context.Context { return ctx }}
+	server := &http.Server{Handler: p, MaxHeaderBytes: maxProxyHeaderBytes, ErrorLog: silent(), BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxProxyConnections)) }()
-	return func() Report {
+	return func(report *Report) {
 		cancel()
 		_, _ = server.Close(), listener.Close() // the server may not have taken the listener yet
-		transport.CloseIdleConnections()
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
-		return Report{Reached: slices.Clone(p.report.Reached), Refused: slices.Clone(p.report.Refused)}
+		report.Reached, report.Refused = slices.Clone(p.reached), slices.Clone(p.refused)
 	}, nil
 }
+
+func silent() *log.Logger { return log.New(io.Discard, "", 0) }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	target := r.URL
 	if r.Method == http.MethodConnect {
 		target = &url.URL{Scheme: "https", Host: r.URL.Host}
 	}
-	switch {
-	case p.hosts.Match(target) == netrule.None:
+	address := net.JoinHostPort(target.Hostname(), netrule.Port(target))
+	switch hosts := p.rulesFor(target); {
+	case hosts == nil:
 		p.fail(w, r, &netrule.Refusal{Reason: fmt.Sprintf("%.100q is not an allowed host", target.Host)})
 	case r.Method == http.MethodConnect:
-		p.tunnel(w, r)
+		p.tunnel(w, r, hosts, address)
 	default:
-		p.forward.ServeHTTP(w, r)
+		p.forward(w, r, hosts, address)
 	}
 }
 
-func (p *proxy) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := p.hosts.DialContext(ctx, network, address)
-	if err == nil {
-		p.note(&p.report.Reached, address)
+// rulesFor returns a list that allows the target, or nil. No name is looked up before it is allowed.
+func (p *proxy) rulesFor(target *url.URL) *netrule.Hosts {
+	if p.hosts.Match(target) != netrule.None {
+		return p.hosts
 	}
-	return conn, err
+	if only, address := netrule.Only(target); only != nil && p.allowHost != nil && p.allowHost(address) {
+		return only
+	}
+	return nil
+}
+
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, hosts *netrule.Hosts, address string) {
+	transport, err := hosts.Transport(r.Context(), r.URL)
+	if err != nil {
+		p.fail(w, r, err)
+		return
+	}
+	transport.DisableCompression = true
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { p.note(&p.reached, address) }}
+	(&httputil.ReverseProxy{
+		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		Transport: transport, FlushInterval: -1, ErrorLog: silent(), ErrorHandler: p.fail,
+	}).ServeHTTP(w, r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
 }
 
 func (p *proxy) fail(w http.ResponseWriter, _ *http.Request, err error) {
 	status := http.StatusBadGateway
 	if refusal, ok := errors.AsType[*netrule.Refusal](err); ok {
-		p.note(&p.report.Refused, refusal.Reason)
+		p.note(&p.refused, refusal.Reason)
 		status, err = http.StatusForbidden, refusal
 	}
 	http.Error(w, "Corral's sandbox: "+err.Error(), status)
@@ -121,13 +132,14 @@ func (p *proxy) note(list *[]string, item string) {
 	}
 }
 
-func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
-	remote, err := p.dial(r.Context(), "tcp", r.URL.Host)
+func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, hosts *netrule.Hosts, address string) {
+	remote, err := hosts.Tunnel(r.Context(), address)
 	if err != nil {
 		p.fail(w, r, err)
 		return
 	}
 	defer remote.Close()
+	p.note(&p.reached, address)
 	local, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
@@ -140,8 +152,8 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	go func() {
 		// Past what is buffered, the server's own reader would take the end of input for the end of the request.
 		_, _ = io.Copy(remote, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), local))
-		if tcp, ok := remote.(*net.TCPConn); ok {
-			_ = tcp.CloseWrite()
+		if half, ok := remote.(interface{ CloseWrite() error }); ok {
+			_ = half.CloseWrite()
 		}
 	}()
 	_, _ = io.Copy(local, remote)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,15 +19,40 @@ func mapEveryone(pid int) {
 		return
 	}
 	for _, name := range []string{"uid_map", "gid_map"} {
-		own, _ := os.ReadFile("/proc/self/" + name)
+		ranges := knownIDs(name)
+		if last := len(ranges) - 1; name == "uid_map" && last >= 0 && ranges[last].count > 1 {
+			ranges[last].count-- // see unmappedUser
+		}
 		var same []byte
-		for line := range strings.Lines(string(own)) {
-			first, count := strings.Fields(line)[0], strings.Fields(line)[2]
-			same = fmt.Appendln(same, first, first, count)
+		for _, ids := range ranges {
+			same = fmt.Appendln(same, ids.first, ids.first, ids.count)
 		}
 		_ = os.WriteFile(fmt.Sprintf("/proc/%d/%s", pid, name), same, 0)
 	}
 }
+
+type idRange struct{ first, count uint32 }
+
+// knownIDs reads one of this process's id maps.
+func knownIDs(name string) (ranges []idRange) {
+	own, _ := os.ReadFile("/proc/self/" + name)
+	for line := range strings.Lines(string(own)) {
+		var ids idRange
+		var outside uint32
+		if _, err := fmt.Sscan(line, &ids.first, &outside, &ids.count); err == nil {
+			ranges = append(ranges, ids)
+		}
+	}
+	return ranges
+}
+
+// unmappedUser is the last user, whom mapEveryone leaves out. No capability in the sandbox opens that user's files.
+var unmappedUser = sync.OnceValue(func() (id int) {
+	for _, ids := range knownIDs("uid_map") {
+		id = int(ids.first + ids.count - 1)
+	}
+	return id
+})
 
 // keptCapabilities are none, unless root was granted a folder of another user's, as in many a
 // container. It then needs its usual rights over files. The mounts and Landlock still bind it.

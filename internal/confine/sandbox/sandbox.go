@@ -1,5 +1,3 @@
-// Package sandbox starts programs whose whole process tree ends with them and,
-// on Linux, holds them to the files and hosts that they were given.
 package sandbox
 
 import (
@@ -12,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -29,6 +28,9 @@ const (
 // killDelay is how long a launcher that was told to stop may take before it is killed.
 const killDelay = 3 * time.Second
 
+// ErrDiscarded is in the error of a program whose layers are not fit to land.
+var ErrDiscarded = errors.New("it was stopped, and none of its changes were made")
+
 // Confinement is what a program may reach besides the system's folders and its own interpreter.
 type Confinement struct {
 	Level Level
@@ -43,10 +45,21 @@ type Confinement struct {
 	Temp string
 	// Hosts are reached through a proxy. With none, there is no network.
 	Hosts *netrule.Hosts
+	// AllowHost, if set, is asked about a "host:port" that Hosts lacks, while the program waits.
+	AllowHost func(address string) bool
+	// Scratch is an empty folder that HoldsLayers. At Full it puts the Scope's writable folders on copy-on-write
+	// layers, and turns on Caches and Bounds. The caller removes it. Without it, the program writes straight to the disk.
+	Scratch string
+	Caches  []Cache
+	Bounds  Bounds
 	// Foreign says that a stranger wrote the command. Its program and its PATH then bring
 	// nothing into sight that this process's own PATH would not.
 	Foreign bool
 }
+
+// Cache is a folder that a program seems to change, while its changes go to Upper. That must lie on
+// the file system of Scratch, and serve one program at a time. With no Upper, the changes are dropped.
+type Cache struct{ Dir, Upper string }
 
 // waiter waits for a whole tree to end.
 type waiter func() (Report, error)
@@ -73,8 +86,13 @@ type Process struct {
 type Report struct {
 	Reached []string // hosts that the proxy connected to
 	Refused []string // why the proxy turned requests down
-	Hidden  []string // real paths inside the granted folders that looked empty
-	Notices []string // for the person: control files that were moved aside
+	Hidden  []string // real paths inside the granted folders that were out of sight
+	// Unaccepted are the denied paths for whose sake a git repository was out of sight.
+	Unaccepted []string
+
+	// Layers hold what the program changed since Began. There are none if it was killed or passed a bound.
+	Layers []changes.Layer
+	Began  time.Time
 }
 
 // Start starts the command, or says why it cannot be confined as asked. The caller
@@ -100,7 +118,8 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 	go func() {
 		defer close(process.done)
 		defer stop()
-		if process.report, process.err = wait(); process.err != nil && ctx.Err() != nil {
+		process.report, process.err = wait()
+		if process.err != nil && ctx.Err() != nil && !errors.Is(process.err, ErrDiscarded) {
 			process.err = context.Cause(ctx)
 		}
 	}()

@@ -94,12 +94,48 @@ func (v *view) showInterpreters(program string, command Command, closed, homes [
 		}
 		_ = v.show(path, readOnly)
 	}
+	if command.Foreign {
+		return
+	}
+	for _, dir := range v.layout.VirtualEnvs {
+		v.showVirtualEnv(dir, func(root string) bool { return !foreign(root) && !tooWide(root) && command.Scope.MayShare(root) })
+	}
 }
 
 func (v *view) showInstallation(root string) {
 	_ = v.show(root, readOnly)
 	for _, name := range []string{"etc/npmrc", ".npmrc", ".condarc", "pip.conf", ".env"} {
-		v.close(filepath.Join(root, name))
+		v.closeSettings(filepath.Join(root, name))
+	}
+}
+
+// closeSettings is close, but a file reads as empty: its program would stop at one that it may not read.
+func (v *view) closeSettings(resolved string) {
+	v.close(resolved)
+	if p, isPlace := v.places[resolved]; isPlace && p.mode.IsRegular() && filepath.Base(resolved) != ".env" {
+		v.setKind(resolved, blank)
+	}
+}
+
+// showVirtualEnv brings in the Python that one of the project's virtual environments links to. A command may
+// have made that link, so it must lead to a real installation, of which only the programs and libraries show.
+func (v *view) showVirtualEnv(dir string, mayShow func(dir string) bool) {
+	python := filepath.Join(dir, "bin", "python")
+	resolved := realPath(python)
+	root := filepath.Dir(filepath.Dir(resolved))
+	library, _ := filepath.Glob(filepath.Join(root, "lib", "python3*", "os.py"))
+	if len(library) == 0 || !strings.HasPrefix(resolved, root+"/bin/python") || !isFile(resolved) {
+		return
+	}
+	if v.at(resolved).kind == hidden && mayShow(root) {
+		for _, name := range []string{"bin", "lib", "lib64", "include"} {
+			if part := filepath.Join(root, name); realPath(part) == part {
+				_ = v.show(part, readOnly) // not every one has all four
+			}
+		}
+	}
+	if v.at(resolved).kind == readOnly {
+		v.follow(python)
 	}
 }
 

@@ -20,13 +20,18 @@ import (
 type kind int
 
 const (
-	hidden   kind = iota // an empty folder or a blank file; the root is such a folder
+	hidden   kind = iota // covered by an empty folder or an unreadable file; the root is such a folder
+	blank                // a program's settings, covered by an empty file
 	readOnly             // the host's
 	writable             // the host's
 	device               // the host's
 	temp                 // the host's folder at source
 	fresh                // a new file system, described by source
 	written              // a file whose text is source
+	layered              // an overlay whose changes are judged
+	cached               // an overlay whose changes stay private
+	masked               // a read-only overlay, for the sake of what is absent in it
+	absent               // taken out of the overlay around it
 )
 
 type place struct {
@@ -41,7 +46,6 @@ type view struct {
 	links   map[string]string // that lead to the places, with their targets
 	folders []string          // that must exist, if only empty
 	layout  *scope.Layout
-	tracked map[string]scope.Tracked // the hidden files that git must find as it left them
 }
 
 func newView(ctx context.Context, program string, command Command) (*view, error) {
@@ -51,8 +55,10 @@ func newView(ctx context.Context, program string, command Command) (*view, error
 		if v.layout, err = command.Scope.Layout(ctx, command.Toolchains); err != nil {
 			return nil, err
 		}
+		if !command.hasLayers() {
+			v.layout.ProtectControls()
+		}
 	}
-	v.tracked = map[string]scope.Tracked{}
 	v.adaptSystem(program, command)
 	for path, found := range v.layout.Places {
 		v.places[path] = place{kind: kindOf(found.Right), mode: found.Mode}
@@ -89,7 +95,7 @@ func (v *view) adaptSystem(program string, command Command) {
 	}
 	homes := userHomes()
 	for _, path := range slices.Concat(systemSecrets(), homes) {
-		v.close(path)
+		v.closeSettings(path)
 	}
 	v.showInterpreters(program, command, closed, homes)
 	for _, path := range closed {

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,17 +20,17 @@ func TestOrdinaryWork(t *testing.T) {
 		s.abi = min(abi, s.abi)
 		s.expect("pwd; ls", s.project+"\nr\nw")
 		s.expect("cp r/plain w/copy && mkdir w/a && $ACT rename w/copy w/a/copy && cat w/a/copy && rm -r w/a", "plain")
-		s.expect("$ACT rename w/sub/plain w/up && $ACT rename w/up w/sub/plain", "") // across a pinned folder
+		s.expect("$ACT rename w/sub/plain w/up && $ACT rename w/up w/sub/plain", "")
 		s.expect("$ACT serve tcp localhost:0 && $ACT serve unix /tmp/s && $ACT serve unix w/s", "")
 		s.expect("echo a > /dev/shm/f; echo b > /tmp/f; echo c > ~/g; cat /dev/shm/f /tmp/f ~/g > /dev/stdout; : <>/dev/ptmx", "a\nb\nc")
-		s.expect("grep -r plain w r | sort; find w/private", "r/plain:plain\nw/sub/plain:plain\nw/private")
+		s.expect("grep -r plain w r | sort; ls -A r w w/sub | xargs", "r/plain:plain\nw/sub/plain:plain\nr: plain w: sub w/sub: plain")
 	}
 	newStage(t, Reduced).expect("cp r/plain w/copy && echo x > $TMPDIR/f && ls r > /dev/null && cat w/copy", "plain")
 }
 
 func TestLeftoverSocketsAndPipesCanBeRemoved(t *testing.T) {
 	s := newStage(t, Full)
-	s.expect("mkdir w/run; mkfifo w/run/pipe", "")
+	s.unconfined("mkdir w/run; mkfifo w/run/pipe")
 	must(t, syscall.Mknod(s.path("w/run/socket"), syscall.S_IFSOCK|0o600, 0))
 	s.expect("test -p w/run/pipe && rm -r w/run", "")
 }
@@ -47,8 +46,20 @@ func TestNothingIsLeftOnTheHost(t *testing.T) {
 	}
 }
 
-func TestNarrowerRightsInsideAWritableFolder(t *testing.T) {
-	s := newStage(t, Full)
+// bothWays runs a test for a command, which has layers, and for a server, which has none.
+func bothWays(t *testing.T, test func(*testing.T, *stage)) {
+	for name, direct := range map[string]bool{"command": false, "server": true} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t, Full)
+			s.direct = direct
+			test(t, s)
+		})
+	}
+}
+
+func TestNarrowerRightsInsideAWritableFolder(t *testing.T) { bothWays(t, narrowerRights) }
+
+func narrowerRights(t *testing.T, s *stage) {
 	s.config = scope.Config{
 		Project: s.project, Writable: []string{"."}, Sources: "deep/sources", Knowledge: "notes", Denied: []string{"!.aws/config"},
 		Private: []string{s.path("state")}, Skills: []string{s.path("state/skills")}, Control: []string{s.path("conf/agent.yaml")},
@@ -61,7 +72,7 @@ func TestNarrowerRightsInsideAWritableFolder(t *testing.T) {
 		s.write(name, "a")
 	}
 	must(t, os.Symlink("docs/rules", s.path("CLAUDE.md")))
-	s.expect("cat deep/sources/a state/skills/a .aws/config CLAUDE.md; echo b > .aws/config", "aaaa")
+	s.expect("cat deep/sources/a state/skills/a .aws/config CLAUDE.md", "aaaa")
 	if s.leaks("cat notes/page state/trust .aws/credentials") {
 		t.Error("a hidden file was read")
 	}
@@ -73,25 +84,9 @@ func TestNarrowerRightsInsideAWritableFolder(t *testing.T) {
 	}
 }
 
-func TestNewControlFilesAreSetAside(t *testing.T) {
-	for _, level := range []Level{Full, Reduced} {
-		s := newStage(t, level)
-		s.config.Writable, s.config.Control = []string{"."}, []string{s.path("tools/server.js")}
-		s.write("../outside/server.js", "theirs")
-		s.expect("echo kept > CLAUDE.md; echo x > agents.MD; mkdir .corral; ln -s w .claude; ln -s $OUT tools; echo x > w/CLAUDE.md; chmod 0 .", "")
-		for _, name := range []string{"CLAUDE.md", "agents.MD", ".corral", ".claude", "tools"} {
-			if s.has(name) || !slices.ContainsFunc(s.report.Notices, func(notice string) bool { return strings.Contains(notice, "moved to "+name) }) {
-				t.Errorf("%s: %s is still there, or nobody was told: %q", level, name, s.report.Notices)
-			}
-		}
-		if s.unconfined("cat CLAUDE.md.set-aside-*") != "kept" || !s.has("w/CLAUDE.md") || !s.has("../outside/server.js") {
-			t.Errorf("%s: something was lost", level)
-		}
-	}
-}
+func TestLinkedFolders(t *testing.T) { bothWays(t, linkedFolders) }
 
-func TestLinkedFolders(t *testing.T) {
-	s := newStage(t, Full)
+func linkedFolders(t *testing.T, s *stage) {
 	s.write("../elsewhere/a", "a")
 	s.unconfined("ln -s project ../alias; ln -s ../elsewhere docs; ln -s ../../elsewhere w/docs")
 	s.config.Project, s.config.Readable = s.path("../alias"), []string{"docs", "w/docs"}
@@ -139,7 +134,7 @@ func TestParallelCommands(t *testing.T) {
 		own := *s
 		group.Go(func() {
 			for range 5 {
-				own.expect(fmt.Sprintf("d=w/%d; mkdir -p $d/a; touch $d/a/f; mv $d/a $d/b; rm -r $d; cat w/sub/key; echo . >> /tmp/count", i), "")
+				own.expect(fmt.Sprintf("d=w/%d; mkdir -p $d/a; touch $d/a/f; mv $d/a $d/b; rm -r $d; test ! -e w/sub/key && echo . >> /tmp/count", i), "")
 			}
 		})
 	}
@@ -212,7 +207,7 @@ func TestToolchainsHideWhatIsDenied(t *testing.T) {
 	s.write("../tools/bin/tool", "tool")
 	s.write("../tools/deep/.env", canary)
 	s.command.Toolchains = []string{s.path("../tools")}
-	s.expect("cat ../tools/bin/tool ../tools/deep/.env; ! touch ../tools/new 2>/dev/null", "tool")
+	s.expect("cat ../tools/bin/tool; ls -A ../tools/deep; ! touch ../tools/new 2>/dev/null", "tool")
 }
 
 // Folders that are on every Linux machine stand in for a project and homes that were put under /usr.

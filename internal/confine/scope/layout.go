@@ -21,15 +21,15 @@ type Layout struct {
 	// Granted are the folders as they were written, and Guarded the protected paths. Both must
 	// keep leading where they do. A granted one must also work under that name.
 	Granted, Guarded []string
-	// GitDirs has the git folder of each work tree that is in sight.
-	GitDirs map[string]string
+	// Indexes are those of the work trees that track something out of sight.
+	Indexes []*Index
+	// TrackedDenied are the denied paths that git tracks. The repositories of the Unaccepted ones are out of sight.
+	TrackedDenied, Unaccepted []string
 	// VirtualEnvs are the folders that hold a Python virtual environment.
 	VirtualEnvs []string
 
 	scope     *Scope
-	absent    []string               // control files that a command could create
-	modes     map[string]fs.FileMode // of the folders above them
-	gitRights map[string]Right       // the places that exist for git's sake
+	gitRights map[string]Right // the places that exist for git's sake
 }
 
 // Place is a file, folder or link with a right of its own.
@@ -50,11 +50,7 @@ func (s *Scope) Layout(ctx context.Context, toolchains []string) (*Layout, error
 		return nil, err
 	}
 	s.discovered.knownRepositories(repositories...)
-	l.GitDirs, l.modes = map[string]string{}, map[string]fs.FileMode{}
-	l.addRepositories(repositories)
-	l.ProtectControls()
-	l.watch(s.project.real)
-	l.Guarded = slices.AppendSeq(l.Guarded, maps.Keys(l.modes))
+	l.addIndexes(l.addRepositories(repositories))
 	s.survey.gitRights.Store(&l.gitRights)
 	if len(l.Places) > maxPlaces {
 		return nil, fmt.Errorf("more than %d separate files and folders are denied or read-only; in deniedPaths, name whole folders", maxPlaces)

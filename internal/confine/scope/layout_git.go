@@ -1,7 +1,6 @@
 package scope
 
 import (
-	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,26 +10,16 @@ import (
 )
 
 // addRepositories gives the work trees that were found what git needs in them, and no more.
-func (l *Layout) addRepositories(found []string) {
+func (l *Layout) addRepositories(found []string) (trees []workTree) {
 	for _, dir := range found {
-		tree := workTree{top: dir, gitDir: join(dir, ".git")}
-		switch (disk{}).kind(tree.gitDir) {
-		case Absent:
-			continue
-		case Link:
-			tree.gitDir = follow(tree.gitDir)
-		case File:
-			tree.gitDir = disk{}.pointedTo(tree.gitDir, "gitdir:")
+		if tree, isTop := workTreeAt(dir); isTop {
+			l.showLinkedWorktree(tree)
+			l.showSubmodule(tree)
+			l.keepWorktrees(tree.gitDir)
+			trees = append(trees, tree)
 		}
-		if tree.gitDir == "" {
-			continue
-		}
-		tree.common = cmp.Or(disk{}.pointedTo(join(tree.gitDir, "commondir"), ""), tree.gitDir)
-		l.showLinkedWorktree(tree)
-		l.showSubmodule(tree)
-		l.keepWorktrees(tree.gitDir)
-		l.GitDirs[dir] = tree.gitDir
 	}
+	return trees
 }
 
 // workTree is a work tree and its git folders. The common one differs only for a linked work tree.
@@ -117,9 +106,8 @@ func (l *Layout) protect(resolved string) {
 			_ = l.set(f.real, ReadOnly)
 		}
 	}
-	if l.RightAt(resolved) == ReadWrite && l.set(resolved, ReadOnly) != nil && !slices.Contains(l.absent, resolved) {
-		l.absent = append(l.absent, resolved)
-		l.watch(filepath.Dir(resolved))
+	if l.RightAt(resolved) == ReadWrite {
+		_ = l.set(resolved, ReadOnly) // no mount can guard a name that does not exist
 	}
 }
 

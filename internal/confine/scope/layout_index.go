@@ -1,120 +1,116 @@
 package scope
 
 import (
-	"bytes"
-	"crypto/sha1" //nolint:gosec // only its size
-	"crypto/sha256"
-	"encoding/binary"
-	"io"
-	"io/fs"
-	"iter"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // maxIndexBytes of a repository's index are read, which is some two million files.
 const maxIndexBytes = 256 << 20
 
-// Tracked is what git's index remembers of a path.
-type Tracked struct {
-	Mode     fs.FileMode // a submodule is a folder
-	Size     uint32
-	Modified uint32 // in seconds
+// Index is the index of a work tree that tracks something out of sight. It must not be changed.
+type Index struct {
+	gitfile.Index
+	Path, Tree string
+	Unseen     []gitfile.Entry
+
+	denied []string // the topmost denied path of each entry that has one
+	stamp  stamp
 }
 
-// Tracked yields the real paths that git tracks in a work tree, unless its index is out of sight.
-func (l *Layout) Tracked(tree string) iter.Seq2[string, Tracked] {
-	return func(yield func(string, Tracked) bool) {
-		index := l.readIndex(tree)
-		hashSize := sha1.Size
-		if gitSetting(l.GitDirs[tree], "extensions.objectformat") == "sha256" {
-			hashSize = sha256.Size
+// addIndexes notes what each work tree tracks out of sight. Git's objects hold such a file too,
+// so if it is denied the whole repository is put out of sight, unless the person accepted that.
+func (l *Layout) addIndexes(trees []workTree) {
+	s := l.scope
+	known, withheld := map[string]*Index{}, []string{}
+	for _, tree := range trees {
+		if l.RightAt(tree.gitDir) == NoRight {
+			continue
 		}
-		for name, entry := range indexEntries(index, hashSize) {
-			if !yield(tree+separator+name, entry) {
-				return
+		index := s.readIndex(tree)
+		known[tree.top] = index
+		if len(index.Unseen) > 0 {
+			l.Indexes = append(l.Indexes, index)
+		}
+		l.TrackedDenied = append(l.TrackedDenied, index.denied...)
+		for _, path := range index.denied {
+			if s.historyAccepted == nil || !s.historyAccepted(path) {
+				l.Unaccepted, withheld = append(l.Unaccepted, path), append(withheld, tree.common, tree.gitDir)
 			}
 		}
 	}
-}
-
-func (l *Layout) readIndex(tree string) []byte {
-	path := filepath.Join(l.GitDirs[tree], "index")
-	if l.RightAt(path) == NoRight {
-		return nil
-	}
-	file, err := openNoLinks(path, false)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	index := make([]byte, min(info.Size(), maxIndexBytes))
-	n, _ := io.ReadFull(file, index)
-	return index[:n]
-}
-
-// indexEntries reads versions 2 to 4 of git's index, as far as they are sound. It leaves out
-// what a sparse checkout does. go-git's reader is not used, as it slows every start of the program.
-func indexEntries(index []byte, hashSize int) iter.Seq2[string, Tracked] {
-	const headerSize, statSize, extended, skipWorkTree = 12, 40, 0x40, 0x40
-	return func(yield func(string, Tracked) bool) {
-		if len(index) < headerSize || string(index[:4]) != "DIRC" {
-			return
-		}
-		number := binary.BigEndian.Uint32
-		compressed, rest, name := number(index[4:]) == 4, index[headerSize:], ""
-		for range number(index[8:]) {
-			start, kept, skipped := statSize+hashSize+2, 0, false
-			if len(rest) < start+2 {
-				return
-			}
-			if rest[start-2]&extended != 0 {
-				skipped, start = rest[start]&skipWorkTree != 0, start+2
-			}
-			if compressed {
-				dropped, size := offsetNumber(rest[start:])
-				kept, start = len(name)-dropped, start+size
-			}
-			length := bytes.IndexByte(rest[start:], 0)
-			if length < 0 || kept < 0 || kept+length > maxPathBytes {
-				return
-			}
-			name = name[:kept] + string(rest[start:start+length])
-			entry := Tracked{Mode: fileMode(number(rest[24:])), Size: number(rest[36:]), Modified: number(rest[8:])}
-			if !skipped && name != "." && fs.ValidPath(strings.ToValidUTF8(name, "?")) && !yield(name, entry) {
-				return
-			}
-			end := start + length + 1
-			if !compressed {
-				end = (end + 7) &^ 7
-			}
-			rest = rest[min(end, len(rest)):]
+	s.survey.indexes = known
+	for _, tree := range trees {
+		if slices.ContainsFunc(withheld, func(dir string) bool { return pathname.Within(tree.gitDir, dir) || dir == tree.common }) {
+			// With no .git at all, a build that would stamp its version goes on without.
+			l.withhold(tree.common)
+			l.withhold(tree.gitDir)
+			l.withhold(join(tree.top, ".git"))
 		}
 	}
 }
 
-// offsetNumber reads git's number of varying length, and returns it with its size.
-func offsetNumber(data []byte) (number, size int) {
-	for i, b := range data[:min(len(data), 3)] {
-		number |= int(b & 0x7f)
-		if b < 0x80 {
-			return number, i + 1
-		}
-		number = (number + 1) << 7
+// withhold puts a path out of sight, with all that is below it.
+func (l *Layout) withhold(resolved string) {
+	maps.DeleteFunc(l.Places, func(path string, _ Place) bool { return pathname.Within(path, resolved) })
+	maps.DeleteFunc(l.gitRights, func(path string, _ Right) bool { return pathname.Within(path, resolved) })
+	if l.gitRights[resolved] = NoRight; l.RightAt(resolved) != NoRight {
+		_ = l.set(resolved, NoRight)
 	}
-	return number, 0
 }
 
-func fileMode(gitMode uint32) fs.FileMode {
-	switch gitMode {
-	case 0o120000:
-		return fs.ModeSymlink
-	case 0o160000:
-		return fs.ModeDir
+// readIndex reads an index again only if it has changed. Git replaces the file, so its stamp tells. It needs the survey's mutex.
+func (s *Scope) readIndex(tree workTree) *Index {
+	index := &Index{Path: join(tree.gitDir, "index"), Tree: tree.top}
+	index.stamp, _ = stampOf(index.Path)
+	if known := s.survey.indexes[tree.top]; known != nil && known.stamp == index.stamp {
+		return known
 	}
-	return fs.FileMode(gitMode).Perm()
+	index.SHA256 = gitSetting(tree.common, "extensions.objectformat") == "sha256"
+	index.Data, _ = disk{}.read(index.Path, maxIndexBytes)
+	index.Unseen = s.unseenEntries(tree.top, index.Index)
+	entries := index.Unseen
+	for _, path := range (disk{}).list(tree.gitDir) {
+		if strings.HasPrefix(filepath.Base(path), "sharedindex.") { // a split index keeps most entries there
+			shared, _ := disk{}.read(path, maxIndexBytes)
+			entries = slices.Concat(entries, s.unseenEntries(tree.top, gitfile.Index{Data: shared, SHA256: index.SHA256}))
+		}
+	}
+	for _, entry := range entries {
+		if top := s.topDenied(join(tree.top, entry.Name)); top != "" {
+			index.denied = append(index.denied, top)
+		}
+	}
+	slices.Sort(index.denied)
+	index.denied = slices.Compact(index.denied)
+	if len(index.Unseen) == 0 {
+		index.Data = nil
+	}
+	return index
+}
+
+func (s *Scope) unseenEntries(tree string, index gitfile.Index) (unseen []gitfile.Entry) {
+	for entry := range index.Entries() {
+		path := join(tree, entry.Name)
+		if s.Hidden(path) || pathname.Within(fold(path), s.knowledge.folded) {
+			unseen = append(unseen, entry)
+		}
+	}
+	return unseen
+}
+
+// topDenied returns the highest denied folder around a denied path, or else the path. It is "" for any other.
+func (s *Scope) topDenied(actual string) (top string) {
+	for path := range upwards(actual) {
+		if !s.Hidden(path) {
+			break
+		}
+		top = path
+	}
+	return top
 }

@@ -23,6 +23,7 @@ type survey struct {
 	tools    []folder
 	links    *places // the discovered links that the listings were made with
 	listings map[string]*listing
+	indexes  map[string]*Index // by work tree
 
 	gitRights atomic.Pointer[map[string]Right] // of the latest Layout
 }
@@ -77,7 +78,7 @@ type surveyor struct {
 func (s *Scope) runSurvey(ctx context.Context, tools []folder) (*Layout, []string, error) {
 	v, links := &s.survey, s.discovered.links.Load()
 	if v.listings == nil || !slices.Equal(v.tools, tools) || v.links != links {
-		v.tools, v.links, v.listings = tools, links, nil
+		v.tools, v.links, v.listings, v.indexes = tools, links, nil, nil
 	}
 	l := &Layout{Places: map[string]Place{}, scope: s, gitRights: map[string]Right{}}
 	pass := surveyor{Layout: l, tools: tools, began: time.Now(), before: v.listings, now: make(map[string]*listing, len(v.listings))}

@@ -22,6 +22,9 @@ type Config struct {
 	Private   []string // always denied: Corral's home, the runs folder, the env file, credentials
 	Control   []string // never writable: the agent file, its prompt file, files that servers name
 	Skills    []string // readable, even inside a Private folder, where extensions live
+
+	// HistoryAccepted reports whether the person lets programs read the git objects of a denied path. It may be nil.
+	HistoryAccepted func(actual string) bool
 }
 
 // Scope is a Config with its links followed. It is safe for concurrent use.
@@ -42,6 +45,8 @@ type Scope struct {
 	control        places
 	reserved       places // where a folder must be able to stand, since something protected is below
 	warnings       []string
+
+	historyAccepted func(actual string) bool
 
 	// What is remembered of the disk.
 	survey     survey
@@ -69,6 +74,8 @@ func New(config Config) (*Scope, error) {
 		project:  folder{named: filepath.Clean(config.Project), real: project, folded: fold(project)},
 		userHome: config.UserHome,
 		private:  places{}, control: places{}, reserved: places{},
+
+		historyAccepted: config.HistoryAccepted,
 	}
 	s.grant(config)
 	s.protect(config)

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"sync/atomic"
 	"time"
@@ -42,29 +42,18 @@ type Response struct {
 	mediaType, charset string
 }
 
-// Get sends a GET with no cookies, and through no proxy: one would dial in our place, unchecked.
+// Get sends a GET with no cookies.
 func Get(ctx context.Context, request Request) (Response, error) {
 	tooSlow := fmt.Errorf("the server took longer than the limit of %v", request.Timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, request.Timeout, tooSlow)
 	defer cancel()
 
 	var reached atomic.Bool
-	transport := &http.Transport{
-		DisableKeepAlives:      true,
-		ForceAttemptHTTP2:      true,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-		TLSHandshakeTimeout:    request.Timeout,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := request.Hosts.DialContext(ctx, network, address)
-			if err == nil {
-				reached.Store(true)
-			}
-			return conn, err
-		},
-	}
-	defer transport.CloseIdleConnections()
-
-	response, err := request.send(ctx, &http.Client{Transport: transport, CheckRedirect: request.follow})
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		TLSHandshakeStart: func() { reached.Store(true) },
+		GotConn:           func(httptrace.GotConnInfo) { reached.Store(true) },
+	})
+	response, err := request.send(ctx, &http.Client{Transport: request, CheckRedirect: request.follow})
 	response.Reached = reached.Load()
 	if err != nil && ctx.Err() != nil {
 		return response, context.Cause(ctx)
@@ -73,6 +62,16 @@ func Get(ctx context.Context, request Request) (Response, error) {
 		err = wrapped.Err
 	}
 	return response, err
+}
+
+// RoundTrip sends one request of a fetch, if the hosts allow it.
+func (r Request) RoundTrip(request *http.Request) (*http.Response, error) {
+	transport, err := r.Hosts.Transport(request.Context(), request.URL)
+	if err != nil {
+		return nil, err
+	}
+	transport.ForceAttemptHTTP2, transport.MaxResponseHeaderBytes, transport.TLSHandshakeTimeout = true, maxHeaderBytes, r.Timeout
+	return transport.RoundTrip(request)
 }
 
 // Failure returns the status as an error, or nil for a success.

@@ -9,28 +9,46 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/corral/corral/internal/confine/sandbox"
 )
 
-const sessionPrefix = "session-"
+const (
+	sessionPrefix = "session-"
+	layersPrefix  = "corral-layers-"
 
-// gitIdentity lets a command commit. A repository's own settings come before it.
-const gitIdentity = "[user]\n\tname = Corral agent\n\temail = agent@corral.invalid\n"
+	maxCacheBytes = 10 << 30
+	// The folders are measured after a command that took this much of the disk.
+	notableBytes = 16 << 20
+)
 
-// ownFolders are the places that only the shell uses.
-type ownFolders struct{ home, temp, cache string }
-
-// folders keeps a cache for the project, and a home and a temporary folder for the session.
+// folders keeps a cache for the project, and for the session a home, a temporary folder and the commands' layers.
 type folders struct {
+	config     Config
 	base       string
-	toolchains []string
+	cacheBytes int64
 
 	mutex   sync.Mutex
 	session string       // "" until the first command
 	lock    *flock.Flock // tells a live session's folder from one that a crash left
+	shared  []shared
+	layers  string // where the layers are made
+	// downloads has the changes to the person's caches. It must be on the layers' file system.
+	downloads string
+}
+
+// ownFolders are the places of one command.
+type ownFolders struct {
+	home, temp, cache string
+	shared            []shared
+	scratch           string // "" below the full sandbox
+	downloads         string // "" while another command is using it
+
+	downloadsLock *flock.Flock
+	free          int64 // on the disk of Corral's home, before the command
 }
 
 func baseFolder(stateDir, project string) string {
@@ -38,17 +56,56 @@ func baseFolder(stateDir, project string) string {
 	return filepath.Join(stateDir, "shell", hex.EncodeToString(digest[:8]))
 }
 
-// create makes what is missing, so the person may delete the cache at any time.
-func (f *folders) create() (ownFolders, error) {
+// acquire makes what is missing, so the person may delete the cache at any time.
+func (f *folders) acquire() (*ownFolders, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.session == "" {
 		if err := f.beginSession(); err != nil {
-			return ownFolders{}, err
+			return nil, err
 		}
 	}
-	own := ownFolders{home: filepath.Join(f.session, "home"), temp: filepath.Join(f.session, "tmp"), cache: filepath.Join(f.base, "cache")}
-	return own, errors.Join(os.MkdirAll(own.home, 0o700), os.MkdirAll(own.temp, 0o700), os.MkdirAll(own.cache, 0o700))
+	own := &ownFolders{
+		home: filepath.Join(f.session, "home"), temp: filepath.Join(f.session, "tmp"), cache: filepath.Join(f.base, "cache"),
+		free: sandbox.FreeSpace(f.base),
+	}
+	own.shared = slices.DeleteFunc(slices.Clone(f.shared), func(folder shared) bool { return !isFolder(folder.dir) })
+	err := errors.Join(os.MkdirAll(own.temp, 0o700), os.MkdirAll(own.cache, 0o700), f.makeHome(own.home))
+	if err != nil || f.config.Level != sandbox.Full {
+		return own, err
+	}
+	if own.scratch, err = os.MkdirTemp(f.layers, ""); err != nil {
+		return nil, err
+	}
+	own.downloadsLock = flock.New(f.downloads + ".lock")
+	if mine, _ := own.downloadsLock.TryLock(); mine {
+		own.downloads = f.downloads
+	}
+	return own, nil
+}
+
+// release sweeps a command's layers, and keeps what commands leave from filling the disk. It says what else it removed.
+func (f *folders) release(own *ownFolders) (note string) {
+	if own.scratch != "" {
+		_ = sandbox.RemoveAll(own.scratch) // the session's end tries again
+		defer own.downloadsLock.Close()
+	}
+	free := sandbox.FreeSpace(f.base)
+	if own.free-free <= min(notableBytes, free/16) {
+		return ""
+	}
+	cached, private := sandbox.DiskUsed(time.Time{}, own.cache, own.downloads), sandbox.DiskUsed(time.Time{}, own.home, own.temp)
+	if cached <= f.cacheBytes && cached+private <= free {
+		return ""
+	}
+	doomed, note := []string{own.cache, own.downloads}, "The cache was emptied, since it took too much of the disk."
+	if private > free {
+		doomed, note = append(doomed, own.home, own.temp), "The cache, $HOME and $TMPDIR were emptied, since they took too much of the disk."
+	}
+	for _, dir := range doomed {
+		_ = sandbox.RemoveAll(dir) // the next large command tries again
+	}
+	return note
 }
 
 func (f *folders) beginSession() error {
@@ -66,28 +123,64 @@ func (f *folders) beginSession() error {
 	if err != nil {
 		return err
 	}
-	lock, home := flock.New(filepath.Join(session, "lock")), filepath.Join(session, "home")
-	if err := errors.Join(lock.Lock(), os.Mkdir(home, 0o700), os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(gitIdentity), 0o600)); err != nil {
-		return errors.Join(err, lock.Close())
+	lock := flock.New(filepath.Join(session, "lock"))
+	if err := lock.Lock(); err != nil {
+		return err
 	}
-	f.linkToolchains(home)
+	if f.config.Level == sandbox.Full {
+		if err := f.placeLayers(session); err != nil {
+			return errors.Join(err, lock.Close())
+		}
+		f.shared = findShared(f.config.Scope)
+	}
 	f.session, f.lock = session, lock
 	return nil
 }
 
-// linkToolchains keeps names such as ~/.rustup working in the private home. A link that cannot be made is only missed.
-func (f *folders) linkToolchains(home string) {
-	userHome, _ := os.UserHomeDir()
+// placeLayers keeps the layers in Corral's home or, if the kernel would refuse that, among the system's
+// temporary files. If neither will do, the first command says why.
+func (f *folders) placeLayers(session string) error {
+	f.layers, f.downloads = filepath.Join(session, "layers"), filepath.Join(f.base, "downloads")
+	if sandbox.HoldsLayers(session, f.config.Scope) {
+		return os.Mkdir(f.layers, 0o700)
+	}
+	elsewhere, err := os.MkdirTemp("", layersPrefix)
+	if err != nil {
+		return os.Mkdir(f.layers, 0o700)
+	}
+	f.downloads = filepath.Join(elsewhere, "downloads")
+	return os.Symlink(elsewhere, f.layers)
+}
+
+// makeHome gives a new private home git's settings, and links to the person's toolchains and caches.
+func (f *folders) makeHome(home string) error {
+	if err := os.Mkdir(home, 0o700); errors.Is(err, os.ErrExist) {
+		return nil
+	}
 	root, err := os.OpenRoot(home) // so that nothing is made through an earlier link
 	if err != nil {
-		return
+		return err
 	}
 	defer root.Close()
-	for _, dir := range slices.Sorted(slices.Values(f.toolchains)) {
-		if name, err := filepath.Rel(userHome, dir); err == nil && root.MkdirAll(filepath.Dir(name), 0o700) == nil {
+	settings, ignore := personsGit(f.config)
+	if err := errors.Join(root.WriteFile(".gitconfig", []byte(settings), 0o600),
+		root.MkdirAll(".config/git", 0o700), root.WriteFile(".config/git/ignore", []byte(ignore), 0o600)); err != nil {
+		return err
+	}
+	link := func(name, dir string) { // one that cannot be made is only missed
+		if name != "" && root.MkdirAll(filepath.Dir(name), 0o700) == nil {
 			_ = root.Symlink(dir, name)
 		}
 	}
+	for _, folder := range f.shared {
+		link(folder.link, folder.dir)
+	}
+	userHome, _ := os.UserHomeDir()
+	for _, dir := range slices.Sorted(slices.Values(f.config.ToolchainDirs)) {
+		name, _ := filepath.Rel(userHome, dir)
+		link(name, dir)
+	}
+	return nil
 }
 
 // removeAbandoned does what it can: the next session tries again.
@@ -100,7 +193,7 @@ func (f *folders) removeAbandoned() {
 		dir := filepath.Join(f.base, entry.Name())
 		lock := flock.New(filepath.Join(dir, "lock"))
 		if free, _ := lock.TryLock(); free && lock.Close() == nil {
-			_ = sandbox.RemoveAll(dir)
+			_ = removeSession(dir)
 		}
 	}
 }
@@ -113,29 +206,12 @@ func (f *folders) remove() error {
 	}
 	session := f.session
 	f.session = ""
-	return errors.Join(f.lock.Close(), sandbox.RemoveAll(session))
+	return errors.Join(f.lock.Close(), removeSession(session))
 }
 
-// env returns a command's variables. Those that the agent file lists come last, and so win.
-func (s *Shell) env(own ownFolders) []string {
-	var path []string
-	for _, dir := range s.config.ToolchainDirs {
-		path = append(path, filepath.Join(dir, "bin"), dir)
+func removeSession(dir string) (err error) {
+	if elsewhere, _ := os.Readlink(filepath.Join(dir, "layers")); strings.HasPrefix(filepath.Base(elsewhere), layersPrefix) {
+		err = sandbox.RemoveAll(elsewhere)
 	}
-	path = append(path, filepath.SplitList(os.Getenv("PATH"))...)
-	return slices.Concat(sandbox.SystemEnv(), []string{
-		"PATH=" + strings.Join(path, string(filepath.ListSeparator)),
-		"HOME=" + own.home,
-		"TMPDIR=" + own.temp,
-		"XDG_CACHE_HOME=" + own.cache,
-		"GOCACHE=" + filepath.Join(own.cache, "go-build"),
-		"GOMODCACHE=" + filepath.Join(own.cache, "go-mod"),
-		"GOFLAGS=-modcacherw", // or rm -r could not remove the cache
-		"npm_config_cache=" + filepath.Join(own.cache, "npm"),
-		"npm_config_update_notifier=false",
-		"TAR_OPTIONS=--no-same-owner", // root cannot give files away in the sandbox
-		"TERM=dumb",
-		"GIT_TERMINAL_PROMPT=0",
-		"GIT_EDITOR=true",
-	}, s.config.Env)
+	return errors.Join(err, sandbox.RemoveAll(dir))
 }

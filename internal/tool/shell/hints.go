@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -28,6 +29,7 @@ var (
 type outcome struct {
 	command, output string
 	failed          bool
+	allowed         []string // hosts that the agent file does not list, and the person allowed
 	sandbox.Report
 }
 
@@ -53,7 +55,16 @@ func (s *Shell) hints(o outcome) (hints []string) {
 	for _, reason := range o.Refused {
 		hints = append(hints, reason+". The owner can list hosts under shell.allowedHosts.")
 	}
-	hints = append(hints, networkHint(o), s.hiddenHint(o), s.folderHint(o), programHint(o))
+	for _, address := range o.allowed {
+		if !slices.Contains(o.Reached, address) {
+			hints = append(hints, "The person has allowed "+address+" for this session. If the command gave up waiting, run it again.")
+		}
+	}
+	cause := cmp.Or(s.historyHint(o), signingHint(o), ownerHint(o))
+	if cause == "" {
+		cause = s.folderHint(o)
+	}
+	hints = append(hints, networkHint(o), s.hiddenHint(o), cause, programHint(o))
 	return slices.DeleteFunc(hints, func(hint string) bool { return hint == "" })
 }
 
@@ -67,7 +78,36 @@ func networkHint(o outcome) string {
 	return ""
 }
 
-// hiddenHint keeps a blank file from being taken for an empty one.
+func (s *Shell) historyHint(o outcome) string {
+	usesGit := slices.Contains(pathLike().FindAllString(o.command, maxHintWords), "git") || o.says("not a git repository")
+	if len(o.Unaccepted) == 0 || !usesGit {
+		return ""
+	}
+	var names []string
+	for _, path := range o.Unaccepted {
+		names = append(names, s.config.Scope.Display(path))
+	}
+	return "Git tracks " + changes.List(names) + ", which the agent may not read. Its history would give that away, " +
+		"so commands find no .git in that repository until the person accepts this with `corral trust`, or stops tracking it."
+}
+
+func signingHint(o outcome) string {
+	if o.says("gpg failed to sign", "failed to write commit object", "unable to sign the tag", "couldn't load public key") {
+		return "Git is set to sign, and no signing key is ever in the sandbox. " +
+			"Leave the commit to the person or, if they agree, make it unsigned with git -c commit.gpgsign=false."
+	}
+	return ""
+}
+
+func ownerHint(o outcome) string {
+	if o.says("value too large for defined data type", "eoverflow") {
+		return "A command cannot change a file or folder that belongs to another user, or to another group than the one that Corral runs with. " +
+			"The file tools can. The person can start Corral after `newgrp GROUP`, or change the file's group."
+	}
+	return ""
+}
+
+// hiddenHint keeps an absent file from being taken for one that does not exist.
 func (s *Shell) hiddenHint(o outcome) string {
 	words := pathLike().FindAllString(unknownStart().ReplaceAllString(o.command, " "), maxHintWords)
 	for _, hidden := range o.Hidden {
@@ -78,7 +118,7 @@ func (s *Shell) hiddenHint(o outcome) string {
 		if !s.config.Scope.Hidden(hidden) && s.config.Scope.Right(hidden) == scope.NoRight {
 			why = "the knowledge folder, which only the knowledge_* tools reach"
 		}
-		return fmt.Sprintf("%s is %s: whatever it holds, it looks empty here and cannot be changed.", s.config.Scope.Display(hidden), why)
+		return fmt.Sprintf("%s is %s: it exists, but is absent or unreadable here, and cannot be changed.", s.config.Scope.Display(hidden), why)
 	}
 	return ""
 }
@@ -99,11 +139,7 @@ func mentions(word, resolved string) bool {
 }
 
 func (s *Shell) folderHint(o outcome) string {
-	switch {
-	case o.says("device or resource busy", "could not write config file") || o.failsWith("ebusy", ".git/hooks"):
-		return "Denied paths (see deniedPaths), control files and the hooks and config of existing git repositories cannot be changed, " +
-			"nor the folders above them moved or removed. For git settings, use git -c."
-	case o.says("read-only file system") || o.failsWith("permission denied", "erofs", "eacces", "not a git repository") || s.missesOutside(o):
+	if o.says("read-only file system") || o.failsWith("permission denied", "erofs", "eacces", "not a git repository") || s.missesOutside(o) {
 		return fmt.Sprintf("Commands can write only in $HOME, $TMPDIR and extraWritableDirs (%s), and never to sources or control files. "+
 			"Besides the system's programs they see only: %s. The owner can add to extraReadableDirs, or for programs to shell.toolchainDirs.",
 			s.list(s.config.Scope.Writable()), s.list(s.config.Scope.Readable()))

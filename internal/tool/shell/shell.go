@@ -1,14 +1,15 @@
-// Package shell is the Bash tool: each command runs in a sandbox of its own.
+// Package shell is the Bash tool. Each command runs in a sandbox of its own, and what it changed is then handed to the guard.
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
-	"slices"
+	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/corral/corral/internal/confine/netrule"
@@ -33,12 +34,15 @@ type Config struct {
 	ToolchainDirs []string
 	Project       string
 	StateDir      string // the agent's folder in Corral's home
+	Bounds        sandbox.Bounds
 }
 
 // Shell runs a session's commands. It is safe for concurrent use.
 type Shell struct {
 	config  Config
 	folders folders
+
+	warnOfHistory sync.Once
 }
 
 // New creates nothing until the first command.
@@ -46,7 +50,8 @@ func New(config Config) *Shell {
 	if resolved, err := scope.Real(config.Project); err == nil {
 		config.Project = resolved
 	}
-	return &Shell{config: config, folders: folders{base: baseFolder(config.StateDir, config.Project), toolchains: config.ToolchainDirs}}
+	config.Level = cmp.Or(config.Level, sandbox.Full)
+	return &Shell{config: config, folders: folders{config: config, base: baseFolder(config.StateDir, config.Project), cacheBytes: maxCacheBytes}}
 }
 
 // Close removes the session's home and temporary folder. The cache stays.
@@ -72,8 +77,10 @@ func (s *Shell) description() string {
 	if s.config.Level == sandbox.Off {
 		return text
 	}
-	text += " A sandbox holds it to the folders of the file tools. Denied files read as blank or fail, " +
-		"and the hooks and config of an existing git repository are read-only (use git -c). "
+	text += " A sandbox holds it to the folders of the file tools. "
+	if s.config.Level == sandbox.Full {
+		text += "Denied files are absent or unreadable. Its changes are made when it ends: all of them or, if one is refused, none. "
+	}
 	if s.config.Hosts.Empty() {
 		return text + "There is no network."
 	}
@@ -102,6 +109,37 @@ func (in input) timeout() time.Duration {
 }
 
 func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result, error) {
+	own, err := s.folders.acquire()
+	if err != nil {
+		return tool.Result{}, fmt.Errorf("making the shell's own folders: %w", err)
+	}
+	o, err := s.execute(ctx, call, in, own)
+	if ctx.Err() == nil && len(o.Layers) > 0 {
+		err = errors.Join(err, call.Files.LandLayers(o.Began, o.Layers))
+	}
+	notes := append(s.hints(o), s.folders.release(own))
+	if hint := s.historyHint(o); hint != "" {
+		s.warnOfHistory.Do(func() { call.Warn(hint) })
+	}
+
+	result := tool.Result{Text: o.output}
+	if result.Text == "" && err == nil {
+		result.Text = "(no output)"
+	}
+	for _, note := range notes {
+		if note != "" {
+			result.Text = strings.TrimLeft(strings.TrimRight(result.Text, "\n")+"\n[sandbox] "+note, "\n")
+		}
+	}
+	if len(o.Reached) > 0 {
+		result.Outside = "a command that reached " + strings.Join(o.Reached, ", ")
+	}
+	return result, err
+}
+
+// execute runs a command to its end. Its changes are then still in its layers.
+func (s *Shell) execute(ctx context.Context, call *tool.Call, in input, own *ownFolders) (outcome, error) {
+	hosts := &hostGate{ctx: ctx, reach: call.Reach, answers: map[string]bool{}}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	ctx, release := context.WithTimeoutCause(ctx, in.timeout(),
@@ -109,44 +147,37 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 	defer release()
 
 	output := newOutput(call, stop)
-	process, err := s.start(ctx, in.Command, output)
-	if err != nil {
-		return tool.Result{}, err
-	}
-	err, report := process.Wait(), process.Report()
-	for _, notice := range report.Notices {
-		call.Warn(notice)
-	}
-	result := tool.Result{Text: output.text()}
-	notes := slices.Concat(report.Notices, s.hints(outcome{in.Command, result.Text, err != nil, report}))
-	if result.Text == "" && err == nil {
-		result.Text = "(no output)"
-	}
-	for _, note := range notes {
-		result.Text = strings.TrimLeft(strings.TrimRight(result.Text, "\n")+"\n[sandbox] "+note, "\n")
-	}
-	if len(report.Reached) > 0 {
-		result.Outside = "a command that reached " + strings.Join(report.Reached, ", ")
-	}
-	return result, err
-}
-
-func (s *Shell) start(ctx context.Context, script string, output io.Writer) (*sandbox.Process, error) {
-	own, err := s.folders.create()
-	if err != nil {
-		return nil, fmt.Errorf("making the shell's own folders: %w", err)
-	}
 	command := sandbox.Command{
-		Args: []string{"bash", "--norc", "-c", "--", script}, Env: s.env(own), Dir: s.config.Project, Stdout: output, Stderr: output,
-		Confinement: sandbox.Confinement{
-			Level: s.config.Level, Scope: s.config.Scope, Hosts: s.config.Hosts,
-			Toolchains: s.config.ToolchainDirs, Writable: []string{own.home, own.cache}, Temp: own.temp,
-		},
+		Args: []string{"bash", "--norc", "-c", "--", in.Command}, Env: s.env(own), Dir: s.config.Project,
+		Stdout: output, Stderr: output, Confinement: s.confinement(own),
 	}
+	command.AllowHost = hosts.allow
 	process, err := sandbox.Start(ctx, command)
 	if errors.Is(err, exec.ErrNotFound) {
-		command.Args = []string{"sh", "-c", "--", script}
-		return sandbox.Start(ctx, command)
+		command.Args = []string{"sh", "-c", "--", in.Command}
+		process, err = sandbox.Start(ctx, command)
 	}
-	return process, err
+	if err != nil {
+		return outcome{}, err
+	}
+	err = process.Wait()
+	return outcome{command: in.Command, output: output.text(), failed: err != nil, allowed: hosts.close(), Report: process.Report()}, err
+}
+
+func (s *Shell) confinement(own *ownFolders) sandbox.Confinement {
+	c := sandbox.Confinement{
+		Level: s.config.Level, Scope: s.config.Scope, Hosts: s.config.Hosts, Toolchains: s.config.ToolchainDirs,
+		Writable: []string{own.home, own.cache}, Temp: own.temp, Scratch: own.scratch, Bounds: s.config.Bounds,
+	}
+	for _, folder := range own.shared {
+		switch {
+		case folder.name == "":
+			c.ReadOnly = append(c.ReadOnly, folder.dir)
+		case own.downloads == "":
+			c.Caches = append(c.Caches, sandbox.Cache{Dir: folder.dir})
+		default:
+			c.Caches = append(c.Caches, sandbox.Cache{Dir: folder.dir, Upper: filepath.Join(own.downloads, folder.name)})
+		}
+	}
+	return c
 }

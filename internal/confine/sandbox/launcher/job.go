@@ -18,6 +18,9 @@ const Name = "corral-launcher"
 // Started is the launcher's answer to a Job that it carried out. Any other is the reason why not.
 const Started = "\x00"
 
+// MountingOverlay begins the answer if an overlay could not be mounted.
+const MountingOverlay = "mounting an overlay on "
+
 // marker is the variable that turns the host program into the launcher.
 const marker = "CORRAL_LAUNCHER"
 
@@ -47,27 +50,40 @@ type Op uint64
 
 // The operations.
 const (
-	Fork     Op = iota // take the other steps in a second launcher, which becomes the program
-	Identity           // map the user Flags and the group Count to themselves, unless the parent has
-	Loopback           // bring the loopback interface up
-	Listen             // listen on port Count, and pass the socket to the parent
-	NewRoot            // begin an empty root
-	Folder             // make a folder
-	File               // make a file that holds Text
-	Link               // make a link to Text
-	Mount              // mount a new file system, Text being "type,key=value,...", with the attributes Flags
-	Bind               // mount the host's Text, with the attributes Flags
-	Likeness           // make a file of Count line feeds; Flags has its mode, and above 32 bits its time
-	Blank              // cover with such a file
-	Pin                // keep the host's folder at Path from being renamed, once another Pin follows
-	Seal               // make a mount read-only
-	Pivot              // enter the new root and let go of the old
-	Disarm             // give up for good every capability but those in Flags
-	Ruleset            // begin Landlock rules that handle the accesses Flags and the scopes Count
-	Allow              // allow the accesses Flags beneath Path
-	Restrict           // enforce the rules
-	Filter             // install the seccomp program Text
+	Fork           Op = iota // take the other steps in a second launcher, which becomes the program
+	Identity                 // map the user Flags and the group Count to themselves, unless the parent has
+	Loopback                 // bring the loopback interface up
+	Listen                   // listen on port Count, and pass the socket to the parent
+	MaxTasks                 // let there be no more than Count processes and threads; if Flags is set, the pid namespace may be told
+	NewRoot                  // begin an empty root
+	Folder                   // make a folder
+	File                     // make a file that holds Text
+	Link                     // make a link to Text
+	Mount                    // mount a new file system, Text being "type,key=value,...", with the attributes Flags
+	Bind                     // mount the host's Text, with the attributes Flags
+	Overlay                  // mount an overlay of the host's folders in Text, from OverlayOf, with the attributes Flags
+	TryOverlay               // likewise, but mount the upper folder alone if the kernel refuses
+	Cover                    // cover with an empty file of the mode Flags
+	Pin                      // keep the host's folder at Path from being renamed, once another Pin follows
+	Seal                     // make a mount read-only
+	Pivot                    // enter the new root and let go of the old
+	Share                    // pass a handle on the folder at Path to the parent
+	DropPrivileges           // give up for good every capability but those in Flags
+	Ruleset                  // begin Landlock rules that handle the accesses Flags and the scopes Count
+	Allow                    // allow the accesses Flags beneath Path
+	Restrict                 // enforce the rules
+	Filter                   // install the seccomp program Text
+	HelpRenames              // install the seccomp program Text, and carry out the renames of folders that it reports
 )
+
+// OverlayOf lists the folders of an overlay. With no upper and work folder, it is read-only. The mask, which lies
+// over the lower folder, may be "" too.
+func OverlayOf(upper, work, mask, lower string) string {
+	return upper + "\x00" + work + "\x00" + mask + "\x00" + lower
+}
+
+// PlaceholderTime, in seconds, is the time of an unreadable file that stands for a denied one.
+const PlaceholderTime = 1
 
 // headerSize is the number of digits that give the length of an encoded Job.
 const headerSize = 10

@@ -30,7 +30,7 @@ func TestImportsStayFew(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range own.Imports {
-		if !slices.Contains([]string{"errors", "slices", "strconv", "syscall", "time", "unsafe"}, path) {
+		if !slices.Contains([]string{"errors", "runtime", "slices", "strconv", "syscall", "time", "unsafe"}, path) {
 			t.Errorf("the launcher imports %s", path)
 		}
 	}

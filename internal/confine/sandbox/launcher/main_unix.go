@@ -24,31 +24,54 @@ func init() {
 	if !ok {
 		return
 	}
-	pid, err := start(role)
+	p, err := start(role)
 	if err != nil {
 		_, _ = syscall.Write(link, []byte(err.Error()))
 		syscall.Exit(failed)
 	}
-	if pid == 0 {
+	if p.pid == 0 {
 		syscall.Exit(0)
 	}
-	syscall.Exit(supervise(pid))
+	if p.serve == nil {
+		syscall.Exit(supervise(p.pid))
+	}
+	busy = make(chan struct{}, 1)
+	go func() {
+		status := supervise(p.pid)
+		busy <- struct{}{}
+		syscall.Exit(status)
+	}()
+	p.serve()
+	select {}
 }
 
-func start(role string) (pid int, err error) {
+// busy is full while the launcher is changing files for the program, which must not stop halfway.
+var busy chan struct{}
+
+// program is a started Job.
+type program struct {
+	pid    int
+	shared []int  // descriptors for the parent
+	serve  func() // what the confined main thread does meanwhile, if anything
+}
+
+func start(role string) (p program, err error) {
 	job, err := receive()
 	if err != nil {
-		return 0, err
+		return p, err
 	}
 	if err := sealDescriptors(); err != nil {
-		return 0, err
+		return p, err
 	}
-	pid, rights, err := carryOut(job, role)
-	if err == nil {
-		// If the parent has gone, supervise finds out.
-		_ = syscall.Sendmsg(link, []byte(Started), rights, nil, 0)
+	if p, err = carryOut(job, role); err != nil {
+		return p, err
 	}
-	return pid, err
+	var rights []byte
+	if len(p.shared) > 0 {
+		rights = syscall.UnixRights(p.shared...)
+	}
+	_ = syscall.Sendmsg(link, []byte(Started), rights, nil, 0) // if the parent has gone, supervise finds out
+	return p, nil
 }
 
 func spawn(job *Job, attributes *syscall.SysProcAttr, extra ...uintptr) (pid int, err error) {
@@ -126,24 +149,28 @@ func supervise(pid int) int {
 }
 
 // numbersIn returns the entries of a folder whose names are numbers.
-func numbersIn(dir string) ([]int, error) {
-	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+func numbersIn(dir string) (numbers []int, err error) {
+	names, err := namesIn(dir)
+	for _, name := range names {
+		if number, err := strconv.Atoi(name); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, wrap("listing "+dir, err)
+}
+
+func namesIn(dir string) (names []string, err error) {
+	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, wrap("listing "+dir, err)
+		return nil, err
 	}
 	defer syscall.Close(fd)
-	var numbers []int
 	for buffer := make([]byte, 8192); ; {
 		n, err := syscall.ReadDirent(fd, buffer)
 		if n <= 0 {
-			return numbers, wrap("listing "+dir, err)
+			return names, err
 		}
-		_, _, names := syscall.ParseDirent(buffer[:n], -1, nil)
-		for _, name := range names {
-			if number, err := strconv.Atoi(name); err == nil {
-				numbers = append(numbers, number)
-			}
-		}
+		_, _, names = syscall.ParseDirent(buffer[:n], -1, names)
 	}
 }
 

@@ -2,13 +2,9 @@ package launcher
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"syscall"
 )
-
-// Of the first maxFilledBlanks blank files, maxBlankBytes are line feeds. The rest is a hole, which takes no memory.
-const maxFilledBlanks, maxBlankBytes = 1000, 16 << 10
 
 // gone reports whether a path was removed or replaced after the parent saw it. There is
 // then nothing to show or to hide: a command that could move it could already read it.
@@ -58,10 +54,8 @@ func (b *builder) create(s Step) error {
 		err = syscall.Mkdirat(dir, name, 0o755)
 	case Link:
 		err = symlinkAt(s.Text, dir, name)
-	case Likeness:
-		err = b.makeBlank(dir, name, s)
 	default:
-		err = makeFile(dir, name, []byte(s.Text), int64(len(s.Text)), 0o444)
+		err = makeFile(dir, name, s.Text, 0o444)
 	}
 	if errors.Is(err, syscall.EEXIST) || gone(err) || unreachable(err) {
 		return nil
@@ -69,24 +63,12 @@ func (b *builder) create(s Step) error {
 	return err
 }
 
-func makeFile(dir int, name string, content []byte, size int64, mode uint32) error {
+func makeFile(dir int, name, content string, mode uint32) error {
 	fd, err := syscall.Openat(dir, name, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL|syscall.O_CLOEXEC, mode)
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeAll(fd, content), syscall.Ftruncate(fd, size), syscall.Close(fd))
-}
-
-func (b *builder) makeBlank(dir int, name string, s Step) error {
-	var content []byte
-	if b.blanks++; b.blanks <= maxFilledBlanks {
-		content = slices.Repeat([]byte{'\n'}, int(min(s.Count, maxBlankBytes)))
-	}
-	if err := makeFile(dir, name, content, int64(s.Count), uint32(s.Flags)); err != nil {
-		return err
-	}
-	modified := syscall.NsecToTimeval(int64(s.Flags>>32) * 1e9)
-	return syscall.Futimesat(dir, name, []syscall.Timeval{modified, modified})
+	return errors.Join(writeAll(fd, []byte(content)), syscall.Close(fd))
 }
 
 func (b *builder) mount(s Step) error {
@@ -103,7 +85,7 @@ func (b *builder) mount(s Step) error {
 	}
 	defer syscall.Close(target)
 	mount, err := b.detached(s)
-	if gone(err) {
+	if gone(err) && s.Op != Overlay {
 		return nil
 	} else if err != nil {
 		return err
@@ -118,12 +100,46 @@ func (b *builder) detached(s Step) (int, error) {
 		return newMount(s.Text, s.Flags)
 	case Bind:
 		return cloneTree(atCurrentDir, s.Text, s.Flags)
+	case Overlay:
+		return newOverlay(s.Text, s.Flags)
+	case TryOverlay:
+		if mount, err := newOverlay(s.Text, s.Flags); err == nil {
+			return mount, nil
+		}
+		upper, _ := cut(s.Text, 0)
+		return cloneTree(atCurrentDir, upper, s.Flags)
 	}
-	name := strconv.Itoa(b.blanks)
-	if err := b.makeBlank(b.scratch, name, s); err != nil {
+	name := strconv.FormatUint(s.Flags, 8)
+	if err := makeFile(b.scratch, name, "", uint32(s.Flags)); err != nil && !errors.Is(err, syscall.EEXIST) {
 		return 0, err
 	}
 	return cloneTree(b.scratch, name, mountReadOnly)
+}
+
+// newOverlay names each folder by a descriptor, so that no link is followed and no name needs escaping.
+func newOverlay(folders string, attributes uint64) (int, error) {
+	var names [4]string
+	for i := range names {
+		var path string
+		if path, folders = cut(folders, 0); path == "" {
+			continue
+		}
+		fd, err := locate(atCurrentDir, path)
+		if err != nil {
+			return 0, wrap(path, err)
+		}
+		defer syscall.Close(fd)
+		names[i] = descriptorDir + "/" + strconv.Itoa(fd)
+	}
+	upper, work, mask, lower := names[0], names[1], names[2], names[3]
+	if mask != "" {
+		lower = mask + ":" + lower
+	}
+	description := "overlay,userxattr,index=off,xino=off,lowerdir=" + lower
+	if upper != "" {
+		description += ",volatile,upperdir=" + upper + ",workdir=" + work // what lands is synced then
+	}
+	return newMount(description, attributes)
 }
 
 // pin relies on the kernel refusing to rename a folder that has a mount on it anywhere in

@@ -8,26 +8,29 @@ import (
 
 const descriptorDir = "/proc/self/fd"
 
-// carryOut returns the program's id, and any descriptors for the parent as a control message.
-func carryOut(job *Job, role string) (pid int, rights []byte, err error) {
+func carryOut(job *Job, role string) (p program, err error) {
 	if role != first {
-		return 0, nil, become(job)
+		return p, become(job)
 	}
 	if err := prctl(prSetChildSubreaper, 1); err != nil {
-		return 0, nil, wrap("becoming a subreaper", err)
+		return p, wrap("becoming a subreaper", err)
 	}
 	defer ignoreTermination()
 	if len(job.Steps) > 0 && job.Steps[0].Op == Fork {
 		job.Steps = job.Steps[1:]
-		pid, err = delegate(job)
-		return pid, nil, err
+		p.pid, err = delegate(job)
+		return p, err
 	}
 	var b builder
 	if err := b.build(job.Steps); err != nil {
-		return 0, nil, err
+		return p, err
 	}
-	pid, err = spawn(job, detached())
-	return pid, b.rights, err
+	if b.renames != 0 {
+		p.serve = func() { serveRenames(b.renames) }
+	}
+	p.shared = b.shared
+	p.pid, err = spawn(job, detached())
+	return p, err
 }
 
 // detached gives a child no controlling terminal, and no life after the launcher's.

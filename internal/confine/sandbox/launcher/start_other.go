@@ -6,9 +6,9 @@ import "syscall"
 
 const descriptorDir = "/dev/fd"
 
-func carryOut(job *Job, _ string) (pid int, rights []byte, err error) {
-	pid, err = spawn(job, &syscall.SysProcAttr{Setsid: true})
-	return pid, nil, err
+func carryOut(job *Job, _ string) (p program, err error) {
+	p.pid, err = spawn(job, &syscall.SysProcAttr{Setsid: true})
+	return p, err
 }
 
 // killOrphans has nothing to go by without a subreaper: only the child's process group is ended.

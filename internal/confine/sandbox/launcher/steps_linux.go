@@ -9,12 +9,12 @@ import (
 
 // builder holds what the steps share. Its descriptors all close on exec.
 type builder struct {
-	root    int    // the new root
-	scratch int    // a folder of the new root that a later mount covers
-	blanks  int    // how many blank files were made
-	pinned  int    // the top of the stack of pins
-	ruleset int    // Landlock's
-	rights  []byte // for the parent
+	root    int   // the new root
+	scratch int   // a folder of the new root that a later mount covers
+	pinned  int   // the top of the stack of pins
+	ruleset int   // Landlock's
+	shared  []int // for the parent
+	renames int   // the seccomp listener, or 0
 }
 
 func (b *builder) build(steps []Step) error {
@@ -34,20 +34,28 @@ func (b *builder) take(s Step) (doing string, err error) {
 		return "raising the loopback interface", raiseLoopback()
 	case Listen:
 		return "listening for the proxy", b.listen(int(s.Count))
+	case MaxTasks:
+		return "bounding the processes", limitTasks(s.Count, s.Flags != 0)
 	case NewRoot:
 		return "mounting a new root", b.newRoot()
-	case Folder, File, Link, Likeness:
+	case Folder, File, Link:
 		return "making " + s.Path, b.create(s)
-	case Mount, Bind, Blank:
+	case Mount, Bind, Cover:
 		return "mounting " + s.Path, b.mount(s)
+	case Overlay, TryOverlay:
+		return MountingOverlay + s.Path, b.mount(s)
 	case Pin:
 		return "pinning " + s.Path, b.pin(s.Path)
 	case Seal:
 		return "sealing " + s.Path, b.seal(s.Path)
 	case Pivot:
 		return "entering the new root", b.pivot()
-	case Disarm:
-		return "dropping capabilities", disarm(uint32(s.Flags))
+	case Share:
+		fd, err := syscall.Open(s.Path, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
+		b.shared = append(b.shared, fd)
+		return "opening " + s.Path, err
+	case DropPrivileges:
+		return "dropping capabilities", dropPrivileges(uint32(s.Flags))
 	case Ruleset:
 		handled := struct{ files, network, scopes uint64 }{files: s.Flags, scopes: s.Count}
 		b.ruleset, err = descriptor(syscall.RawSyscall(sysLandlockCreate, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0))
@@ -57,7 +65,11 @@ func (b *builder) take(s Step) (doing string, err error) {
 	case Restrict:
 		return "enforcing Landlock", check(syscall.RawSyscall(sysLandlockRestrictSelf, uintptr(b.ruleset), 0, 0))
 	case Filter:
-		return "installing the seccomp filter", filter(s.Text)
+		_, err = filter(s.Text, 0)
+		return "installing the seccomp filter", err
+	case HelpRenames:
+		b.renames = listenForRenames(s.Text)
+		return "", nil
 	}
 	return "step " + strconv.Itoa(int(s.Op)), errors.ErrUnsupported
 }
@@ -121,12 +133,30 @@ func (b *builder) listen(port int) error {
 	if err := syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
 		return err
 	}
-	b.rights = syscall.UnixRights(fd)
+	b.shared = append(b.shared, fd)
 	return syscall.Listen(fd, syscall.SOMAXCONN)
 }
 
-// disarm keeps only the given capabilities. It holds for root too: with no new privileges, exec gives back no other.
-func disarm(kept uint32) error {
+// limitTasks sets both of the kernel's bounds. The first does not bind root. The second is the
+// namespace's own only since Linux 6.14, and before that the machine's, so the parent says whether to set it.
+func limitTasks(count uint64, ownPidMax bool) error {
+	const maxProcesses = 6 // RLIMIT_NPROC
+	if ownPidMax && syscall.Getpid() == 1 {
+		if fd, err := syscall.Open("/proc/sys/kernel/pid_max", syscall.O_WRONLY|syscall.O_CLOEXEC, 0); err == nil {
+			const reserved = 300                                          // the kernel hands the lowest ids out only once
+			_ = writeAll(fd, strconv.AppendUint(nil, count+reserved, 10)) // the parent counts them too
+			syscall.Close(fd)
+		}
+	}
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(maxProcesses, &limit); err != nil {
+		return err
+	}
+	return syscall.Setrlimit(maxProcesses, &syscall.Rlimit{Cur: min(limit.Cur, count), Max: min(limit.Max, count)})
+}
+
+// dropPrivileges keeps only the given capabilities. It holds for root too: with no new privileges, exec gives back no other.
+func dropPrivileges(kept uint32) error {
 	// This ends past the last capability, or at once for a user who has none to drop them with.
 	for capability := uintptr(0); kept&(1<<capability) != 0 || prctl(syscall.PR_CAPBSET_DROP, capability) == nil; {
 		capability++
@@ -159,9 +189,9 @@ func (b *builder) allow(path string, access uint64) error {
 	return check(syscall.RawSyscall6(sysLandlockAddRule, uintptr(b.ruleset), pathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0))
 }
 
-func filter(program string) error {
-	const modeFilter = 2
+func filter(program string, flags uintptr) (listener int, err error) {
+	const setFilter = 1
 	code := []byte(program)
 	header := syscall.SockFprog{Len: uint16(len(code) / syscall.SizeofSockFilter), Filter: (*syscall.SockFilter)(unsafe.Pointer(&code[0]))}
-	return check(syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_SECCOMP, modeFilter, uintptr(unsafe.Pointer(&header))))
+	return descriptor(syscall.RawSyscall(uintptr(Calls().Seccomp), setFilter, flags, uintptr(unsafe.Pointer(&header))))
 }

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"runtime"
 	"syscall"
 	"unsafe"
 )
@@ -28,6 +29,17 @@ const (
 	resolveNoSymlinks = 0x4
 	mountReadOnly     = 0x1
 )
+
+// CallNumbers are those that differ by architecture, and that package syscall lacks on some.
+type CallNumbers struct{ Rename, RenameAt, RenameAt2, Seccomp uint32 }
+
+// Calls returns the numbers on amd64 or arm64, which alone have a sandbox. The latter has no plain rename.
+func Calls() CallNumbers {
+	if runtime.GOARCH == "amd64" {
+		return CallNumbers{Rename: 82, RenameAt: 264, RenameAt2: 316, Seccomp: 317}
+	}
+	return CallNumbers{Rename: 38, RenameAt: 38, RenameAt2: 276, Seccomp: 277}
+}
 
 func prctl(option, value uintptr) error {
 	return check(syscall.RawSyscall6(syscall.SYS_PRCTL, option, value, 0, 0, 0, 0))
@@ -76,7 +88,7 @@ func setAttributes(mount int, flags uintptr, attributes uint64) error {
 
 // newMount returns a detached file system described as "type,key=value,...".
 func newMount(description string, attributes uint64) (int, error) {
-	const closeOnExec, setString, create = 1, 1, 6
+	const closeOnExec, setFlag, setString, create = 1, 0, 1, 6
 	kind, options := cut(description, ',')
 	context, err := descriptor(syscall.RawSyscall(sysFsopen, uintptr(text(kind)), closeOnExec, 0))
 	if err != nil {
@@ -87,7 +99,11 @@ func newMount(description string, attributes uint64) (int, error) {
 		var option string
 		option, options = cut(options, ',')
 		key, value := cut(option, '=')
-		if err := check(syscall.RawSyscall6(sysFsconfig, uintptr(context), setString, uintptr(text(key)), uintptr(text(value)), 0, 0)); err != nil {
+		how, setting := uintptr(setString), text(value)
+		if value == "" {
+			how, setting = setFlag, nil
+		}
+		if err := check(syscall.RawSyscall6(sysFsconfig, uintptr(context), how, uintptr(text(key)), uintptr(setting), 0, 0)); err != nil {
 			return 0, err
 		}
 	}
