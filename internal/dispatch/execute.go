@@ -61,6 +61,7 @@ func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
 			return d.ask(ctx, c, question)
 		},
+		Reach: func(ctx context.Context, address string) bool { return d.reach(ctx, c, address) },
 		Redirect: func(to *url.URL) error {
 			verdict := Look(d.Meter, func(state *guard.State) guard.Verdict { return guard.Redirect(d.Policy, state, &c.Call, to) })
 			if verdict.Decision != guard.Allow {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/spec"
 )
 
 const webKey = "web.allowedDomains"
@@ -58,4 +60,19 @@ func Redirect(p *Policy, s *State, c *Call, to *url.URL) Verdict {
 func onlyByWildcard(p *Policy, address string) bool {
 	parsed, err := url.Parse(address)
 	return err == nil && p.Web.Match(parsed) == netrule.Anywhere
+}
+
+// Reach judges a running command's request for a "host:port" that shell.allowedHosts does not list.
+// The fact is what a yes to its question changes: the host is open for the rest of the session.
+func Reach(p *Policy, s *State, address string) (Verdict, fact.Fact) {
+	grant := fact.Grant{Rule: "web", Target: digest(address)}
+	verdict := ask("The command wants to reach %s, which shell.allowedHosts does not list. "+
+		"If you allow it, any command of this session can send it what that command can read.", address)
+	if _, held := p.Secrets.Holds(address); held || s.mode == spec.Autonomous {
+		verdict.Decision = Deny
+	} else if s.grants[grant] {
+		verdict = Verdict{Decision: Allow}
+	}
+	verdict.Rule = "web"
+	return verdict, fact.Fact{Grants: []fact.Grant{grant}}
 }
