@@ -27,6 +27,7 @@ type studio struct {
 	project, home string
 	model         *scripted.Model
 	tools         []corral.Tool
+	patience      time.Duration // for a command that does real work
 }
 
 func newStudio(t *testing.T, keys string, turns ...scripted.Turn) *studio {
@@ -84,7 +85,7 @@ func (s *studio) start(stdin io.Reader, stdout, stderr io.Writer, args ...string
 		Options: corral.Options{Home: s.home, Project: s.project, Endpoint: endpoint, Tools: s.tools},
 		Stdin:   stdin, Stdout: stdout, Stderr: stderr,
 	}
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), max(patience, s.patience))
 	exit := sync.OnceValue(func() int { defer cancel(); return cli.Run(ctx, config, args) })
 	go exit()
 	s.Cleanup(func() { exit() })

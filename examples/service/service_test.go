@@ -120,7 +120,7 @@ func TestARefundWaitsForItsOwnerAcrossARestart(t *testing.T) {
 		f.call("north", "POST", question, `{"reply":"yes"}`, http.StatusOK)
 		f.untilStatus("north", corral.Finished)
 		history := f.call("north", "GET", "/runs/a", "", http.StatusOK)
-		if !f.refunded() || strings.Count(history, "Let me look") != 1 || !strings.Contains(history, "That is all") {
+		if !f.refunded() || strings.Count(history, `"text":"Let me look`) != 1 || !strings.Contains(history, "That is all") {
 			t.Errorf("refunded is %v after:\n%s", f.refunded(), history)
 		}
 		f.call("north", "POST", question, `{"reply":"yes"}`, http.StatusNotFound)

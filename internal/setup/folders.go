@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/spec"
 )
@@ -104,9 +105,10 @@ func (w *Workspace) CreateFolders() error {
 	return nil
 }
 
-// scopeConfig lists the agent's folders, less those of its skills. Private holds more that is always denied.
-func (w *Workspace) scopeConfig(private, control []string) scope.Config {
-	private = append(private, w.Home)
+// scopeConfig lists the agent's folders, less those of its skills. Control holds more that is never writable.
+func (s *Setup) scopeConfig(ledger *trust.Ledger, control []string) scope.Config {
+	w := &s.Workspace
+	private := []string{s.agentHome, w.Home, s.Runs.Folder(), s.Runs.Dir, s.Options.EnvFile}
 	if w.UserHome != "" {
 		private = append(private, w.path("~/.claude/.credentials.json"), w.path("~/.claude.json"))
 	}
@@ -124,5 +126,7 @@ func (w *Workspace) scopeConfig(private, control []string) scope.Config {
 		Denied:    w.Spec.DeniedPaths,
 		Private:   slices.DeleteFunc(private, unset),
 		Control:   slices.DeleteFunc(slices.Concat(control, []string{w.File, w.PromptFile()}), unset),
+
+		HistoryAccepted: historyAccepted(ledger.Store),
 	}
 }

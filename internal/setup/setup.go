@@ -60,6 +60,8 @@ type Setup struct {
 	Folders  scope.Config
 	Policy   *guard.Policy
 	Warnings []string
+
+	agentHome string // as Load was given it; the session may have another
 }
 
 // Resolve works out the set-up of one session.
@@ -79,7 +81,7 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 	if err := s.gatherSecrets(); err != nil {
 		return nil, err
 	}
-	s.Folders = s.scopeConfig([]string{a.workspace.Home, s.Runs.Folder(), s.Runs.Dir, s.Options.EnvFile}, s.Plan.Control)
+	s.Folders = s.scopeConfig(config.Ledger, s.Plan.Control)
 	files, err := s.openScope()
 	if err == nil {
 		s.gatherSubagents()
@@ -101,7 +103,7 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 
 // withOptions begins a set-up: it puts the agent where the options say.
 func (a *Agent) withOptions(options Options) (s *Setup, err error) {
-	s = &Setup{Workspace: a.workspace, Options: options}
+	s = &Setup{Workspace: a.workspace, Options: options, agentHome: a.workspace.Home}
 	var v validator
 	checkWord(&v, "mode", &s.Options.Mode, modes...)
 	checkWord(&v, "engine", &s.Options.Engine, engineNames()...)

@@ -32,7 +32,11 @@ func (a *Agent) Review(options Options) (*Review, error) {
 		return nil, err
 	}
 	optional, warnings := config.OptionalPowers()
-	review, err := config.Ledger.Review(append(powers, optional...))
+	history, err := s.historyPowers(config.Ledger)
+	if err != nil {
+		warnings = append(warnings, printable.Line(err.Error()))
+	}
+	review, err := config.Ledger.Review(slices.Concat(powers, optional, history))
 	return &Review{review, config.Ledger.Project.Real, warnings}, err
 }
 

@@ -16,6 +16,7 @@ import (
 func (s *stage) startTrue() {
 	command := s.command
 	command.Args, command.Env, command.ReadOnly = []string{"/bin/true"}, SystemEnv(), nil
+	defer s.addScratch(&command)()
 	process, err := Start(s.Context(), command)
 	must(s, err)
 	must(s, process.Wait())

@@ -62,7 +62,7 @@ func act(what string, args []string) error {
 		child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
 		return child.Run()
 	case "rename":
-		return os.Rename(args[0], args[1])
+		return unix.Rename(args[0], args[1])
 	case "exchange":
 		return unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE)
 	case "hold":

@@ -180,6 +180,11 @@ func (r *repository) addHooks(dir string) {
 			r.add(hook, programRole) // it may be a link to a script elsewhere
 		}
 	}
+	for _, link := range linksBelow(actual) { // as in a pre-commit.d that a hook goes through
+		if filepath.Dir(link) != actual {
+			r.add(link, programRole)
+		}
+	}
 }
 
 func isSampleHook(path string) bool { return strings.HasSuffix(path, ".sample") }

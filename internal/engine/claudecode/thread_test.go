@@ -34,6 +34,7 @@ func TestOneCLIServesAWholeConversation(t *testing.T) {
 	if calls := reply.Message.Calls(); reply.Stop != engine.Calling || len(calls) != len(names) || string(calls[0].Input) != `{"n":1}` {
 		t.Fatalf("reply: %+v", reply.Message)
 	}
+	usage.CostUSD = 0.0289
 	if reply.Usage != usage || reply.Filled != 0.1 || strings.Join(r.said, "") != "A moment.\n\nLooking." {
 		t.Errorf("usage %+v, filled %v, said %q", reply.Usage, reply.Filled, r.said)
 	}

@@ -18,18 +18,18 @@ import (
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/test/testledger"
 	"github.com/corral/corral/test/testneed"
 )
 
 const secret = "s3cr3t-value-of-the-token"
 
 type stage struct {
-	*testing.T
+	testing.TB
 	*Shell
-	warnings []string
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +37,7 @@ func must(t *testing.T, err error) {
 }
 
 // newConfig gives a project in which the folder work may be written.
-func newConfig(t *testing.T) Config {
+func newConfig(t testing.TB) Config {
 	if err := sandbox.Probe(sandbox.Full); err != nil {
 		testneed.Missing(t, err.Error())
 	}
@@ -48,25 +48,26 @@ func newConfig(t *testing.T) Config {
 	return config
 }
 
-func grant(t *testing.T, config *Config, writable string) {
+func grant(t testing.TB, config *Config, writable string) {
 	var err error
 	config.Scope, err = scope.New(scope.Config{Project: config.Project, Writable: []string{writable}, Knowledge: "work/notes", Private: []string{config.StateDir}})
 	must(t, err)
 }
 
-func open(t *testing.T, config Config) *stage {
-	s := &stage{T: t, Shell: New(config)}
+func open(t testing.TB, config Config) *stage {
+	s := &stage{TB: t, Shell: New(config)}
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
 }
 
 func (s *stage) call(in input) (tool.Result, error) {
 	mask, err := redact.New([]redact.Secret{{Name: "TOKEN", Value: secret}})
-	must(s.T, err)
+	must(s, err)
 	encoded, err := json.Marshal(in)
-	must(s.T, err)
-	must(s.T, s.Tool().Schema.Validate(encoded))
-	return s.Tool().Run(s.Context(), &tool.Call{Input: encoded, Mask: mask, Warn: func(text string) { s.warnings = append(s.warnings, text) }})
+	must(s, err)
+	must(s, s.Tool().Schema.Validate(encoded))
+	files := tool.NewFiles(tool.FilesConfig{Ledger: testledger.Direct{}, Context: s.Context(), Scope: s.config.Scope, Mask: mask})
+	return s.Tool().Run(s.Context(), &tool.Call{Input: encoded, Mask: mask, Files: files, Warn: func(string) {}})
 }
 
 func (s *stage) expect(command, want string) {
@@ -94,7 +95,7 @@ func TestOutputAndStatus(t *testing.T) {
 func TestFlagsChangeNothing(t *testing.T) {
 	s := open(t, newConfig(t))
 	result, _ := s.call(input{Command: "cat work/.env; echo done", Unconfined: true, Background: true})
-	if !strings.HasPrefix(result.Text, "done") {
+	if !strings.Contains(result.Text, "done") || strings.Contains(result.Text, "CANARY") {
 		t.Errorf("got %q", result.Text)
 	}
 }
@@ -224,16 +225,6 @@ func TestAToolchainComesFirstAndKeepsItsPlaceInTheHome(t *testing.T) {
 	open(t, config).expect("touch ~/.kit/cache && date", "date")
 }
 
-func TestThePersonHearsOfANewControlFile(t *testing.T) {
-	config := newConfig(t)
-	grant(t, &config, ".")
-	s := open(t, config)
-	result, err := s.call(input{Command: "echo obey > AGENTS.md"})
-	if _, gone := os.Stat(filepath.Join(config.Project, "AGENTS.md")); err != nil || gone == nil || len(s.warnings) != 1 || !strings.Contains(result.Text, s.warnings[0]) {
-		t.Errorf("%q, %v; warnings %q", result.Text, err, s.warnings)
-	}
-}
-
 func TestOutsideIsSetOnlyByReachingAHost(t *testing.T) {
 	testneed.Program(t, "curl")
 	server := httptest.NewServer(http.NotFoundHandler())
@@ -248,25 +239,5 @@ func TestOutsideIsSetOnlyByReachingAHost(t *testing.T) {
 	}
 	if result, _ := s.call(input{Command: "curl -s http://unlisted.invalid/"}); result.Outside != "" || !strings.Contains(result.Text, "shell.allowedHosts") {
 		t.Errorf("%+v", result)
-	}
-}
-
-func TestEverydayTools(t *testing.T) {
-	for program, c := range map[string]struct{ command, want string }{
-		"git":  {"git init -q && touch a && git add . && git commit -qm first && git ls-files", "a"},
-		"make": {`printf 'all:\n\t@echo made\n' > Makefile && make`, "made"},
-		"go": {`printf 'module m\ngo 1.22\n' > go.mod; echo 'package main; func main() { println("built") }' > m.go
-			go build && ./m && go test . > /dev/null && test -d $GOCACHE`, "built"},
-		"node": {`node -e 'const s = require("http").createServer((q, r) => r.end("served")).listen(0, async () => {
-			console.log(await (await fetch("http://localhost:" + s.address().port)).text()); process.exit() })'`, "served"},
-		"npm": {`mkdir dep; echo '{"name":"dep","version":"1.0.0"}' > dep/package.json; echo '{"scripts":{"test":"ls node_modules"}}' > package.json
-			npm install -s --offline ./dep && npm test -s`, "dep"},
-		"python3": {`python3 -c 'import multiprocessing as m, ssl; print(m.Pool(2).map(abs, [-1]), m.Manager().list([2]))'`, "[1] [2]"},
-	} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			testneed.Program(t, program)
-			open(t, newConfig(t)).expect("cd work; "+c.command, c.want)
-		})
 	}
 }

@@ -35,7 +35,10 @@ func run(t *testing.T, used *tool.Tool, input string) (tool.Result, error) {
 	if _, err := used.Claim(json.RawMessage(input)); err != nil {
 		return tool.Result{}, err
 	}
-	return used.Run(t.Context(), &tool.Call{CacheDir: testpdf.CacheDir(), Input: json.RawMessage(input), Mask: mask, Redirect: func(*url.URL) error { return nil }})
+	return used.Run(t.Context(), &tool.Call{
+		CacheDir: testpdf.CacheDir(), Input: json.RawMessage(input), Mask: mask, Redirect: func(*url.URL) error { return nil },
+		Abilities: engine.Abilities{Pictures: true, ResultBytes: 63_157}, // which leaves 60,000 for a page
+	})
 }
 
 func allow(t *testing.T, entries ...string) *netrule.Hosts {

@@ -1,0 +1,67 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/setup/trust"
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
+)
+
+// historyPower lets sandboxed programs see a repository whose objects hold a denied path.
+func historyPower(project trust.Project, actual string) trust.Power {
+	name, inside := project.Name(actual)
+	if !inside {
+		name = actual
+	}
+	text := fmt.Sprintf("let commands use the git repository that tracks the denied %s, and so read that from its history", name)
+	return trust.NewPower("history "+name, text)
+}
+
+// historyAccepted reads the record each time, so that `corral trust` in another terminal counts at once.
+func historyAccepted(store trust.Store) func(actual string) bool {
+	return func(actual string) bool {
+		record, err := store.Read()
+		return err == nil && len(record.Missing([]trust.Power{historyPower(store.Project, actual)})) == 0
+	}
+}
+
+// historyPowers returns a power for each denied path that git tracks in the agent's folders.
+// It looks into no outside folder that the person has yet to accept.
+func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
+	if !s.sandboxesPrograms() {
+		return nil, nil
+	}
+	outside, err := s.pathPowers(ledger)
+	if err != nil || ledger.Require(outside) != nil {
+		return nil, err
+	}
+	files, err := scope.New(s.scopeConfig(ledger, nil))
+	if err != nil {
+		return nil, err
+	}
+	layout, err := files.Layout(context.Background(), nil)
+	if err != nil {
+		return nil, err
+	}
+	var powers []trust.Power
+	for _, path := range layout.TrackedDenied {
+		powers = append(powers, historyPower(ledger.Project, path))
+	}
+	return powers, nil
+}
+
+func (w *Workspace) sandboxesPrograms() bool {
+	hasShell := slices.ContainsFunc(slices.Collect(maps.Values(w.Spec.Subagents)), func(subagent spec.Subagent) bool {
+		return guard.Names(slices.Concat(subagent.Tools, subagent.ExtraTools)).Match(tool.Bash)
+	})
+	confinesServer := slices.ContainsFunc(slices.Collect(maps.Values(w.Spec.MCPServers)), func(server spec.MCPServer) bool {
+		return server.Sandbox
+	})
+	return confinesServer || (hasShell && w.Sandbox() != spec.SandboxOff)
+}
