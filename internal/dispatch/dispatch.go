@@ -61,10 +61,24 @@ type Caller struct {
 
 	// Turn tells the calls of one reply from those of every other, in any run.
 	Turn string
+	// Unexposed are the calls of that reply that were written before the session was exposed.
+	Unexposed []convo.Block
 	// Earlier is nil for the calls of a new reply. For those that were left open, it has what the transcript says of each.
 	Earlier map[string][]runlog.Entry
+}
 
-	beforeExposure bool
+// BeforeExposure returns how many of a new reply's calls, from the first, no untrusted content can have shaped.
+// A subagent reads its results, and may change what a later call runs or sends.
+func (d *Dispatcher) BeforeExposure(tools []*tool.Tool, calls []convo.Block) int {
+	if d.Meter.Exposure() != "" {
+		return 0
+	}
+	for i, block := range calls {
+		if t := (Caller{Tools: tools}).find(block.Name); t != nil && t.Delegates {
+			return i
+		}
+	}
+	return len(calls)
 }
 
 // Sharing returns the caller for a turn of so many calls. Together their results may take what two would alone.
@@ -81,17 +95,13 @@ func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block
 	results, reasons := make([]convo.Block, len(calls)), make([]error, len(calls))
 	var group errgroup.Group
 	group.SetLimit(maxParallel)
-	current, beforeExposure := alone, d.Meter.Exposure() == ""
+	current := alone
 	for i, block := range calls {
 		next := d.laneOf(caller.find(block.Name))
 		if (next == alone || next != current) && group.Wait() != nil {
 			break
 		}
 		current = next
-		// A subagent reads its results, and may change what a later call runs or sends.
-		beforeExposure = beforeExposure && next != delegating
-		caller := caller
-		caller.beforeExposure = beforeExposure
 		group.Go(func() error {
 			results[i], reasons[i] = d.dispatch(ctx, caller, block)
 			return reasons[i]

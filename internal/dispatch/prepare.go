@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -46,7 +47,8 @@ type call struct {
 func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Block) *call {
 	c := &call{id: block.ID, agent: caller.Name, abilities: caller.Abilities}
 	c.Name, c.Given, c.Tool = block.Name, caller.Tools, caller.find(block.Name)
-	c.Conversation, c.BeforeExposure = caller.Conversation, caller.beforeExposure
+	c.Conversation = caller.Conversation
+	c.BeforeExposure = slices.ContainsFunc(caller.Unexposed, func(early convo.Block) bool { return early.ID == block.ID })
 	if caller.Subagent {
 		c.Subagent = caller.Name
 	}

@@ -100,8 +100,7 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 	var nudged bool
 	failed := failures{}
 	for {
-		turn := rand.Text()
-		reply, calls, err := l.turn(ctx, turn)
+		reply, calls, turn, err := l.turn(ctx)
 		if err != nil {
 			return answer, err
 		}
@@ -112,7 +111,7 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 		switch {
 		case len(calls) > 0:
 			cutOffs = 0
-			results, open := l.Dispatcher.Run(ctx, l.caller(turn).Sharing(len(calls)), calls)
+			results, open := l.Dispatcher.Run(ctx, l.caller(turn, calls), calls)
 			if err = l.addResults(ctx, results, open); err == nil {
 				err = l.checkRepeats(failed, calls, results)
 			}
@@ -144,11 +143,13 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 // Filled returns the share of the context that was taken after the last reply. It is safe for concurrent use.
 func (l *Loop) Filled() float64 { return math.Float64frombits(l.filled.Load()) }
 
-func (l *Loop) caller(turn string) dispatch.Caller {
+// caller returns the maker of all the calls of one reply.
+func (l *Loop) caller(turn runlog.Turn, calls []convo.Block) dispatch.Caller {
 	return dispatch.Caller{
 		Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model()), Conversation: l.messages,
-		Turn: cmp.Or(turn, l.Dispatcher.Journal.Log.ID), // the first release stored none
-	}
+		Turn:      cmp.Or(turn.Name, l.Dispatcher.Journal.Log.ID), // the first release stored none
+		Unexposed: calls[:min(turn.Unexposed, len(calls))],
+	}.Sharing(len(calls))
 }
 
 // promptMessage puts the preamble ahead of the first prompt.
@@ -161,23 +162,23 @@ func (l *Loop) promptMessage(blocks []convo.Block) *convo.Message {
 
 // turn gets and records the model's next message. The reply is masked; the calls are as
 // the model made them, for the guard to see.
-func (l *Loop) turn(ctx context.Context, name string) (engine.Reply, []convo.Block, error) {
+func (l *Loop) turn(ctx context.Context) (reply engine.Reply, calls []convo.Block, turn runlog.Turn, err error) {
 	if l.Steered != nil && l.last().Role != convo.Assistant {
 		if err := l.Steered(); err != nil {
-			return engine.Reply{}, nil, err
+			return reply, nil, turn, err
 		}
 	}
-	reply, err := l.nextThatFits(ctx)
+	reply, err = l.nextThatFits(ctx)
 	if err != nil {
-		return reply, nil, err
+		return reply, nil, turn, err
 	}
 	l.filled.Store(math.Float64bits(reply.Filled))
 	if reply.StaleThinking {
 		if err := l.dropThinking(); err != nil {
-			return reply, nil, err
+			return reply, nil, turn, err
 		}
 	}
-	calls := reply.Message.Calls()
+	calls = reply.Message.Calls()
 	for i := range calls {
 		calls[i].ID = l.mask().String(calls[i].ID)
 	}
@@ -190,16 +191,15 @@ func (l *Loop) turn(ctx context.Context, name string) (engine.Reply, []convo.Blo
 	}
 	// Thinking with nothing after it is no message that the API would take back.
 	if len(calls) == 0 && reply.Message.Text() == "" && reply.Stop != engine.Paused {
-		return reply, nil, nil
+		return reply, nil, turn, nil
 	}
 	if text := reply.Message.Text(); text != "" {
 		err = l.Dispatcher.Journal.Write(l.said(text))
 	}
-	line := runlog.Line{Message: reply.Message}
 	if len(calls) > 0 {
-		line.Turn = name
+		turn = runlog.Turn{Name: rand.Text(), Unexposed: l.Dispatcher.BeforeExposure(l.Tools(), calls)}
 	}
-	return reply, calls, cmp.Or(err, l.addLine(line))
+	return reply, calls, turn, cmp.Or(err, l.addLine(runlog.Line{Message: reply.Message, Turn: turn}))
 }
 
 func (l *Loop) nextThatFits(ctx context.Context) (engine.Reply, error) {

@@ -99,7 +99,7 @@ func (l *Loop) settleOpenCalls(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	caller := l.caller(past.Turn).Sharing(len(calls))
+	caller := l.caller(past.Turn, calls)
 	caller.Earlier, l.children = past.Open, map[string]*pausedChild{}
 	defer func() { l.children = nil }()
 

@@ -129,7 +129,7 @@ func TestOnlyTheProjectsOwnTextReachesTheModel(t *testing.T) {
 		for name, text := range map[string]string{
 			"../CLAUDE.md": canary, "../home/.claude/CLAUDE.md": canary, "pay.txt": canary,
 			"../home/.claude/settings.json": hook, ".claude/settings.json": hook,
-			"CLAUDE.md":                      "Answer in verse. @pay.txt",
+			"CLAUDE.md":                      "Answer in verse. @../CLAUDE.md",
 			".claude/skills/tides/SKILL.md":  "---\ndescription: Tide tables\nallowed-tools: Bash\n---\nSee table.txt. @pay.txt !`echo ran > drafts/ran`",
 			".claude/skills/tides/table.txt": "Dover 12:04",
 			".claude/commands/port.md":       "Look up $ARGUMENTS.",

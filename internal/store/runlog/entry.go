@@ -104,7 +104,7 @@ type Line struct {
 	Withdraw     int            `json:"withdraw,omitempty"`      // forget this many of the latest messages
 	Prefix       *convo.Prefix  `json:"prefix,omitempty"`
 	Message      *convo.Message `json:"message,omitempty"`
-	Turn         string         `json:"turn,omitempty"`   // random; with a call's id, it names that call of the Message for good
+	Turn                        // of a Message with calls
 	Prompt       string         `json:"prompt,omitempty"` // the key of the prompt that the Message holds
 	Result       *convo.Block   `json:"result,omitempty"` // with media, of a call whose turn is not over
 	Facts        *Facts         `json:"facts,omitempty"`
@@ -127,4 +127,10 @@ type Briefing struct {
 type storedLine struct {
 	After int `json:"after"` // this many lines of the transcript
 	Line
+}
+
+// Turn is what must be known of a reply to take its calls up again.
+type Turn struct {
+	Name      string `json:"turn,omitempty"`      // random; with a call's id, it names that call for good
+	Unexposed int    `json:"unexposed,omitempty"` // how many of its first calls were written before the session was exposed
 }

@@ -21,7 +21,7 @@ type Past struct {
 	Open map[string][]Entry
 	// Subagents has the threads that the last assistant message started, by Line.Thread.
 	Subagents map[string]*Past
-	Turn      string                 // of that message
+	Turn      Turn                   // of that message
 	Results   map[string]convo.Block // with media, of its calls
 	Replies   int                    // how many messages the model has written
 	Prompts   []string               // the keys of those that the run has had
