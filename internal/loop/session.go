@@ -76,6 +76,7 @@ func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
 		return err
 	}
 	s.tools = s.Setup.NewTools(setup.Runtime{Meter: meter, RunSubagent: s.runSubagent, Search: s.search})
+	s.tools.Sweep()
 	s.Dispatcher = s.Setup.NewDispatcher(meter, journal, s.tools)
 	s.Dispatcher.Desk, s.Dispatcher.Offline = desk, s.offline
 	if err := s.openRecord(ctx); err != nil {

@@ -39,6 +39,13 @@ type Tools struct {
 	sources *sources.Sources
 }
 
+// Sweep removes what the commands of killed sessions left.
+func (t Tools) Sweep() {
+	if t.shell != nil {
+		t.shell.Sweep()
+	}
+}
+
 // Close removes what the session's commands left.
 func (t Tools) Close() error {
 	if t.shell == nil {

@@ -41,6 +41,8 @@ type shape struct {
 	least    int
 	exact    bool  // the word ends after least bytes of body
 	first    class // if set, what the body starts with
+	// own measures a body that the fields above cannot describe.
+	own func(text []byte) (size int, open bool)
 }
 
 var shapes = []shape{
@@ -56,6 +58,8 @@ var shapes = []shape{
 	{name: "NPM_TOKEN", prefixes: []string{"npm_"}, body: alphanumeric, least: 36, exact: true},
 	{name: "PYPI_TOKEN", prefixes: []string{"pypi-AgE"}, body: urlSafe, least: 50},
 	{name: "JWT", prefixes: []string{"eyJhbGciOi", "eyJ0eXAiOi", "eyJraWQiOi"}, body: urlSafe | dot, least: 50},
+	{name: "URL_LOGIN", prefixes: []string{"https://", "http://"}, own: measureLogin},
+	{name: "GIT_HEADER", prefixes: []string{"extraheader", "extraHeader"}, own: measureHeader},
 }
 
 // findShapes returns the places of tokens and private keys in text, in no order.
@@ -103,6 +107,9 @@ func (s *shape) measure(text []byte) (size int, open bool) {
 }
 
 func (s *shape) measureBody(text []byte) (size int, open bool) {
+	if s.own != nil {
+		return s.own(text)
+	}
 	if s.first != 0 && len(text) > 0 && classes[text[0]]&s.first == 0 {
 		return 0, false
 	}

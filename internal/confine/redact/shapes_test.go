@@ -27,6 +27,18 @@ func TestTokenShapes(t *testing.T) {
 	}
 }
 
+func TestGitsLogins(t *testing.T) {
+	r := redactor(t)
+	for text, want := range map[string]string{
+		"url = https://me:hunter2@git.example/x.git":                        "url = [redacted:URL_LOGIN]git.example/x.git",
+		"origin\thttp://0a" + filler(30) + "@git.example (fetch)":           "origin\t[redacted:URL_LOGIN]git.example (fetch)",
+		"[http]\r\n\textraHeader = AUTHORIZATION: basic eDp5\r\n[user]\r\n": "[http]\r\n\t[redacted:GIT_HEADER]\r\n[user]\r\n",
+		"http.https://git.example/.extraheader=Private-Token: abc":          "http.https://git.example/.[redacted:GIT_HEADER]",
+	} {
+		check(t, r, text, want)
+	}
+}
+
 // The lines are put together here so that this file holds no key block.
 const (
 	beginLine = "-----BEGIN " + "RSA PRIVATE KEY-----"
@@ -57,6 +69,9 @@ func TestPrivateKeys(t *testing.T) {
 func TestOrdinaryTextIsNoToken(t *testing.T) {
 	r := redactor(t)
 	for _, text := range []string{
+		"https://git@git.example, https://user:password@example.com, https://oauth2:${TOKEN}@git.example, http://%s:%s@host",
+		"http://localhost:8080/@scope/name, https://example.com:443?to=a@example.com, postgres://app:development@db",
+		"git -c http.extraheader=\"Authorization: Bearer $TOKEN\" fetch; extraheader: names a header",
 		"export ANTHROPIC_API_KEY=sk-ant-your-key-here",
 		"the task-ant-colony-optimisation-with-many-words branch",
 		"SLACK=xoxb-your-bot-token-goes-right-here",

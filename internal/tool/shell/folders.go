@@ -118,7 +118,6 @@ func (f *folders) beginSession() error {
 		return err
 	}
 	defer turn.Close()
-	f.removeAbandoned()
 	session, err := os.MkdirTemp(f.base, sessionPrefix)
 	if err != nil {
 		return err
@@ -183,8 +182,13 @@ func (f *folders) makeHome(home string) error {
 	return nil
 }
 
-// removeAbandoned does what it can: the next session tries again.
-func (f *folders) removeAbandoned() {
+// sweep does what it can: the next session tries again.
+func (f *folders) sweep() {
+	turn := flock.New(filepath.Join(f.base, "lock"))
+	if turn.Lock() != nil { // as when no command has ever run
+		return
+	}
+	defer turn.Close()
 	entries, _ := os.ReadDir(f.base)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), sessionPrefix) {

@@ -54,6 +54,9 @@ func New(config Config) *Shell {
 	return &Shell{config: config, folders: folders{config: config, base: baseFolder(config.StateDir, config.Project), cacheBytes: maxCacheBytes}}
 }
 
+// Sweep removes what the project's sessions left when they were killed, their layers above all.
+func (s *Shell) Sweep() { s.folders.sweep() }
+
 // Close removes the session's home and temporary folder. The cache stays.
 func (s *Shell) Close() error { return s.folders.remove() }
 
