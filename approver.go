@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // An Approver puts a question to the person and returns their answer. It may be

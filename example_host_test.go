@@ -39,8 +39,8 @@ func must[T any](value T, err error) T {
 }
 
 func printStatus(events iter.Seq2[corral.Event, error]) {
-	for event := range events {
-		if event.Type == corral.RunFinished {
+	for event, err := range events {
+		if err == nil && event.Type == corral.RunFinished {
 			fmt.Println(event.Status)
 		}
 	}
@@ -156,10 +156,11 @@ func ExampleSession_Steer() {
 	defer remove()
 	session := must(agent.Start(context.Background(), corral.SessionOptions{}))
 	defer session.Close()
-	for event := range session.Send(context.Background(), "Refund my order.") {
-		if event.Type == corral.ToolDecision {
+	for event, err := range session.Send(context.Background(), "Refund my order.") {
+		switch must(event, err).Type {
+		case corral.ToolDecision:
 			fmt.Println(session.Steer(corral.Prompt{Words: "Or send a new one."}))
-		} else if event.Type == corral.Prompted {
+		case corral.Prompted:
 			fmt.Println("the model now has:", event.Text)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
@@ -125,7 +125,7 @@ func (r *Runs) Delete(ctx context.Context, id string) error {
 
 // Questions returns the questions that can be answered, oldest first: those of one run, or for "" of all.
 func (r *Runs) Questions(ctx context.Context, run string) ([]Question, error) {
-	waiting, err := ask.Inbox{Runs: r.store.WithContext(ctx)}.List(run)
+	waiting, err := desk.Inbox{Runs: r.store.WithContext(ctx)}.List(run)
 	questions := make([]Question, len(waiting))
 	for i, question := range waiting {
 		questions[i] = publicQuestion(question)
@@ -139,7 +139,7 @@ func (r *Runs) Answer(ctx context.Context, run, question string, answer Answer) 
 	if run == "" {
 		return fmt.Errorf("name the question's run: %w", ErrNotWaiting)
 	}
-	inbox := ask.Inbox{Runs: r.store.WithContext(ctx)}
+	inbox := desk.Inbox{Runs: r.store.WithContext(ctx)}
 	found, err := inbox.Find(run, question)
 	if err != nil {
 		return err

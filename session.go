@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
@@ -78,8 +78,8 @@ func (a *Agent) Start(ctx context.Context, options SessionOptions) (*Session, er
 	if err != nil {
 		return nil, err
 	}
-	desk := ask.Desk{Approver: options.Approver.internal(), Inbox: options.Inbox, Timeout: prepared.ApprovalTimeout()}
-	inner, err := loop.Start(ctx, prepared, desk)
+	person := desk.Desk{Approver: options.Approver.internal(), Inbox: options.Inbox, Timeout: prepared.ApprovalTimeout()}
+	inner, err := loop.Start(ctx, prepared, person)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,7 @@ package corral
 
 import "github.com/corral/corral/spec"
 
-// An agent's description and its parts. Package [spec] documents them.
+// Spec describes an agent, and the rest are its parts. Package [spec] documents them.
 type (
 	Spec          = spec.Spec
 	List          = spec.List

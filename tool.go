@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // ToolInfo describes a Go tool to the model and to the guard.

@@ -9,10 +9,11 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 func (a *app) approveCommand() *cobra.Command {
@@ -46,7 +47,7 @@ func (a *app) answerCommand(command *cobra.Command, reply, stronger ask.Reply, f
 		if err != nil {
 			return err
 		}
-		inbox := ask.Inbox{Runs: runs.WithContext(command.Context())}
+		inbox := desk.Inbox{Runs: runs.WithContext(command.Context())}
 		if len(args) == 0 {
 			waiting, err := inbox.List("")
 			if err != nil {
@@ -86,7 +87,7 @@ func (a *app) masked(text string) (string, error) {
 	return prepared.Mask.String(text), nil
 }
 
-func (a *app) answer(inbox ask.Inbox, question ask.Question, answer ask.Answer, choices []string) error {
+func (a *app) answer(inbox desk.Inbox, question ask.Question, answer ask.Answer, choices []string) error {
 	for _, choice := range choices {
 		if number, err := strconv.Atoi(choice); err == nil && number >= 1 && number <= len(question.Options) {
 			choice = question.Options[number-1]

@@ -53,9 +53,10 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 	if isTerminal(a.stdin) && isTerminal(a.stdout) && !flags.asJSON && os.Getenv("TERM") != "dumb" {
 		screen := tui.NewScreen(chat, a.feed(agent, flags), a.stdin, a.stdout)
 		flags.options.Inbox = flags.approvals != approveNothing
-		if flags.approvals == "" || flags.approvals == approveAtTerminal {
+		switch flags.approvals {
+		case "", approveAtTerminal:
 			flags.options.Approver = screen.Approve
-		} else if flags.approvals == approveLater {
+		case approveLater:
 			flags.options.Approver = corral.AnswerLater
 		}
 		return a.converse(ctx, chat, flags, screen.Run)

@@ -88,8 +88,8 @@ func (c *Client) Cancel(ctx context.Context, run Run) error {
 }
 
 func (c *Client) isWorking(ctx context.Context, run Run) bool {
-	state, err := c.temporal.DescribeWorkflowExecution(ctx, c.agent.workflowID(run), "")
-	return err == nil && state.GetWorkflowExecutionInfo().GetCloseTime() == nil
+	state, err := c.temporal.DescribeWorkflow(ctx, c.agent.workflowID(run), "")
+	return err == nil && state.WorkflowCloseTime == nil
 }
 
 // Follow yields the run's history, less its first skip events, and then each event that is recorded

@@ -219,7 +219,8 @@ func TestADamagedRunIsNotRetried(t *testing.T) {
 	if err := r.connection.GetWorkflow(ctx, "corral/"+r.Queue+"/north/ticket-1", "").Get(ctx, nil); err == nil || !strings.Contains(err.Error(), "Damaged") {
 		t.Errorf("the workflow ended with %v", err)
 	}
-	for _, err = range r.client.Follow(ctx, ticket, 0) {
+	for _, last := range r.client.Follow(ctx, ticket, 0) {
+		err = last
 	}
 	if !errors.Is(err, corral.ErrDamaged) {
 		t.Errorf("following gave %v", err)

@@ -6,17 +6,18 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // asked is a question that has been put about a call.
 type asked struct {
-	runlog.Entry              // its first Asked
-	deferred     bool         // it was left for later
-	stored       bool         // it may be in the inbox
-	outcome      *ask.Outcome // nil while it waits
-	taken        bool         // the call has come to it since it was taken up again
+	runlog.Entry               // its first Asked
+	deferred     bool          // it was left for later
+	stored       bool          // it may be in the inbox
+	outcome      *desk.Outcome // nil while it waits
+	taken        bool          // the call has come to it since it was taken up again
 }
 
 func (a *asked) question() ask.Question {
@@ -47,16 +48,16 @@ func (q *questions) recall(entries []runlog.Entry) {
 	}
 }
 
-func outcomeOf(answered runlog.Entry) *ask.Outcome {
+func outcomeOf(answered runlog.Entry) *desk.Outcome {
 	if answered.Reason != "" {
-		return &ask.Outcome{Err: errors.New(answered.Reason)}
+		return &desk.Outcome{Err: errors.New(answered.Reason)}
 	}
 	text := strings.TrimSpace(strings.TrimPrefix(answered.Text, strings.Join(answered.Chosen, ", ")))
 	answer := ask.Answer{Reply: ask.Reply(answered.Reply), Text: text, Chosen: answered.Chosen, By: answered.By}
 	if answered.Reply == recordedNo {
 		answer.Reply = ask.No
 	}
-	return &ask.Outcome{Answer: answer}
+	return &desk.Outcome{Answer: answer}
 }
 
 // take returns the first question with this digest that the call has not come to yet, or nil.

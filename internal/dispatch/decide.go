@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // Two grounds for a denial that are not the guard's.

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
@@ -39,7 +39,7 @@ type Dispatcher struct {
 	Policy   *guard.Policy
 	Hooks    []Hook
 	Watchers []Watcher
-	Desk     ask.Desk
+	Desk     desk.Desk
 	Meter    *Meter
 	Journal  *Journal
 	Record   Record

@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // grace is how long a tool has to return once the run has ended.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // Record is where a run's changes to the person's files are kept.

@@ -106,7 +106,7 @@ func (c *call) recall(caller Caller, block convo.Block) {
 	c.resumed, c.Started = true, slices.ContainsFunc(entries, mayHaveStarted)
 	c.questions.recall(entries)
 	// The conversation holds a call only masked. A subagent that goes on has had its task already.
-	needsInput := c.Tool != nil && !(c.Started && c.Tool.Delegates)
+	needsInput := c.Tool != nil && (!c.Started || !c.Tool.Delegates)
 	if needsInput && !block.Verbatim && redact.HasMask(block.Input) {
 		c.BadInput = errors.New("it held a secret, which was not stored while the call waited, so the call cannot run as you made it")
 	}

@@ -9,8 +9,9 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/redact"
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/ask"
 	"github.com/corral/corral/runstore"
 	"github.com/corral/corral/spec"
 )
@@ -39,7 +40,7 @@ func (d *Dispatcher) ask(ctx context.Context, c *call, question ask.Question) (a
 		if q.stored {
 			c.questions.giveBack(q)
 		}
-		return ask.Answer{}, ask.ErrNobody
+		return ask.Answer{}, desk.ErrNobody
 	}
 	return d.put(ctx, c, q, d.address(c, q, question))
 }
@@ -86,12 +87,12 @@ func (d *Dispatcher) put(ctx context.Context, c *call, q *asked, question ask.Qu
 	later := outcome.Err == nil && outcome.Answer.Reply == ask.Later
 	switch {
 	case later && !canWait:
-		outcome = &ask.Outcome{Err: errCannotWait}
+		outcome = &desk.Outcome{Err: errCannotWait}
 	case later && q.stored && d.collect(c, q):
 		return d.heed(q.outcome)
 	case later:
 		return ask.Answer{}, d.postpone(c, q, question)
-	case canWait && errors.Is(outcome.Err, ask.ErrEnded):
+	case canWait && errors.Is(outcome.Err, desk.ErrEnded):
 		if reason := d.reasonToWait(ctx, c); reason != nil {
 			c.leave(reason)
 			return ask.Answer{}, reason
@@ -101,9 +102,9 @@ func (d *Dispatcher) put(ctx context.Context, c *call, q *asked, question ask.Qu
 	return d.heed(q.outcome)
 }
 
-func (d *Dispatcher) await(ctx context.Context, q *asked, question ask.Question, canWait bool) *ask.Outcome {
+func (d *Dispatcher) await(ctx context.Context, q *asked, question ask.Question, canWait bool) *desk.Outcome {
 	if !d.Desk.Staffed() { // it goes on waiting, for a session that has somebody to ask or for the inbox
-		return &ask.Outcome{Answer: ask.Answer{Reply: ask.Later}}
+		return &desk.Outcome{Answer: ask.Answer{Reply: ask.Later}}
 	}
 	if canWait {
 		var done func()
@@ -116,7 +117,7 @@ func (d *Dispatcher) await(ctx context.Context, q *asked, question ask.Question,
 	}
 	defer d.Meter.wait()()
 	answer, err := d.Desk.Await(ctx, question, inbox)
-	return &ask.Outcome{Answer: answer, Err: err}
+	return &desk.Outcome{Answer: answer, Err: err}
 }
 
 func inboxItem(question ask.Question) *runstore.Item {
@@ -141,24 +142,24 @@ func (d *Dispatcher) postpone(c *call, q *asked, question ask.Question) error {
 // it has an outcome that holds.
 func (d *Dispatcher) collect(c *call, q *asked) bool {
 	if q.outcome == nil {
-		stored, err := ask.Stored(d.Journal.Log, q.Question)
+		stored, err := desk.Stored(d.Journal.Log, q.Question)
 		switch {
 		case d.Journal.haltOn(err) != nil:
 		case stored != nil:
 			d.recordAnswer(c, q, stored)
 		case q.question().Expired():
-			d.settle(c, q, &ask.Outcome{Err: q.question().Silence()})
+			d.settle(c, q, &desk.Outcome{Err: q.question().Silence()})
 		}
 	}
-	return q.outcome != nil && !errors.Is(q.outcome.Err, ask.ErrEnded)
+	return q.outcome != nil && !errors.Is(q.outcome.Err, desk.ErrEnded)
 }
 
 // settle ends a question with this outcome, unless an answer in the inbox came first.
-func (d *Dispatcher) settle(c *call, q *asked, outcome *ask.Outcome) {
+func (d *Dispatcher) settle(c *call, q *asked, outcome *desk.Outcome) {
 	if q.stored {
-		earlier, err := ask.Close(d.Journal.Log, q.Question)
+		earlier, err := desk.Close(d.Journal.Log, q.Question)
 		if err != nil {
-			q.outcome = &ask.Outcome{Err: d.Journal.haltOn(err)}
+			q.outcome = &desk.Outcome{Err: d.Journal.haltOn(err)}
 			return
 		}
 		outcome = cmp.Or(earlier, outcome)
@@ -166,7 +167,7 @@ func (d *Dispatcher) settle(c *call, q *asked, outcome *ask.Outcome) {
 	d.recordAnswer(c, q, outcome)
 }
 
-func (d *Dispatcher) recordAnswer(c *call, q *asked, outcome *ask.Outcome) {
+func (d *Dispatcher) recordAnswer(c *call, q *asked, outcome *desk.Outcome) {
 	answer, event := outcome.Answer, c.event(runlog.Answered)
 	event.Question, event.Reply, event.By, event.Chosen = q.Question, string(cmp.Or(answer.Reply, recordedNo)), answer.By, answer.Chosen
 	event.Text = strings.TrimSpace(strings.Join(answer.Chosen, ", ") + " " + answer.Text)
@@ -174,7 +175,7 @@ func (d *Dispatcher) recordAnswer(c *call, q *asked, outcome *ask.Outcome) {
 		event.Reason = outcome.Err.Error()
 	}
 	switch {
-	case errors.Is(outcome.Err, ask.ErrEnded):
+	case errors.Is(outcome.Err, desk.ErrEnded):
 		event.Cause = runlog.RunEnded
 	case errors.Is(outcome.Err, errWithdrawn):
 		event.Cause = runlog.Withdrawn
@@ -185,12 +186,12 @@ func (d *Dispatcher) recordAnswer(c *call, q *asked, outcome *ask.Outcome) {
 	}
 	q.outcome = outcome
 	if err := d.Journal.WriteWith(event, step); err != nil {
-		q.outcome = &ask.Outcome{Err: err}
+		q.outcome = &desk.Outcome{Err: err}
 	}
 }
 
 // heed does what an answer means for the whole run.
-func (d *Dispatcher) heed(outcome *ask.Outcome) (ask.Answer, error) {
+func (d *Dispatcher) heed(outcome *desk.Outcome) (ask.Answer, error) {
 	if outcome.Err != nil {
 		return ask.Answer{}, outcome.Err
 	}
@@ -204,20 +205,20 @@ func (d *Dispatcher) heed(outcome *ask.Outcome) (ask.Answer, error) {
 // withdrawQuestions ends those of a call that still wait.
 func (d *Dispatcher) withdrawQuestions(c *call) {
 	for _, q := range c.questions.takeWaiting() {
-		d.recordAnswer(c, q, &ask.Outcome{Err: errWithdrawn})
+		d.recordAnswer(c, q, &desk.Outcome{Err: errWithdrawn})
 	}
 }
 
 // WithdrawAll empties the run's inbox, once none of its calls is open.
 func (d *Dispatcher) WithdrawAll() error {
-	waiting, err := ask.Inbox{Runs: d.Journal.Log.Store()}.Unanswered(d.Journal.Log.ID)
+	waiting, err := desk.Inbox{Runs: d.Journal.Log.Store()}.Unanswered(d.Journal.Log.ID)
 	if err != nil {
 		return fmt.Errorf("withdrawing the run's questions: %w", err)
 	}
 	for _, question := range waiting {
 		c := &call{id: question.Call, agent: question.Agent}
 		c.Name = question.Tool
-		d.recordAnswer(c, &asked{Entry: runlog.Entry{Question: question.ID}, stored: true}, &ask.Outcome{Err: errWithdrawn})
+		d.recordAnswer(c, &asked{Entry: runlog.Entry{Question: question.ID}, stored: true}, &desk.Outcome{Err: errWithdrawn})
 	}
 	return nil
 }

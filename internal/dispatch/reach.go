@@ -3,9 +3,9 @@ package dispatch
 import (
 	"context"
 
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // reach reports whether a running command may connect to a host that the owner did not list.

@@ -22,6 +22,7 @@ func (e *LimitError) Error() string { return e.Reason }
 // ErrLimit is the cause of every LimitError.
 var ErrLimit = errors.New("the run reached a limit")
 
+// Is matches ErrLimit.
 func (e *LimitError) Is(target error) bool { return target == ErrLimit }
 
 func (e *LimitError) Unwrap() error { return e.Cause }

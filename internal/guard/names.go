@@ -52,7 +52,7 @@ func MayMatchServer(entry, server string) bool {
 	rest, ofServer := strings.CutPrefix(entry, ServerPrefix)
 	if !ofServer {
 		fixed, _, pattern := strings.Cut(entry, "*")
-		return pattern && strings.HasPrefix(ServerPrefix, fixed) //nolint:gocritic // as in "mc*"
+		return pattern && strings.HasPrefix(ServerPrefix, fixed) // as in "mc*"
 	}
 	name, _, _ := strings.Cut(rest, "__")
 	return Names{name}.Match(server)

@@ -55,10 +55,10 @@ func (s *Session) converse(ctx context.Context, given *Prompt) (answer string, e
 		return "", err
 	}
 	for {
-		switch {
-		case s.ended.Status == "":
+		switch s.ended.Status {
+		case "":
 			answer, err = s.Main.answer(ctx)
-		case s.ended.Status == Finished:
+		case Finished:
 			answer, err = s.Main.standingAnswer(), nil
 		default:
 			answer, err = "", s.endedWith()

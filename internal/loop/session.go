@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
@@ -40,16 +40,16 @@ type Session struct {
 }
 
 // Start opens or resumes the run, and starts the servers. The caller must Close the session.
-func Start(ctx context.Context, prepared *setup.Setup, desk ask.Desk) (*Session, error) {
+func Start(ctx context.Context, prepared *setup.Setup, person desk.Desk) (*Session, error) {
 	s := &Session{Setup: prepared}
-	if err := s.start(ctx, desk); err != nil {
+	if err := s.start(ctx, person); err != nil {
 		_ = s.Close() // the first fault is the one to mend
 		return nil, Masked(prepared.Mask, err)
 	}
 	return s, nil
 }
 
-func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
+func (s *Session) start(ctx context.Context, person desk.Desk) (err error) {
 	journal := &dispatch.Journal{Mask: s.Setup.Mask}
 	if s.engine, err = s.Setup.Engine.New(journal.Warn); err != nil {
 		return err
@@ -78,7 +78,7 @@ func (s *Session) start(ctx context.Context, desk ask.Desk) (err error) {
 	s.tools = s.Setup.NewTools(setup.Runtime{Meter: meter, RunSubagent: s.runSubagent, Search: s.search})
 	s.tools.Sweep()
 	s.Dispatcher = s.Setup.NewDispatcher(meter, journal, s.tools)
-	s.Dispatcher.Desk, s.Dispatcher.Offline = desk, s.offline
+	s.Dispatcher.Desk, s.Dispatcher.Offline = person, s.offline
 	if err := s.openRecord(ctx); err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/engine"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // MaxText is the most bytes of a result that the model gets. Dispatch masks a

@@ -69,7 +69,8 @@ func TestACallWaitsUntilTheHostHasSeenItsVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newTill(t, notifyTurn("a"), notifyTurn("b"))
 		session := s.start()
-		for event := range session.Send(t.Context(), "go") {
+		for event, err := range session.Send(t.Context(), "go") {
+			s.must(err)
 			if event.Type == corral.ToolDecision {
 				synctest.Wait()
 				s.did("")
@@ -85,9 +86,10 @@ func TestARetryVoidsTheTextThatWasSent(t *testing.T) {
 	var shown string
 	got := s.run("go")
 	for _, event := range got.events {
-		if event.Type == corral.Text {
+		switch event.Type {
+		case corral.Text:
 			shown += event.Text
-		} else if event.Type == corral.TextVoided {
+		case corral.TextVoided:
 			shown = ""
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +72,8 @@ func (h *Hosts) proxyFor(ctx context.Context, target *url.URL) (*url.URL, error)
 func (h *Hosts) checkUnresolved(target *url.URL) error {
 	name := strings.TrimSuffix(strings.ToLower(target.Hostname()), ".")
 	dot := strings.LastIndexByte(name, '.')
-	isLocal := dot < 0 || strings.Contains(" arpa corp home internal intranet lan local localdomain localhost svc ", " "+name[dot+1:]+" ")
+	localEndings := []string{"arpa", "corp", "home", "internal", "intranet", "lan", "local", "localdomain", "localhost", "svc"}
+	isLocal := dot < 0 || slices.Contains(localEndings, name[dot+1:])
 	if isLocal && h.Match(target) != Named {
 		return &Refusal{fmt.Sprintf("%q is a name on a private network, which is refused unless the agent file lists it", name)}
 	}

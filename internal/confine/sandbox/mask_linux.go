@@ -154,11 +154,12 @@ func (m *masker) addTracked(index *scope.Index) error {
 		err := m.add(path, func(dir int, name string) error {
 			return errors.Join(m.placeholder(through(dir, name), path, entry), unix.Fstatat(dir, name, &status, unix.AT_SYMLINK_NOFOLLOW))
 		})
-		if status.Ino == 0 {
+		switch {
+		case status.Ino == 0:
 			delete(m.made, path) // it is absent then, like a file that git does not track
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else {
+		default:
 			patched.SetStat(entry, m.gitStat(&status))
 			placed = true
 		}

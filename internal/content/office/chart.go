@@ -34,9 +34,9 @@ func (d drawings) chart(name string) (string, error) {
 }
 
 func (d drawings) series(n *node, in1904 bool) string {
-	var name string
+	var name strings.Builder
 	for value := range n.child("tx").all("v") {
-		name += value.text + ": "
+		name.WriteString(value.text + ": ")
 	}
 	categories := categoriesOf(cmp.Or(n.child("cat"), n.child("xVal")), in1904)
 	figures := cmp.Or(n.child("val"), n.child("yVal"))
@@ -51,7 +51,7 @@ func (d drawings) series(n *node, in1904 bool) string {
 	if values == nil { // a program that does not calculate saves only where the figures are
 		values = []string{figures.first("f").content()}
 	}
-	return "- " + name + strings.Join(values, "; ")
+	return "- " + name.String() + strings.Join(values, "; ")
 }
 
 // categories holds the labels of an axis, level by level from the innermost. Each level is in order.

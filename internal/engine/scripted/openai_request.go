@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -164,7 +165,7 @@ func (r *Request) resultNamedBy(text string) *Block {
 
 // partsOf reads content or output, which is a string or a list of parts.
 func partsOf(content, output json.RawMessage) (blocks Content, err error) {
-	raw := append(content, output...)
+	raw := slices.Concat(content, output)
 	if len(raw) == 0 || raw[0] == '"' {
 		err = json.Unmarshal([]byte(cmp.Or(string(raw), `""`)), &blocks)
 		return blocks, err

@@ -122,11 +122,8 @@ func (r *Request) checkResults() error {
 		for j, block := range message.Content {
 			switch block.Type {
 			case "tool_use":
-				if r.protocol == messagesProtocol && !toolName().MatchString(block.ID) {
-					return fmt.Errorf("messages.%d: the tool_use id %s has a character that is not allowed", i, block.ID)
-				}
-				if used[block.ID] {
-					return fmt.Errorf("messages.%d: the tool_use id %s is not unique", i, block.ID)
+				if used[block.ID] || (r.protocol == messagesProtocol && !toolName().MatchString(block.ID)) {
+					return fmt.Errorf("messages.%d: the tool_use id %s is not unique, or has a character that is not allowed", i, block.ID)
 				}
 				used[block.ID] = true
 				waiting = append(waiting, block.ID)

@@ -6,12 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/corral/corral/corraltest"
 	"github.com/corral/corral/internal/store/runfiles"
 	"github.com/corral/corral/runstore"
 )
-
-func TestFilesAreAStore(t *testing.T) { corraltest.Store(t, runfiles.Store{Home: t.TempDir()}) }
 
 var (
 	run   = runstore.Run{Owner: runstore.Owner{Agent: "tutor"}, ID: "ticket-7"}

@@ -102,7 +102,7 @@ func (w *writer) Append(_ context.Context, change runstore.Change) error {
 		return os.ErrClosed
 	}
 	if openWriters.Load() > maxKeptOpen {
-		defer w.closeFiles()
+		defer func() { _ = w.closeFiles() }() // what was to be durable has been synced
 	}
 	transcriptEnd, conversationEnd := w.transcript.end, w.conversation.end
 	if err := w.write(change); err != nil {

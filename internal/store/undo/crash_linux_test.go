@@ -113,7 +113,8 @@ func TestAKillLeavesAllOrNothing(t *testing.T) {
 			s.equals(before, "after a kill at "+point)
 			return killed
 		}
-		for step := 0; try(strconv.Itoa(step)); step++ {
+		for step := 0; try(strconv.Itoa(step)); {
+			step++
 		}
 		for _, journal := range []string{staging, swapping, landed, landed} {
 			try(journal)

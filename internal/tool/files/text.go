@@ -77,10 +77,7 @@ func (r crReader) Read(p []byte) (int, error) {
 
 // nextLine returns the first line of a text, without its line end.
 func nextLine(text []byte) (line, rest []byte) {
-	line = text
-	if end := bytes.IndexByte(text, '\n'); end >= 0 {
-		line, rest = text[:end], text[end+1:]
-	}
+	line, rest, _ = bytes.Cut(text, []byte("\n"))
 	return bytes.TrimSuffix(line, []byte("\r")), rest
 }
 

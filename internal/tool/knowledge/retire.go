@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 type supersedeInput struct {

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 func TestTheLifeOfAPage(t *testing.T) {

@@ -20,6 +20,7 @@ var outOfReach = sync.OnceValue(func() *regexp.Regexp {
 		`name resolution|resolve host|network is unreachable|connection (refused|issue|error)|tunnel connection|corral's sandbox)`)
 })
 
+//nolint:staticcheck // the newest revision deprecates roots, and servers still go by them
 func (s Server) roots() []*sdk.Root {
 	roots := make([]*sdk.Root, len(s.Roots))
 	for i, dir := range s.Roots {

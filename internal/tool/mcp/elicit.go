@@ -8,7 +8,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 var errDeclined = errors.New("declined")

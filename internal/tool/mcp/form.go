@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 const (

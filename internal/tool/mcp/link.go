@@ -92,6 +92,8 @@ func (c *client) open(ctx context.Context, version string) (*link, error) {
 }
 
 // peer offers a server questions to the person and its roots, and no sampling.
+//
+//nolint:staticcheck // as for roots
 func (c *client) peer() *sdk.Client {
 	capabilities := &sdk.ClientCapabilities{}
 	if len(c.Roots) > 0 {

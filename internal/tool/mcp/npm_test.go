@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/confine/sandbox"
-	"github.com/corral/corral/internal/dispatch/ask"
+	"github.com/corral/corral/internal/tool/ask"
 	"github.com/corral/corral/spec"
 	"github.com/corral/corral/test/testneed"
 )

@@ -22,8 +22,8 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/sandbox"
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/ask"
 	"github.com/corral/corral/spec"
 )
 

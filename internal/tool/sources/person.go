@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/dispatch/ask"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 const maxRetiredNamesakes = 1000

@@ -82,7 +82,7 @@ func OverlayOf(upper, work, mask, lower string) string {
 	return upper + "\x00" + work + "\x00" + mask + "\x00" + lower
 }
 
-// PlaceholderTime, in seconds, is the time of an unreadable file that stands for a denied one.
+// PlaceholderTime is the time, in seconds, of an unreadable file that stands for a denied one.
 const PlaceholderTime = 1
 
 // headerSize is the number of digits that give the length of an encoded Job.

@@ -12,7 +12,7 @@ import (
 // breaks git mv and many a build. So the launcher hears of each rename, and moves such a folder
 // entry by entry. This guards nothing: it is done on the main thread, with the program's own rights.
 
-// OwnRename, as a rename's sixth argument, marks the launcher's own. The filter must let those through.
+// OwnRename is the sixth argument of the launcher's own renames. The filter must let those through.
 const OwnRename = 0x636f7272
 
 // The kernel's struct seccomp_notif and struct seccomp_notif_resp.

@@ -133,7 +133,7 @@ func explain(err error, network *network) error {
 	if text := err.Error(); strings.Contains(text, "client registration") || strings.Contains(text, "register client") {
 		return fmt.Errorf("%.300s; it may take only clients that it knows: give one with --client-id, or put a token in its headers", text)
 	}
-	return fmt.Errorf("%.500s", err)
+	return fmt.Errorf("%.500s", err.Error())
 }
 
 func (c *credentials) checkMaskable() error {

@@ -1,4 +1,5 @@
-package ask
+// Package desk puts questions to the person, and takes the first answer.
+package desk
 
 import (
 	"context"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/ask"
 )
 
 // pollEvery is how often a waiting question looks for an answer from another process.
@@ -21,9 +23,9 @@ var ErrEnded = errors.New("the run ended before anybody answered")
 
 // Desk puts a session's questions to the person, by every way that it has.
 type Desk struct {
-	Approver func(context.Context, Question) (Answer, error) // may be nil
-	Inbox    bool                                            // each question goes into the store at once
-	Timeout  time.Duration                                   // none if it is not positive
+	Approver func(context.Context, ask.Question) (ask.Answer, error) // may be nil
+	Inbox    bool                                                    // each question goes into the store at once
+	Timeout  time.Duration                                           // none if it is not positive
 }
 
 // Staffed reports whether a question could be answered.
@@ -31,7 +33,7 @@ func (d Desk) Staffed() bool { return d.Approver != nil || d.Inbox }
 
 // Await returns the approver's answer, or the one that turns up in the store first. Run is nil
 // unless the question is in its store. Any error means no.
-func (d Desk) Await(ctx context.Context, question Question, run *runlog.Run) (Answer, error) {
+func (d Desk) Await(ctx context.Context, question ask.Question, run *runlog.Run) (ask.Answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var deadline, poll <-chan time.Time
@@ -41,18 +43,18 @@ func (d Desk) Await(ctx context.Context, question Question, run *runlog.Run) (An
 	if run != nil {
 		poll = time.Tick(pollEvery)
 	}
-	var direct <-chan contain.Outcome[Answer]
+	var direct <-chan contain.Outcome[ask.Answer]
 	if d.Approver != nil {
-		direct = contain.Go(func() (Answer, error) { return d.Approver(ctx, question) })
+		direct = contain.Go(func() (ask.Answer, error) { return d.Approver(ctx, question) })
 	}
 	for {
 		select {
 		case outcome := <-direct:
 			if outcome.Err != nil && ctx.Err() != nil {
-				return Answer{}, ErrEnded
+				return ask.Answer{}, ErrEnded
 			}
 			if outcome.Err != nil {
-				return Answer{}, fmt.Errorf("the approver failed: %w", outcome.Err)
+				return ask.Answer{}, fmt.Errorf("the approver failed: %w", outcome.Err)
 			}
 			return outcome.Value, nil
 		case <-poll:
@@ -60,9 +62,9 @@ func (d Desk) Await(ctx context.Context, question Question, run *runlog.Run) (An
 				return stored.Answer, stored.Err
 			}
 		case <-deadline:
-			return Answer{}, question.Silence()
+			return ask.Answer{}, question.Silence()
 		case <-ctx.Done():
-			return Answer{}, ErrEnded
+			return ask.Answer{}, ErrEnded
 		}
 	}
 }

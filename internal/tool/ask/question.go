@@ -1,4 +1,4 @@
-// Package ask puts questions to the person and takes the first answer.
+// Package ask defines a question to the person, and its answer.
 package ask
 
 import (

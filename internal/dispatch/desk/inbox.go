@@ -1,4 +1,4 @@
-package ask
+package desk
 
 import (
 	"encoding/json"
@@ -7,19 +7,20 @@ import (
 	"slices"
 
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/ask"
 	"github.com/corral/corral/runstore"
 )
 
 // closed is stored in place of an answer by an asker that waits no longer.
-const closed Reply = "closed"
+const closed ask.Reply = "closed"
 
 // Inbox is where questions wait for an answer from any process. The first that the store takes wins.
 type Inbox struct{ Runs runlog.Store }
 
 // Unanswered returns the questions of a run, or with no id of all, oldest first.
-func (in Inbox) Unanswered(run string) ([]Question, error) {
+func (in Inbox) Unanswered(run string) ([]ask.Question, error) {
 	items, err := in.Runs.Questions(run)
-	questions := make([]Question, len(items))
+	questions := make([]ask.Question, len(items))
 	for i, item := range items {
 		if err := json.Unmarshal(item.Data, &questions[i]); err != nil {
 			return nil, err
@@ -29,27 +30,27 @@ func (in Inbox) Unanswered(run string) ([]Question, error) {
 }
 
 // List returns those of the unanswered questions whose deadline has not passed.
-func (in Inbox) List(run string) ([]Question, error) {
+func (in Inbox) List(run string) ([]ask.Question, error) {
 	questions, err := in.Unanswered(run)
-	return slices.DeleteFunc(questions, Question.Expired), err
+	return slices.DeleteFunc(questions, ask.Question.Expired), err
 }
 
 // Find returns a question that List would, or fails with runstore.ErrNotWaiting.
-func (in Inbox) Find(run, id string) (Question, error) {
+func (in Inbox) Find(run, id string) (ask.Question, error) {
 	questions, err := in.List(run)
 	if err != nil {
-		return Question{}, err
+		return ask.Question{}, err
 	}
 	for _, question := range questions {
 		if question.ID == id {
 			return question, nil
 		}
 	}
-	return Question{}, fmt.Errorf("%.140q: %w", id, runstore.ErrNotWaiting)
+	return ask.Question{}, fmt.Errorf("%.140q: %w", id, runstore.ErrNotWaiting)
 }
 
 // Answer stores an answer, which must be masked already, or fails with runstore.ErrNotWaiting.
-func (in Inbox) Answer(question Question, answer Answer) error {
+func (in Inbox) Answer(question ask.Question, answer ask.Answer) error {
 	data, err := json.Marshal(answer)
 	if err != nil {
 		return err
@@ -59,14 +60,14 @@ func (in Inbox) Answer(question Question, answer Answer) error {
 
 // Outcome is an answer, or why there is none.
 type Outcome struct {
-	Answer Answer
+	Answer ask.Answer
 	Err    error
 }
 
 // Stored returns what the store has for a question, or nil. The error is the store's own.
 func Stored(run *runlog.Run, question string) (*Outcome, error) {
 	data, err := run.AnswerTo(question)
-	var answer Answer
+	var answer ask.Answer
 	switch {
 	case errors.Is(err, runstore.ErrDamaged):
 		return &Outcome{Err: err}, nil
@@ -82,7 +83,7 @@ func Stored(run *runlog.Run, question string) (*Outcome, error) {
 
 // Close takes the answer's place in the store, so that no later answer can, and returns one that came first.
 func Close(run *runlog.Run, question string) (*Outcome, error) {
-	err := Inbox{run.Store()}.Answer(Question{Run: run.ID, ID: question}, Answer{Reply: closed})
+	err := Inbox{run.Store()}.Answer(ask.Question{Run: run.ID, ID: question}, ask.Answer{Reply: closed})
 	if errors.Is(err, runstore.ErrNotWaiting) {
 		return Stored(run, question)
 	}
