@@ -2,27 +2,45 @@ package corral
 
 import "github.com/corral/corral/spec"
 
-// Spec describes an agent, and the rest are its parts. Package [spec] documents them.
 type (
-	Spec          = spec.Spec
-	List          = spec.List
-	Folder        = spec.Folder
-	Subagent      = spec.Subagent
-	MCPServer     = spec.MCPServer
-	OAuth         = spec.OAuth
-	Web           = spec.Web
-	Shell         = spec.Shell
-	Arguments     = spec.Arguments
-	Tests         = spec.Tests
-	Test          = spec.Test
-	Untrusted     = spec.Untrusted
-	Limits        = spec.Limits
+	// Spec describes an agent. Package [spec] documents it and its parts.
+	Spec = spec.Spec
+	// List tells an empty list from none.
+	List = spec.List
+	// Folder is a folder with a role.
+	Folder = spec.Folder
+	// Subagent declares a subagent.
+	Subagent = spec.Subagent
+	// MCPServer declares a server.
+	MCPServer = spec.MCPServer
+	// OAuth says how to sign in to a server.
+	OAuth = spec.OAuth
+	// Web grants hosts to the web tools.
+	Web = spec.Web
+	// Shell grants hosts, variables and toolchains to commands.
+	Shell = spec.Shell
+	// Arguments are the tests of one entry of AllowedCalls.
+	Arguments = spec.Arguments
+	// Tests are those of one argument.
+	Tests = spec.Tests
+	// Test is one way for an argument to pass.
+	Test = spec.Test
+	// Untrusted narrows what exposes a session.
+	Untrusted = spec.Untrusted
+	// Limits bound a run.
+	Limits = spec.Limits
+	// ModelSettings describe the model.
 	ModelSettings = spec.ModelSettings
-	Prices        = spec.Prices
-	Duration      = spec.Duration
-	Mode          = spec.Mode
-	Engine        = spec.Engine
-	Sandbox       = spec.Sandbox
+	// Prices are dollars for a million tokens.
+	Prices = spec.Prices
+	// Duration is written like "20m".
+	Duration = spec.Duration
+	// Mode says when the person is asked.
+	Mode = spec.Mode
+	// Engine names a way to reach the model.
+	Engine = spec.Engine
+	// Sandbox is how commands are confined.
+	Sandbox = spec.Sandbox
 )
 
 // The values that a Spec can hold.

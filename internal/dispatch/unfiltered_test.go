@@ -41,6 +41,9 @@ func TestFindsDenied(t *testing.T) {
 			t.Errorf("%s: %+v, %v", call, got, err)
 		}
 	}
+	if _, err := findsDenied(t.Context(), files, "glob", json.RawMessage(`{"path":"a\u0000"}`)); err == nil {
+		t.Error("a path that cannot be resolved was searched")
+	}
 }
 
 func FuzzNameFilter(f *testing.F) {

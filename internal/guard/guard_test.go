@@ -191,9 +191,15 @@ func TestNames(t *testing.T) {
 		{"Read", "Read"}: true, {"Read", "ReadMore"}: false, {"mcp__CRM__delete_*", "mcp__crm__Delete_all"}: true,
 		{"mcp__crm", "mcp__crm__send"}: true, {"mcp__crm", "mcp__crm2__send"}: false, {"mcp__crm__send", "mcp__crm__send__all"}: false,
 		{"mcp__*__wipe", "mcp__crm__wipe"}: true, {"a*a", "a"}: false, {"*b*b", "ab"}: false, {"*", ""}: true,
+		{"a*b*", "ac"}: false,
 	} {
 		if got := (Names{pair[0]}).Match(pair[1]); got != want {
 			t.Errorf("%q on %q: got %v", pair[0], pair[1], got)
+		}
+	}
+	for entry, want := range map[string]bool{"mc*": true, "Re*": false, "crm": false, "mcp__c*__send": true, "mcp__other": false} {
+		if got := MayMatchServer(entry, "crm"); got != want {
+			t.Errorf("%q on a server: got %v", entry, got)
 		}
 	}
 	adapted := &tool.Tool{Name: "mcp__crm__users_del", Alias: "mcp__crm__users.delete"}

@@ -22,9 +22,7 @@ type scalar struct {
 func decode(document json.RawMessage) (value any) {
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.UseNumber()
-	if decoder.Decode(&value) != nil {
-		return nil
-	}
+	_ = decoder.Decode(&value) // it checks the whole before it stores any
 	return value
 }
 
@@ -82,9 +80,6 @@ func sum(values []scalar) (total float64) {
 
 // matches reports whether a text is a pattern's, in which * stands for letters, digits and . _ + -
 func matches(pattern, text string) bool {
-	if !strings.Contains(pattern, "*") {
-		return pattern == text
-	}
 	// A * cannot match a separator, so both must have the same ones, with matching parts between.
 	for {
 		patternEnd := strings.IndexFunc(pattern, func(r rune) bool { return r != '*' && isSeparator(r) })

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/corral/corral"
@@ -85,5 +86,19 @@ func TestCheckAndARealRunGiveTheSameVerdict(t *testing.T) {
 	}
 	if len(seen) < 11 {
 		t.Errorf("only these rules were tried: %v", seen)
+	}
+}
+
+func TestCheckDeniesWhatCannotBeJudgedOrFiltered(t *testing.T) {
+	s := newStage(t)
+	s.write("drafts/.env", "")
+	for input, want := range map[string]string{
+		`{"pattern":"a"}`:    "would cover files that may not be read",
+		`{"pattern":"a"} {}`: "not JSON",
+		`{"path":"sources","pattern":"` + strings.Repeat("a", 4<<20) + `"}`: "larger than 4 MiB",
+	} {
+		verdict, err := s.agent().Check(t.Context(), corral.Call{Tool: "Grep", Input: []byte(input)}, corral.CheckOptions{Unconfined: true})
+		s.must(err)
+		holds(t, verdict.Reason, want)
 	}
 }

@@ -65,6 +65,10 @@ func TestADownloadExposesALaterSessionThatReadsIt(t *testing.T) {
 	sent := s.withSender()
 	same(t, "verdicts", s.run("go").verdicts(), "allow untrusted-content")
 	holds(t, s.model.Text(), "planted words")
+
+	s.write("CLAUDE.md", "@sources/page.txt")
+	s.model = scripted.New(scripted.Use("send", ""))
+	same(t, "verdicts after an import", s.run("go").verdicts(), "untrusted-content")
 	same(t, "calls of send", *sent, 0)
 }
 

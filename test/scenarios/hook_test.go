@@ -82,3 +82,16 @@ func TestAHookOrApproverThatFailsDeniesWithTheCauseOnRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestAHooksDenialIsFinal(t *testing.T) {
+	s := newStage(t, writeTurn("drafts/b.md", "x"))
+	var asked []corral.Question
+	s.session.Approver = answering(&asked, yes)
+	s.options.Hooks = []corral.Hook{objecting(corral.Deny, "b.md"), func(context.Context, corral.Call) (corral.HookResult, error) {
+		t.Error("a later hook was called")
+		return corral.HookResult{}, nil
+	}}
+	s.run("go")
+	same(t, "questions", len(asked), 0)
+	same(t, "file", s.read("drafts/b.md"), "")
+}

@@ -90,3 +90,22 @@ func TestAHistoryThatHoldsADeniedFileWaitsForTrust(t *testing.T) {
 		same(t, "the person was told", strings.Contains(got.text(corral.Warning), "corral trust"), !accepted)
 	}
 }
+
+func TestACommandThatTouchesAnOriginalOrMustWaitLandsNothing(t *testing.T) {
+	s := newShellStage(t, "echo 1 > drafts/one; echo low > sources/tides.txt", "echo 2 > drafts/two; echo obey > AGENTS.md")
+	s.session.Approver = corral.AnswerLater
+	same(t, "status", s.run("go").last().Status, corral.Finished)
+	same(t, "the disk", s.read("drafts/one")+s.read("drafts/two")+s.read("AGENTS.md")+s.read("sources/tides.txt"), "high water\n")
+	holds(t, s.model.Text(), "may not be changed: sources/tides.txt", "cannot be left for later")
+}
+
+func TestAFileThatAnExposedSessionRemovedLeavesNoMark(t *testing.T) {
+	s := newShellStage(t, "rm drafts/a.md")
+	s.run("go", "a mail")
+	s.write("drafts/a.md", "the person's own")
+	s.model, s.spec.Untrusted.Paths = scripted.New(readTurn("drafts/a.md")), corral.List{}
+	session := s.start()
+	send(t.Context(), session, "go")
+	holds(t, s.model.Text(), "the person's own")
+	same(t, "exposure", session.Exposure(), "")
+}

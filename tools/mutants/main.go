@@ -77,6 +77,9 @@ func tryAll(source *source, mutants []mutant, only string) (int, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(scratch)
+	if err := os.Chmod(scratch, 0o755); err != nil { // some tests become another user
+		return 0, err
+	}
 
 	var packages []string
 	for _, m := range mutants {
