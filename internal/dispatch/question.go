@@ -143,8 +143,8 @@ func (d *Dispatcher) postpone(c *call, q *asked, question ask.Question) error {
 func (d *Dispatcher) collect(c *call, q *asked) bool {
 	if q.outcome == nil {
 		stored, err := desk.Stored(d.Journal.Log, q.Question)
+		_ = d.Journal.haltOn(err) // the question is then still open when the run ends
 		switch {
-		case d.Journal.haltOn(err) != nil:
 		case stored != nil:
 			d.recordAnswer(c, q, stored)
 		case q.question().Expired():

@@ -20,6 +20,12 @@ func TestTheRecordHasEachChangeOfStateOnce(t *testing.T) {
 	lacks(t, stored, `"facts":{}`)
 }
 
+func TestAnInterruptedQuestionIsRecordedWithACode(t *testing.T) {
+	s := newTill(t, refundTurn("a"))
+	s.must(interruptAtQuestion(s.stage).Close())
+	holds(t, s.stored(), `"cause":"run_ended"`)
+}
+
 func TestWithoutTheListOfMarkedFilesNoFileReachesTheModel(t *testing.T) {
 	s := newStage(t, readTurn("sources/tides.txt"))
 	s.must(os.WriteFile(filepath.Join(s.home, "written.jsonl"), []byte(`{"version":99}`+"\n"), 0o600))
