@@ -36,6 +36,8 @@ linters:
           files: ["!$test"]
           deny:
             - {pkg: github.com/anthropics, desc: the SDK is only a peer in tests and would slow every start}
+            - {pkg: html/template, desc: templates stop the linker from dropping unused methods}
+            - {pkg: text/template, desc: templates stop the linker from dropping unused methods}
         inward:
           files: ["${config-path}/internal/**", "${config-path}/spec/**"]
           deny:

@@ -79,7 +79,7 @@ func TestTheReportSaysWhoApprovedAndWhetherTheRunVerifies(t *testing.T) {
 	s.command(0, "", "approve", s.wordAfter(&out, "corral approve"))
 	exits(0)
 	page, _ := s.command(0, "", "runs", "show", "--html", "--runs-dir", runs)
-	s.contains(page, "Asked by the approval rule", "with corral approve</b> answered <b>yes", " · Corral ", `title="SHA-256 `, "&#43;beta")
+	s.contains(page, "Asked by the approval rule", "with corral approve</b> answered <b>yes", " · Corral ", `title="SHA-256 `, "+beta")
 	s.lacks(page, "Unverified")
 
 	s.home = t.TempDir() // as on a machine that the run was copied to

@@ -3,6 +3,9 @@ package report
 import (
 	"fmt"
 
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
+
 	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/engine/convo"
 )
@@ -73,4 +76,17 @@ func (c *chart) draw(turns []convo.Usage, inWords func(float64) string) bool {
 		}
 	}
 	return true
+}
+
+func (c chart) node() g.Node {
+	return h.Figure(
+		h.FigCaption(h.B(line(c.Title+" ")), faint(g.Textf("%s at most, in %d turns", c.Top, c.Turns))),
+		h.SVG(g.Attr("viewBox", "0 0 100 100"), g.Attr("preserveAspectRatio", "none"), h.Role("img"), h.Aria("label", c.Title), g.Map(c.Boxes, box.node)),
+		h.P(h.Class("faint"), g.Map(c.Series, func(s series) g.Node { return g.Group{h.I(h.Class(s.Class)), line(s.Name + " ")} })),
+	)
+}
+
+func (b box) node() g.Node {
+	measure := func(name string, value float64) g.Node { return g.Attr(name, fmt.Sprintf("%.3f", value)) }
+	return g.El("rect", h.Class(b.Class), measure("x", b.X), measure("y", b.Y), measure("width", b.Width), measure("height", b.Height), h.TitleEl(line(b.Label)))
 }

@@ -1,14 +1,18 @@
 // Package report writes a run as one HTML page that others can review. The page has no script and
 // loads nothing. All that a model or a tool wrote is escaped, with its invisible characters spelt out.
+//
+// The page is built from nodes because html/template, which calls methods by name, would stop the
+// linker from dropping any unused method: 5 MB of the command, and 3 MiB of every run's memory.
 package report
 
 import (
 	_ "embed"
-	"html/template"
+	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"time"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 
 	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/engine/convo"
@@ -16,12 +20,10 @@ import (
 	"github.com/corral/corral/internal/text/printable"
 )
 
-var (
-	//go:embed report.html
-	layout string
-	//go:embed report.css
-	style string
-)
+const policy = `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'">` + "\n"
+
+//go:embed report.css
+var style string
 
 // Run is what a page is made from.
 type Run struct {
@@ -32,57 +34,78 @@ type Run struct {
 	Diff func(call string) string
 }
 
-// page is what the template reads.
-type page struct {
-	runlog.Summary
-	Style     template.CSS
-	Steps     []*step
-	Charts    []chart
-	Changed   []string
-	Questions int
-	Exposure  string
-}
-
 // Write writes the page.
 func Write(out io.Writer, run Run) error {
-	p := page{Summary: run.Summary, Style: template.CSS(style), Steps: stepsOf(run), Charts: chartsOf(run.Requests)}
+	var changed []string
+	counts := map[runlog.Kind]int{}
 	for _, entry := range run.Entries {
-		p.Changed = append(p.Changed, entry.Changed...)
-		switch entry.Kind {
-		case runlog.Asked:
-			p.Questions++
-		case runlog.Exposed:
-			p.Exposure = entry.Reason
-		}
+		changed = append(changed, entry.Changed...)
+		counts[entry.Kind]++
 	}
-	slices.Sort(p.Changed)
-	p.Changed = slices.Compact(p.Changed)
+	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
 
-	parsed, err := template.New("report").Funcs(template.FuncMap{
-		"text":    printable.Text,
-		"line":    printable.Line,
-		"clock":   func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
-		"date":    func(t time.Time) string { return t.UTC().Format("2 January 2006, 15:04 UTC") },
-		"lines":   func(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") },
-		"change":  changeOf,
-		"count":   tui.CountInWords,
-		"dollars": tui.Dollars,
-	}).Parse(layout)
-	if err != nil {
-		return err
-	}
-	return parsed.Execute(out, p)
+	return h.Doctype(h.HTML(h.Lang("en"),
+		h.Head(
+			h.Meta(h.Charset("utf-8")), g.Raw(policy),
+			h.Meta(h.Name("viewport"), h.Content("width=device-width, initial-scale=1")),
+			h.Link(h.Rel("icon"), h.Href("data:,")),
+			h.TitleEl(line(run.Agent+": run "+run.ID)),
+			h.StyleEl(g.Raw(style)),
+		),
+		h.Body(
+			h.Header(heading(run.Summary), notice(run.Summary), figures(run.Summary, counts[runlog.Asked], len(changed))),
+			h.Section(h.Class("charts"), g.Map(chartsOf(run.Requests), chart.node)),
+			h.H2(line("Timeline "), faint(line("in UTC"), g.If(counts[runlog.Exposed] > 0, g.Group{
+				line("; the amber line marks "), h.A(h.Href("#exposed"), line("where the session was exposed")),
+			}))),
+			h.Ol(g.Map(stepsOf(run), (*step).node)),
+			g.If(len(changed) > 0, g.Group{
+				h.H2(line("Changed files")),
+				h.Ul(g.Map(changed, func(path string) g.Node { return h.Li(h.Code(line(path))) })),
+			}),
+		),
+	)).Render(out)
 }
 
-// changeOf returns the CSS class of a line of a diff.
-func changeOf(line string) string {
+func heading(run runlog.Summary) g.Node {
+	return g.Group{
+		h.H1(line(run.Agent+" "), faint(line("run "+run.ID))),
+		h.P(h.Class("faint"),
+			line(fmt.Sprintf("%s · %s (%s) · %s", run.Started.UTC().Format("2 January 2006, 15:04 UTC"), run.Model, run.Engine, run.Project)),
+			g.If(run.Version != "", line(" · Corral "+run.Version)),
+			g.If(run.AgentHash != "", g.Group{
+				line(" · agent file "), h.Code(h.Title("SHA-256 "+printable.Line(run.AgentHash)), line(fmt.Sprintf("%.12s", run.AgentHash))),
+			}),
+		),
+	}
+}
+
+func notice(run runlog.Summary) g.Node {
 	switch {
-	case strings.HasPrefix(line, "+"):
-		return "added"
-	case strings.HasPrefix(line, "-"):
-		return "removed"
-	case strings.HasPrefix(line, "@"):
-		return "faint"
+	case run.Damage != nil:
+		return h.P(h.Class("notice deny"), h.B(line("Damaged.")), line(" The page ends where the record stops verifying: "+run.Damage.Error()))
+	case run.Status == runlog.Unverified:
+		return h.P(h.Class("notice ask"), h.B(line("Unverified.")),
+			line(" The key that signed this run is not here, so nothing shows that the record is as it was written."))
 	}
-	return ""
+	return nil
 }
+
+func figures(run runlog.Summary, questions, changed int) g.Node {
+	figure := func(name string, value ...g.Node) g.Node { return h.Div(h.Dt(line(name)), h.Dd(value...)) }
+	return h.Dl(h.Class("figures"),
+		figure("Status", line(run.Status)),
+		figure("Calls", g.Textf("%d", run.Calls)),
+		figure("Denied", g.If(run.Denied > 0, h.Class("deny")), g.Textf("%d", run.Denied)),
+		figure("Questions", g.Textf("%d", questions)),
+		figure("Files changed", g.Textf("%d", changed)),
+		figure("Tokens", line(tui.CountInWords(run.Usage.Tokens()))),
+		g.If(run.Usage.CostUSD > 0, figure("Cost", line(tui.Dollars(run.Usage.CostUSD)))),
+	)
+}
+
+func line(words string) g.Node { return g.Text(printable.Line(words)) }
+
+func text(words string) g.Node { return g.Text(printable.Text(words)) }
+
+func faint(children ...g.Node) g.Node { return h.Span(h.Class("faint"), g.Group(children)) }

@@ -17,7 +17,7 @@ type step struct {
 	Input     string
 	Questions []*question
 	Verdict   *runlog.Entry // nil if the run ended first
-	Result    *runlog.Entry // likewise
+	Result    runlog.Entry  // zero likewise
 	Diff      string
 }
 
@@ -51,7 +51,7 @@ func stepsOf(run Run) []*step {
 			t.call(entry).Verdict = &entry
 		case runlog.Returned:
 			call := t.call(entry)
-			call.Result = &entry
+			call.Result = entry
 			if len(entry.Changed) > 0 {
 				call.Diff = run.Diff(entry.Call)
 			}
