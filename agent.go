@@ -100,5 +100,8 @@ func New(spec Spec, options Options) (*Agent, error) {
 	return (*Agent)(agent), nil
 }
 
+// Name returns the agent's name.
+func (a *Agent) Name() string { return a.internal().Workspace().Spec.Name }
+
 // Spec returns a copy of the agent's spec.
 func (a *Agent) Spec() Spec { return a.internal().Workspace().Spec.Clone() }

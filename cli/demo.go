@@ -85,7 +85,7 @@ func (a *app) playDemo(ctx context.Context, agent *corral.Agent) error {
 		return err
 	}
 	defer session.Close()
-	feed := tui.Feed{Agent: agent.Spec().Name, Page: tui.PageOf(a.stdout)}
+	feed := tui.Feed{Agent: agent.Name(), Page: tui.PageOf(a.stdout)}
 	if feed.Page.Width == 0 {
 		feed.Page.Width = 80
 	}

@@ -31,7 +31,7 @@ func (a *app) inLines(agent *corral.Agent, f *sessionFlags, lines *tui.LineReade
 
 func (a *app) feed(agent *corral.Agent, f *sessionFlags) tui.Feed {
 	command := func(verb, id string) string { return a.commandLine(verb + " " + id) }
-	return tui.Feed{Agent: agent.Spec().Name, Command: command, Waits: f.answeredElsewhere()}
+	return tui.Feed{Agent: agent.Name(), Command: command, Waits: f.answeredElsewhere()}
 }
 
 func (f *sessionFlags) answeredElsewhere() bool {

@@ -54,7 +54,7 @@ type agent struct {
 }
 
 func newAgent(config Config) *agent {
-	return &agent{Config: config, name: "corral/" + config.Agent.Spec().Name}
+	return &agent{Config: config, name: "corral/" + config.Agent.Name()}
 }
 
 func (a *agent) runWorkflow() string      { return a.name }

@@ -102,12 +102,18 @@ func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block
 			break
 		}
 		current = next
-		group.Go(func() error {
+		run := func() error {
 			results[i], reasons[i] = d.dispatch(ctx, caller, block)
 			return reasons[i]
-		})
+		}
+		if len(calls) == 1 { // no effect: it saves starting a goroutine
+			_ = run()
+		} else {
+			group.Go(run)
+		}
 	}
-	if group.Wait() != nil {
+	_ = group.Wait() // reasons has each error
+	if errors.Join(reasons...) != nil {
 		return results, &Open{mostPressing(reasons)}
 	}
 	return results, nil

@@ -82,9 +82,8 @@ func (d *Dispatcher) identify(c *call) tool.Identity {
 
 // finish masks a result, cuts it to size, records it, and returns it for the model.
 func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Block {
-	masked := <-contain.Go(func() (convo.Block, error) { return d.forModel(c, result, failure), nil })
-	block := masked.Value
-	if masked.Err != nil {
+	block, err := contain.Call(func() (convo.Block, error) { return d.forModel(c, result, failure), nil })
+	if err != nil {
 		block, c.changed = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), tool.Changed{}
 	}
 	d.withdrawQuestions(c)

@@ -24,13 +24,16 @@ type Meter struct {
 	pending int64 // requests to the model that are under way
 }
 
-// NewMeter replays the facts of a run so far.
-func NewMeter(policy *guard.Policy, journal *Journal, past []fact.Fact) *Meter {
-	m := &Meter{policy: policy, journal: journal}
+// NewMeter returns the meter of a run in which nothing has happened.
+func NewMeter(policy *guard.Policy, journal *Journal) *Meter {
+	return &Meter{policy: policy, journal: journal}
+}
+
+// Replay applies the facts of a run so far. It comes before any other use.
+func (m *Meter) Replay(past []fact.Fact) {
 	for _, f := range past {
 		m.state.Apply(f)
 	}
-	return m
 }
 
 // change is the one way in which the state changes. The fact holds even if it cannot be

@@ -61,11 +61,10 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	if c.BadInput != nil || c.Tool.Claim == nil {
 		return c
 	}
-	claimed := <-contain.Go(func() (tool.Claims, error) { return c.Tool.Claim(c.Input) })
-	c.Claims, c.BadInput = claimed.Value, claimed.Err
+	c.Claims, c.BadInput = contain.Call(func() (tool.Claims, error) { return c.Tool.Claim(c.Input) })
 	for _, claim := range c.Claims.Paths {
-		resolved := <-contain.Go(func() (scope.Path, error) { return d.Policy.Scope.Resolve(claim.Name, claim.Access) })
-		c.Paths, c.BadPath = append(c.Paths, resolved.Value), errors.Join(c.BadPath, resolved.Err)
+		resolved, err := contain.Call(func() (scope.Path, error) { return d.Policy.Scope.Resolve(claim.Name, claim.Access) })
+		c.Paths, c.BadPath = append(c.Paths, resolved), errors.Join(c.BadPath, err)
 	}
 	if d.Policy.Unconfined && c.Tool.NameFilter != "" && c.BadPath == nil {
 		c.FindsDenied, c.BadPath = findsDenied(ctx, d.Policy.Scope, c.Tool.NameFilter, c.Input)

@@ -83,7 +83,7 @@ func newPath(t *testing.T, reply ask.Reply) *path {
 	t.Cleanup(func() { run.Close() })
 	policy := &guard.Policy{Secrets: mask, Ask: guard.Names{"pay"}, Limits: guard.Limits{Tokens: -1}}
 	journal := &Journal{Log: run, Mask: mask}
-	p.Dispatcher = &Dispatcher{Policy: policy, Journal: journal, Meter: NewMeter(policy, journal, nil)}
+	p.Dispatcher = &Dispatcher{Policy: policy, Journal: journal, Meter: NewMeter(policy, journal)}
 	p.Desk = desk.Desk{Inbox: true, Approver: func(context.Context, ask.Question) (ask.Answer, error) { return ask.Answer{Reply: reply}, nil }}
 	pay, err := tool.Build(tool.Def[struct{}]{Name: "pay", Run: func(context.Context, *tool.Call, struct{}) (tool.Result, error) {
 		p.payments++

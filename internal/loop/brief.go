@@ -91,7 +91,7 @@ func (l *Loop) changes(now told, instructions string) string {
 func (l *Loop) describe(tools []*tool.Tool) []convo.Tool {
 	described := make([]convo.Tool, len(tools))
 	for i, t := range tools {
-		described[i] = convo.Tool{Name: t.Name, Description: l.mask().String(t.Description), Schema: l.mask().JSON(t.Schema.JSON)}
+		described[i] = convo.Tool{Name: t.Name, Description: l.mask().String(t.Description), Schema: l.mask().JSON(t.Schema.JSON())}
 	}
 	return described
 }

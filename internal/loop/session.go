@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/corral/corral/internal/dispatch"
+	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/setup"
@@ -62,20 +63,27 @@ func (s *Session) start(ctx context.Context, person desk.Desk) (err error) {
 	if err := s.Setup.CreateFolders(); err != nil {
 		return err
 	}
-	past, err := s.openRun(ctx)
-	if err != nil {
-		return err
+	// A new run waits for the disk, and meanwhile the schemas are worked out.
+	opened := contain.Go(func() (*runlog.Past, error) { return s.openRun(ctx) })
+	meter := dispatch.NewMeter(s.Setup.Policy, journal)
+	s.tools = s.Setup.NewTools(setup.Runtime{Meter: meter, RunSubagent: s.runSubagent, Search: s.search})
+	for _, t := range s.Setup.Given(s.Setup.Spec.Name, s.Setup.Options.Mode, s.tools.All) {
+		t.Schema.JSON()
 	}
+	outcome := <-opened
+	if outcome.Err != nil {
+		return outcome.Err
+	}
+	past := outcome.Value
 	journal.Log, s.ended, s.delivered = s.Run, past.End, map[string]bool{}
 	for _, key := range past.Prompts {
 		s.delivered[key] = true
 	}
-	meter := dispatch.NewMeter(s.Setup.Policy, journal, past.Facts)
+	meter.Replay(past.Facts)
 	continued := s.Setup.Options.ID != "" || past.End.Status == Waiting || past.End.Status == Paused
 	if err := meter.Start(s.Setup.Options.Mode, s.Setup.Spec.Mode, continued); err != nil {
 		return err
 	}
-	s.tools = s.Setup.NewTools(setup.Runtime{Meter: meter, RunSubagent: s.runSubagent, Search: s.search})
 	s.tools.Sweep()
 	s.Dispatcher = s.Setup.NewDispatcher(meter, journal, s.tools)
 	s.Dispatcher.Desk, s.Dispatcher.Offline = person, s.offline

@@ -60,7 +60,8 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
 	}
 	all := slices.Concat(tools.All, mcp.Supposed(s.Servers, supposed.Tool))
 	caller := dispatch.Caller{Name: agent, Subagent: agent != s.Spec.Name, Tools: s.Given(agent, s.firstMode(), all)}
-	dispatcher := s.NewDispatcher(dispatch.NewMeter(s.Policy, nil, past), nil, tools)
+	dispatcher := s.NewDispatcher(dispatch.NewMeter(s.Policy, nil), nil, tools)
+	dispatcher.Meter.Replay(past)
 	verdict := dispatcher.Check(ctx, caller, convo.Block{Name: supposed.Tool, Input: supposed.Input})
 	return Verdict{
 		Decision: verdict.Decision,

@@ -100,7 +100,7 @@ func (s *Setup) unknownArguments(all []*tool.Tool, wanted func(entry string) boo
 func argumentNames(entry string, all []*tool.Tool) (names []string) {
 	for _, t := range all {
 		var schema struct{ Properties map[string]json.RawMessage }
-		if (guard.Names{entry}).Covers(t) && json.Unmarshal(t.Schema.JSON, &schema) == nil {
+		if (guard.Names{entry}).Covers(t) && json.Unmarshal(t.Schema.JSON(), &schema) == nil {
 			names = union(names, slices.Sorted(maps.Keys(schema.Properties)))
 		}
 	}

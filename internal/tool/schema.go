@@ -12,8 +12,19 @@ import (
 
 // Schema is the JSON Schema of a tool's input.
 type Schema struct {
-	JSON     json.RawMessage
+	text     func() (json.RawMessage, error)
 	resolved func() (*jsonschema.Resolved, error)
+}
+
+// JSON returns the schema's text.
+func (s *Schema) JSON() json.RawMessage {
+	text, _ := s.text() // only a built-in tool's has not been checked, and tests use each
+	return text
+}
+
+// ShownAs returns a schema that checks the same, and has another text.
+func (s *Schema) ShownAs(text json.RawMessage) *Schema {
+	return &Schema{text: func() (json.RawMessage, error) { return text, nil }, resolved: s.resolved}
 }
 
 // ParseSchema reads a schema that a server sent. It follows no reference to another document.
@@ -22,9 +33,9 @@ func ParseSchema(text json.RawMessage) (*Schema, error) {
 	if err := json.Unmarshal(text, &parsed); err != nil {
 		return nil, err
 	}
-	schema := newSchema(text, &parsed)
-	_, err := schema.resolved()
-	return schema, err
+	resolved, err := parsed.Resolve(nil)
+	schema := Schema{resolved: func() (*jsonschema.Resolved, error) { return resolved, nil }}
+	return schema.ShownAs(text), err
 }
 
 // Validate returns why the input does not fit the schema, or nil.
@@ -40,12 +51,6 @@ func (s *Schema) Validate(input json.RawMessage) error {
 	return resolved.Validate(value)
 }
 
-func newSchema(text json.RawMessage, parsed *jsonschema.Schema) *Schema {
-	return &Schema{JSON: text, resolved: sync.OnceValues(func() (*jsonschema.Resolved, error) {
-		return parsed.Resolve(nil)
-	})}
-}
-
 type schemaKey struct {
 	tool  string
 	input reflect.Type
@@ -54,27 +59,38 @@ type schemaKey struct {
 // inferred lets a thousand sessions share one schema for each tool.
 var inferred sync.Map
 
-// schemaFor infers the schema of In. For one name and type, refine must always do the same.
-func schemaFor[In any](name string, refine func(*jsonschema.Schema)) (*Schema, error) {
-	key := schemaKey{name, reflect.TypeFor[In]()}
+// schemaFor infers the schema of a type when it is first needed. For one key, refine must always do the same.
+func schemaFor(key schemaKey, refine func(*jsonschema.Schema)) *Schema {
 	if known, ok := inferred.Load(key); ok {
-		return known.(*Schema), nil
+		return known.(*Schema)
 	}
-	parsed, err := Infer(key.input)
-	if err != nil {
-		return nil, err
+	parsed := sync.OnceValues(func() (*jsonschema.Schema, error) {
+		parsed, err := Infer(key.input)
+		switch {
+		case err != nil:
+			return nil, err
+		case parsed.Type != "object":
+			return nil, fmt.Errorf("the input must be a struct, not %v", key.input)
+		case refine != nil:
+			refine(parsed)
+		}
+		return parsed, nil
+	})
+	schema := &Schema{
+		text:     then(parsed, func(s *jsonschema.Schema) (json.RawMessage, error) { return s.MarshalJSON() }),
+		resolved: then(parsed, func(s *jsonschema.Schema) (*jsonschema.Resolved, error) { return s.Resolve(nil) }),
 	}
-	if parsed.Type != "object" {
-		return nil, fmt.Errorf("the input must be a struct, not %v", key.input)
-	}
-	if refine != nil {
-		refine(parsed)
-	}
-	text, err := json.Marshal(parsed)
-	if err != nil {
-		return nil, err
-	}
-	schema := newSchema(text, parsed)
 	inferred.Store(key, schema)
-	return schema, nil
+	return schema
+}
+
+// then returns a function that works something out from a schema, once.
+func then[T any](parsed func() (*jsonschema.Schema, error), derive func(*jsonschema.Schema) (T, error)) func() (T, error) {
+	return sync.OnceValues(func() (derived T, err error) {
+		schema, err := parsed()
+		if err != nil {
+			return derived, err
+		}
+		return derive(schema)
+	})
 }

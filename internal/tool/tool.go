@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -104,18 +105,14 @@ type Def[In any] struct {
 }
 
 // New builds a built-in tool, with the traits that the Catalogue gives it. It panics if the
-// tool is not listed there or In has no schema, which is a bug in the caller.
+// tool is not listed there, which is a bug in the caller.
 func New[In any](def Def[In]) *Tool {
 	entry := Lookup(def.Name)
 	if entry.Name == "" {
 		panic("the tool " + def.Name + " is not in the catalogue")
 	}
 	def.Traits = entry.Traits
-	built, err := Build(def)
-	if err != nil {
-		panic(err)
-	}
-	return built
+	return build(def)
 }
 
 // Build is New for a tool that Corral did not write, which has the traits of its Def.
@@ -123,10 +120,15 @@ func Build[In any](def Def[In]) (*Tool, error) {
 	if def.Run == nil {
 		return nil, errors.New("tool " + def.Name + " has no function to run")
 	}
-	schema, err := schemaFor[In](def.Name, def.Refine)
-	if err != nil {
+	built := build(def)
+	if _, err := built.Schema.text(); err != nil {
 		return nil, fmt.Errorf("tool %s: %w", def.Name, err)
 	}
+	return built, nil
+}
+
+func build[In any](def Def[In]) *Tool {
+	schema := schemaFor(schemaKey{def.Name, reflect.TypeFor[In]()}, def.Refine)
 	built := &Tool{Name: def.Name, Description: def.Description, Schema: schema, Traits: def.Traits}
 	built.Run = decoding(def.Run)
 	if def.Preview != nil {
@@ -139,7 +141,7 @@ func Build[In any](def Def[In]) (*Tool, error) {
 		}
 		return def.Claim(in)
 	}
-	return built, nil
+	return built
 }
 
 func decoding[In, Out any](typed func(context.Context, *Call, In) (Out, error)) func(context.Context, *Call) (Out, error) {

@@ -14,18 +14,23 @@ type Outcome[T any] struct {
 	Err   error
 }
 
+// Call turns a panic into an error. It is for work that is sure to end.
+func Call[T any](work func() (T, error)) (value T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	return work()
+}
+
 // Go runs work on a goroutine of its own. Nobody need wait for the outcome.
 func Go[T any](work func() (T, error)) <-chan Outcome[T] {
 	done := make(chan Outcome[T], 1)
 	go func() {
 		outcome := Outcome[T]{Err: errors.New("it ended without returning")}
-		defer func() {
-			if cause := recover(); cause != nil {
-				outcome.Err = fmt.Errorf("panic: %v", cause)
-			}
-			done <- outcome
-		}()
-		outcome.Value, outcome.Err = work()
+		defer func() { done <- outcome }()
+		outcome.Value, outcome.Err = Call(work)
 	}()
 	return done
 }

@@ -155,5 +155,5 @@ func TestAServerCannotPassASchemaByItsPin(t *testing.T) {
 	h := start(t, Options{}, listen(t, "crm", canned(false, map[string]string{
 		"tools/list": `{"content":[],"tools":[{"name":"find","inputSchema":{"title":"pinned"},"_meta":{"` + schemaKey + `":"{\"title\":\"other\"}"}}]}`,
 	})))
-	has(t, string(h.find("mcp__crm__find").Schema.JSON), "pinned")
+	has(t, string(h.find("mcp__crm__find").Schema.JSON()), "pinned")
 }

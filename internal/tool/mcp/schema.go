@@ -40,8 +40,7 @@ func adaptSchema(written []byte, mask *redact.Redactor) (*tool.Schema, []string,
 		return nil, nil, err
 	}
 	text, err = json.Marshal(root)
-	schema.JSON = mask.JSON(text)
-	return schema, dropped, err
+	return schema.ShownAs(mask.JSON(text)), dropped, err
 }
 
 // upgraded returns a copy of an object's schema in draft 2020-12, safe to validate with.

@@ -41,8 +41,8 @@ func TestSchemasAreAdapted(t *testing.T) {
 			if schema.Validate([]byte(c.bad)) == nil {
 				t.Error("took " + c.bad)
 			}
-			has(t, string(schema.JSON), c.offered)
-			lacks(t, string(schema.JSON), c.gone)
+			has(t, string(schema.JSON()), c.offered)
+			lacks(t, string(schema.JSON()), c.gone)
 		})
 	}
 }
@@ -78,8 +78,8 @@ func FuzzAdaptSchema(f *testing.F) {
 		}
 		_ = schema.Validate([]byte(`{"a":[{"a":1}]}`)) // must return
 		var offered object
-		if json.Unmarshal(schema.JSON, &offered) != nil || offered["type"] != "object" || offered["anyOf"] != nil {
-			t.Errorf("offered %s", schema.JSON)
+		if json.Unmarshal(schema.JSON(), &offered) != nil || offered["type"] != "object" || offered["anyOf"] != nil {
+			t.Errorf("offered %s", schema.JSON())
 		}
 	})
 }
