@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/corral/corral"
 )
@@ -34,9 +35,9 @@ func converse(b *testing.B, agent *corral.Agent, options corral.SessionOptions) 
 	return session, nil
 }
 
-// BenchmarkThousandSessions has 1,000 sessions make ten calls each, all at once, and stay open.
+// BenchmarkLiveSessions has 10,000 sessions make ten calls each, 1,000 at a time, and stay open.
 // The memory is the whole process's, the model's server included.
-func BenchmarkThousandSessions(b *testing.B) {
+func BenchmarkLiveSessions(b *testing.B) {
 	agent := newAgent(b, 10, 10, corral.Spec{})
 	descriptors := func() int {
 		open, _ := os.ReadDir("/proc/self/fd")
@@ -44,15 +45,18 @@ func BenchmarkThousandSessions(b *testing.B) {
 	}
 	goroutinesBefore, descriptorsBefore := runtime.NumGoroutine(), descriptors()
 	for b.Loop() {
-		sessions, faults := make([]*corral.Session, 1000), make([]error, 1000)
-		var group sync.WaitGroup
+		sessions := make([]*corral.Session, 10_000)
+		var group errgroup.Group
+		group.SetLimit(1000)
 		for i := range sessions {
-			group.Go(func() { sessions[i], faults[i] = converse(b, agent, corral.SessionOptions{}) })
+			group.Go(func() (err error) {
+				sessions[i], err = converse(b, agent, corral.SessionOptions{})
+				return err
+			})
 		}
-		group.Wait()
+		check(b, group.Wait())
 		b.ReportMetric(residentMiB("self"), "MiB")
-		for i, session := range sessions {
-			check(b, faults[i])
+		for _, session := range sessions {
 			check(b, session.Close())
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 const callsInARun = 100
 
-// BenchmarkOverhead runs Corral on each engine and the TypeScript Agent SDK in turns, and
+// BenchmarkOverhead runs Corral, the TypeScript Agent SDK and an unguarded Go agent in turns, and
 // reports medians: a run with no call, each of 100 calls, and the peak memory of those.
 func BenchmarkOverhead(b *testing.B) {
 	modules := os.Getenv("CORRAL_TEST_NODE_MODULES")
@@ -27,7 +27,8 @@ func BenchmarkOverhead(b *testing.B) {
 	check(b, err)
 
 	compare(b, map[string][]string{
-		"peer":        {testneed.Program(b, "node"), peer, modules},
+		"sdk":         {testneed.Program(b, "node"), peer, modules},
+		"fantasy":     {build(b, "fantasy")},
 		"api":         {binary, "run", "--engine", "api", "go"},
 		"claude-code": {binary, "run", "--engine", "claude-code", "go"},
 	})
@@ -42,11 +43,13 @@ func BenchmarkEngines(b *testing.B) {
 	compare(b, commands)
 }
 
-func buildCommand(b *testing.B) string {
-	binary := filepath.Join(b.TempDir(), "corral")
-	build := exec.Command("go", "build", "-o", binary, "../cmd/corral")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	check(b, build.Run())
+func buildCommand(b *testing.B) string { return build(b, "../cmd/corral") }
+
+func build(b *testing.B, dir string) string {
+	binary := filepath.Join(b.TempDir(), "program")
+	command := exec.Command("go", "build", "-o", binary, ".")
+	command.Dir, command.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	check(b, command.Run())
 	return binary
 }
 

@@ -45,7 +45,7 @@ func BenchmarkPDFUnused(b *testing.B) {
 	binary := buildCommand(b)
 	var milliseconds, allocated float64
 	for b.Loop() {
-		command := exec.Command(binary, "version")
+		command := exec.Command(binary, "--version")
 		command.Env = []string{"GODEBUG=inittrace=1"}
 		trace, err := command.CombinedOutput()
 		check(b, err)

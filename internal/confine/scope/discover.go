@@ -88,7 +88,7 @@ func (s *Scope) lookIn(dir string) []string {
 
 // isSettled reports whether a later change would be sure to get a later time from the file system's coarse clock.
 func isSettled(changed, now time.Time) bool {
-	tick := 50 * time.Millisecond
+	tick := 20 * time.Millisecond
 	if changed.UnixNano()%int64(time.Millisecond) == 0 {
 		tick = 3 * time.Second
 	}
