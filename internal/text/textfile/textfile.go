@@ -49,6 +49,9 @@ func Decode(source io.Reader, limit int64) (string, error) {
 		return "", err
 	}
 	if int64(len(data)) > limit {
+		if limit >= 1<<20 {
+			return "", fmt.Errorf("larger than the limit of %d MiB", limit>>20)
+		}
 		return "", fmt.Errorf("larger than the limit of %d KiB", limit>>10)
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
