@@ -43,6 +43,5 @@ func (l *Loop) checkRepeats(failed failures, calls, results []convo.Block) error
 	if !tell {
 		return err
 	}
-	l.Dispatcher.Journal.Warn(fmt.Sprintf("The model has repeated the same failing call %d times, and has been told so.", most))
 	return l.add(convo.Say(convo.System, fmt.Sprintf(repeatNote, most)))
 }
