@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -106,20 +108,24 @@ func (a *app) showTrust(out io.Writer, review *corral.Trust) {
 	} else {
 		fmt.Fprintf(out, "%s asks to:\n", project)
 	}
+	const margin = "            "
+	page := tui.PageOf(out)
+	show := func(label, text string) { fmt.Fprintln(out, strings.Join(page.Hang(label, margin, text), "\n")) }
 	for _, power := range review.Powers {
 		switch {
 		case power.Accepted:
-			fmt.Fprintf(out, "  accepted  %s\n", power.Text)
+			show("  accepted  ", power.Text)
 		case power.Was != "":
-			fmt.Fprintf(out, "  CHANGED   %s\n       was  %s\n", power.Text, power.Was)
+			show("  CHANGED   ", power.Text)
+			show("       was  ", power.Was)
 		default:
-			fmt.Fprintf(out, "  NEW       %s\n", power.Text)
+			show("  NEW       ", power.Text)
 		}
 	}
 	if len(review.Dropped) > 0 {
 		fmt.Fprintln(out, "It no longer asks to:")
 	}
 	for _, text := range review.Dropped {
-		fmt.Fprintf(out, "            %s\n", text)
+		show(margin, text)
 	}
 }

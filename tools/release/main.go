@@ -80,8 +80,8 @@ func (t target) archive(version string) (name string, archive []byte, err error)
 		return "", nil, err
 	}
 	files := []file{{binary, 0o755, program}, {"THIRD_PARTY_NOTICES", 0o644, notices}}
-	pages, _ := filepath.Glob("docs/*.md") // the pattern is well formed
-	for _, page := range append(pages, "LICENSE", "README.md", "SECURITY.md") {
+	pages, _ := filepath.Glob("docs/*") // the pattern is well formed
+	for _, page := range append(pages, "CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			return "", nil, err

@@ -24,9 +24,12 @@ const (
 func titleRow(page draw.Page, q corral.Question) string {
 	agent := printable.Short(q.Agent, maxName)
 	title := agent + " asks, through " + printable.Short(q.Tool, maxName)
-	if q.Kind == corral.Permission {
+	switch {
+	case q.Kind == corral.Permission && q.Covers == "": // about the changes or a host of a call that has started
+		title = agent + " needs a yes to finish " + CallInWords(q.Tool, q.Input)
+	case q.Kind == corral.Permission:
 		title = agent + " wants to call " + CallInWords(q.Tool, q.Input)
-	} else if q.Tool == planTool {
+	case q.Tool == planTool:
 		title = agent + " asks to leave plan mode and carry out this plan"
 	}
 	return page.Fit(page.Paint(draw.Yellow.And(draw.Bold), "? "+title))
