@@ -88,7 +88,7 @@ func (s *Shell) historyHint(o outcome) string {
 		names = append(names, s.config.Scope.Display(path))
 	}
 	return "Git tracks " + changes.List(names) + ", which the agent may not read. Its history would give that away, " +
-		"so commands find no .git in that repository until the person accepts this with `corral trust`, or stops tracking it."
+		"so commands find no .git in that repository until the person accepts this with `corral trust`."
 }
 
 func signingHint(o outcome) string {
