@@ -96,7 +96,7 @@ func (s *Stream) mask(out *bytes.Buffer, span Span) {
 // Reader masks what is read from source, in bounded memory. A secret of several lines gets a mask
 // on each, so that later lines keep their numbers, and no text comes to start a line that did not.
 func (r *Redactor) Reader(source io.Reader) io.Reader {
-	return &reader{source: source, stream: Stream{redactor: r, keepLines: true}, size: 4 << 10}
+	return &reader{source: source, stream: Stream{redactor: r, keepLines: true}, size: 1 << 10}
 }
 
 type reader struct {

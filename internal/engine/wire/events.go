@@ -21,7 +21,7 @@ type Events struct {
 
 func newEvents(stream io.Reader, alive func()) *Events {
 	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, maxEventBytes)
+	lines.Buffer(make([]byte, 1<<10), maxEventBytes)
 	return &Events{lines: lines, alive: alive}
 }
 

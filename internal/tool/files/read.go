@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -72,9 +73,13 @@ func read(ctx context.Context, call *tool.Call, in readInput) (tool.Result, erro
 	return result, nil
 }
 
+var sniffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, sniffBytes) }}
+
 func readFile(ctx context.Context, call *tool.Call, file *os.File, in readInput) (tool.Result, error) {
 	name := call.Paths[0].Named
-	source := bufio.NewReaderSize(file, sniffBytes)
+	source := sniffers.Get().(*bufio.Reader)
+	defer sniffers.Put(source)
+	source.Reset(file)
 	head, err := source.Peek(sniffBytes)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
