@@ -26,20 +26,23 @@ func measureLogin(text []byte) (size int, open bool) {
 
 // measureHeader measures the ` = Name: value` that follows the key extraheader, up to the end of the line.
 func measureHeader(text []byte) (size int, open bool) {
-	text = text[:min(len(text), maxToken)]
-	rest := bytes.TrimLeft(text, " \t=\"'")
+	const maxStart = 80 // up to the colon
+	start := text[:min(len(text), maxStart)]
+	rest := bytes.TrimLeft(start, " \t=\"'")
 	name := run(rest, urlSafe)
 	if name == len(rest) {
-		return 0, len(text) < maxToken
+		return 0, len(start) < maxStart
 	}
-	if name == 0 || len(rest) == len(text) || rest[name] != ':' {
+	if name == 0 || len(rest) == len(start) || rest[name] != ':' {
 		return 0, false
 	}
-	if size = bytes.IndexAny(text, "\r\n"); size < 0 {
-		size, open = len(text), len(text) < maxToken
+	text = text[:min(len(text), maxToken)]
+	switch end := bytes.IndexAny(text, "\r\n$"); {
+	case end < 0:
+		return len(text), len(text) < maxToken
+	case text[end] == '$': // a script's variable
+		return 0, false
+	default:
+		return end, false
 	}
-	if bytes.ContainsRune(text[:size], '$') { // a script's variable
-		return 0, open
-	}
-	return size, open
 }

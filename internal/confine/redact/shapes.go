@@ -94,6 +94,9 @@ func startsWord(text []byte, at int) bool {
 // measure returns the size of the token that text starts with, or 0, and whether more text could change that.
 func (s *shape) measure(text []byte) (size int, open bool) {
 	for _, prefix := range s.prefixes {
+		if text[0] != prefix[0] { // as for nearly every shape, at each "http" in source code
+			continue
+		}
 		if hasPrefix(text, prefix) {
 			size, open = s.measureBody(text[len(prefix):])
 			if size > 0 {
