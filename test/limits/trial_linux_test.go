@@ -131,7 +131,7 @@ func (r *trial) command(args ...string) string {
 	self, _ := os.Executable()
 	child := exec.CommandContext(r.Context(), self, append(args, "--agent", "agent.yaml")...)
 	child.Dir = r.project
-	child.Env = append([]string{childVariable + "=1", "CORRAL_HOME="+r.home, "HOME="+r.TempDir(), "PATH="+os.Getenv("PATH"), "GOMAXPROCS=4"}, r.env...)
+	child.Env = append([]string{childVariable + "=1", "CORRAL_HOME=" + r.home, "HOME=" + r.TempDir(), "PATH=" + os.Getenv("PATH"), "GOMAXPROCS=4"}, r.env...)
 	if r.stdin != "" {
 		file, err := os.Open(filepath.Join(r.project, r.stdin))
 		r.must(err)
