@@ -108,6 +108,8 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, hosts *netrule.H
 		return
 	}
 	transport.DisableCompression = true
+	// Else an answer that starts at once closes the request's body while it is still being sent.
+	_ = http.NewResponseController(w).EnableFullDuplex()
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { p.note(&p.reached, address) }}
 	(&httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },

@@ -1,13 +1,17 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/test/testneed"
@@ -55,5 +59,34 @@ func TestAnyHostMeansNoLoopback(t *testing.T) {
 	output, _ := s.run("curl -s --noproxy '' http://" + address + "/ http://" + byName + "/; curl -sp --noproxy '' http://" + address + "/")
 	if hits.Load() > 0 || !strings.Contains(output, "loopback") {
 		t.Errorf("%d hits: %s", hits.Load(), output)
+	}
+}
+
+func TestAnAnswerMayStartBeforeTheRequestEnds(t *testing.T) {
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		_, _ = control.EnableFullDuplex(), control.Flush()
+		_, _ = io.Copy(w, r.Body)
+	}))
+	defer echo.Close()
+	hosts, err := netrule.Parse([]string{echo.Listener.Addr().String()})
+	must(t, err)
+	front := httptest.NewServer(&proxy{hosts: hosts})
+	defer front.Close()
+
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	body, upload := io.Pipe()
+	context.AfterFunc(ctx, func() { upload.Close() })
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, echo.URL, body)
+	must(t, err)
+	transport := &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: "http", Host: front.Listener.Addr().String()})}
+	response, err := transport.RoundTrip(request)
+	must(t, err)
+	defer response.Body.Close()
+	fmt.Fprint(upload, "late")
+	upload.Close()
+	if got, err := io.ReadAll(response.Body); string(got) != "late" || err != nil {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
