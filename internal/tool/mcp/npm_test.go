@@ -50,12 +50,19 @@ func overHTTP(t *testing.T, server Server) Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(process.Stop)
-	eventually(t, "the server's socket", func() bool { _, err := os.Stat(socket); return err == nil })
+	eventually(t, "the server's socket", func() bool {
+		connection, err := net.Dial("unix", socket)
+		return err == nil && connection.Close() == nil
+	})
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "localhost"})
 	proxy.Transport = &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("unix", socket)
 	}}
-	return listen(t, server.Name, proxy)
+	return listen(t, server.Name, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Else an answer that starts at once closes the request's body while the proxy still reads it.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	}))
 }
 
 func TestServerEverything(t *testing.T) {
