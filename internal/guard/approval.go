@@ -1,6 +1,15 @@
 package guard
 
-import "github.com/corral/corral/internal/tool"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/tool"
+)
 
 func approval(p *Policy, s *State, c *Call) Verdict {
 	if entry, found := p.Ask.findTool(c.Tool); found {
@@ -23,4 +32,48 @@ func approval(p *Policy, s *State, c *Call) Verdict {
 	}
 	verdict.advice = failed.Reason
 	return verdict
+}
+
+// Grant returns the fact of the person's yes to the rules, for the calls that Covers describes.
+func Grant(rules []Rule, p *Policy, c *Call) (granted fact.Fact) {
+	for _, rule := range rules {
+		granted.Grants = append(granted.Grants, grantFor(rule, p, c))
+	}
+	return granted
+}
+
+func grantFor(rule Rule, p *Policy, c *Call) fact.Grant {
+	target, _ := targetOf(p, c)
+	return fact.Grant{Rule: string(rule), Tool: c.Name, Target: digest(target)}
+}
+
+// digest stands for a value in a fact, so that the record holds nothing to mask.
+func digest(value string) string {
+	sum := sha256.Sum256([]byte(value))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Covers says which calls count as the same as this one.
+func Covers(p *Policy, c *Call) string {
+	_, words := targetOf(p, c)
+	return c.Name + " " + words
+}
+
+// targetOf returns what a call acts on, as a key and in words.
+func targetOf(p *Policy, c *Call) (key, words string) {
+	var keys, parts []string
+	if c.Claims.Command != "" {
+		keys, parts = append(keys, c.Claims.Command), append(parts, "with this very command")
+	}
+	if address, err := url.Parse(c.Claims.URL); err == nil && address.Host != "" {
+		host := strings.ToLower(address.Host)
+		keys, parts = append(keys, host), append(parts, "from "+host)
+	}
+	for _, path := range c.Paths {
+		keys, parts = append(keys, path.Real), append(parts, "on "+p.Scope.Display(path.Real))
+	}
+	if len(keys) == 0 {
+		return string(c.Input), "with this very input"
+	}
+	return fmt.Sprintf("%q", keys), strings.Join(parts, " and ")
 }

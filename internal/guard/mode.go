@@ -3,7 +3,9 @@ package guard
 import (
 	"cmp"
 	"errors"
+	"slices"
 
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/spec"
 )
@@ -44,4 +46,25 @@ func AfterPlan(s *State) spec.Mode {
 		return spec.Interactive
 	}
 	return spec.Guided
+}
+
+func plan(p *Policy, s *State, c *Call) Verdict {
+	if s.mode != spec.Plan || c.Tool.ReadOnly || c.Tool.Delegates || writesOnlyPlanFiles(p, c) {
+		return Verdict{}
+	}
+	return deny("Plan mode allows reading, asking and writing the plan files, and %s would do more. "+
+		"Finish the plan and put it to the person with present_plan.", Covers(p, c)).at("mode", "")
+}
+
+func writesOnlyPlanFiles(p *Policy, c *Call) bool {
+	return len(c.Paths) > 0 && !slices.ContainsFunc(c.Paths, func(path scope.Path) bool {
+		return path.Access != scope.Write || !p.PlanFiles.Match(path.Real)
+	})
+}
+
+func step(_ *Policy, s *State, c *Call) Verdict {
+	if s.mode != spec.Interactive || c.Tool.Progress || c.Tool.Asks {
+		return Verdict{}
+	}
+	return ask("Interactive mode asks before every call.").at("mode", "")
 }
