@@ -22,13 +22,17 @@ type MCPServer struct {
 	Tools List `json:"tools,omitzero" yaml:"tools,omitempty"`
 	// ReadOnlyTools count as reading. What the server says of itself does not.
 	ReadOnlyTools []string `json:"readOnlyTools,omitempty" yaml:"readOnlyTools,omitempty"`
+	// SendIdentity puts the tenant and the call's idempotency key in each call's _meta,
+	// as corral/tenant and corral/idempotencyKey.
+	SendIdentity bool `json:"sendIdentity,omitempty" yaml:"sendIdentity,omitempty"`
 	// StartTimeout is how long it may take to start. The default is MCP_TIMEOUT, or else 30s or more.
 	StartTimeout Duration `json:"startTimeout,omitempty" yaml:"startTimeout,omitempty"`
 }
 
-// OAuth says how the person signs in to a remote server.
+// OAuth says how the user signs in to a remote server.
 type OAuth struct {
-	// ClientID is that of a client that the server knows. Without one, Corral registers itself.
+	// ClientID names a client that the server knows, or is the URL of a client ID metadata document.
+	// Without one, Corral registers itself.
 	ClientID string `json:"clientId,omitempty" yaml:"clientId,omitempty"`
 	// ClientSecret is that client's, if it has one. Write it as ${NAME}.
 	ClientSecret string `json:"clientSecret,omitempty" yaml:"clientSecret,omitempty"`

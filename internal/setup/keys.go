@@ -73,6 +73,7 @@ var keys = []struct {
 	{"mcpServers.*.oauth.scopes", nil},
 	{"mcpServers.*.tools", nil},
 	{"mcpServers.*.readOnlyTools", nil},
+	{"mcpServers.*.sendIdentity", nil},
 
 	{"engine", func(d *demands, s *spec.Spec) {
 		if engines.ChangesProvider(string(s.Engine)) {

@@ -86,6 +86,9 @@ func serverPower(title string, server spec.MCPServer) trust.Power {
 		text += "; counted as read-only: " + strings.Join(server.ReadOnlyTools, ", ")
 	}
 	server.StartTimeout = 0          // it grants nothing
+	if server.SendIdentity {
+		text += "; told the tenant of each call"
+	}
 	facts, _ := json.Marshal(server) // a spec is plain data
 	power := trust.NewPower(title, text, string(facts))
 	power.Brief = "use " + title // people write keys into command lines and addresses

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -27,7 +28,7 @@ func (s Server) HasOwnToken() bool {
 	return false
 }
 
-// bearer adds the person's token to a server's requests.
+// bearer adds the user's token to a server's requests.
 type bearer struct {
 	base   http.RoundTripper
 	client *client
@@ -62,7 +63,11 @@ func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	case isRefused(request, response):
 		err = signInError("it answers 401 Unauthorized, so it needs a sign-in: " + login + ", or put a token in its headers")
 	case missingScope(response) != "":
-		err = signInError(fmt.Sprintf("it needs the scopes %.200q: %s, and name them with --scope", missingScope(response), login))
+		// A sign-in replaces the earlier one, so it must ask again for the scopes that are in use.
+		scopes := slices.Concat(c.Account().Scopes(), strings.Fields(missingScope(response)))
+		slices.Sort(scopes)
+		err = signInError(fmt.Sprintf("it needs the scopes %.200q: %s with --scope %.500q",
+			missingScope(response), login, strings.Join(slices.Compact(scopes), ",")))
 	default:
 		return response, nil
 	}

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,14 +30,38 @@ func (c *client) run(ctx context.Context, call *tool.Call, name, hash string) (t
 		}
 		return tool.Result{}, fmt.Errorf("MCP server %q failed: %s", c.Name, c.explain(err))
 	}
-	c.catchUp(ctx)                                // a call may unlock tools that the next turn should have
-	whole, _ := answer.StructuredContent.(string) // see wrap
+	c.catchUp(ctx)                                      // a call may unlock tools that the next turn should have
+	whole, wrapped := answer.StructuredContent.(string) // see wrap
+	if !wrapped {
+		encoded, _ := json.Marshal(answer) // it was decoded from JSON
+		whole = string(encoded)
+	}
+	if state := unfinished(whole); state != "" {
+		return tool.Result{}, fmt.Errorf("MCP server %q has not finished the call: its answer is of the type %q, which Corral cannot follow up. "+
+			"The call may still have an effect", c.Name, c.brief(state, maxLabel))
+	}
 	result := convert([]byte(whole), c.mask)
 	result.Text += c.sandboxNote(result.Text, answer.IsError)
 	if answer.IsError {
 		return result, fmt.Errorf("MCP server %q reports that the call failed", c.Name)
 	}
 	return result, nil
+}
+
+// unfinished returns the type of an answer that is not a call's final result, or "" for a final result.
+func unfinished(answer string) string {
+	var head struct {
+		ResultType string
+		Task       *struct{} // how the revision of 2025-11-25 says that the work goes on
+	}
+	_ = json.Unmarshal([]byte(answer), &head) // the SDK has already decoded it
+	switch {
+	case head.Task != nil:
+		return "task"
+	case head.ResultType == "complete":
+		return ""
+	}
+	return head.ResultType
 }
 
 func (c *client) send(ctx context.Context, call *tool.Call, name, hash string) (*sdk.CallToolResult, error) {
@@ -48,9 +73,12 @@ func (c *client) send(ctx context.Context, call *tool.Call, name, hash string) (
 	if c.offers()[name].hash != hash {
 		return nil, errChanged
 	}
-	f := c.takeOff(ctx, call)
-	defer c.land(f)
+	f := c.beginCall(ctx, call)
+	defer c.endCall(f)
 	params := &sdk.CallToolParams{Name: name, Arguments: call.Input}
+	if c.SendIdentity {
+		params.Meta = sdk.Meta{"corral/tenant": call.Tenant, "corral/idempotencyKey": call.Key}
+	}
 	params.SetProgressToken(call.ID)
 	answer, err := l.session.CallTool(f.ctx, params)
 	if errors.Is(err, sdk.ErrSessionMissing) {
@@ -63,8 +91,8 @@ func (c *client) send(ctx context.Context, call *tool.Call, name, hash string) (
 	return answer, nil
 }
 
-// flight is a call that awaits its answer, with the clock that ends it.
-type flight struct {
+// pendingCall is a call that awaits its answer, with the clock that ends it.
+type pendingCall struct {
 	call     *tool.Call
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
@@ -73,11 +101,11 @@ type flight struct {
 	deadline time.Time // guarded by the client's mutex
 }
 
-type flightKey struct{}
+type pendingKey struct{}
 
-func (c *client) takeOff(ctx context.Context, call *tool.Call) *flight {
-	f := &flight{call: call, limit: c.set.options.CallTimeout, deadline: time.Now().Add(maxCallTime)}
-	f.ctx, f.cancel = context.WithCancelCause(context.WithValue(ctx, flightKey{}, f))
+func (c *client) beginCall(ctx context.Context, call *tool.Call) *pendingCall {
+	f := &pendingCall{call: call, limit: c.set.options.CallTimeout, deadline: time.Now().Add(maxCallTime)}
+	f.ctx, f.cancel = context.WithCancelCause(context.WithValue(ctx, pendingKey{}, f))
 	f.timer = time.AfterFunc(f.limit, func() {
 		f.cancel(fmt.Errorf("the call timed out (the limits are %v without progress and %v in all); it may still have had an effect", f.limit, maxCallTime))
 	})
@@ -90,10 +118,10 @@ func (c *client) takeOff(ctx context.Context, call *tool.Call) *flight {
 	return f
 }
 
-func (c *client) land(f *flight) {
+func (c *client) endCall(f *pendingCall) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.running = slices.DeleteFunc(c.running, func(other *flight) bool { return other == f })
+	c.running = slices.DeleteFunc(c.running, func(other *pendingCall) bool { return other == f })
 	f.cancel(nil)
 	f.timer.Stop()
 }
@@ -103,12 +131,12 @@ func (c *client) progressed(_ context.Context, request *sdk.ProgressNotification
 	defer c.mu.Unlock()
 	for _, f := range c.running {
 		if !c.held && request.Params.ProgressToken == f.call.ID {
-			f.wind()
+			f.resetTimer()
 		}
 	}
 }
 
-// hold stops the clocks of all calls, as any of them may be waiting for the person, until resume.
+// hold stops the clocks of all calls, as any of them may be waiting for the user, until resume.
 func (c *client) hold() (resume func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -123,9 +151,9 @@ func (c *client) hold() (resume func()) {
 		c.held = false
 		for _, f := range c.running {
 			f.deadline = f.deadline.Add(time.Since(began))
-			f.wind()
+			f.resetTimer()
 		}
 	}
 }
 
-func (f *flight) wind() { f.timer.Reset(min(f.limit, time.Until(f.deadline))) }
+func (f *pendingCall) resetTimer() { f.timer.Reset(min(f.limit, time.Until(f.deadline))) }

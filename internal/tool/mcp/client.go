@@ -34,14 +34,14 @@ type client struct {
 	link    atomic.Pointer[link]
 	stale   atomic.Bool   // the tools need listing
 	changed chan struct{} // wakes watch
-	asking  chan struct{} // held while the person answers the server
+	asking  chan struct{} // held while the user answers the server
 
 	mu           sync.Mutex
 	offered      map[string]offer // by the server's own names; replaced, never changed
 	instructions string
 	failure      string // why it did not start
 	needsSignIn  bool
-	running      []*flight
+	running      []*pendingCall
 	held         bool // their clocks stand still
 	warned       map[string]bool
 }

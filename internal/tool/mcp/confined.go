@@ -31,7 +31,7 @@ func (s Server) roots() []*sdk.Root {
 }
 
 // sandboxNote returns what to add to a confined server's answer that is, or reads like, a failure.
-// If a folder or a host seems to be the cause, the person is told too.
+// If a folder or a host seems to be the cause, the user is told too.
 func (c *client) sandboxNote(text string, failed bool) string {
 	if c.SandboxAdvice == "" || !failed && len(text) > maxFailureText {
 		return ""

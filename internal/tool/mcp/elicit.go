@@ -13,7 +13,7 @@ import (
 
 var errDeclined = errors.New("declined")
 
-// elicit puts a server's form to the person. Whatever goes wrong, the server hears "decline".
+// elicit puts a server's form to the user. Whatever goes wrong, the server hears "decline".
 func (c *client) elicit(ctx context.Context, request *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 	content, err := c.interview(ctx, request.Params)
 	if err != nil {
@@ -68,10 +68,10 @@ func (c *client) interview(ctx context.Context, params *sdk.ElicitParams) (map[s
 }
 
 // asker finds the call that a question belongs to. Older protocols do not say, so the oldest stands in.
-func (c *client) asker(ctx context.Context) *flight {
+func (c *client) asker(ctx context.Context) *pendingCall {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f, _ := ctx.Value(flightKey{}).(*flight); slices.Contains(c.running, f) {
+	if f, _ := ctx.Value(pendingKey{}).(*pendingCall); slices.Contains(c.running, f) {
 		return f
 	}
 	if len(c.running) == 0 {

@@ -64,7 +64,7 @@ func TestTheClockOfACall(t *testing.T) {
 			time.Sleep(24 * time.Hour)
 			return ask.Answer{Reply: ask.Yes}, nil
 		}
-		busy, silent := c.takeOff(t.Context(), &tool.Call{Identity: tool.Identity{ID: "busy"}, Ask: slow}), c.takeOff(t.Context(), &tool.Call{Identity: tool.Identity{ID: "silent"}})
+		busy, silent := c.beginCall(t.Context(), &tool.Call{Identity: tool.Identity{ID: "busy"}, Ask: slow}), c.beginCall(t.Context(), &tool.Call{Identity: tool.Identity{ID: "silent"}})
 		if _, err := c.interview(t.Context(), &sdk.ElicitParams{}); err != nil || busy.ctx.Err() != nil || silent.ctx.Err() != nil {
 			t.Fatal("the clock ran while the person was asked:", err)
 		}

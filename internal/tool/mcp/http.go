@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -27,26 +26,24 @@ func (c *client) dial(l *link) error {
 	if given := c.set.options.Clients[c.Name]; given != nil {
 		sender = *given
 	}
+	// With no rule of the client's, the SDK follows no redirect to another origin, which would get the headers and the token.
+	sender.CheckRedirect = nil
 	base := bearer{cmp.Or(sender.Transport, http.DefaultTransport), c}
-	sender.Transport = &carrier{base, l, origin(endpoint), c.Headers}
+	sender.Transport = &carrier{base, l, c.Headers}
 	// The carrier bounds what the server sends. Wrapping may make it longer.
 	transport := &sdk.StreamableClientTransport{Endpoint: c.URL, MaxEventSize: 8 * maxMessage, HTTPClient: &sender}
 	l.conn, err = transport.Connect(l.ctx)
 	return err
 }
 
-// carrier sends a link's requests, to its own origin only.
+// carrier sends a link's requests with the server's headers.
 type carrier struct {
 	base    http.RoundTripper
 	link    *link
-	origin  string
 	headers map[string]string
 }
 
 func (c *carrier) RoundTrip(request *http.Request) (*http.Response, error) {
-	if to := origin(request.URL); to != c.origin {
-		return nil, fmt.Errorf("it redirects to %s, another origin; if that is right, make it the server's url", to)
-	}
 	ctx, cancel := context.WithCancel(request.Context())
 	stop := context.AfterFunc(c.link.ctx, cancel)
 	done := func() { stop(); cancel() }
@@ -98,14 +95,6 @@ func (b *body) Read(p []byte) (int, error) {
 func (b *body) Close() error {
 	defer b.done()
 	return b.sent.Close()
-}
-
-func origin(address *url.URL) string {
-	host := strings.ToLower(address.Host)
-	if address.Scheme == "https" {
-		return "https://" + strings.TrimSuffix(host, ":443")
-	}
-	return address.Scheme + "://" + strings.TrimSuffix(host, ":80")
 }
 
 // withoutPath shortens a server's address in an error, as many have a key in their path or query.

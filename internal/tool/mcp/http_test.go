@@ -32,7 +32,7 @@ func TestHeadersFollowARedirectOnlyWithinTheOrigin(t *testing.T) {
 
 	h := start(t, Options{}, near, far)
 	has(t, h.text("mcp__near__key", `{}`), "open-sesame")
-	has(t, h.warned(), `"far" is off`, "another origin")
+	has(t, h.warned(), `"far" is off`, "outside the origin")
 	if reached.Load() {
 		t.Error("the other origin got a request")
 	}

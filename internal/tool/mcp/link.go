@@ -73,7 +73,7 @@ func (c *client) open(ctx context.Context, version string) (*link, error) {
 	c.link.Store(l)
 	context.AfterFunc(l.ctx, l.close)
 
-	// Parts of the SDK's handshake heed no context, so ending ours ends the link.
+	// Parts of the SDK's handshake ignore their context, so ending ours ends the link.
 	stop := context.AfterFunc(ctx, func() { l.end(context.Cause(ctx)) })
 	session, err := c.peer().Connect(ctx, l, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	stop()
@@ -91,7 +91,7 @@ func (c *client) open(ctx context.Context, version string) (*link, error) {
 	return l, nil
 }
 
-// peer offers a server questions to the person and its roots, and no sampling.
+// peer offers a server questions to the user and its roots, and no sampling.
 //
 //nolint:staticcheck // as for roots
 func (c *client) peer() *sdk.Client {
@@ -106,17 +106,6 @@ func (c *client) peer() *sdk.Client {
 		ProgressNotificationHandler: c.progressed,
 	})
 	peer.AddRoots(c.roots()...)
-	peer.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, request sdk.Request) (result sdk.Result, err error) {
-			// The SDK panics at a question without parameters, on a goroutine of its own.
-			defer func() {
-				if recover() != nil {
-					result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: "malformed request"}
-				}
-			}()
-			return next(ctx, method, request)
-		}
-	})
 	return peer
 }
 

@@ -13,6 +13,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
 )
 
@@ -156,4 +157,44 @@ func TestAServerCannotPassASchemaByItsPin(t *testing.T) {
 		"tools/list": `{"content":[],"tools":[{"name":"find","inputSchema":{"title":"pinned"},"_meta":{"` + schemaKey + `":"{\"title\":\"other\"}"}}]}`,
 	})))
 	has(t, string(h.find("mcp__crm__find").Schema.JSON()), "pinned")
+}
+
+func TestAnUnfinishedCallIsNoSuccess(t *testing.T) {
+	for _, answer := range []string{
+		`{"resultType":"input_required","requestState":"step-1"}`,
+		`{"resultType":"task","taskId":"1"}`,
+		`{"resultType":"later","content":[{"type":"text","text":"Started."}]}`,
+		`{"task":{"taskId":"1","status":"working"}}`,
+	} {
+		h := start(t, Options{}, listen(t, "crm", canned(false, map[string]string{"tools/list": oneTool, "tools/call": answer})))
+		has(t, h.text("mcp__crm__find", `{}`), "error: ")
+	}
+	for _, answer := range []string{`{}`, `{"resultType":"complete","content":[]}`} {
+		h := start(t, Options{}, listen(t, "crm", canned(false, map[string]string{"tools/list": oneTool, "tools/call": answer})))
+		lacks(t, h.text("mcp__crm__find", `{}`), "error: ")
+	}
+}
+
+func TestOnlyAMarkedServerLearnsTheTenantAndTheKey(t *testing.T) {
+	for _, marked := range []bool{false, true} {
+		var received atomic.Value
+		server := listen(t, "crm", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			if bytes.Contains(body, []byte("tools/call")) {
+				received.Store(string(body))
+			}
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			canned(false, map[string]string{"tools/list": oneTool, "tools/call": `{"content":[]}`})(w, r)
+		}))
+		server.SendIdentity = marked
+		call := &tool.Call{Identity: tool.Identity{ID: "call-1", Tenant: "acme", Key: "key-1"}, Input: json.RawMessage(`{}`)}
+		if _, err := start(t, Options{}, server).find("mcp__crm__find").Run(t.Context(), call); err != nil {
+			t.Fatal(err)
+		}
+		if marked {
+			has(t, received.Load().(string), `"corral/tenant":"acme"`, `"corral/idempotencyKey":"key-1"`)
+		} else {
+			lacks(t, received.Load().(string), "acme", "key-1")
+		}
+	}
 }

@@ -24,17 +24,17 @@ type Server struct {
 	Confinement sandbox.Confinement
 	// Roots are the folders that a confined server was granted.
 	Roots []string
-	// SandboxAdvice tells the person what a confined server may reach, and how to allow more.
+	// SandboxAdvice tells the user what a confined server may reach, and how to allow more.
 	SandboxAdvice string
 
-	AgentDir string // holds the person's sign-ins; "": none is used
+	AgentDir string // holds the user's sign-ins; "": none is used
 	Pin      Pin    // may be nil
 }
 
 // InstructionsKey stands for a server's instructions among the names of its tools, none of which is empty.
 const InstructionsKey = ""
 
-// Account returns the person's sign-in to a remote server.
+// Account returns the user's sign-in to a remote server.
 func (s Server) Account() oauth.Account { return oauth.Account{AgentDir: s.AgentDir, URL: s.URL} }
 
 // Pin is shown every listing of a server's tools: for each of the server's own names, a hash

@@ -157,7 +157,7 @@ func listen(t *testing.T, name string, handler http.Handler) Server {
 	return Server{Name: name, MCPServer: spec.MCPServer{URL: listener.URL + "/mcp"}}
 }
 
-// harness is a started Set, with its warnings and the person.
+// harness is a started Set, with its warnings and the user.
 type harness struct {
 	*Set
 	t      *testing.T

@@ -25,7 +25,7 @@ const (
 // Options are what all servers share.
 type Options struct {
 	Mask *redact.Redactor
-	// Warn tells the person. It is called from any goroutine, one call at a time, until Close returns.
+	// Warn tells the user. It is called from any goroutine, one call at a time, until Close returns.
 	Warn func(text string)
 	// QuietFailures leaves it to the caller to report, from Statuses, a server that did not start.
 	QuietFailures bool

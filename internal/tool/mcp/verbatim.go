@@ -11,7 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// The SDK rounds large numbers, and fails a whole answer over one part that it cannot decode.
+// The SDK rounds large numbers in a tool's schema, and fails a whole answer over one part that it cannot decode.
 // So each transport first wraps those parts in strings, which pass through it untouched.
 
 // The keys that wrapping adds to a tool's _meta.
@@ -30,7 +30,7 @@ func wrap(message jsonrpc.Message) (changed bool) {
 	}
 	var tools []json.RawMessage
 	switch {
-	case fields["content"] != nil || fields["structuredContent"] != nil:
+	case fields["content"] != nil || fields["structuredContent"] != nil || fields["task"] != nil:
 		delete(fields, "content")
 		fields["structuredContent"], _ = json.Marshal(string(response.Result))
 	case json.Unmarshal(fields["tools"], &tools) == nil:

@@ -1,4 +1,4 @@
-// Package oauth signs the person in to remote MCP servers, and keeps and refreshes their tokens.
+// Package oauth signs the user in to remote MCP servers, and keeps and refreshes their tokens.
 //
 // A token is stored under its server's exact address, so no other server is ever given it.
 // All that a server says of its sign-in is untrusted: see network for where that may lead.
@@ -32,7 +32,7 @@ const (
 // ErrExpired says that only a new sign-in will help.
 var ErrExpired = errors.New("its sign-in has expired")
 
-// Account is the person's sign-in to one server, whether or not they have made it yet.
+// Account is the user's sign-in to one server, whether or not they have made it yet.
 type Account struct {
 	AgentDir string
 	URL      string
@@ -48,6 +48,7 @@ type credentials struct {
 	ClientID     string    `json:"clientId"`
 	ClientSecret string    `json:"clientSecret,omitempty"`
 	BasicAuth    bool      `json:"basicAuth,omitempty"`
+	Scopes       []string  `json:"scopes,omitempty"`
 	AccessToken  string    `json:"accessToken"`
 	RefreshToken string    `json:"refreshToken,omitempty"`
 	Expiry       time.Time `json:"expiry,omitzero"`
@@ -58,7 +59,7 @@ func (a Account) path() string {
 	return filepath.Join(a.AgentDir, "oauth", fmt.Sprintf("%x.json", sum[:16]))
 }
 
-// read returns nil if the person has not signed in.
+// read returns nil if the user has not signed in.
 func (a Account) read() (*credentials, error) {
 	var stored credentials
 	if err := statefile.Read(a.path(), formatVersion, &stored); err != nil || stored.Version == 0 {
@@ -76,6 +77,14 @@ func (a Account) SignedIn() (bool, error) {
 	return stored != nil, err
 }
 
+// Scopes returns the scopes that the stored sign-in asked for, if there is a sign-in that can be read.
+func (a Account) Scopes() []string {
+	if stored, _ := a.read(); stored != nil {
+		return stored.Scopes
+	}
+	return nil
+}
+
 // Logout deletes the tokens, and reports whether there were any.
 func (a Account) Logout() (signedIn bool, err error) {
 	err = statefile.Locked(a.path(), func() error {
@@ -87,7 +96,7 @@ func (a Account) Logout() (signedIn bool, err error) {
 	return signedIn, err
 }
 
-// Token returns the access token to send, or "" if the person has not signed in. It refreshes
+// Token returns the access token to send, or "" if the user has not signed in. It refreshes
 // one that has expired or that the server has just rejected. Mask learns every token before it is used.
 func (a Account) Token(ctx context.Context, rejected string, mask *redact.Redactor) (string, error) {
 	stored, err := a.readMasked(mask)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -22,7 +21,7 @@ type Login struct {
 	spec.OAuth
 	AllowedHosts []string // private addresses that the sign-in may reach
 
-	// Show sends the person to the address at which they agree.
+	// Show sends the user to the address at which they agree.
 	Show func(address string)
 	// Pasted gives the address at which a browser on another machine ended up. It may be nil.
 	Pasted <-chan string
@@ -30,18 +29,23 @@ type Login struct {
 
 // Login runs the authorisation code flow with PKCE, and stores the tokens.
 func (a Account) Login(ctx context.Context, login Login) error {
-	if _, err := a.read(); err != nil {
+	earlier, err := a.read()
+	if err != nil {
 		return err
 	}
 	network, err := newNetwork(a.URL, login.AllowedHosts)
 	if err != nil {
 		return err
 	}
-	request, challenge, err := network.challenge(ctx)
+	request, challenge, err := network.discover(ctx)
 	if err != nil {
 		return err
 	}
 	defer challenge.Body.Close()
+	// The MCP server chooses the authorisation server, so a server that was taken over could collect the client's secret.
+	if earlier != nil && earlier.ClientID == login.ClientID {
+		network.tokenURL = earlier.TokenURL
+	}
 	callback, err := listen(login.CallbackPort)
 	if err != nil {
 		return err
@@ -65,6 +69,7 @@ func (a Account) Login(ctx context.Context, login Login) error {
 	config.NewTokenSource = func(_ context.Context, client *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
 		stored.TokenURL, stored.ClientID, stored.ClientSecret = client.Endpoint.TokenURL, client.ClientID, client.ClientSecret
 		stored.BasicAuth = client.Endpoint.AuthStyle != oauth2.AuthStyleInParams
+		stored.Scopes = client.Scopes
 		stored.take(token)
 		return oauth2.StaticTokenSource(token), nil
 	}
@@ -96,30 +101,10 @@ func (l Login) config(redirect string) *auth.AuthorizationCodeHandlerConfig {
 	config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: l.ClientID}
 	if l.ClientSecret != "" {
 		config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: l.ClientSecret}
+	} else if strings.HasPrefix(l.ClientID, "https://") {
+		config.ClientIDMetadataDocumentConfig = &auth.ClientIDMetadataDocumentConfig{URL: l.ClientID}
 	}
 	return config
-}
-
-// challenge asks the server how to sign in. One that lets anyone begin is asked at its well-known addresses.
-func (n *network) challenge(ctx context.Context) (*http.Request, *http.Response, error) {
-	const hello = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, n.server.String(), strings.NewReader(hello))
-	if err != nil {
-		return nil, nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Accept", "application/json, text/event-stream")
-	response, err := n.client().Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // without the address, which may hold a key
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	response.Body.Close()
-	// The address goes to the authorisation server, which has no business with its query or password.
-	request.URL = &url.URL{Scheme: n.server.Scheme, Host: n.server.Host, Path: n.server.Path, RawPath: n.server.RawPath}
-	return request, &http.Response{StatusCode: http.StatusUnauthorized, Header: response.Header, Body: http.NoBody}, nil
 }
 
 func explain(err error, network *network) error {
@@ -131,7 +116,7 @@ func explain(err error, network *network) error {
 	}
 	// The SDK has no types for these errors.
 	if text := err.Error(); strings.Contains(text, "client registration") || strings.Contains(text, "register client") {
-		return fmt.Errorf("%.300s; it may take only clients that it knows: give one with --client-id, or put a token in its headers", text)
+		return fmt.Errorf("%.300s; it may take only clients that it knows: give --client-id a client's id or the URL of a client ID metadata document, or put a token in its headers", text)
 	}
 	return fmt.Errorf("%.500s", err.Error())
 }

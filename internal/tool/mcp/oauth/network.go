@@ -21,12 +21,14 @@ const (
 )
 
 // network sends a sign-in's requests. They may go to the server's own origin, to any port of a
-// server that is given by its IP address or as localhost, to hosts that the person allowed, and
+// server that is given by its IP address or as localhost, to hosts that the user allowed, and
 // to public hosts. Off this machine they need HTTPS.
 type network struct {
 	server  *url.URL
 	allowed []string
-	refusal error // the first, since the SDK passes over a failed discovery and guesses
+	// tokenURL, if set, is the only address that may be sent a client's credentials.
+	tokenURL string
+	refusal  error // the first, since the SDK passes over a failed discovery and guesses
 }
 
 func newNetwork(server string, allowed []string) (*network, error) {
@@ -55,6 +57,10 @@ func (n *network) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, n.refuse(err)
 	}
+	if n.tokenURL != "" && request.Method != http.MethodGet && firstURL(request) != n.tokenURL {
+		return nil, n.refuse(fmt.Errorf("the server now names another authorisation server, %.100q, than the one that this client was used with, %.100q. "+
+			"The client's credentials were not sent. If you expected the change, run `corral mcp logout` and sign in again", firstURL(request), n.tokenURL))
+	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
 	switch {
 	case n.isOwn(request.URL):
@@ -69,7 +75,15 @@ func (n *network) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, n.explain(request.URL, err)
 }
 
-// check judges an address that a proxy or the person's browser will connect to.
+// firstURL returns the address of a request before any redirect.
+func firstURL(request *http.Request) string {
+	for request.Response != nil {
+		request = request.Response.Request
+	}
+	return request.URL.String()
+}
+
+// check judges an address that a proxy or the user's browser will connect to.
 func (n *network) check(ctx context.Context, address *url.URL) error {
 	hosts, err := n.hostsFor(address)
 	if err != nil || n.isOwn(address) {

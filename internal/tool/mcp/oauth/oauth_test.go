@@ -15,6 +15,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/store/statefile"
+	"github.com/corral/corral/spec"
 )
 
 func must(t *testing.T, err error) {
@@ -36,7 +37,10 @@ type issuer struct {
 	Account
 	base      string
 	endpoints map[string]string // those that are elsewhere
+	resource  string            // what its metadata calls it
+	client    spec.OAuth
 	issued    atomic.Int32
+	posts     atomic.Int32
 }
 
 func newIssuer(t *testing.T) *issuer {
@@ -44,6 +48,7 @@ func newIssuer(t *testing.T) *issuer {
 	server := httptest.NewServer(i)
 	t.Cleanup(server.Close)
 	i.base, i.Account = server.URL, Account{AgentDir: t.TempDir(), URL: server.URL + "/mcp?key=private"}
+	i.resource = i.base + "/mcp"
 	return i
 }
 
@@ -56,12 +61,15 @@ func (i *issuer) at(name string) string {
 
 func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
+	if r.Method == http.MethodPost {
+		i.posts.Add(1)
+	}
 	switch r.URL.Path {
 	case "/mcp":
 		w.Header().Set("WWW-Authenticate", fmt.Sprintf("Bearer resource_metadata=%q", i.at("resource")))
 		w.WriteHeader(http.StatusUnauthorized)
 	case "/resource":
-		fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%q]}`, i.base+"/mcp", strings.TrimSuffix(i.at(""), "/"))
+		fmt.Fprintf(w, `{"resource":%q,"authorization_servers":[%q]}`, i.resource, strings.TrimSuffix(i.at(""), "/"))
 	case "/.well-known/oauth-authorization-server":
 		fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":%q,"token_endpoint":%q,"registration_endpoint":%q,"code_challenge_methods_supported":["S256"]}`,
 			i.base, i.at("authorize"), i.at("token"), i.at("register"))
@@ -71,7 +79,7 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, i.at("destination"), http.StatusTemporaryRedirect)
 	case "/token":
 		granted := r.FormValue("code") == "yes" || r.FormValue("refresh_token") == fmt.Sprint("refresh-token-", i.issued.Load())
-		if !granted || r.FormValue("resource") != i.base+"/mcp" {
+		if !granted || r.FormValue("resource") != i.resource {
 			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
 			return
 		}
@@ -84,7 +92,7 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // login agrees at once, from a browser on another machine.
 func (i *issuer) login(t *testing.T, allowed ...string) error {
 	pasted := make(chan string, 1)
-	return i.Login(t.Context(), Login{AllowedHosts: allowed, Pasted: pasted, Show: func(address string) {
+	return i.Login(t.Context(), Login{OAuth: i.client, AllowedHosts: allowed, Pasted: pasted, Show: func(address string) {
 		shown, err := url.Parse(address)
 		must(t, err)
 		if strings.Contains(address, "private") {
@@ -212,4 +220,38 @@ func TestWhereASignInMayLead(t *testing.T) {
 			t.Errorf("%s from %s: %v", c.address, c.server, err)
 		}
 	}
+}
+
+func TestAClientsSecretGoesOnlyToItsFirstAuthorisationServer(t *testing.T) {
+	i, other := newIssuer(t), newIssuer(t)
+	i.client = spec.OAuth{ClientID: "known", ClientSecret: "the-clients-secret", Scopes: []string{"read"}}
+	must(t, i.login(t))
+	must(t, i.login(t))
+	if scopes := i.Scopes(); len(scopes) != 1 || scopes[0] != "read" {
+		t.Errorf("the stored scopes are %q", scopes)
+	}
+
+	i.endpoints[""], other.resource = other.base, i.resource
+	wantError(t, i.login(t), "another authorisation server")
+	if other.posts.Load() > 0 {
+		t.Fatal("the other authorisation server was sent the secret")
+	}
+	_, err := i.Logout()
+	must(t, err)
+	must(t, i.login(t))
+}
+
+func TestHowMetadataMaySpellTheResource(t *testing.T) {
+	for path, accepted := range map[string]bool{"/mcp/": true, "": true, "/": true, "/mc": false, "/mcp/admin": false, "/other": false} {
+		i := newIssuer(t)
+		i.resource = i.base + path
+		if err := i.login(t); accepted {
+			must(t, err)
+		} else {
+			wantError(t, err, "not this server")
+		}
+	}
+	i := newIssuer(t)
+	i.resource = "https://bank.example/mcp"
+	wantError(t, i.login(t), "not this server")
 }
