@@ -42,7 +42,7 @@ func (s *Scope) Check(p Path) error {
 
 func (s *Scope) judge(p Path) *Denial {
 	if p.Named != p.Real {
-		named := fold(p.Named)
+		named := pathname.Fold(p.Named)
 		if denial := s.hiddenName(named); denial != nil {
 			return denial
 		}
@@ -64,7 +64,7 @@ func (s *Scope) judge(p Path) *Denial {
 }
 
 func (s *Scope) judgePlace(actual string, access Access) *Denial {
-	folded := fold(actual)
+	folded := pathname.Fold(actual)
 	if denial := s.judgeZone(actual, s.zone(actual, folded), access); denial != nil {
 		return denial
 	}
@@ -159,12 +159,12 @@ func (s *Scope) zone(actual, folded string) zone {
 
 // granted reports whether a name is inside a granted folder, by either of the folder's names.
 func (s *Scope) granted(named string) bool {
-	return s.zone(named, fold(named)) != outside ||
+	return s.zone(named, pathname.Fold(named)) != outside ||
 		slices.ContainsFunc(s.linked, func(f folder) bool { return pathname.Within(named, f.named) })
 }
 
 func (s *Scope) isControl(folded string) bool {
-	return s.control.covering(folded) != "" || inGitControl(folded)
+	return s.control.Covering(folded) != "" || inGitControl(folded)
 }
 
 func controlDenial() *Denial {
@@ -223,14 +223,21 @@ const (
 // Right returns the right over a file or folder, going by its real path alone. It does
 // no I/O: a Layout adds what only the disk can tell.
 func (s *Scope) Right(actual string) Right {
-	folded := fold(actual)
+	folded := pathname.Fold(actual)
 	switch in := s.zone(actual, folded); {
 	case in == outside || in == knowledgeZone || s.Hidden(actual):
 		return NoRight
-	case in != writableZone || s.control.covering(folded) != "":
+	case in != writableZone || s.control.Covering(folded) != "":
 		return ReadOnly
 	case inGitControl(folded) && !strings.HasSuffix(folded, separator+".git"):
 		return ReadOnly
 	}
 	return ReadWrite
+}
+
+// MayShare reports whether a real folder that was not granted, such as a package cache, may be
+// shown to commands whole. It may not if it is denied or writable, or holds something that is closed or writable.
+func (s *Scope) MayShare(dir string) bool {
+	holds := func(f folder) bool { return pathname.Within(f.real, dir) }
+	return !s.Hidden(dir) && s.Right(dir) != ReadWrite && !slices.ContainsFunc(slices.Concat(s.closed(), s.writable), holds)
 }

@@ -7,26 +7,9 @@ import (
 	"sync"
 
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
-
-// Kind is what stands at a path.
-type Kind int
-
-// The kinds.
-const (
-	Absent Kind = iota
-	File
-	Folder
-	Link
-)
-
-// Change is what a command did to one path. It is not on the disk yet.
-type Change struct {
-	Path    string // real
-	Was, Is Kind
-	Content string // where the new file can be read, or the new link's target
-}
 
 // Class is what the guard needs to know of a change.
 type Class int
@@ -40,19 +23,19 @@ const (
 
 // Classify returns the class of each change. The list must have every entry of a new or removed
 // folder. The answer holds only until something else changes the disk.
-func (s *Scope) Classify(all []Change) []Class {
+func (s *Scope) Classify(all []realpath.Change) []Class {
 	var dirs []string
 	for _, change := range all {
 		dirs = append(dirs, filepath.Dir(change.Path))
 	}
 	dirs = s.repositoriesFor(dirs...)
-	c := classifier{Scope: s, future: diskAfter(all), guardedWay: sync.OnceValue(s.guardedWay)}
-	c.before, c.after = s.gitControlsOf(disk{}, dirs), s.gitControlsOf(c.future, dirs)
+	c := classifier{Scope: s, future: realpath.After(all), guardedWay: sync.OnceValue(s.guardedWay)}
+	c.before, c.after = s.gitControlsOf(realpath.Disk{}, dirs), s.gitControlsOf(c.future, dirs)
 	s.discovered.knownRepositories(slices.Collect(maps.Keys(c.after.repositories))...)
 	c.activating = c.findActivating()
 	classes := make([]Class, len(all))
 	for i, change := range all {
-		switch folded := fold(change.Path); {
+		switch folded := pathname.Fold(change.Path); {
 		case !s.mayChange(change, folded):
 			classes[i] = Forbidden
 		case c.changesAgent(change, folded) || c.changesGit(change, folded):
@@ -70,7 +53,7 @@ func (s *Scope) Unseen(actual string) bool {
 	return s.Right(actual) == NoRight
 }
 
-func (s *Scope) mayChange(change Change, folded string) bool {
+func (s *Scope) mayChange(change realpath.Change, folded string) bool {
 	right, isGits := s.survey.gitRight(change.Path)
 	if isGits && right != ReadWrite {
 		return false
@@ -83,42 +66,42 @@ func (s *Scope) mayChange(change Change, folded string) bool {
 
 // isNewUnderDefaultName reports whether a hidden path is only denied by default, and is new along
 // with the name that denies it. A package may bring a .env, but nothing is added to an existing .ssh.
-func (s *Scope) isNewUnderDefaultName(change Change) bool {
+func (s *Scope) isNewUnderDefaultName(change realpath.Change) bool {
 	for _, name := range s.spellings(change.Path) {
-		if s.hiddenByOwner(fold(name)) != nil {
+		if s.hiddenByOwner(pathname.Fold(name)) != nil {
 			return false
 		}
 	}
-	for path := range upwards(change.Path) {
-		if !isDeniedByDefault(fold(filepath.Base(path))) {
+	for path := range pathname.Upwards(change.Path) {
+		if !isDeniedByDefault(pathname.Fold(filepath.Base(path))) {
 			continue
 		}
-		atHome := s.userHome != "" && filepath.Dir(path) == follow(s.userHome) // there, other programs obey it
-		if atHome || (disk{}).kind(path) != Absent {
+		atHome := s.userHome != "" && filepath.Dir(path) == realpath.Follow(s.userHome) // there, other programs obey it
+		if atHome || (realpath.Disk{}).Kind(path) != realpath.Absent {
 			return false
 		}
 	}
-	return change.Was == Absent
+	return change.Was == realpath.Absent
 }
 
 // classifier holds what is worked out once for a list of changes.
 type classifier struct {
 	*Scope
-	future        disk
+	future        realpath.Disk
 	before, after gitControls
 	activating    map[string]bool
-	guardedWay    func() places
+	guardedWay    func() pathname.Set
 }
 
 // changesAgent reports whether a change could give a later run other rights or instructions.
-func (c *classifier) changesAgent(change Change, folded string) bool {
-	if c.control.covering(folded) != "" {
+func (c *classifier) changesAgent(change realpath.Change, folded string) bool {
+	if c.control.Covering(folded) != "" {
 		return true
 	}
-	if _, mustBeFolder := c.reserved[folded]; mustBeFolder && (change.Is == File || change.Is == Link) {
+	if _, mustBeFolder := c.reserved[folded]; mustBeFolder && (change.Is == realpath.File || change.Is == realpath.Link) {
 		return true
 	}
-	if change.Was != Link && change.Is != Link {
+	if change.Was != realpath.Link && change.Is != realpath.Link {
 		return false
 	}
 	_, redirects := c.guardedWay()[folded]
@@ -126,25 +109,25 @@ func (c *classifier) changesAgent(change Change, folded string) bool {
 }
 
 // guardedWay returns the paths at which a link decides where a grant, a denial or a control file leads.
-func (s *Scope) guardedWay() places {
+func (s *Scope) guardedWay() pathname.Set {
 	named := slices.Collect(maps.Values(s.control))
 	for _, f := range slices.Concat(s.readable, s.linked, s.closed(), s.survey.toolchains()) {
 		named = append(named, f.named)
 	}
-	all := places{}
+	all := pathname.Set{}
 	for _, path := range named {
-		_, way := disk{}.trace(path)
-		all.add(way...)
+		_, way := realpath.Disk{}.Trace(path)
+		all.Add(way...)
 	}
 	return all
 }
 
 // changesGit reports whether a change could make the person's git run something else than before.
-func (c *classifier) changesGit(change Change, folded string) bool {
+func (c *classifier) changesGit(change realpath.Change, folded string) bool {
 	if c.activating[change.Path] || c.before.unreadable(change.Path) != nil {
 		return true
 	}
-	if change.Was == Link || change.Is == Link {
+	if change.Was == realpath.Link || change.Is == realpath.Link {
 		_, wasOnTheWay := c.before.way[folded]
 		_, isOnTheWay := c.after.way[folded]
 		if wasOnTheWay || isOnTheWay || inGitFolder(folded) || c.after.inGitDir(change.Path) {
@@ -156,8 +139,8 @@ func (c *classifier) changesGit(change Change, folded string) bool {
 }
 
 // roleByName covers what lies in a .git folder, even one that git does not use yet.
-func roleByName(change Change, folded string) role {
-	isFolder := change.Was != File && change.Is != File
+func roleByName(change realpath.Change, folded string) role {
+	isFolder := change.Was != realpath.File && change.Is != realpath.File
 	if isFolder || !inGitControl(folded) {
 		return noRole
 	}
@@ -172,20 +155,20 @@ func roleByName(change Change, folded string) role {
 	return programRole
 }
 
-func (c *classifier) isHarmless(change Change, as role) bool {
-	onlyFiles := change.Was != Folder && change.Is != Folder && change.Was != Link && change.Is != Link
+func (c *classifier) isHarmless(change realpath.Change, as role) bool {
+	onlyFiles := change.Was != realpath.Folder && change.Is != realpath.Folder && change.Was != realpath.Link && change.Is != realpath.Link
 	switch as {
 	case noRole:
 		return true
 	case hooksRole:
-		return change.Was != File && change.Is != File
+		return change.Was != realpath.File && change.Is != realpath.File
 	case pointerRole:
-		return onlyFiles && (change.Is == Absent || c.isUsualPointer(change.Path))
+		return onlyFiles && (change.Is == realpath.Absent || c.isUsualPointer(change.Path))
 	case rebaseRole:
-		return onlyFiles && c.future.runsNothing(control{change.Path, as})
+		return onlyFiles && runsNothing(c.future, control{change.Path, as})
 	case configRole:
-		old, errOld := disk{}.read(change.Path, maxGitFileBytes)
-		now, errNow := c.future.read(change.Path, maxGitFileBytes)
+		old, errOld := realpath.Disk{}.Read(change.Path, maxGitFileBytes)
+		now, errNow := c.future.Read(change.Path, maxGitFileBytes)
 		return onlyFiles && errOld == nil && errNow == nil && gitfile.HarmlessChange(old, now)
 	}
 	return false
@@ -196,11 +179,11 @@ func (c *classifier) isHarmless(change Change, as role) bool {
 func (c *classifier) isUsualPointer(path string) bool {
 	dir := filepath.Dir(path)
 	if filepath.Base(path) == "commondir" {
-		common := c.future.pointedTo(path, "")
-		return inGitFolder(common) && filepath.Dir(dir) == join(common, "worktrees")
+		common := pointedTo(c.future, path, "")
+		return inGitFolder(common) && filepath.Dir(dir) == pathname.Child(common, "worktrees")
 	}
-	gitDir := c.future.pointedTo(path, "gitdir:")
-	return inGitFolder(filepath.Dir(gitDir)) && c.future.isGitDir(gitDir)
+	gitDir := pointedTo(c.future, path, "gitdir:")
+	return inGitFolder(filepath.Dir(gitDir)) && isGitDir(c.future, gitDir)
 }
 
 // findActivating returns the paths that make a folder a repository, where that brings hooks or
@@ -211,10 +194,10 @@ func (c *classifier) findActivating() map[string]bool {
 		if !slices.ContainsFunc(r.controls, func(found control) bool { return c.comesIntoUse(r, found) }) {
 			continue
 		}
-		paths[join(r.tree, ".git")] = true
+		paths[pathname.Child(r.tree, ".git")] = true
 		for _, dir := range r.gitDirs {
 			for _, name := range []string{"HEAD", "commondir", "objects", "refs"} {
-				paths[join(dir, name)] = true
+				paths[pathname.Child(dir, name)] = true
 			}
 		}
 	}
@@ -222,26 +205,26 @@ func (c *classifier) findActivating() map[string]bool {
 }
 
 func (c *classifier) comesIntoUse(r *repository, found control) bool {
-	folded := fold(found.path)
-	if c.zone(found.path, folded) != writableZone || c.control.covering(folded) != "" {
+	folded := pathname.Fold(found.path)
+	if c.zone(found.path, folded) != writableZone || c.control.Covering(folded) != "" {
 		return false // it is the person's own
 	}
 	inNewGitDir := slices.ContainsFunc(r.gitDirs, func(dir string) bool {
-		return pathname.Within(found.path, dir) && c.future.isGitDir(dir) && !disk{}.isGitDir(dir)
+		return pathname.Within(found.path, dir) && isGitDir(c.future, dir) && !isGitDir(realpath.Disk{}, dir)
 	})
 	isNew := inNewGitDir || c.before.roleOf(folded) == noRole
-	return isNew && !c.future.runsNothing(found)
+	return isNew && !runsNothing(c.future, found)
 }
 
 // runsNothing reports whether a control is missing or harmless. A pointer or a folder of hooks is, since what it leads to counts by itself.
-func (d disk) runsNothing(found control) bool {
-	if found.role == pointerRole || found.role == hooksRole || d.kind(found.path) == Absent {
+func runsNothing(d realpath.Disk, found control) bool {
+	if found.role == pointerRole || found.role == hooksRole || d.Kind(found.path) == realpath.Absent {
 		return true
 	}
 	if found.role == programRole {
 		return false
 	}
-	data, err := d.read(found.path, maxGitFileBytes)
+	data, err := d.Read(found.path, maxGitFileBytes)
 	switch {
 	case err != nil:
 		return false

@@ -5,24 +5,26 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/corral/corral/internal/confine/realpath"
 )
 
 // classify takes things as make does, and "-name" for a removal. It returns the names that are not ordinary,
 // a forbidden one with "!" before it.
 func (s *site) classify(things ...string) string {
-	var all []Change
+	var all []realpath.Change
 	for _, thing := range things {
 		name, target, isLink := strings.Cut(thing, " -> ")
 		name, content, _ := strings.Cut(name, " = ")
-		change := Change{Path: s.at(strings.TrimPrefix(name, "-"))}
-		change.Was = disk{}.kind(change.Path)
+		change := realpath.Change{Path: s.at(strings.TrimPrefix(name, "-"))}
+		change.Was = realpath.Disk{}.Kind(change.Path)
 		switch {
 		case isLink:
-			change.Is, change.Content = Link, target
+			change.Is, change.Content = realpath.Link, target
 		case strings.HasSuffix(name, "/"):
-			change.Is = Folder
+			change.Is = realpath.Folder
 		case name[0] != '-':
-			change.Is, change.Content = File, filepath.Join(s.TempDir(), "content")
+			change.Is, change.Content = realpath.File, filepath.Join(s.TempDir(), "content")
 			noError(s, os.WriteFile(change.Content, []byte(content), 0o600))
 		}
 		all = append(all, change)

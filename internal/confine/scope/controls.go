@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -13,21 +14,21 @@ import (
 type gitControls struct {
 	repositories map[string]*repository // by tree
 	roles        map[string]role
-	way          places
+	way          pathname.Set
 }
 
 // gitControlsOf looks for a repository at each of the folders.
-func (s *Scope) gitControlsOf(d disk, dirs []string) gitControls {
-	all := gitControls{repositories: map[string]*repository{}, roles: map[string]role{}, way: places{}}
+func (s *Scope) gitControlsOf(d realpath.Disk, dirs []string) gitControls {
+	all := gitControls{repositories: map[string]*repository{}, roles: map[string]role{}, way: pathname.Set{}}
 	for _, dir := range dirs {
 		r := s.repositoryAt(d, dir)
 		if r == nil {
 			continue
 		}
 		all.repositories[dir] = r
-		all.way.add(r.way...)
+		all.way.Add(r.way...)
 		for _, c := range r.controls {
-			folded := fold(c.path)
+			folded := pathname.Fold(c.path)
 			if known := all.roles[folded]; known != noRole && known != c.role {
 				c.role = programRole // what is harmless in one role may not be in the other
 			}
@@ -39,7 +40,7 @@ func (s *Scope) gitControlsOf(d disk, dirs []string) gitControls {
 
 // roleOf returns the role of a folded path. All that lies in a folder of hooks counts as a program, but for git's samples.
 func (c gitControls) roleOf(folded string) role {
-	for dir := range parents(folded) {
+	for dir := range pathname.Parents(folded) {
 		isSample := c.roles[dir] == hooksRole && isSampleHook(folded) && dir == filepath.Dir(folded)
 		if c.roles[dir] != noRole && !isSample {
 			return programRole
@@ -50,7 +51,7 @@ func (c gitControls) roleOf(folded string) role {
 
 // unreadable says why the config of a repository around a real path cannot be read, if so.
 func (c gitControls) unreadable(actual string) error {
-	for dir := range parents(actual) {
+	for dir := range pathname.Parents(actual) {
 		if r := c.repositories[dir]; r != nil && r.unreadable != nil {
 			return r.unreadable
 		}
@@ -63,7 +64,7 @@ func (c gitControls) unreadable(actual string) error {
 func (s *Scope) repositoriesFor(paths ...string) []string {
 	dirs := map[string]bool{}
 	for _, path := range slices.Concat([]string{s.project.real}, reals(s.writable), paths) {
-		for dir := range upwards(path) {
+		for dir := range pathname.Upwards(path) {
 			if dirs[dir] {
 				break
 			}
@@ -79,15 +80,15 @@ func (s *Scope) repositoriesFor(paths ...string) []string {
 // gitDenial is for the file tools. It denies a file that git would run or take settings from, and one
 // that would turn a folder into a repository.
 func (s *Scope) gitDenial(actual string) *Denial {
-	controls := s.gitControlsOf(disk{}, s.repositoriesFor(filepath.Dir(actual)))
-	folded := fold(actual)
+	controls := s.gitControlsOf(realpath.Disk{}, s.repositoriesFor(filepath.Dir(actual)))
+	folded := pathname.Fold(actual)
 	_, isOnTheWay := controls.way[folded]
-	blocksTheWay := isOnTheWay && disk{}.kind(actual) != Folder
+	blocksTheWay := isOnTheWay && realpath.Disk{}.Kind(actual) != realpath.Folder
 	if blocksTheWay || controls.roleOf(folded) != noRole || completesGitDir(actual) {
 		return controlDenial()
 	}
 	// The index tells which denied files the history holds.
-	if dir := filepath.Dir(actual); filepath.Base(folded) == "index" && (disk{}).isGitDir(dir) {
+	if dir := filepath.Dir(actual); filepath.Base(folded) == "index" && isGitDir(realpath.Disk{}, dir) {
 		return controlDenial()
 	}
 	if err := controls.unreadable(actual); err != nil {
@@ -99,13 +100,13 @@ func (s *Scope) gitDenial(actual string) *Denial {
 // completesGitDir reports whether writing a file would give a folder the last entry that it needs to be a repository.
 func completesGitDir(actual string) bool {
 	child := actual
-	for dir := range parents(actual) {
+	for dir := range pathname.Parents(actual) {
 		for _, name := range []string{"HEAD", "commondir", "objects", "refs"} {
-			if fold(filepath.Base(child)) != fold(name) {
+			if pathname.Fold(filepath.Base(child)) != pathname.Fold(name) {
 				continue
 			}
-			after := diskAfter([]Change{{Path: join(dir, name), Is: File}})
-			if after.isGitDir(dir) && !(disk{}).isGitDir(dir) {
+			after := realpath.After([]realpath.Change{{Path: pathname.Child(dir, name), Is: realpath.File}})
+			if isGitDir(after, dir) && !isGitDir(realpath.Disk{}, dir) {
 				return true
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -28,7 +29,7 @@ type discovered struct {
 	folders      map[string]seenFolder
 	lastDeep     time.Time
 	repositories map[string]bool
-	links        atomic.Pointer[places] // by folded target; replaced whole, so that Check needs no lock
+	links        atomic.Pointer[pathname.Set] // by folded target; replaced whole, so that Check needs no lock
 }
 
 type seenFolder struct {
@@ -68,15 +69,15 @@ func (s *Scope) lookIn(dir string) []string {
 	if isSettled(info.ModTime(), time.Now()) {
 		seen.modified = info.ModTime()
 	}
-	entries, _ := readFolder(dir)
+	entries, _ := realpath.ReadFolder(dir)
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case isRepositoryMark(name):
 			d.addRepository(dir)
 		case entry.Type()&fs.ModeSymlink != 0:
-			s.noteLink(join(dir, name))
+			s.noteLink(pathname.Child(dir, name))
 		case entry.IsDir() && name != "node_modules":
-			seen.below = append(seen.below, join(dir, name))
+			seen.below = append(seen.below, pathname.Child(dir, name))
 		}
 	}
 	if d.folders == nil {
@@ -118,16 +119,16 @@ func (d *discovered) knownRepositories(added ...string) []string {
 
 // noteLink denies the target of a link whose name is denied by default. It needs the mutex.
 func (s *Scope) noteLink(link string) {
-	if !isDeniedByDefault(fold(filepath.Base(link))) || !s.hiddenByDefault(fold(link)) {
+	if !isDeniedByDefault(pathname.Fold(filepath.Base(link))) || !s.hiddenByDefault(pathname.Fold(link)) {
 		return
 	}
-	target := follow(link)
+	target := realpath.Follow(link)
 	holdsGrant := slices.ContainsFunc(s.readable, func(f folder) bool { return pathname.Within(f.real, target) })
-	isExample := fold(filepath.Base(target)) == ".env.example"
+	isExample := pathname.Fold(filepath.Base(target)) == ".env.example"
 	if holdsGrant || isExample || pathname.Within(link, target) || s.Hidden(target) {
 		return
 	}
-	links := places{fold(target): link}
+	links := pathname.Set{pathname.Fold(target): link}
 	if known := s.discovered.links.Load(); known != nil {
 		maps.Copy(links, *known)
 	}
@@ -140,5 +141,5 @@ func (d *discovered) deniedLinkTo(folded string) string {
 	if links == nil {
 		return ""
 	}
-	return (*links)[links.covering(folded)]
+	return (*links)[links.Covering(folded)]
 }

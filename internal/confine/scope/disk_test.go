@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/corral/corral/internal/confine/realpath"
 )
 
 func TestEveryOperationChecksAgain(t *testing.T) {
@@ -25,7 +27,7 @@ func TestLinkThatAppearsAfterTheCheckIsNotFollowed(t *testing.T) {
 			t.Errorf("%s was followed", p.Named)
 		}
 	}
-	if _, err := OpenFolder(s.at("d/folder")); err == nil {
+	if _, err := realpath.OpenFolder(s.at("d/folder")); err == nil {
 		t.Error("the folder's link was followed")
 	}
 }

@@ -9,15 +9,17 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/corral/corral/internal/confine/realpath"
 )
 
 func TestPipeIsNeverOpened(t *testing.T) {
 	s := newSite(t, Config{Writable: []string{"."}})
 	noError(t, syscall.Mkfifo(s.at("pipe"), 0o644))
-	if _, err := s.Open(s.resolved("pipe", Read)); !errors.Is(err, errSpecial) {
+	if _, err := s.Open(s.resolved("pipe", Read)); !errors.Is(err, realpath.ErrSpecial) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := OpenFolder(s.at("pipe")); err == nil {
+	if _, err := realpath.OpenFolder(s.at("pipe")); err == nil {
 		t.Error("a pipe served as a folder")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -73,7 +74,7 @@ type control struct {
 
 // repository is what git would use in one repository.
 type repository struct {
-	disk     disk
+	disk     realpath.Disk
 	userHome string
 	tree     string   // the top of the work tree, or the git folder if there is none
 	gitDirs  []string // its own, and the common one of a linked work tree
@@ -84,8 +85,8 @@ type repository struct {
 }
 
 // isGitDir reports whether git would take a folder for a repository.
-func (d disk) isGitDir(dir string) bool {
-	has := func(name string) bool { return d.kind(join(dir, name)) != Absent }
+func isGitDir(d realpath.Disk, dir string) bool {
+	has := func(name string) bool { return d.Kind(pathname.Child(dir, name)) != realpath.Absent }
 	if !has("HEAD") {
 		return false
 	}
@@ -93,23 +94,23 @@ func (d disk) isGitDir(dir string) bool {
 }
 
 // repositoryAt returns the repository whose work tree or git folder is dir, or nil.
-func (s *Scope) repositoryAt(d disk, dir string) *repository {
+func (s *Scope) repositoryAt(d realpath.Disk, dir string) *repository {
 	r := &repository{disk: d, userHome: s.userHome, tree: dir}
-	if dotGit := join(dir, ".git"); d.kind(dotGit) != Absent {
+	if dotGit := pathname.Child(dir, ".git"); d.Kind(dotGit) != realpath.Absent {
 		gitDir := r.locate(dotGit)
-		if d.kind(gitDir) == File {
+		if d.Kind(gitDir) == realpath.File {
 			gitDir = r.followPointer(gitDir, "gitdir:")
 		}
 		r.addGitDir(gitDir)
 	}
-	if d.isGitDir(dir) {
+	if isGitDir(d, dir) {
 		r.addGitDir(dir)
 	}
 	if len(r.gitDirs) == 0 {
 		return nil
 	}
 	for _, config := range s.userGitConfigs() {
-		if _, err := (disk{}).read(follow(config), 0); !errors.Is(err, fs.ErrPermission) { // git skips these too
+		if _, err := (realpath.Disk{}).Read(realpath.Follow(config), 0); !errors.Is(err, fs.ErrPermission) { // git skips these too
 			r.addConfig(config)
 		}
 	}
@@ -118,7 +119,7 @@ func (s *Scope) repositoryAt(d disk, dir string) *repository {
 
 // locate returns where a path leads, and notes the way.
 func (r *repository) locate(path string) string {
-	actual, way := r.disk.trace(path)
+	actual, way := r.disk.Trace(path)
 	r.way = append(r.way, way...)
 	return actual
 }
@@ -136,10 +137,10 @@ func (r *repository) add(path string, as role) (actual string, isNew bool) {
 // followPointer notes a file that names a git folder after prefix, and returns that folder or "".
 func (r *repository) followPointer(file, prefix string) string {
 	actual, _ := r.add(file, pointerRole)
-	data, err := r.disk.read(actual, maxGitFileBytes)
+	data, err := r.disk.Read(actual, maxGitFileBytes)
 	r.fail(actual, err)
 	if target := pointerTarget(data, prefix); target != "" {
-		return r.locate(from(filepath.Dir(file), target))
+		return r.locate(pathname.From(filepath.Dir(file), target))
 	}
 	return ""
 }
@@ -161,13 +162,13 @@ func (r *repository) addGitDir(dir string) {
 		return
 	}
 	r.gitDirs = append(r.gitDirs, dir)
-	r.addConfig(join(dir, "config"))
-	r.addConfig(join(dir, "config.worktree"))
-	r.addHooks(join(dir, "hooks"))
+	r.addConfig(pathname.Child(dir, "config"))
+	r.addConfig(pathname.Child(dir, "config.worktree"))
+	r.addHooks(pathname.Child(dir, "hooks"))
 	for _, name := range rebaseControls() {
-		r.add(join(dir, name), rebaseRole)
+		r.add(pathname.Child(dir, name), rebaseRole)
 	}
-	r.addGitDir(r.followPointer(join(dir, "commondir"), ""))
+	r.addGitDir(r.followPointer(pathname.Child(dir, "commondir"), ""))
 }
 
 func (r *repository) addHooks(dir string) {
@@ -175,12 +176,12 @@ func (r *repository) addHooks(dir string) {
 	if !isNew {
 		return
 	}
-	for _, hook := range r.disk.list(actual) {
+	for _, hook := range r.disk.List(actual) {
 		if !isSampleHook(hook) {
 			r.add(hook, programRole) // it may be a link to a script elsewhere
 		}
 	}
-	for _, link := range linksBelow(actual) { // as in a pre-commit.d that a hook goes through
+	for _, link := range realpath.LinksBelow(actual) { // as in a pre-commit.d that a hook goes through
 		if filepath.Dir(link) != actual {
 			r.add(link, programRole)
 		}
@@ -195,7 +196,7 @@ func (r *repository) addConfig(file string) {
 	if !isNew {
 		return
 	}
-	data, err := r.disk.read(actual, maxGitFileBytes)
+	data, err := r.disk.Read(actual, maxGitFileBytes)
 	r.fail(actual, err)
 	settings, err := gitfile.ParseConfig(data)
 	r.fail(actual, err)
@@ -238,10 +239,10 @@ func (r *repository) addScripts(setting gitfile.Setting) {
 	run, mentioned := setting.Scripts()
 	for i, word := range slices.Concat(run, mentioned) {
 		path := r.expand(r.tree, word)
-		actual, _ := r.disk.trace(path)
-		kind := r.disk.kind(actual)
-		mayAppear := kind == Absent && i < len(run)
-		if kind == File || mayAppear {
+		actual, _ := r.disk.Trace(path)
+		kind := r.disk.Kind(actual)
+		mayAppear := kind == realpath.Absent && i < len(run)
+		if kind == realpath.File || mayAppear {
 			r.add(path, programRole)
 		}
 	}
@@ -252,7 +253,7 @@ func (r *repository) expand(dir, path string) string {
 	if rest, atHome := pathname.CutHome(path); atHome && r.userHome != "" {
 		return r.userHome + rest
 	}
-	return from(dir, path)
+	return pathname.From(dir, path)
 }
 
 func (r *repository) fail(file string, err error) {

@@ -15,7 +15,7 @@ func (s *Scope) Hidden(actual string) bool { return s.hiddenPlace(actual) != nil
 // hiddenPlace is hiddenName for every spelling of a real path.
 func (s *Scope) hiddenPlace(actual string) *Denial {
 	for _, name := range s.spellings(actual) {
-		if denial := s.hiddenName(fold(name)); denial != nil {
+		if denial := s.hiddenName(pathname.Fold(name)); denial != nil {
 			return denial
 		}
 	}
@@ -35,7 +35,7 @@ func (s *Scope) hiddenName(folded string) *Denial {
 
 // hiddenByOwner covers what is denied for what it is, and not for its name alone.
 func (s *Scope) hiddenByOwner(folded string) *Denial {
-	if private := s.private.covering(folded); private != "" && !s.inSkillBelow(folded, private) {
+	if private := s.private.Covering(folded); private != "" && !s.inSkillBelow(folded, private) {
 		return &Denial{Reason: "holds Corral's own state or credentials, which no agent may use"}
 	}
 	if entry := s.denied.find(folded, 0); entry != "" {
@@ -55,7 +55,7 @@ func (s *Scope) hiddenByDefault(folded string) bool {
 
 func (s *Scope) inSkillBelow(folded, private string) bool {
 	for _, skill := range s.skills {
-		for _, dir := range []string{skill.folded, fold(skill.named)} {
+		for _, dir := range []string{skill.folded, pathname.Fold(skill.named)} {
 			if len(dir) > len(private) && pathname.Within(folded, dir) {
 				return true
 			}

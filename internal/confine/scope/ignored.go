@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/textfile"
 )
@@ -17,18 +18,18 @@ func (s *Scope) IgnoreIn(above gitfile.Ignore, dir string) gitfile.Ignore {
 	if tree, isTop := workTreeAt(dir); isTop {
 		above = s.readIgnore(dir, filepath.Join(tree.common, "info", "exclude"))
 	}
-	if own := s.readIgnore(dir, join(dir, ".gitignore")); own != nil {
+	if own := s.readIgnore(dir, pathname.Child(dir, ".gitignore")); own != nil {
 		return slices.Concat(above, own)
 	}
 	return above
 }
 
 func (s *Scope) readIgnore(dir, actual string) gitfile.Ignore {
-	inReach := pathname.Within(actual, s.project.real) || s.zone(actual, fold(actual)) != outside
+	inReach := pathname.Within(actual, s.project.real) || s.zone(actual, pathname.Fold(actual)) != outside
 	if !inReach || s.Hidden(actual) {
 		return nil
 	}
-	file, err := OpenRegular(actual)
+	file, err := realpath.OpenRegular(actual)
 	if err != nil {
 		return nil
 	}
@@ -39,34 +40,34 @@ func (s *Scope) readIgnore(dir, actual string) gitfile.Ignore {
 
 // workTreeAt reports whether a real folder is the top of a work tree, and finds its git folders.
 func workTreeAt(dir string) (tree workTree, isTop bool) {
-	tree = workTree{top: dir, gitDir: join(dir, ".git")}
-	switch (disk{}).kind(tree.gitDir) {
-	case Absent:
+	tree = workTree{top: dir, gitDir: pathname.Child(dir, ".git")}
+	switch (realpath.Disk{}).Kind(tree.gitDir) {
+	case realpath.Absent:
 		return tree, false
-	case Link:
-		tree.gitDir = follow(tree.gitDir)
-	case File:
-		tree.gitDir = disk{}.pointedTo(tree.gitDir, "gitdir:")
+	case realpath.Link:
+		tree.gitDir = realpath.Follow(tree.gitDir)
+	case realpath.File:
+		tree.gitDir = pointedTo(realpath.Disk{}, tree.gitDir, "gitdir:")
 	}
 	if tree.gitDir == "" {
 		return tree, false
 	}
-	tree.common = cmp.Or(disk{}.pointedTo(join(tree.gitDir, "commondir"), ""), tree.gitDir)
+	tree.common = cmp.Or(pointedTo(realpath.Disk{}, pathname.Child(tree.gitDir, "commondir"), ""), tree.gitDir)
 	return tree, true
 }
 
 // Ignored returns, for each change, the length of the start of its path that git ignores, or 0. A .git
 // folder counts as ignored. The rules are those from before the changes, and those of a folder that
 // they make. A change to the rules is not ignored, so none can hide others unnoticed.
-func (s *Scope) Ignored(all []Change) []int {
-	i := ignorer{Scope: s, future: diskAfter(all), folders: map[string]ignoringFolder{}}
+func (s *Scope) Ignored(all []realpath.Change) []int {
+	i := ignorer{Scope: s, future: realpath.After(all), folders: map[string]ignoringFolder{}}
 	lengths := make([]int, len(all))
 	existing := map[string]map[string]int{} // by work tree and name
 	for n, change := range all {
 		above := i.folder(filepath.Dir(change.Path))
 		lengths[n] = i.ignored(change, above)
 		name, _ := pathname.Below(above.tree, change.Path)
-		if lengths[n] == 0 || change.Was == Absent || above.tree == "" || inGitFolder(change.Path) {
+		if lengths[n] == 0 || change.Was == realpath.Absent || above.tree == "" || inGitFolder(change.Path) {
 			continue
 		}
 		if existing[above.tree] == nil {
@@ -77,7 +78,7 @@ func (s *Scope) Ignored(all []Change) []int {
 	for top, names := range existing {
 		tree, _ := workTreeAt(top)
 		index := gitfile.Index{SHA256: gitSetting(tree.common, "extensions.objectformat") == "sha256"}
-		index.Data, _ = disk{}.read(join(tree.gitDir, "index"), maxIndexBytes)
+		index.Data, _ = realpath.Disk{}.Read(pathname.Child(tree.gitDir, "index"), maxIndexBytes)
 		for entry := range index.Entries() {
 			if n, tracked := names[entry.Name]; tracked {
 				lengths[n] = 0
@@ -89,7 +90,7 @@ func (s *Scope) Ignored(all []Change) []int {
 
 type ignorer struct {
 	*Scope
-	future  disk
+	future  realpath.Disk
 	folders map[string]ignoringFolder
 }
 
@@ -99,7 +100,7 @@ type ignoringFolder struct {
 	tree    string // the top of the work tree around it, or ""
 }
 
-func (i ignorer) ignored(change Change, above ignoringFolder) int {
+func (i ignorer) ignored(change realpath.Change, above ignoringFolder) int {
 	if above.ignored > 0 {
 		isExclude := inGitFolder(change.Path) && strings.HasSuffix(filepath.ToSlash(change.Path), "/info/exclude")
 		if isExclude && len(i.newRules(change.Path)) > 0 {
@@ -108,7 +109,7 @@ func (i ignorer) ignored(change Change, above ignoringFolder) int {
 		return above.ignored
 	}
 	name := filepath.Base(change.Path)
-	isFolder := change.Is == Folder || (change.Is == Absent && change.Was == Folder)
+	isFolder := change.Is == realpath.Folder || (change.Is == realpath.Absent && change.Was == realpath.Folder)
 	_, matches := above.rules.Match(change.Path, isFolder)
 	if (matches && name != ".gitignore") || (isFolder && name == ".git") {
 		return len(change.Path)
@@ -125,11 +126,11 @@ func (i ignorer) folder(dir string) ignoringFolder {
 	if slices.Contains(reals(i.writable), dir) { // it was granted in order to be worked in
 		f.rules, f.ignored = f.rules.UnlessHiding(dir), 0
 	} else {
-		f.ignored = i.ignored(Change{Path: dir, Is: Folder}, f)
+		f.ignored = i.ignored(realpath.Change{Path: dir, Is: realpath.Folder}, f)
 	}
-	switch made, listed := i.future.changes[dir]; {
-	case listed && made.Was != Folder:
-		f.rules = slices.Concat(f.rules, i.newRules(join(dir, ".gitignore")))
+	switch made, listed := i.future.Change(dir); {
+	case listed && made.Was != realpath.Folder:
+		f.rules = slices.Concat(f.rules, i.newRules(pathname.Child(dir, ".gitignore")))
 	case f.ignored == 0:
 		f.rules = i.IgnoreIn(f.rules, dir)
 		if _, isTop := workTreeAt(dir); isTop {
@@ -142,9 +143,9 @@ func (i ignorer) folder(dir string) ignoringFolder {
 
 // newRules returns the rules in a file that the changes write.
 func (i ignorer) newRules(path string) gitfile.Ignore {
-	if i.future.changes[path].Is != File {
+	if change, _ := i.future.Change(path); change.Is != realpath.File {
 		return nil
 	}
-	text, _ := i.future.read(path, gitfile.MaxIgnoreBytes)
+	text, _ := i.future.Read(path, gitfile.MaxIgnoreBytes)
 	return gitfile.ParseIgnore(filepath.Dir(path), string(text))
 }

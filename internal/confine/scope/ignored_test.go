@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/test/testneed"
 )
 
@@ -18,27 +19,27 @@ func TestIgnored(t *testing.T) {
 	}
 	cases := []struct {
 		path          string
-		was, is       Kind
+		was, is       realpath.Kind
 		content, want string
 	}{
-		{"a.txt", Absent, File, "none", ""},
-		{".gitignore", File, File, "all", ""},
-		{"a.log", Absent, File, "none", "a.log"},
-		{"build/old", File, Absent, "", "build"},
-		{"build/tracked", File, File, "none", ""},
-		{"granted/a", File, File, "none", ""},
-		{"cache/.gitignore", File, Absent, "", ""},
-		{"cache/a", Absent, File, "none", "cache/a"},
-		{"venv", Absent, Folder, "", ""},
-		{"venv/.gitignore", Absent, File, "all", ""},
-		{"venv/bin", Absent, Folder, "", "venv/bin"},
-		{"venv/bin/python", Absent, Link, "python3", "venv/bin"},
-		{".git/HEAD", File, File, "none", ".git"},
-		{".git/info/exclude", File, File, "all", ""},
+		{"a.txt", realpath.Absent, realpath.File, "none", ""},
+		{".gitignore", realpath.File, realpath.File, "all", ""},
+		{"a.log", realpath.Absent, realpath.File, "none", "a.log"},
+		{"build/old", realpath.File, realpath.Absent, "", "build"},
+		{"build/tracked", realpath.File, realpath.File, "none", ""},
+		{"granted/a", realpath.File, realpath.File, "none", ""},
+		{"cache/.gitignore", realpath.File, realpath.Absent, "", ""},
+		{"cache/a", realpath.Absent, realpath.File, "none", "cache/a"},
+		{"venv", realpath.Absent, realpath.Folder, "", ""},
+		{"venv/.gitignore", realpath.Absent, realpath.File, "all", ""},
+		{"venv/bin", realpath.Absent, realpath.Folder, "", "venv/bin"},
+		{"venv/bin/python", realpath.Absent, realpath.Link, "python3", "venv/bin"},
+		{".git/HEAD", realpath.File, realpath.File, "none", ".git"},
+		{".git/info/exclude", realpath.File, realpath.File, "all", ""},
 	}
-	var all []Change
+	var all []realpath.Change
 	for _, c := range cases {
-		all = append(all, Change{Path: s.at(c.path), Was: c.was, Is: c.is, Content: s.at(c.content)})
+		all = append(all, realpath.Change{Path: s.at(c.path), Was: c.was, Is: c.is, Content: s.at(c.content)})
 	}
 	for i, length := range s.Ignored(all) {
 		if got := all[i].Path[:length]; (got != "" || cases[i].want != "") && got != s.at(cases[i].want) {

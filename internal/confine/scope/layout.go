@@ -7,6 +7,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // maxPlaces bounds a Layout, each of whose places costs a mount or a whiteout.
@@ -74,7 +76,7 @@ func (s *Scope) closed() []folder {
 
 // RightAt returns the right that the places give a real path.
 func (l *Layout) RightAt(resolved string) Right {
-	for path := range upwards(resolved) {
+	for path := range pathname.Upwards(resolved) {
 		if place, ok := l.Places[path]; ok {
 			return place.Right
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -34,8 +35,8 @@ func (l *Layout) setForGit(resolved string, right Right) {
 // showLinkedWorktree brings in the repository of a linked work tree. The repository must
 // name the work tree in turn, which nothing inside the scope can forge.
 func (l *Layout) showLinkedWorktree(tree workTree) {
-	isLinked := filepath.Dir(tree.gitDir) == join(tree.common, "worktrees")
-	if !isLinked || !l.scope.mayShow(tree.gitDir) || (disk{}).pointedTo(join(tree.gitDir, "gitdir"), "") != join(tree.top, ".git") {
+	isLinked := filepath.Dir(tree.gitDir) == pathname.Child(tree.common, "worktrees")
+	if !isLinked || !l.scope.mayShow(tree.gitDir) || pointedTo(realpath.Disk{}, pathname.Child(tree.gitDir, "gitdir"), "") != pathname.Child(tree.top, ".git") {
 		return
 	}
 	right := l.RightAt(tree.top)
@@ -43,9 +44,9 @@ func (l *Layout) showLinkedWorktree(tree workTree) {
 	l.setForGit(tree.gitDir, right)
 	// What belongs to the other work trees stays as it is.
 	for _, name := range []string{"HEAD", "index", "config.worktree", "modules", "worktrees"} {
-		l.setForGit(join(tree.common, name), ReadOnly)
+		l.setForGit(pathname.Child(tree.common, name), ReadOnly)
 	}
-	l.setForGit(join(tree.gitDir, "gitdir"), ReadOnly)
+	l.setForGit(pathname.Child(tree.gitDir, "gitdir"), ReadOnly)
 }
 
 // showSubmodule brings in the git folder of a submodule, which must name the work tree in turn.
@@ -53,28 +54,28 @@ func (l *Layout) showSubmodule(tree workTree) {
 	if !l.scope.mayShow(tree.gitDir) {
 		return
 	}
-	if named := gitSetting(tree.gitDir, "core.worktree"); named != "" && follow(from(tree.gitDir, named)) == tree.top {
+	if named := gitSetting(tree.gitDir, "core.worktree"); named != "" && realpath.Follow(pathname.From(tree.gitDir, named)) == tree.top {
 		l.setForGit(tree.gitDir, l.RightAt(tree.top))
-		l.setForGit(join(tree.gitDir, "modules"), ReadOnly)
+		l.setForGit(pathname.Child(tree.gitDir, "modules"), ReadOnly)
 	}
 }
 
 // mayShow reports whether the scope is silent on a git folder: it neither grants nor hides it.
 func (s *Scope) mayShow(gitDir string) bool {
-	return s.zone(gitDir, fold(gitDir)) == outside && !s.Hidden(gitDir)
+	return s.zone(gitDir, pathname.Fold(gitDir)) == outside && !s.Hidden(gitDir)
 }
 
 // keepWorktrees protects the records of the linked work trees that a command cannot
 // work in. Git takes those that are out of sight for deleted, and would prune them.
 func (l *Layout) keepWorktrees(gitDir string) {
-	for _, record := range (disk{}).list(join(gitDir, "worktrees")) {
-		link := disk{}.pointedTo(join(record, "gitdir"), "")
-		if link == "" || (disk{}).kind(link) == Absent || l.RightAt(filepath.Dir(link)) == ReadWrite {
+	for _, record := range (realpath.Disk{}).List(pathname.Child(gitDir, "worktrees")) {
+		link := pointedTo(realpath.Disk{}, pathname.Child(record, "gitdir"), "")
+		if link == "" || (realpath.Disk{}).Kind(link) == realpath.Absent || l.RightAt(filepath.Dir(link)) == ReadWrite {
 			continue
 		}
 		// The folder stays writable, since git gc takes a lock in it.
 		for _, name := range []string{"HEAD", "index", "gitdir"} {
-			if path := join(record, name); l.RightAt(path) == ReadWrite {
+			if path := pathname.Child(record, name); l.RightAt(path) == ReadWrite {
 				l.setForGit(path, ReadOnly)
 			}
 		}
@@ -85,7 +86,7 @@ func (l *Layout) keepWorktrees(gitDir string) {
 // that writes straight to the disk, so that nobody judges its changes.
 func (l *Layout) ProtectControls() {
 	s := l.scope
-	for _, r := range s.gitControlsOf(disk{}, s.repositoriesFor()).repositories {
+	for _, r := range s.gitControlsOf(realpath.Disk{}, s.repositoriesFor()).repositories {
 		for _, found := range r.controls {
 			if found.role != rebaseRole {
 				l.protect(found.path)
@@ -94,7 +95,7 @@ func (l *Layout) ProtectControls() {
 	}
 	for _, path := range slices.Sorted(maps.Values(s.control)) {
 		l.Guarded = append(l.Guarded, path)
-		if follow(path) == path {
+		if realpath.Follow(path) == path {
 			l.protect(path)
 		}
 	}
@@ -112,19 +113,19 @@ func (l *Layout) protect(resolved string) {
 }
 
 // pointedTo returns the real path that a one-line file names after prefix, or "".
-func (d disk) pointedTo(file, prefix string) string {
-	data, _ := d.read(file, maxGitFileBytes)
+func pointedTo(d realpath.Disk, file, prefix string) string {
+	data, _ := d.Read(file, maxGitFileBytes)
 	target := pointerTarget(data, prefix)
 	if target == "" {
 		return ""
 	}
-	actual, _ := d.trace(from(filepath.Dir(file), target))
+	actual, _ := d.Trace(pathname.From(filepath.Dir(file), target))
 	return actual
 }
 
 // gitSetting returns a value from the config file of a git folder, or "".
 func gitSetting(gitDir, key string) string {
-	data, _ := disk{}.read(join(gitDir, "config"), maxGitFileBytes)
+	data, _ := realpath.Disk{}.Read(pathname.Child(gitDir, "config"), maxGitFileBytes)
 	settings, _ := gitfile.ParseConfig(data)
 	return gitfile.Last(settings, key)
 }

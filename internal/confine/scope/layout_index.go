@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -50,7 +51,7 @@ func (l *Layout) addIndexes(trees []workTree) {
 			// With no .git at all, a build that would stamp its version goes on without.
 			l.withhold(tree.common)
 			l.withhold(tree.gitDir)
-			l.withhold(join(tree.top, ".git"))
+			l.withhold(pathname.Child(tree.top, ".git"))
 		}
 	}
 }
@@ -66,23 +67,23 @@ func (l *Layout) withhold(resolved string) {
 
 // readIndex reads an index again only if it has changed. Git replaces the file, so its stamp tells. It needs the survey's mutex.
 func (s *Scope) readIndex(tree workTree) *Index {
-	index := &Index{Path: join(tree.gitDir, "index"), Tree: tree.top}
+	index := &Index{Path: pathname.Child(tree.gitDir, "index"), Tree: tree.top}
 	index.stamp, _ = stampOf(index.Path)
 	if known := s.survey.indexes[tree.top]; known != nil && known.stamp == index.stamp {
 		return known
 	}
 	index.SHA256 = gitSetting(tree.common, "extensions.objectformat") == "sha256"
-	index.Data, _ = disk{}.read(index.Path, maxIndexBytes)
+	index.Data, _ = realpath.Disk{}.Read(index.Path, maxIndexBytes)
 	index.Unseen = s.unseenEntries(tree.top, index.Index)
 	entries := index.Unseen
-	for _, path := range (disk{}).list(tree.gitDir) {
+	for _, path := range (realpath.Disk{}).List(tree.gitDir) {
 		if strings.HasPrefix(filepath.Base(path), "sharedindex.") { // a split index keeps most entries there
-			shared, _ := disk{}.read(path, maxIndexBytes)
+			shared, _ := realpath.Disk{}.Read(path, maxIndexBytes)
 			entries = slices.Concat(entries, s.unseenEntries(tree.top, gitfile.Index{Data: shared, SHA256: index.SHA256}))
 		}
 	}
 	for _, entry := range entries {
-		if top := s.topDenied(join(tree.top, entry.Name)); top != "" {
+		if top := s.topDenied(pathname.Child(tree.top, entry.Name)); top != "" {
 			index.denied = append(index.denied, top)
 		}
 	}
@@ -96,8 +97,8 @@ func (s *Scope) readIndex(tree workTree) *Index {
 
 func (s *Scope) unseenEntries(tree string, index gitfile.Index) (unseen []gitfile.Entry) {
 	for entry := range index.Entries() {
-		path := join(tree, entry.Name)
-		if s.Hidden(path) || pathname.Within(fold(path), s.knowledge.folded) {
+		path := pathname.Child(tree, entry.Name)
+		if s.Hidden(path) || pathname.Within(pathname.Fold(path), s.knowledge.folded) {
 			unseen = append(unseen, entry)
 		}
 	}
@@ -106,7 +107,7 @@ func (s *Scope) unseenEntries(tree string, index gitfile.Index) (unseen []gitfil
 
 // topDenied returns the highest denied folder around a denied path, or else the path. It is "" for any other.
 func (s *Scope) topDenied(actual string) (top string) {
-	for path := range upwards(actual) {
+	for path := range pathname.Upwards(actual) {
 		if !s.Hidden(path) {
 			break
 		}

@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -21,7 +20,7 @@ import (
 type survey struct {
 	mutex    sync.Mutex
 	tools    []folder
-	links    *places // the discovered links that the listings were made with
+	links    *pathname.Set // the discovered links that the listings were made with
 	listings map[string]*listing
 	indexes  map[string]*Index // by work tree
 
@@ -37,7 +36,7 @@ func (v *survey) toolchains() []folder {
 // gitRight returns the right that the latest Layout gave a real path for git's sake, if it gave one.
 func (v *survey) gitRight(actual string) (Right, bool) {
 	if rights := v.gitRights.Load(); rights != nil {
-		for path := range upwards(actual) {
+		for path := range pathname.Upwards(actual) {
 			if right, ok := (*rights)[path]; ok {
 				return right, true
 			}
@@ -106,7 +105,7 @@ func (p *surveyor) judge(resolved string) Right {
 	s := p.scope
 	right := s.Right(resolved)
 	inTool := func(f folder) bool { return pathname.Within(resolved, f.real) }
-	if right == NoRight && slices.ContainsFunc(p.tools, inTool) && s.zone(resolved, fold(resolved)) == outside && !s.Hidden(resolved) {
+	if right == NoRight && slices.ContainsFunc(p.tools, inTool) && s.zone(resolved, pathname.Fold(resolved)) == outside && !s.Hidden(resolved) {
 		return ReadOnly
 	}
 	return right
@@ -121,7 +120,7 @@ func (p *surveyor) visit(ctx context.Context, dir judged, above Right) {
 		return
 	}
 	found, err := p.list(dir)
-	if isAbsent(err) {
+	if realpath.IsAbsent(err) {
 		return // or it is a toolchain of one file
 	} else if err != nil {
 		// It may hold something denied, and a command could change its mode and look.
@@ -143,20 +142,16 @@ func (p *surveyor) visit(ctx context.Context, dir judged, above Right) {
 	}
 }
 
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
 // mark gives an entry its right. One that is there but cannot be looked at is hidden.
 func (p *surveyor) mark(entry judged, kind fs.FileMode) {
-	if err := p.set(entry.real, entry.right); err != nil && !isAbsent(err) {
+	if err := p.set(entry.real, entry.right); err != nil && !realpath.IsAbsent(err) {
 		p.Places[entry.real] = Place{Right: NoRight, Mode: kind}
 	}
 }
 
 // mayLiftBelow reports whether "!x" could bring back something inside a hidden folder.
 func (s *Scope) mayLiftBelow(resolved string) bool {
-	return len(s.lifted.literal)+len(s.lifted.floating) > 0 && lastDefault(fold(resolved)) >= 0
+	return len(s.lifted.literal)+len(s.lifted.floating) > 0 && lastDefault(pathname.Fold(resolved)) >= 0
 }
 
 func (p *surveyor) list(dir judged) (*listing, error) {
@@ -167,7 +162,7 @@ func (p *surveyor) list(dir judged) (*listing, error) {
 	if known := p.before[dir.real]; known != nil && known.stamp == current {
 		return known, nil
 	}
-	entries, err := readFolder(dir.real)
+	entries, err := realpath.ReadFolder(dir.real)
 	if err != nil {
 		return nil, err
 	}
@@ -181,17 +176,8 @@ func (p *surveyor) list(dir judged) (*listing, error) {
 	return found, nil
 }
 
-func readFolder(resolved string) ([]os.DirEntry, error) {
-	dir, err := openNoLinks(resolved, true)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	return dir.ReadDir(-1)
-}
-
 func (p *surveyor) add(found *listing, dir judged, entry fs.DirEntry) {
-	resolved := join(dir.real, entry.Name())
+	resolved := pathname.Child(dir.real, entry.Name())
 	right, isGit := p.judge(resolved), strings.EqualFold(entry.Name(), ".git")
 	found.repository = found.repository || isRepositoryMark(entry.Name())
 	found.virtualEnv = found.virtualEnv || entry.Name() == "pyvenv.cfg"

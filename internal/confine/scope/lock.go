@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/corral/corral/internal/confine/realpath"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 const (
@@ -31,12 +34,12 @@ func (s *Scope) Lock(ctx context.Context, p Path) (unlock func(), err error) {
 	case KeepSources:
 		folder = s.sources.real
 	}
-	local := &changing[crc32.ChecksumIEEE([]byte(fold(folder)))%uint32(len(changing))]
+	local := &changing[crc32.ChecksumIEEE([]byte(pathname.Fold(folder)))%uint32(len(changing))]
 	ctx, cancel := context.WithTimeoutCause(ctx, maxLockWait, errors.New("another process keeps its folder locked"))
 	defer cancel()
 	for {
 		if local.TryLock() {
-			if release, ok := tryLockFolder(folder); ok {
+			if release, ok := realpath.TryLockFolder(folder); ok {
 				return func() { release(); local.Unlock() }, nil
 			}
 			local.Unlock()

@@ -1,18 +1,14 @@
 package scope
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
-)
+	"strings"
 
-var (
-	// ErrFolder is the cause when a path that should be a file is a folder.
-	ErrFolder = errors.New("it is a folder, not a file")
-	// ErrLink is the cause when a link is on the way to a real path.
-	ErrLink = errors.New("a link on the way loops, or appeared after the path was checked")
-
-	errSpecial = errors.New("it is a pipe, socket or device, not a regular file")
+	"github.com/corral/corral/internal/confine/realpath"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // Open opens a regular file for reading. It checks the path again, and follows no link.
@@ -25,32 +21,25 @@ func (s *Scope) Open(p Path) (*os.File, error) {
 }
 
 func openRegular(p Path) (*os.File, error) {
-	if !p.listed { // merely opening a pipe or a device can have an effect, so look first
-		if err := regular(os.Lstat(p.Real)); err != nil {
-			return nil, err
-		}
+	if p.listed {
+		return realpath.OpenListed(p.Real)
 	}
-	file, err := openNoLinks(p.Real, false)
-	if err != nil {
-		return nil, err
-	}
-	if err := regular(file.Stat()); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
+	return realpath.OpenRegular(p.Real)
 }
 
-func regular(info fs.FileInfo, err error) error {
-	switch {
-	case err != nil || info.Mode().IsRegular():
-		return err
-	case info.IsDir():
-		return ErrFolder
-	case info.Mode()&fs.ModeSymlink != 0:
-		return ErrLink
+// OpenNamed opens a regular file that the person named. It need not be in a granted folder, but
+// it may not be denied, by its name or by where it leads. No tool may call this.
+func (s *Scope) OpenNamed(name string) (*os.File, Path, error) {
+	p, err := s.Resolve(name, Read)
+	if err != nil {
+		return nil, p, err
 	}
-	return errSpecial
+	if denial := cmp.Or(s.hiddenName(pathname.Fold(p.Named)), s.hiddenPlace(p.Real)); denial != nil {
+		denial.Reason = s.Display(p.Named) + " " + denial.Reason
+		return nil, p, denial
+	}
+	file, err := openRegular(p)
+	return file, p, s.failure("open", p, err)
 }
 
 // failure words an error with the name that the call used, in place of any real path.
@@ -64,4 +53,18 @@ func (s *Scope) failure(op string, p Path, err error) error {
 		err = cause.Err
 	}
 	return &fs.PathError{Op: op, Path: s.Display(p.Named), Err: err}
+}
+
+// How the name of a file that is being written starts and ends.
+const (
+	tempPrefix = ".corral-"
+	tempSuffix = ".tmp"
+)
+
+// TempName returns a name for a change on its way. No walk lists it, and no tool or command can make it.
+func TempName(id string) string { return tempPrefix + id + tempSuffix }
+
+// IsTemp reports whether a name is one of TempName's.
+func IsTemp(name string) bool {
+	return strings.HasPrefix(name, tempPrefix) && strings.HasSuffix(name, tempSuffix)
 }

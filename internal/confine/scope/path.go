@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -51,10 +52,10 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 	s.discover()
 	full := s.absolute(name)
 	p := Path{Named: s.rebase(filepath.Clean(full)), Access: access}
-	p.Real = s.respell(asStored(follow(full)))
+	p.Real = s.respell(asStored(realpath.Follow(full)))
 	if strings.Contains(name, "..") {
 		// Some programs drop "link/.." before they look at the disk. Both readings are judged.
-		if lexical := s.respell(asStored(follow(p.Named))); lexical != p.Real {
+		if lexical := s.respell(asStored(realpath.Follow(p.Named))); lexical != p.Real {
 			p.lexical = lexical
 		}
 	}
@@ -78,7 +79,7 @@ func checkName(name string) error {
 		if len(part) > maxNameBytes {
 			return fmt.Errorf("a name in the path is longer than %d bytes", maxNameBytes)
 		}
-		if !plainName(part) {
+		if !realpath.IsPlainName(part) {
 			return fmt.Errorf("%q is not a plain file name on this system", part)
 		}
 	}
@@ -121,4 +122,24 @@ func (s *Scope) Display(actual string) string {
 		}
 	}
 	return actual
+}
+
+// Covers reports whether a call that was allowed the judged path may also open p, which must
+// still pass Check. A folder covers what is below it. A page covers the wiki and an original
+// covers the sources, since their tools keep an index of the whole folder.
+func (s *Scope) Covers(judged, p Path) bool {
+	inWiki := p.Access == ReadKnowledge || p.Access == WriteKnowledge
+	switch {
+	case judged.Access == ReadKnowledge || judged.Access == WriteKnowledge:
+		return inWiki
+	case inWiki:
+		return false
+	case judged.Access == KeepSources:
+		return pathname.Within(p.Named, s.sources.named) || pathname.Within(p.Real, s.sources.real)
+	case judged.Access == Write:
+		return p.Real == judged.Real
+	case judged.Access == Search && judged.Real == s.project.real:
+		return true
+	}
+	return pathname.Within(p.Named, judged.Named) || pathname.Within(p.Real, judged.Real)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -76,12 +77,12 @@ func (p *Patterns) add(entry string) {
 	if hasGlob(pattern) && (!strings.Contains(pattern, "/") || strings.HasPrefix(pattern, "**/")) {
 		p.floating.add("**/"+strings.TrimSuffix(pattern, "/**"), entry)
 	}
-	p.anchor(strings.TrimSuffix(slashed(entry), "/**"), entry, follow)
+	p.anchor(strings.TrimSuffix(slashed(entry), "/**"), entry, realpath.Follow)
 	if startsNowhere(pattern) { // as in a .gitignore, the slash then stands for the project
-		p.anchor("."+strings.TrimSuffix(pattern, "/**"), entry, follow)
+		p.anchor("."+strings.TrimSuffix(pattern, "/**"), entry, realpath.Follow)
 	}
 	if separator == "/" && strings.Contains(entry, `\`) {
-		p.addPlace(p.scope.absolute(entry), "", entry, follow)
+		p.addPlace(p.scope.absolute(entry), "", entry, realpath.Follow)
 	}
 }
 
@@ -106,7 +107,7 @@ func (p *Patterns) addLift(entry string) {
 		return
 	}
 	p.anchor(pattern, entry, func(named string) string {
-		return filepath.Join(follow(filepath.Dir(named)), filepath.Base(named))
+		return filepath.Join(realpath.Follow(filepath.Dir(named)), filepath.Base(named))
 	})
 }
 
@@ -125,7 +126,7 @@ func (p *Patterns) anchor(pattern, entry string, resolve func(string) string) {
 
 func (p *Patterns) addPlace(dir, pattern, entry string, resolve func(string) string) {
 	named := p.scope.rebase(filepath.Clean(dir))
-	for _, place := range slices.Compact([]string{fold(named), fold(resolve(named))}) {
+	for _, place := range slices.Compact([]string{pathname.Fold(named), pathname.Fold(resolve(named))}) {
 		if pattern == "" {
 			p.literal[place] = entry
 			continue
@@ -138,7 +139,7 @@ func (p *Patterns) addPlace(dir, pattern, entry string, resolve func(string) str
 }
 
 func (g globs) add(pattern, entry string) {
-	pattern = fold(pattern)
+	pattern = pathname.Fold(pattern)
 	key := ending(pattern)
 	if strings.ContainsAny(key, "*?[]{}") {
 		key = ""
@@ -154,7 +155,7 @@ func (g globs) match(folded, dir string, shortest int) string {
 	if len(g) == 0 {
 		return ""
 	}
-	for candidate := range upwards(folded) {
+	for candidate := range pathname.Upwards(folded) {
 		if len(candidate) <= len(dir) || len(candidate) < shortest {
 			break
 		}
@@ -173,7 +174,7 @@ func (g globs) match(folded, dir string, shortest int) string {
 // Match reports whether an entry covers the path. A nil list has no entries.
 func (p *Patterns) Match(actual string) bool {
 	return p != nil && slices.ContainsFunc(p.scope.spellings(actual), func(name string) bool {
-		return p.find(fold(name), 0) != ""
+		return p.find(pathname.Fold(name), 0) != ""
 	})
 }
 
@@ -184,7 +185,7 @@ func (p *Patterns) find(folded string, shortest int) string {
 		return ""
 	}
 	shared := "" // the folders that the path shares with the project are no part of its name
-	for dir := range upwards(folded) {
+	for dir := range pathname.Upwards(folded) {
 		if entry := p.literal[dir]; entry != "" && len(dir) >= shortest {
 			return entry
 		}

@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
+
+const separator = pathname.Separator
 
 // Config lists an agent's folders. Every path but the patterns is absolute.
 type Config struct {
@@ -41,9 +44,9 @@ type Scope struct {
 	linked    []folder // the granted folders that are reached through a link
 
 	denied, lifted *Patterns
-	private        places
-	control        places
-	reserved       places // where a folder must be able to stand, since something protected is below
+	private        pathname.Set
+	control        pathname.Set
+	reserved       pathname.Set // where a folder must be able to stand, since something protected is below
 	warnings       []string
 
 	historyAccepted func(actual string) bool
@@ -66,14 +69,14 @@ func rootControls() []string {
 
 // New follows the links in config. It creates nothing, and a folder may be missing.
 func New(config Config) (*Scope, error) {
-	project, err := Real(config.Project)
+	project, err := realpath.Resolve(config.Project)
 	if err != nil {
 		return nil, err
 	}
 	s := &Scope{
-		project:  folder{named: filepath.Clean(config.Project), real: project, folded: fold(project)},
+		project:  folder{named: filepath.Clean(config.Project), real: project, folded: pathname.Fold(project)},
 		userHome: config.UserHome,
-		private:  places{}, control: places{}, reserved: places{},
+		private:  pathname.Set{}, control: pathname.Set{}, reserved: pathname.Set{},
 
 		historyAccepted: config.HistoryAccepted,
 	}
@@ -106,8 +109,8 @@ func (s *Scope) folder(path string) folder {
 		return folder{}
 	}
 	named := s.rebase(filepath.Clean(s.absolute(path)))
-	actual := follow(named)
-	return folder{named: named, real: actual, folded: fold(actual)}
+	actual := realpath.Follow(named)
+	return folder{named: named, real: actual, folded: pathname.Fold(actual)}
 }
 
 func (s *Scope) folders(paths []string) (folders []folder) {
@@ -123,14 +126,14 @@ func (s *Scope) protect(config Config) {
 	controls := slices.Concat(config.Control, s.userGitConfigs())
 	for _, name := range rootControls() {
 		path := filepath.Join(s.project.real, name)
-		controls = append(append(controls, path), linksBelow(path)...)
+		controls = append(append(controls, path), realpath.LinksBelow(path)...)
 	}
 	for _, f := range s.folders(controls) {
-		s.control.add(f.named, f.real)
+		s.control.Add(f.named, f.real)
 		s.reserve(f)
 	}
 	for _, f := range s.folders(config.Private) {
-		s.private.add(f.named, f.real)
+		s.private.Add(f.named, f.real)
 		s.reserve(f)
 	}
 	s.reserve(s.sources)
@@ -138,8 +141,8 @@ func (s *Scope) protect(config Config) {
 }
 
 func (s *Scope) reserve(f folder) {
-	for dir := range parents(f.real) {
-		s.reserved.add(dir)
+	for dir := range pathname.Parents(f.real) {
+		s.reserved.Add(dir)
 	}
 }
 
@@ -155,7 +158,7 @@ func (s *Scope) deny(entries []string) error {
 			continue
 		}
 		s.lifted.addLift(lift)
-		if !hasGlob(lift) && lastDefault(fold(slashed(lift))) < 0 {
+		if !hasGlob(lift) && lastDefault(pathname.Fold(slashed(lift))) < 0 {
 			s.warnings = append(s.warnings, fmt.Sprintf(
 				`deniedPaths: %q has no effect: "!" lifts only the defaults (%s)`, entry, defaultNames))
 		}
@@ -179,7 +182,7 @@ func (s *Scope) Granted() []string {
 
 // Writable returns the real paths of the folders that may be written.
 func (s *Scope) Writable() []string {
-	return slices.DeleteFunc(reals(s.writable), func(actual string) bool { return s.zone(actual, fold(actual)) != writableZone })
+	return slices.DeleteFunc(reals(s.writable), func(actual string) bool { return s.zone(actual, pathname.Fold(actual)) != writableZone })
 }
 
 func reals(folders []folder) []string {
@@ -205,7 +208,7 @@ func (s *Scope) spellings(actual string) []string {
 // respell gives a path the spelling of the granted folder that it is in, where the
 // disk takes two spellings for one folder.
 func (s *Scope) respell(actual string) string {
-	folded := fold(actual)
+	folded := pathname.Fold(actual)
 	for _, f := range slices.Concat([]folder{s.project, s.knowledge}, s.readable) {
 		if pathname.Within(actual, f.real) || !pathname.Within(folded, f.folded) {
 			continue

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/test/testneed"
 )
 
@@ -22,7 +23,7 @@ type site struct {
 
 // newSite makes each of "name", "name = content", "name/" and "name -> target".
 func newSite(t testing.TB, config Config, things ...string) *site {
-	base, err := Real(t.TempDir())
+	base, err := realpath.Resolve(t.TempDir())
 	noError(t, err)
 	s := &site{TB: t, dir: filepath.Join(base, "p[1]{x}")}
 	noError(t, os.Mkdir(s.dir, 0o755))
@@ -180,7 +181,7 @@ func TestLinks(t *testing.T) {
 	if got := s.resolved("d/er/../a", Read).Real; got != s.at("d/deep/a") {
 		t.Errorf(`".." after a link led to %s`, got)
 	}
-	if _, err := s.Open(s.resolved("d/loop", Read)); !errors.Is(err, ErrLink) {
+	if _, err := s.Open(s.resolved("d/loop", Read)); !errors.Is(err, realpath.ErrLink) {
 		t.Errorf("a loop gave %v", err)
 	}
 	if got := s.Display(s.at("../far/a")); got != "far/a" {

@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/lookalike"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // asStored returns a real path with its accents encoded as on the disk. Unicode holds a composed
@@ -25,9 +27,9 @@ func asStored(actual string) string {
 // matchNames replaces each name of a real path that is not on the disk with one beside it that
 // has the same key. It takes no link, so the result is a real path too.
 func matchNames(actual string, key func(string) string) string {
-	dir, rest := splitTop(actual)
+	dir, rest := pathname.SplitRoot(actual)
 	for name := range strings.SplitSeq(rest, separator) {
-		if _, err := os.Lstat(join(dir, name)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Lstat(pathname.Child(dir, name)); errors.Is(err, fs.ErrNotExist) {
 			wanted := key(name)
 			for _, entry := range list(dir) {
 				if entry.Type()&fs.ModeSymlink == 0 && key(entry.Name()) == wanted {
@@ -36,7 +38,7 @@ func matchNames(actual string, key func(string) string) string {
 				}
 			}
 		}
-		dir = join(dir, name)
+		dir = pathname.Child(dir, name)
 	}
 	return dir
 }
@@ -46,7 +48,7 @@ func matchNames(actual string, key func(string) string) string {
 func (s *Scope) Lookalike(missing Path) (actual, hint string) {
 	actual = matchNames(missing.Real, lookalike.Fold)
 	found := Path{Named: actual, Real: actual, Access: Read}
-	if actual == missing.Real || s.Check(found) != nil || regular(os.Lstat(actual)) != nil {
+	if actual == missing.Real || s.Check(found) != nil || realpath.Regular(os.Lstat(actual)) != nil {
 		return "", ""
 	}
 	return actual, fmt.Sprintf("the name of %q differs only in %s", s.Display(actual), lookalike.Difference(actual, missing.Real))

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/corral/corral/internal/confine/realpath"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // Entry is a folder or a regular file that a walk came to. Its Path is ready for Open.
@@ -65,9 +68,9 @@ func rootEntry(root Path) (Entry, error) {
 		root.Access = Read
 	}
 	info, err := os.Lstat(root.Real)
-	if err = regular(info, err); errors.Is(err, ErrFolder) {
-		var dir *os.File
-		if dir, err = openNoLinks(root.Real, true); err == nil {
+	if err = realpath.Regular(info, err); errors.Is(err, realpath.ErrFolder) {
+		var dir *os.Root
+		if dir, err = realpath.OpenFolder(root.Real); err == nil {
 			dir.Close()
 		}
 	}
@@ -98,25 +101,20 @@ func (s *Scope) walk(ctx context.Context, at Entry, visit func(Entry) error) err
 }
 
 func list(actual string) []fs.DirEntry {
-	dir, err := openNoLinks(actual, true)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	entries, _ := dir.ReadDir(-1) // on an error, as many as could be read
+	entries, _ := realpath.ReadFolder(actual) // on an error, as many as could be read
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return entries
 }
 
 func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
-	p := Path{Named: join(parent.Named, found.Name()), Access: parent.Access, listed: true}
+	p := Path{Named: pathname.Child(parent.Named, found.Name()), Access: parent.Access, listed: true}
 	if p.Real = p.Named; parent.Real != parent.Named {
-		p.Real = join(parent.Real, found.Name())
+		p.Real = pathname.Child(parent.Real, found.Name())
 	}
 	if found.Type()&fs.ModeSymlink != 0 {
-		p.Real = s.respell(follow(p.Real))
+		p.Real = s.respell(realpath.Follow(p.Real))
 		target, err := os.Lstat(p.Real)
-		if regular(target, err) != nil {
+		if realpath.Regular(target, err) != nil {
 			return Entry{}, false
 		}
 		found = fs.FileInfoToDirEntry(renamed{target, found.Name()})
@@ -129,9 +127,6 @@ func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
 	}
 	return Entry{p, found}, s.judge(p) == nil
 }
-
-// join is filepath.Join for a clean folder and one name, which need no cleaning.
-func join(dir, name string) string { return strings.TrimSuffix(dir, separator) + separator + name }
 
 // renamed describes a link's target under the link's name.
 type renamed struct {

@@ -1,7 +1,8 @@
-package scope
+package realpath
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -34,4 +35,21 @@ func openStepwise(actual string, flags int) (int, error) {
 		unix.Close(dir)
 	}
 	return fd, err
+}
+
+// IsDeadSocket reports whether the socket that made a file is closed, which is for good.
+// A live one notices nothing: connecting a datagram socket sends no message.
+func IsDeadSocket(resolved string) bool {
+	file, err := openDescriptor(resolved, unix.O_PATH|unix.O_CLOEXEC)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(file)
+	socket, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(socket)
+	// The path itself may be too long for an address.
+	return errors.Is(unix.Connect(socket, &unix.SockaddrUnix{Name: "/proc/self/fd/" + strconv.Itoa(file)}), unix.ECONNREFUSED)
 }

@@ -1,4 +1,4 @@
-package scope
+package realpath
 
 import (
 	"os"
@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // openNoLinks opens a file or folder for reading. Windows follows links on the way, so
@@ -40,7 +42,7 @@ func finalPath(handle windows.Handle) (string, error) {
 
 // longName replaces short names, such as PROGRA~1, and mapped drives in the part of a path that exists.
 func longName(path string) string {
-	for dir := range upwards(path) {
+	for dir := range pathname.Upwards(path) {
 		name, err := windows.UTF16PtrFromString(dir)
 		if err != nil {
 			break
@@ -58,11 +60,11 @@ func longName(path string) string {
 	return path
 }
 
-// plainName refuses devices, streams, and the trailing dots and spaces that Windows drops:
+// IsPlainName refuses devices, streams, and the trailing dots and spaces that Windows drops:
 // each is a second name for something else.
-func plainName(name string) bool {
+func IsPlainName(name string) bool {
 	return name == "" || name == "." || name == ".." || filepath.IsLocal(name) && strings.TrimRight(name, ". ") == name
 }
 
-// tryLockFolder does nothing: Windows has no lock on a folder.
-func tryLockFolder(string) (release func(), ok bool) { return func() {}, true }
+// TryLockFolder does nothing: Windows has no lock on a folder.
+func TryLockFolder(string) (release func(), ok bool) { return func() {}, true }

@@ -1,4 +1,9 @@
-package scope
+// Package realpath resolves symlinks, and opens files without following any.
+//
+// A real path is an absolute path with no symlink in it. Corral judges the real path of a file, and
+// then opens that path with this package, so a symlink that appears in between makes the open fail.
+// Nothing here checks a permission: that is the job of package scope.
+package realpath
 
 import (
 	"fmt"
@@ -6,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 const (
@@ -14,24 +21,24 @@ const (
 	maxControlEntries = 2000
 )
 
-// Real returns the absolute path with every link followed, dangling ones too. The part
+// Resolve returns the absolute path with every link followed, dangling ones too. The part
 // that does not exist, or cannot be looked at, stays as it is written.
-func Real(path string) (string, error) {
+func Resolve(path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		var err error
 		if path, err = filepath.Abs(path); err != nil {
 			return "", err
 		}
 	}
-	return followLinks(path, disk{}.readLink)
+	return followLinks(path, Disk{}.ReadLink)
 }
 
 // followLinks resolves an absolute path name by name.
 func followLinks(path string, readLink func(string) (target string, isLink bool)) (string, error) {
-	actual, rest := splitTop(path)
+	actual, rest := pathname.SplitRoot(path)
 	for links := 0; rest != ""; {
 		var name string
-		name, rest, _ = strings.Cut(rest, separator)
+		name, rest, _ = strings.Cut(rest, pathname.Separator)
 		next := filepath.Join(actual, name)
 		target, isLink := readLink(next)
 		if !isLink {
@@ -43,36 +50,29 @@ func followLinks(path string, readLink func(string) (target string, isLink bool)
 			return "", fmt.Errorf("%s: too many links, or a loop of them", path)
 		}
 		target = filepath.FromSlash(target)
-		if strings.HasPrefix(target, separator) && !filepath.IsAbs(target) {
+		if strings.HasPrefix(target, pathname.Separator) && !filepath.IsAbs(target) {
 			target = filepath.VolumeName(actual) + target
 		}
 		if filepath.IsAbs(target) {
-			actual, target = splitTop(target)
+			actual, target = pathname.SplitRoot(target)
 		}
-		rest = target + separator + rest
+		rest = target + pathname.Separator + rest
 	}
 	return longName(actual), nil
 }
 
-// follow is Real, but leaves a loop as it is named: it is judged by that name, and
+// Follow is Resolve, but leaves a loop as it is named: it is judged by that name, and
 // then fails to open because a link is on the way.
-func follow(path string) string {
-	actual, err := Real(path)
+func Follow(path string) string {
+	actual, err := Resolve(path)
 	if err != nil {
 		return filepath.Clean(path)
 	}
 	return actual
 }
 
-// splitTop parts an absolute path into the top of its volume and the rest.
-func splitTop(path string) (top, rest string) {
-	path = filepath.FromSlash(path)
-	volume := filepath.VolumeName(path)
-	return volume + separator, strings.TrimPrefix(path[len(volume):], separator)
-}
-
-// linksBelow lists the links in a folder, the shallowest first.
-func linksBelow(dir string) (links []string) {
+// LinksBelow lists the links in a folder, the shallowest first.
+func LinksBelow(dir string) (links []string) {
 	for queue, seen := []string{dir}, 0; len(queue) > 0 && seen < maxControlEntries; queue = queue[1:] {
 		entries, _ := os.ReadDir(queue[0]) // a file, or nothing at all, has no links below it
 		seen += len(entries)

@@ -1,6 +1,6 @@
 //go:build unix
 
-package scope
+package realpath
 
 import (
 	"errors"
@@ -29,9 +29,9 @@ func openNoLinks(actual string, folder bool) (*os.File, error) {
 	}
 }
 
-// tryLockFolder fails only if the lock is held. A folder that is missing, or on a file
+// TryLockFolder fails only if the lock is held. A folder that is missing, or on a file
 // system without locks, counts as locked.
-func tryLockFolder(actual string) (release func(), ok bool) {
+func TryLockFolder(actual string) (release func(), ok bool) {
 	dir, err := openNoLinks(actual, true)
 	if err != nil {
 		return func() {}, true
@@ -47,6 +47,7 @@ func tryLockFolder(actual string) (release func(), ok bool) {
 	}, true
 }
 
-func plainName(string) bool { return true }
+// IsPlainName reports whether a name stands for an ordinary file, which on Unix every name does.
+func IsPlainName(string) bool { return true }
 
 func longName(path string) string { return path }

@@ -1,4 +1,4 @@
-package scope
+package realpath
 
 import "golang.org/x/sys/unix"
 
