@@ -1,6 +1,10 @@
 package engine
 
-import "context"
+import (
+	"context"
+
+	"github.com/corral/corral/internal/confine/program"
+)
 
 // Kind is what an engine declares of itself. Package engines has the table of them.
 type Kind struct {
@@ -22,7 +26,8 @@ type Config struct {
 	Endpoint Endpoint
 	Paths    map[string]string // the values of Kind.Paths
 	Model    func(name string) Model
-	Project  string // the folder that the agent works in
+	Project  string         // the folder that the agent works in
+	Programs program.Finder // finds any program that the engine starts
 	Warn     func(string)
 }
 

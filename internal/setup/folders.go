@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/program"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/text/suggest"
@@ -20,7 +21,7 @@ type FolderKey struct {
 	Key     string
 	Dirs    []string // as they are written
 	use     string   // in the words of a power, which are stored
-	created bool     // if it is missing
+	written bool     // the agent writes in these folders, so a missing one is created
 }
 
 // FolderKeys returns every key that grants folders.
@@ -40,6 +41,17 @@ func (w *Workspace) FolderKeys() []FolderKey {
 	}
 }
 
+// Programs returns the finder for the programs that Corral itself runs outside the sandbox.
+func (w *Workspace) Programs() program.Finder {
+	finder := program.Finder{Project: w.Project}
+	for _, grant := range w.FolderKeys() {
+		if grant.written {
+			finder.Writable = append(finder.Writable, w.paths(grant.Dirs)...)
+		}
+	}
+	return finder
+}
+
 // checkFolders checks that what must be there is, and that what will be created can be.
 func (w *Workspace) checkFolders() error {
 	if info, err := os.Stat(w.Project); err != nil || !info.IsDir() {
@@ -47,7 +59,7 @@ func (w *Workspace) checkFolders() error {
 	}
 	v := &validator{lines: w.Lines}
 	for _, grant := range w.FolderKeys() {
-		v.each(grant.Key, grant.Dirs, func(name string) error { return w.checkFolder(name, grant.created) })
+		v.each(grant.Key, grant.Dirs, func(name string) error { return w.checkFolder(name, grant.written) })
 	}
 	if sources := w.folder(w.Spec.Sources); sources != "" && sources == w.folder(w.Spec.Knowledge) {
 		v.fail("knowledge.dir", "", "sources.dir is the same folder, and originals are never changed; give the wiki its own")
@@ -93,7 +105,7 @@ func nearestFile(path string) string {
 // CreateFolders creates the missing folders that the agent writes.
 func (w *Workspace) CreateFolders() error {
 	for _, grant := range w.FolderKeys() {
-		if !grant.created {
+		if !grant.written {
 			continue
 		}
 		for _, path := range w.paths(grant.Dirs) {

@@ -41,6 +41,7 @@ func (s *Setup) chooseEngine(envFile map[string]string) (err error) {
 		Server:   s.Host.Endpoint,
 		Sources:  []engine.Source{from(s.Options.Secrets), from(envFile), os.LookupEnv},
 		Project:  s.Project,
+		Programs: s.Programs(),
 	})
 	return err
 }

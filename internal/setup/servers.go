@@ -10,7 +10,7 @@ import (
 // Extensions returns where the agent's extensions, and the person's trust, are kept.
 func (w *Workspace) Extensions() (extension.Store, error) {
 	project, err := trust.NewProject(w.Project)
-	return extension.Store{Home: w.Home, Agent: w.Spec.Name, Project: project, UserHome: w.UserHome}, err
+	return extension.Store{Home: w.Home, Agent: w.Spec.Name, Project: project, UserHome: w.UserHome, Programs: w.Programs()}, err
 }
 
 // serverConfig returns what the workspace says of servers and extensions, with the ledger of its trust.

@@ -54,7 +54,7 @@ func (e *exam) holdsOnlyDefaults(ctx context.Context, name string) bool {
 
 // git turns off the one setting by which a repository could make these commands run a program.
 func (e *exam) git(ctx context.Context, args ...string) (string, error) {
-	command := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
+	command := e.Programs().Command(ctx, "git", append([]string{"-c", "core.fsmonitor=false"}, args...)...)
 	command.Dir = e.Project
 	out, err := command.Output()
 	return string(out), err

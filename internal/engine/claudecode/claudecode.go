@@ -10,8 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/api"
@@ -38,10 +36,7 @@ type config struct {
 
 // newEngine finds the CLI. It starts nothing.
 func newEngine(given engine.Config) (engine.Engine, error) {
-	binary, err := exec.LookPath(cmp.Or(given.Paths[binaryVariable], "claude"))
-	if err == nil {
-		binary, err = filepath.Abs(binary)
-	}
+	binary, err := given.Programs.Find(cmp.Or(given.Paths[binaryVariable], "claude"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot find Claude Code: %w; install it or set %s to its path; %s", err, binaryVariable, installHint)
 	}

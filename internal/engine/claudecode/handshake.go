@@ -36,9 +36,10 @@ func launch(config config, request engine.Request, history []turn) (*process, er
 			return nil, errors.Join(err, home.remove())
 		}
 	}
+	env := environment(config.Endpoint, config.Model(request.Model).Settings, home.dir, request.TextOnly && len(request.Prefix.Tools) > 0)
 	cli, err := startProcess(sandbox.Command{
 		Args: append([]string{config.binary}, arguments(request.Model, transcript)...),
-		Env:  environment(config.Endpoint, config.Model(request.Model).Settings, home.dir, request.TextOnly && len(request.Prefix.Tools) > 0),
+		Env:  append(env, "PATH="+config.Programs.Path()),
 		Dir:  config.Project,
 	}, home)
 	if err != nil {

@@ -64,7 +64,7 @@ func environment(to engine.Endpoint, settings engine.Settings, dir string, textO
 		set("CLAUDE_CODE_MAX_OUTPUT_TOKENS", strconv.FormatInt(settings.OutputTokens, 10))
 	}
 	for _, name := range []string{
-		"PATH", "SystemRoot", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy",
+		"SystemRoot", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy",
 		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
 	} {
 		set(name, os.Getenv(name))

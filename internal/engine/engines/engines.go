@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/program"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/api"
 	"github.com/corral/corral/internal/engine/claudecode"
@@ -64,6 +65,7 @@ type Wanted struct {
 	Server          Server
 	Sources         []engine.Source // of variables; earlier ones override later ones
 	Project         string
+	Programs        program.Finder
 }
 
 // Choice is an engine, with its server and its model. It is never changed.
@@ -99,7 +101,7 @@ func Choose(wanted Wanted) (*Choice, error) {
 	}
 
 	c := &Choice{kind: kind, secrets: append(endpoint.Secrets(), allSecrets(wanted.Sources)...)}
-	c.config = engine.Config{Endpoint: endpoint, Paths: map[string]string{}, Model: c.Known, Project: wanted.Project}
+	c.config = engine.Config{Endpoint: endpoint, Paths: map[string]string{}, Model: c.Known, Project: wanted.Project, Programs: wanted.Programs}
 	for _, name := range kind.Paths {
 		c.config.Paths[name] = engine.Lookup(name, wanted.Sources)
 	}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/corral/corral/internal/confine/program"
 	"github.com/corral/corral/internal/engine/engines"
 )
 
@@ -24,6 +24,7 @@ const (
 // fetcher runs the person's git or npm in a scratch folder. It keeps their own settings,
 // for private repositories and registries, but not the model's credentials.
 type fetcher struct {
+	finder  program.Finder
 	program string
 	dir     string
 	args    []string // before each command's own
@@ -32,9 +33,9 @@ type fetcher struct {
 }
 
 func (f *fetcher) command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, f.program, slices.Concat(f.args, args)...)
+	command := f.finder.Command(ctx, f.program, slices.Concat(f.args, args)...)
 	command.Dir, command.Stderr, command.WaitDelay = f.dir, &f.stderr, time.Second
-	command.Env = append(slices.DeleteFunc(os.Environ(), isWithheld), f.env...)
+	command.Env = append(slices.DeleteFunc(command.Env, isWithheld), f.env...)
 	f.stderr = nil
 	return command
 }
@@ -64,7 +65,7 @@ func (f *fetcher) explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
-		return fmt.Errorf("this extension needs %s, which is not on PATH: install it", f.program)
+		return fmt.Errorf("this extension needs %s, which is not on PATH: install it (%w)", f.program, err)
 	}
 	return fmt.Errorf("%s failed (%w): %s", f.program, err, strings.TrimSpace(string(f.stderr)))
 }

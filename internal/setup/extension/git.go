@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/corral/corral/internal/confine/program"
 )
 
 const (
@@ -24,10 +26,10 @@ type blob struct {
 
 // fetchGit adds a commit's files to the tree, and returns the commit. The files are read
 // straight from git's objects: with no checkout, no hook, filter or submodule can run.
-func (t *tree) fetchGit(ctx context.Context, scratch string, from Origin) (string, error) {
+func (t *tree) fetchGit(ctx context.Context, finder program.Finder, scratch string, from Origin) (string, error) {
 	source := from.Source
 	git := &fetcher{
-		program: "git", dir: scratch,
+		finder: finder, program: "git", dir: scratch,
 		args: []string{"--git-dir=.", "-c", "core.hooksPath=" + os.DevNull, "-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "fetch.unpackLimit=1"},
 		env:  []string{"GIT_ALLOW_PROTOCOL=" + strings.Join(gitProtocols(), ":"), "GIT_TERMINAL_PROMPT=0"},
 	}

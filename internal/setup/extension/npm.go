@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corral/corral/internal/confine/program"
 	"github.com/corral/corral/internal/text/textfile"
 	"github.com/corral/corral/spec"
 )
@@ -127,14 +128,14 @@ func (n npx) script(codeDir string) (string, error) {
 
 // fetchPackage adds a package to the tree. With a version and a time, it gets the dependencies that there were then.
 // npm works in a folder of its own, so the plugin's .npmrc and package.json count for nothing.
-func (t *tree) fetchPackage(ctx context.Context, scratch, spec, version string, at time.Time) error {
+func (t *tree) fetchPackage(ctx context.Context, finder program.Finder, scratch, spec, version string, at time.Time) error {
 	name, err := packageName(spec)
 	if err != nil {
 		return err
 	}
 	// As variables, these also bind any npm that npm starts, whatever a package's own .npmrc says.
 	noCode := []string{"npm_config_ignore_scripts=true", "npm_config_git=" + os.DevNull, "npm_config_allow_git=none"}
-	npm := &fetcher{program: "npm", dir: scratch, env: noCode, args: []string{
+	npm := &fetcher{finder: finder, program: "npm", dir: scratch, env: noCode, args: []string{
 		"install", "--prefix", scratch, "--global=false", "--ignore-scripts", "--install-strategy=hoisted",
 		"--no-save", "--no-package-lock", "--no-bin-links", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error",
 	}}

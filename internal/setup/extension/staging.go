@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corral/corral/internal/confine/program"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/textfile"
@@ -28,6 +29,7 @@ type staging struct {
 	temp     string
 	tree     tree
 	progress Progress
+	programs program.Finder
 }
 
 // ReadFile fetches one file of a source, with no more than its folder, and fills in the commit.
@@ -78,7 +80,7 @@ func (s Store) newStaging(progress Progress) (*staging, error) {
 	if err != nil {
 		return nil, err
 	}
-	staged := &staging{temp: temp, progress: progress}
+	staged := &staging{temp: temp, progress: progress, programs: s.Programs}
 	if err = os.Mkdir(staged.code(), 0o700); err == nil {
 		staged.tree.root, err = os.OpenRoot(staged.code())
 	}
@@ -126,7 +128,7 @@ func (s *staging) addRepository(ctx context.Context, from Origin) (string, error
 	if err != nil {
 		return "", err
 	}
-	return s.tree.fetchGit(ctx, scratch, from)
+	return s.tree.fetchGit(ctx, s.programs, scratch, from)
 }
 
 func (s *staging) addPackage(ctx context.Context, spec, version string, at time.Time) error {
@@ -135,7 +137,7 @@ func (s *staging) addPackage(ctx context.Context, spec, version string, at time.
 	if err != nil {
 		return err
 	}
-	return s.tree.fetchPackage(ctx, scratch, spec, version, at)
+	return s.tree.fetchPackage(ctx, s.programs, scratch, spec, version, at)
 }
 
 // finish returns the hash of the whole.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/program"
 	"github.com/corral/corral/internal/setup/trust"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/store/statefile"
@@ -34,6 +35,7 @@ type Store struct {
 	Agent    string
 	Project  trust.Project
 	UserHome string
+	Programs program.Finder // finds git and npm
 }
 
 // Extension is an entry of a lock. Its code need not be there.

@@ -4,12 +4,12 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/program"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
 )
@@ -26,7 +26,8 @@ const (
 func personsGit(config Config) (settings, ignore string) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	git := exec.CommandContext(ctx, "git", "config", "--show-scope", "--null", "--get-regexp", passedSettings)
+	finder := program.Finder{Project: config.Project, Writable: config.Scope.Writable()}
+	git := finder.Command(ctx, "git", "config", "--show-scope", "--null", "--get-regexp", passedSettings)
 	git.Dir = config.Project
 	for _, dir := range config.Scope.Writable() {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
