@@ -22,6 +22,7 @@ const (
 	ApprovalRequested EventType = "approval_requested" // ID, Call, Agent, Tool, Input, Rule, Reason, Options
 	ApprovalAnswered  EventType = "approval_answered"  // ID, Call, Agent, Tool, Reply, By, Text, Reason: in a history only
 	ToolDecision      EventType = "tool_decision"      // Call, Agent, Tool, Input, Decision, Rule, Reason
+	ActionDecision    EventType = "action_decision"    // Call, Agent, Tool, Action, Target, Decision, Rule, Reason: the verdict on something that running code attempts
 	ToolOutput        EventType = "tool_output"        // Call, Agent, Tool, Text: the next piece of a running command's output
 	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Changed, Diff; Decision, Rule and Reason if its changes were denied
 	Warning           EventType = "warning"            // Text
@@ -41,6 +42,8 @@ type Event struct {
 	Agent    string          `json:"agent,omitempty"` // the agent's name, or a subagent's
 	Tool     string          `json:"tool,omitempty"`
 	Input    json.RawMessage `json:"input,omitempty"`
+	Action   string          `json:"action,omitempty"`   // "landing", "host" or "redirect"; later versions may add kinds
+	Target   string          `json:"target,omitempty"`   // the action's files, host or URL
 	Decision Decision        `json:"decision,omitempty"` // Allow or Deny, after any question
 	Rule     string          `json:"rule,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
@@ -102,7 +105,7 @@ type Usage struct {
 func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
 		Run: run, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
-		Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Options: from.Options,
+		Action: from.Action, Target: from.Target, Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Options: from.Options,
 		IsError: from.IsError, Text: from.Text, Diff: from.Diff, Changed: slices.Clone(from.Changed),
 	}
 	switch from.Kind {
@@ -129,6 +132,8 @@ func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 		event.Type = ApprovalRequested
 	case runlog.Decided:
 		event.Type = ToolDecision
+	case runlog.Judged:
+		event.Type = ActionDecision
 	case runlog.Output:
 		event.Type = ToolOutput
 	case runlog.Returned:

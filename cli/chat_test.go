@@ -125,7 +125,7 @@ func TestChatQuestionScrolls(t *testing.T) {
 	s.types(strings.Repeat(keyPageDown, 4))
 	s.sees("ZZZZ")
 	s.types("\r")
-	s.sees("The person approved it.", scripted.Final)
+	s.sees("The user approved it.", scripted.Final)
 	leave()
 	s.drafted("b.md", strings.ReplaceAll(content, `\n`, "\n"))
 }

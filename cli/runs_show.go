@@ -111,6 +111,12 @@ func (s *story) tell(e runlog.Entry) {
 		s.decided[call] = e
 		s.headline(e, "%s calls %s", who, s.describe(e))
 		s.detail(verdictInWords(e))
+	case runlog.Judged:
+		if e.Action == "landing" && e.Decision == "allow" && e.Rule == "" && !s.full {
+			return // every change that lands has one
+		}
+		s.headline(e, "%s of %s: %s", e.Action, e.Tool, e.Target)
+		s.detail(verdictInWords(e))
 	case runlog.Returned:
 		s.result(e, call)
 	case runlog.ModeChanged:

@@ -61,13 +61,17 @@ func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
 			return d.ask(ctx, c, question)
 		},
-		Reach: func(ctx context.Context, address string) bool { return d.reach(ctx, c, address) },
+		Reach: func(ctx context.Context, address string) bool {
+			return d.authorize(ctx, c, &guard.Host{Address: address}) == nil
+		},
 		Redirect: func(to *url.URL) error {
-			verdict := Look(d.Meter, func(state *guard.State) guard.Verdict { return guard.Redirect(d.Policy, state, &c.Call, to) })
-			if verdict.Decision != guard.Allow {
-				return fmt.Errorf("the %s rule denies the redirect: %s", verdict.Rule, verdict.Reason)
+			if refused, is := errors.AsType[*denial](d.authorize(ctx, c, &guard.Redirect{Call: &c.Call, To: to})); is {
+				return fmt.Errorf("the %s rule denies the redirect: %s", refused.Rule, refused.Reason)
 			}
 			return nil
+		},
+		Detach: func(ctx context.Context) *tool.Call {
+			return d.means(ctx, &call{Call: c.Call, id: c.id, agent: c.agent, abilities: c.abilities, key: c.key, running: true})
 		},
 	}
 }
@@ -98,17 +102,19 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	}
 	_ = d.Journal.Record(event) // a failure has ended the run, and the call has had its effect
 	if len(c.changed.Paths) > 0 && c.Tool.Shell {
-		block.Content[0].Text += d.Policy.Secrets.String(changedNote(c.changed))
+		block.Content[0].Text += d.changedNote(c.changed)
 	}
 	return block
 }
 
 // changedNote tells the model what a command changed, which its output seldom does.
-func changedNote(changed tool.Changed) string {
+// The names are masked before they are escaped or cut, since a part of a secret no longer matches.
+func (d *Dispatcher) changedNote(changed tool.Changed) string {
 	const maxDiff = 2000
-	note := "\n[Changed: " + cut(printable.Line(changes.List(changed.Paths)), maxDiff, "There are more.") + "]"
+	mask := d.Policy.Secrets
+	note := "\n[Changed: " + cut(printable.Line(mask.String(changes.List(changed.Paths))), maxDiff, "There are more.") + "]"
 	if changed.Diff != "" && len(changed.Diff) <= maxDiff {
-		note += "\n" + changed.Diff
+		note += "\n" + mask.String(changed.Diff)
 	}
 	return strings.ToValidUTF8(note, "\uFFFD")
 }

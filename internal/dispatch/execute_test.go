@@ -22,3 +22,17 @@ func TestAnErrorHoldsOnlyText(t *testing.T) {
 		t.Errorf("got %+v", block)
 	}
 }
+
+func TestTheNoteOfChangedFilesIsMaskedBeforeItIsCut(t *testing.T) {
+	const secret = "0123456789abcdefghijklmnopqrstuv"
+	mask, err := redact.New([]redact.Secret{{Name: "TOKEN", Value: secret}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := &Dispatcher{Policy: &guard.Policy{Secrets: mask}}
+	for padding := 1960; padding < 2000; padding++ {
+		if note := d.changedNote(tool.Changed{Paths: []string{strings.Repeat("-", padding) + secret}}); strings.Contains(note, "-0123") {
+			t.Fatalf("the note ends in %q", note[padding:])
+		}
+	}
+}

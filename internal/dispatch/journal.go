@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/store/runlog"
 )
 
-// maxBacklog bounds the warnings that wait for a listener.
+// maxBacklog bounds the events that wait for a listener: warnings, and verdicts on jobs and servers.
 const maxBacklog = 200
 
 // ErrUnrecorded ends a run: no call runs without its record.
@@ -59,7 +60,7 @@ func (j *Journal) Halt(cause error) {
 }
 
 // Listen sets the listener, which may be called from several goroutines, or takes it away.
-// It first gets the warnings that came while there was none.
+// It first gets the events that came while there was none.
 func (j *Journal) Listen(listener func(Event)) {
 	j.mu.Lock()
 	backlog := j.backlog
@@ -74,10 +75,12 @@ func (j *Journal) Listen(listener func(Event)) {
 func (j *Journal) Backlog() (warnings []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for _, event := range j.backlog {
-		warnings = append(warnings, event.Text)
-	}
-	j.backlog = nil
+	j.backlog = slices.DeleteFunc(j.backlog, func(event Event) bool {
+		if event.Kind == runlog.Warned {
+			warnings = append(warnings, event.Text)
+		}
+		return event.Kind == runlog.Warned
+	})
 	return warnings
 }
 
@@ -123,7 +126,7 @@ func (j *Journal) store(event Event, step runlog.Step) error {
 func (j *Journal) show(event Event) {
 	j.mu.Lock()
 	listener := j.listener
-	if listener == nil && event.Kind == runlog.Warned && len(j.backlog) < maxBacklog {
+	if listener == nil && (event.Kind == runlog.Warned || event.Kind == runlog.Judged) && len(j.backlog) < maxBacklog {
 		j.backlog = append(j.backlog, event)
 	}
 	j.mu.Unlock()

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/corral/corral/internal/confine/changes"
@@ -20,15 +19,6 @@ type Record struct {
 	Written *undo.Versions // what any session wrote
 }
 
-// denial is the error of changes that the guard or the person refused.
-type denial struct{ guard.Verdict }
-
-func (d *denial) Error() string { return deniedBy(d.Verdict) }
-
-func deniedBy(v guard.Verdict) string {
-	return "Denied by the " + string(v.Rule) + " rule. " + v.Reason
-}
-
 // ledger is the tool.Ledger of one call.
 type ledger struct {
 	*Dispatcher
@@ -37,34 +27,44 @@ type ledger struct {
 }
 
 // Land judges under the project's lock, since two changes that are harmless apart may not be so
-// together. It asks without the lock, and so judges again after a yes.
+// together. The user is asked without the lock, so after a yes the changes are looked up and judged again.
 func (l ledger) Land(list []changes.Change) error {
-	var approved *guard.Landing
+	var judged judgedList
+	var answered ruling // the outcome of the last question
 	for {
-		var judged judgedList
+		var verdict ruling
+		var event Event
 		err := l.Record.Undo.Land(l.ctx, l.call.id, list, func() error {
+			approved := judged.Approved
 			judged = l.lookUp(list)
-			judged.Approved = approved
-			verdict := Look(l.Meter, func(state *guard.State) guard.Verdict {
-				return guard.JudgeLanding(l.Policy, state, &l.call.Call, &judged.Landing)
-			})
+			judged.Call, judged.Approved = &l.call.Call, approved
+			verdict = ruling{l.judge(&judged.Landing), answered.by}
 			if verdict.Decision != guard.Deny && l.call.Tool.Shell {
 				changes.ReadTexts(judged.shown, l.Policy.Scope, l.Policy.Secrets)
 			}
-			if verdict.Decision != guard.Allow {
-				return &denial{verdict}
+			if verdict.Decision == guard.Allow {
+				verdict.Rule, verdict.Reason = answered.Rule, answered.Reason
+			}
+			if verdict.Decision != guard.Ask {
+				verdict, event = l.record(l.call, &judged.Landing, verdict)
+			}
+			if err := verdict.err(); err != nil {
+				return err
 			}
 			return l.noteWriter(l.call, judged.ordinary)
 		})
-		refused, is := errors.AsType[*denial](err)
-		if !is || refused.Decision == guard.Deny {
-			return err
+		if verdict.Decision == guard.Ask {
+			answered = l.confirm(l.ctx, l.call, &judged.Landing, verdict.Verdict, ask.Question{Diff: l.diff(judged.shown)})
+			if answered.Decision != guard.Deny {
+				continue
+			}
+			verdict, event = l.record(l.call, &judged.Landing, answered)
+			err = verdict.err()
 		}
-		question := ask.Question{Kind: ask.Permission, Rule: string(refused.Rule), Text: refused.Reason, Diff: l.diff(judged.shown)}
-		if answer, err := l.ask(l.ctx, l.call, question); err != nil || !answer.Agreed() {
-			return &denial{refusal(refused.Verdict, answer, err)}
+		if verdict.Decision != "" { // or else the landing failed before it was judged
+			l.Journal.Show(event)
 		}
-		approved = &judged.Landing
+		return err
 	}
 }
 

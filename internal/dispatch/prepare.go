@@ -28,7 +28,6 @@ type call struct {
 	id        string
 	agent     string
 	abilities engine.Abilities
-	by        string // who approved it
 	key       string // the same each time that this call is taken up, and for no other
 
 	resumed   bool // it had been left open

@@ -10,10 +10,10 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/dispatch/desk"
+	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool/ask"
 	"github.com/corral/corral/runstore"
-	"github.com/corral/corral/spec"
 )
 
 const recordedNo = "no"
@@ -36,7 +36,7 @@ func (d *Dispatcher) ask(ctx context.Context, c *call, question ask.Question) (a
 		d.withdrawQuestions(c) // they showed something else
 		q = d.newQuestion(digest)
 	}
-	if d.Meter.Mode() == spec.Autonomous || (!d.Desk.Staffed() && !q.deferred) {
+	if !guard.MayAsk(d.Meter.Mode()) || (!d.Desk.Staffed() && !q.deferred) {
 		if q.stored {
 			c.questions.giveBack(q)
 		}
@@ -197,6 +197,9 @@ func (d *Dispatcher) heed(outcome *desk.Outcome) (ask.Answer, error) {
 	}
 	if outcome.Answer.Reply == ask.Stop {
 		d.Journal.Halt(ErrStopped)
+	}
+	if !outcome.Answer.Agreed() { // the words of a refusal must not approve what was refused
+		return outcome.Answer, nil
 	}
 	// Choosing among the model's options does not make them the person's words.
 	return outcome.Answer, d.Prompted(outcome.Answer.Text, false)

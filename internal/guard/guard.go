@@ -1,23 +1,24 @@
-// Package guard decides whether a call may run, and what each event changes in a session's state.
+// Package guard decides whether an action may happen, and what each event changes in a session's state.
+// An [Action] is a tool call, or something that running code attempts: putting changes on the disk,
+// connecting to a host, or following a redirect. [Judge] gives the verdict on all of them.
 //
-// It keeps these invariants:
-//   - A verdict is a pure function of the policy, the state and the resolved call. The guard
+// The package keeps these invariants:
+//   - A verdict is a pure function of the policy, the state and the action. The guard
 //     reads no clock, and looks at the disk only through package scope.
-//   - Every rule sees every call, and the strictest verdict wins. A rule that panics denies.
-//   - The person's yes answers a question. It never lifts a denial.
+//   - Every rule for a kind of action sees every such action, and the strictest verdict wins.
+//     A rule that panics denies.
+//   - The user's approval answers a question. It never lifts a denial.
 //   - The rules go by a tool's traits and a call's claims, never by a tool's name, except
-//     where the owner's own lists name it.
+//     where the owner's own lists name the tool.
 //   - The state changes only in [State.Apply], by a fact that is also recorded.
 //
-// It does not protect against a tool that does more than it claims: a Go tool and an unconfined
-// server are the owner's own code. Nor does it read a text or a command line to guess its intent,
-// so a misled model can still misuse whatever it was granted.
+// The guard does not protect against a tool that does more than it claims: a Go tool and an unconfined
+// server are the owner's own code. Nor does the guard read a text or a command line to guess its intent,
+// so a model that follows a prompt injection can still misuse whatever it was granted.
 package guard
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/corral/corral/internal/confine/netrule"
@@ -76,43 +77,14 @@ type Call struct {
 	Started  bool   // it was allowed before the run was resumed, and has been counted
 }
 
-// Decision is the gist of a verdict.
-type Decision string
-
-// The decisions.
-const (
-	Allow Decision = "allow"
-	Ask   Decision = "ask"
-	Deny  Decision = "deny"
-)
-
-// Rule names a safeguard.
-type Rule string
-
-// Verdict is a decision and its grounds. From a single rule, the zero value is no objection.
-type Verdict struct {
-	Decision Decision
-	Rule     Rule
-	Reason   string
-	// Key and Entry point into the agent file.
-	Key, Entry string
-	// Asking holds every rule that wants the person's yes. Rule is the first.
-	Asking []Rule
-
-	advice string // how the owner can do without the question; Judge adds it to Reason
-}
-
 // The rules that callers have to name.
 const (
 	RuleHook   Rule = "hook"
 	RuleLimits Rule = "limits"
 )
 
-// rules are in the order in which they are reported. Those after "input" may rely on Call.Tool.
-var rules = []struct {
-	name  Rule
-	judge func(*Policy, *State, *Call) Verdict
-}{
+// callRules are in the order in which they are reported. Those after "input" may rely on Call.Tool.
+var callRules = []rule[*Call]{
 	{"disallowed-tools", disallowedTools},
 	{"subagent-bash", subagentBash},
 	{"tool-set", toolSet},
@@ -131,53 +103,38 @@ var rules = []struct {
 
 // Rules lists the names of the safeguards.
 func Rules() []string {
-	names := make([]string, len(rules))
-	for i, rule := range rules {
+	names := make([]string, len(callRules))
+	for i, rule := range callRules {
 		names[i] = string(rule.name)
 	}
 	return names
 }
 
-// Judge returns the strictest verdict of all the rules: deny, then ask, then allow.
-func Judge(policy *Policy, state *State, call *Call) Verdict {
-	final := Verdict{Decision: Allow}
-	for _, rule := range rules {
-		verdict := failClosed(rule.judge, policy, state, call)
-		verdict.Rule = rule.name
-		switch {
-		case verdict.Decision == Deny:
-			return verdict
-		case verdict.Decision != Ask || slices.Contains(call.Approved, rule.name):
-		case state.grants[grantFor(rule.name, policy, call)]:
-			if final.Decision == Allow {
-				final.Rule, final.Reason = rule.name, "The person approved "+Covers(policy, call)+" for this session."
-			}
-		case final.Decision == Ask:
-			final.Reason += " " + verdict.Reason
-			final.advice = cmp.Or(verdict.advice, final.advice)
-			final.Asking = append(final.Asking, rule.name)
-		default:
-			final = verdict
-			final.Asking = []Rule{rule.name}
-		}
+// Describe implements [Action].
+func (c *Call) Describe() (kind, target string) { return "call", c.Name }
+
+// Approve implements [Action]. An approval for the session also covers the calls that [Covers] describes.
+func (c *Call) Approve(p *Policy, asking Verdict, forSession bool) fact.Fact {
+	c.Approved = append(c.Approved, asking.Asking...)
+	if forSession {
+		return Grant(asking.Asking, p, c)
 	}
-	if final.advice != "" {
-		final.Reason += " " + final.advice
-	}
-	if final.Decision == Ask && state.mode == spec.Autonomous {
-		return final.Denied("Nobody is asked in autonomous mode. Go on without this call, and say what is left to do.")
-	}
-	return final
+	return fact.Fact{}
 }
 
-// failClosed keeps a fault in a rule from ending the host's process, and every session in it.
-func failClosed(judge func(*Policy, *State, *Call) Verdict, policy *Policy, state *State, call *Call) (verdict Verdict) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			verdict = deny("The call could not be judged: %v. Go on without it.", cause)
+// verdicts leaves out the questions that the user has answered already.
+func (c *Call) verdicts(p *Policy, s *State) []Verdict {
+	verdicts := apply(callRules, p, s, c)
+	for i, verdict := range verdicts {
+		switch {
+		case verdict.Decision != Ask:
+		case slices.Contains(c.Approved, verdict.Rule):
+			verdicts[i] = Verdict{}
+		case s.grants[grantFor(verdict.Rule, p, c)]:
+			verdicts[i] = Verdict{Decision: Allow, Rule: verdict.Rule, Reason: "The user approved " + Covers(p, c) + " for this session."}
 		}
-	}()
-	return judge(policy, state, call)
+	}
+	return verdicts
 }
 
 // Allowed returns what changes in the state once a call is allowed.
@@ -190,23 +147,4 @@ func Allowed(p *Policy, c *Call) (changed fact.Fact) {
 	}
 	noteArguments(&changed, p, c)
 	return changed
-}
-
-// Denied turns a question into a denial under the same rule.
-func (v Verdict) Denied(why string) Verdict {
-	v.Decision, v.Reason = Deny, v.Reason+" "+why
-	return v
-}
-
-func deny(format string, args ...any) Verdict {
-	return Verdict{Decision: Deny, Reason: fmt.Sprintf(format, args...)}
-}
-
-func ask(format string, args ...any) Verdict {
-	return Verdict{Decision: Ask, Reason: fmt.Sprintf(format, args...)}
-}
-
-func (v Verdict) at(key, entry string) Verdict {
-	v.Key, v.Entry = key, entry
-	return v
 }

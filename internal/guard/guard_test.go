@@ -180,7 +180,7 @@ func TestARedirectIsJudgedLikeAFetch(t *testing.T) {
 		{"https://named.test/go?to=any.test/data", "https://any.test/data", "untrusted-content"},
 		{"https://approved.test", "https://www.approved.test", ""},
 	} {
-		if got := Redirect(p, s, fetchOf(c.from), must(url.Parse(c.to))); got.Rule != c.want || (got.Decision == Allow) != (c.want == "") {
+		if got := Judge(p, s, &Redirect{fetchOf(c.from), must(url.Parse(c.to))}); got.Rule != c.want || (got.Decision == Allow) != (c.want == "") {
 			t.Errorf("%s to %s: got %+v", c.from, c.to, got)
 		}
 	}

@@ -4,58 +4,48 @@ import (
 	"slices"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/tool"
-	"github.com/corral/corral/spec"
 )
 
 // Landing is the changes that a running call is about to put on the disk, with everything about
 // them already looked up. Its paths are named as the agent knows them.
 type Landing struct {
+	Call *Call // that made the changes
+
 	Forbidden []string // denied, read-only or outside
 	Control   []string // they set an agent's rights, or would run later outside the sandbox
 	Unignored []string // the rest, less what git ignores
 
 	Discards, Room int64 // the bytes that it replaces, and those that undo can keep
-	// Unseen is set if the person approved the call with a diff, and this is another.
+	// Unseen is set if the user approved the call with a diff, and this is another.
 	Unseen bool
-	// Approved is this landing as it was when the person said yes to it, if they have.
+	// Approved is this landing as it was when the user said yes to it, if they have.
 	Approved *Landing
 }
 
 // landingRules are in the order in which they are reported.
-var landingRules = []struct {
-	name  Rule
-	judge func(*Policy, *Call, *Landing) Verdict
-}{
+var landingRules = []rule[*Landing]{
 	{"file-scope", landsInScope},
 	{"approval", landsAsShown},
 	{"approval", landsUnasked},
 	{"approval", landsUndoably},
 }
 
-// JudgeLanding is Judge for what a call changes. No yes for the session answers its questions.
-func JudgeLanding(p *Policy, s *State, c *Call, l *Landing) Verdict {
-	final := Verdict{Decision: Allow}
-	for _, rule := range landingRules {
-		verdict := rule.judge(p, c, l)
-		verdict.Rule = rule.name
-		switch {
-		case verdict.Decision == Deny:
-			return verdict
-		case verdict.Decision != Ask:
-		case final.Decision == Ask:
-			final.Reason += " " + verdict.Reason
-		default:
-			final = verdict
-		}
-	}
-	if final.Decision == Ask && s.mode == spec.Autonomous {
-		return final.Denied("Nobody is asked in autonomous mode. Go on without these changes, and say what is left to do.")
-	}
-	return final
+// Describe implements [Action].
+func (l *Landing) Describe() (kind, target string) {
+	return "landing", changes.List(slices.Concat(l.Forbidden, l.Control, l.Unignored))
 }
 
-func landsInScope(_ *Policy, c *Call, l *Landing) Verdict {
+// Approve implements [Action]. An approval covers this landing alone, even if it was given for the session.
+func (l *Landing) Approve(*Policy, Verdict, bool) fact.Fact {
+	l.Approved = new(*l)
+	return fact.Fact{}
+}
+
+func (l *Landing) verdicts(p *Policy, s *State) []Verdict { return apply(landingRules, p, s, l) }
+
+func landsInScope(_ *Policy, _ *State, l *Landing) Verdict {
 	if len(l.Forbidden) > 0 {
 		return deny("These paths may not be changed: %s.", changes.List(l.Forbidden))
 	}
@@ -64,22 +54,22 @@ func landsInScope(_ *Policy, c *Call, l *Landing) Verdict {
 		return Verdict{}
 	}
 	verdict := ask("This changes what sets an agent's rights, or what git runs outside the sandbox: %s.", changes.List(l.Control))
-	if !c.Tool.Shell {
-		return verdict.Denied("Only the person may do that.")
+	if !l.Call.Tool.Shell {
+		return verdict.Denied("Only the user may do that.")
 	}
 	return verdict
 }
 
-func landsAsShown(_ *Policy, _ *Call, l *Landing) Verdict {
+func landsAsShown(_ *Policy, _ *State, l *Landing) Verdict {
 	if !l.Unseen {
 		return Verdict{}
 	}
-	return deny("The file changed while the question waited, so this is not the change that the person approved. Read it, and try again.")
+	return deny("The file changed while the question waited, so this is not the change that the user approved. Read it, and try again.")
 }
 
 // landsUnasked keeps a command from being a way round the questions about the file tools.
-func landsUnasked(p *Policy, c *Call, l *Landing) Verdict {
-	if !c.Tool.Shell || len(l.Unignored) == 0 || l.Approved != nil {
+func landsUnasked(p *Policy, _ *State, l *Landing) Verdict {
+	if !l.Call.Tool.Shell || len(l.Unignored) == 0 || l.Approved != nil {
 		return Verdict{}
 	}
 	for _, builtin := range tool.Catalogue {
@@ -90,7 +80,7 @@ func landsUnasked(p *Policy, c *Call, l *Landing) Verdict {
 	return Verdict{}
 }
 
-func landsUndoably(_ *Policy, _ *Call, l *Landing) Verdict {
+func landsUndoably(_ *Policy, _ *State, l *Landing) Verdict {
 	approved := l.Approved != nil && l.Approved.Discards > l.Approved.Room
 	if l.Discards <= l.Room || approved {
 		return Verdict{}

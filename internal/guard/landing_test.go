@@ -9,7 +9,7 @@ import (
 
 func TestOnlyACommandMayAskForAControlFile(t *testing.T) {
 	write := &Call{Tool: &tool.Tool{Traits: tool.Lookup(tool.Write).Traits}}
-	if verdict := JudgeLanding(&Policy{}, &State{}, write, &Landing{Control: []string{"a"}}); verdict.Decision != Deny {
+	if verdict := Judge(&Policy{}, &State{}, &Landing{Call: write, Control: []string{"a"}}); verdict.Decision != Deny {
 		t.Errorf("got %+v", verdict)
 	}
 }
@@ -38,8 +38,8 @@ func TestJudgeLanding(t *testing.T) {
 		"too large after a yes":     {Landing{Discards: 2, Room: 1, Approved: &Landing{Discards: 2}}, nil, "", "allow "},
 		"too large since the yes":   {Landing{Discards: 2, Room: 1, Approved: &Landing{Discards: 2, Room: 2}}, nil, "", "ask approval"},
 	} {
-		command := &Call{Tool: &tool.Tool{Traits: tool.Lookup(tool.Bash).Traits}}
-		verdict := JudgeLanding(&Policy{Ask: c.askTools}, &State{mode: c.mode}, command, &c.landing)
+		c.landing.Call = &Call{Tool: &tool.Tool{Traits: tool.Lookup(tool.Bash).Traits}}
+		verdict := Judge(&Policy{Ask: c.askTools}, &State{mode: c.mode}, &c.landing)
 		if got := string(verdict.Decision) + " " + string(verdict.Rule); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}

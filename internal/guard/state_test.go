@@ -94,7 +94,7 @@ func TestModes(t *testing.T) {
 }
 
 func TestAHostThatHoldsASecretIsNeverPutToThePerson(t *testing.T) {
-	if got, _ := Reach(newPolicy(t), &State{}, "a-secret-value.any.test:443"); got.Decision != Deny {
+	if got := Judge(newPolicy(t), &State{}, &Host{Address: "a-secret-value.any.test:443"}); got.Decision != Deny {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/guard/fact"
-	"github.com/corral/corral/spec"
 )
 
 const webKey = "web.allowedDomains"
@@ -38,23 +37,40 @@ func allowedDomains(p *Policy) string {
 	return "Allowed: " + strings.Join(p.Web.Entries(), ", ") + "."
 }
 
-// Redirect judges the next address of a fetch that was allowed. Nobody is asked in mid-call.
-func Redirect(p *Policy, s *State, c *Call, to *url.URL) Verdict {
-	next := *c
-	next.Claims.URL = to.String()
-	if verdict := web(p, s, &next); verdict.Decision == Deny {
-		verdict.Rule = "web"
-		return verdict
+// Redirect is the next URL of a fetch that was allowed. Its rules never ask.
+type Redirect struct {
+	Call *Call
+	To   *url.URL
+}
+
+var redirectRules = []rule[*Redirect]{
+	{"web", func(p *Policy, s *State, r *Redirect) Verdict { return web(p, s, r.asCall()) }},
+	{"untrusted-content", redirectExfiltrates},
+}
+
+// Describe implements [Action].
+func (r *Redirect) Describe() (kind, target string) { return "redirect", r.To.Redacted() }
+
+// Approve implements [Action].
+func (*Redirect) Approve(*Policy, Verdict, bool) fact.Fact { return fact.Fact{} }
+
+func (r *Redirect) verdicts(p *Policy, s *State) []Verdict { return apply(redirectRules, p, s, r) }
+
+// asCall returns the call that would fetch the next URL directly.
+func (r *Redirect) asCall() *Call {
+	next := *r.Call
+	next.Claims.URL = r.To.String()
+	return &next
+}
+
+// redirectExfiltrates keeps an open redirect on a listed host from taking the model's data to any other host.
+// If only "*" allows the first URL, the untrusted-content rule has judged that URL already.
+func redirectExfiltrates(p *Policy, s *State, r *Redirect) Verdict {
+	verdict := untrustedContent(p, s, r.asCall())
+	if verdict.Decision != Ask || onlyByWildcard(p, r.Call.Claims.URL) {
+		return Verdict{}
 	}
-	// An open redirect on a named host would carry the model's data to any other. A first
-	// address that "*" alone allows has been vouched for already, or there was no need.
-	if !onlyByWildcard(p, c.Claims.URL) {
-		if verdict := untrustedContent(p, s, &next); verdict.Decision == Ask {
-			verdict.Rule = "untrusted-content"
-			return verdict.Denied("Fetch " + next.Claims.URL + " directly, so that the person can be asked.")
-		}
-	}
-	return Verdict{Decision: Allow}
+	return verdict.Denied("Fetch " + r.To.String() + " directly, so that the user can be asked.")
 }
 
 func onlyByWildcard(p *Policy, address string) bool {
@@ -62,17 +78,41 @@ func onlyByWildcard(p *Policy, address string) bool {
 	return err == nil && p.Web.Match(parsed) == netrule.Anywhere
 }
 
-// Reach judges a running command's request for a "host:port" that shell.allowedHosts does not list.
-// The fact is what a yes to its question changes: the host is open for the rest of the session.
-func Reach(p *Policy, s *State, address string) (Verdict, fact.Fact) {
-	grant := fact.Grant{Rule: "web", Target: digest(address)}
-	verdict := ask("The command wants to reach %s, which shell.allowedHosts does not list. "+
-		"If you allow it, any command of this session can send it what that command can read.", address)
-	if _, held := p.Secrets.Holds(address); held || s.mode == spec.Autonomous {
-		verdict.Decision = Deny
-	} else if s.grants[grant] {
-		verdict = Verdict{Decision: Allow}
+// Host is a connection that a program in the sandbox wants to make.
+type Host struct {
+	Address string // "host:port"
+	// Listed says that the program's own allowlist has the host.
+	Listed bool
+	// Refusal is why the connection cannot be made whatever the user says, such as a name that resolves to a private address.
+	Refusal string
+}
+
+var hostRules = []rule[*Host]{{"web", hostAllowed}}
+
+// Describe implements [Action].
+func (h *Host) Describe() (kind, target string) { return "host", h.Address }
+
+// Approve implements [Action]. Any yes opens the host for the rest of the session.
+func (h *Host) Approve(*Policy, Verdict, bool) fact.Fact {
+	return fact.Fact{Grants: []fact.Grant{h.grant()}}
+}
+
+func (h *Host) verdicts(p *Policy, s *State) []Verdict { return apply(hostRules, p, s, h) }
+
+func (h *Host) grant() fact.Grant { return fact.Grant{Rule: "web", Target: digest(h.Address)} }
+
+func hostAllowed(p *Policy, s *State, h *Host) Verdict {
+	name, held := p.Secrets.Holds(h.Address)
+	switch {
+	case h.Refusal != "":
+		return deny("%s.", h.Refusal)
+	case held:
+		return deny("The host's name holds the secret %s.", name)
+	case h.Listed:
+		return Verdict{}
+	case s.grants[h.grant()]:
+		return Verdict{Decision: Allow, Reason: "The user approved " + h.Address + " for this session."}
 	}
-	verdict.Rule = "web"
-	return verdict, fact.Fact{Grants: []fact.Grant{grant}}
+	return ask("The command wants to reach %s, which shell.allowedHosts does not list. "+
+		"If you allow it, any command of this session can send it what that command can read.", h.Address).at("shell.allowedHosts", "")
 }

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
 )
 
@@ -22,7 +21,7 @@ func History(runs runlog.Store, id string, visit func(dispatch.Event)) error {
 			asked[entry.Question] = true
 		case entry.Kind == runlog.Said && entry.Agent == runs.Agent:
 			answer = entry.Text
-		case entry.Decision == string(guard.Deny):
+		case entry.DeniesCall():
 			denied++
 		case entry.Kind == runlog.Finished:
 			event.Answer, event.Denied = answer, denied

@@ -8,7 +8,6 @@ import (
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
 )
 
@@ -34,7 +33,7 @@ func (s *Session) stretch(given *Prompt) job {
 		emit(dispatch.Event{Entry: runlog.Entry{Kind: runlog.Started, Time: runlog.Now()}})
 		var denied atomic.Int64
 		journal.Listen(func(event dispatch.Event) {
-			if event.Decision == string(guard.Deny) {
+			if event.DeniesCall() {
 				denied.Add(1)
 			}
 			emit(event)

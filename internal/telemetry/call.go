@@ -39,6 +39,8 @@ func (r *Run) Observe(entry runlog.Entry) {
 		}
 	case runlog.Decided:
 		r.judged(entry, entry.Decision)
+	case runlog.Judged:
+		r.judgedAction(entry)
 	case runlog.Returned:
 		r.returned(entry)
 	case runlog.Warned:
@@ -75,6 +77,16 @@ func (r *Run) judged(entry runlog.Entry, verdict string) {
 	span.SetAttributes(labels...)
 	span.AddEvent("corral.verdict", trace.WithAttributes(decision.String(verdict), rule.String(entry.Rule)))
 	r.log(ctx, slog.LevelInfo, "verdict", labels)
+}
+
+// judgedAction adds the verdict on a landing, a host or the like to its call's span, and logs a denial.
+func (r *Run) judgedAction(entry runlog.Entry) {
+	ctx, span := r.call(entry)
+	labels := []attribute.KeyValue{attribute.String("corral.action", entry.Action), decision.String(entry.Decision), rule.String(entry.Rule)}
+	span.AddEvent("corral.action_verdict", trace.WithAttributes(labels...))
+	if entry.Decision == "deny" {
+		r.log(ctx, slog.LevelInfo, "action denied", append(labels, agentName.String(entry.Agent), toolCall.String(entry.Call)))
+	}
 }
 
 func (r *Run) returned(entry runlog.Entry) {

@@ -43,6 +43,9 @@ type Call struct {
 	Redirect func(*url.URL) error
 	// Reach asks the guard whether a command may connect to a "host:port" that the agent file does not list.
 	Reach func(ctx context.Context, address string) bool
+	// Detach returns the same call for work that goes on after Run has returned, such as a background job.
+	// The new call's landings, hosts and questions are judged and recorded like the first's, until ctx ends.
+	Detach func(ctx context.Context) *Call
 	// Warn tells the person, not the model.
 	Warn func(text string)
 	// Output shows the person the next piece of a result that is still coming. It must have passed a Stream of Mask.

@@ -22,6 +22,8 @@ func (s *step) content() g.Node {
 		return g.Group{label("", "prompt"), h.Pre(h.Class("prompt"), text(s.Text))}
 	case s.Kind == runlog.Said:
 		return g.Group{label("faint", "says"), h.Pre(h.Class("said"), s.agent(), text(s.Text))}
+	case s.Kind == runlog.Judged:
+		return g.Group{label(s.Decision, s.Decision), h.P(s.agent(), line(s.Action+" "+s.Target+" ("+s.Tool+") "+s.Reason))}
 	case s.Kind == runlog.Exposed:
 		return g.Group{label("ask", "exposed"), h.P(h.ID("exposed"), line("The session received untrusted content: "+s.Reason))}
 	}

@@ -56,6 +56,10 @@ func stepsOf(run Run) []*step {
 				call.Diff = run.Diff(entry.Call)
 			}
 			delete(t.open, callKey{entry.Agent, entry.Call})
+		case runlog.Judged:
+			if entry.Action != "landing" { // the call's own step shows its changes, and why they were refused
+				t.steps = append(t.steps, &step{Entry: entry, Exposed: t.exposed})
+			}
 		case runlog.Started: // the page's heading says it all
 		default:
 			t.exposed = t.exposed || entry.Kind == runlog.Exposed

@@ -56,6 +56,10 @@ func (f *Feed) Rows(event corral.Event) []string {
 	switch event.Type {
 	case corral.ToolDecision:
 		return f.decision(event)
+	case corral.ActionDecision:
+		if event.Decision == corral.Deny && event.Action != "landing" { // the call's result tells of a refused landing
+			return append(f.labelled(draw.Red, "deny", event.Action+" "+printable.Line(event.Target)), f.reason(event)...)
+		}
 	case corral.ToolOutput:
 		f.output(event)
 	case corral.ToolResult:

@@ -38,6 +38,7 @@ const (
 	Deferred    Kind = "deferred" // Agent, Call, Tool, Question: it was left for later
 	Answered    Kind = "answered" // Call, Question, Reply, By, Text, Chosen; Reason and Cause if nobody answered
 	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
+	Judged      Kind = "judged"   // Agent, Call, Tool, Action, Target, Decision, Rule, Reason, By: a verdict on anything but a call
 	Output      Kind = "output"   // Agent, Call, Tool, Text: shown while a command runs, and never stored
 	Voided      Kind = "voided"   // Agent: what was shown of its reply does not count; never stored
 	Returned    Kind = "returned" // Agent, Call, Tool, Text, IsError, Changed, Cause; Decision, Rule and Reason if its changes were denied
@@ -73,6 +74,8 @@ type Entry struct {
 	Call     string          `json:"call,omitempty"`
 	Tool     string          `json:"tool,omitempty"`
 	Input    json.RawMessage `json:"input,omitempty"`
+	Action   string          `json:"action,omitempty" redact:"keep"`
+	Target   string          `json:"target,omitempty"`
 	Decision string          `json:"decision,omitempty" redact:"keep"`
 	Rule     string          `json:"rule,omitempty" redact:"keep"`
 	Reason   string          `json:"reason,omitempty"`
@@ -95,6 +98,9 @@ type Entry struct {
 	Material bool   `json:"material,omitempty"`
 	Words    string `json:"words,omitempty"`
 }
+
+// DeniesCall reports whether the entry says that a call, or the landing of its changes, was denied.
+func (e *Entry) DeniesCall() bool { return e.Decision == "deny" && e.Kind != Judged }
 
 // Line is one change to the conversation.
 type Line struct {

@@ -136,7 +136,7 @@ func (p *Past) noteLoss(number int) {
 }
 
 func (p *Past) noteCall(entry Entry, number int) {
-	if entries, open := p.Open[entry.Call]; open && number > p.since {
+	if entries, open := p.Open[entry.Call]; open && number > p.since && entry.Kind != Judged { // a job may be judged after its call has returned
 		entry.upgrade()
 		p.Open[entry.Call] = append(entries, entry)
 	}
