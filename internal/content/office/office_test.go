@@ -278,3 +278,12 @@ func TestAPowerIsNotRunIntoItsNumber(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOldMacroModuleIsNoSheet(t *testing.T) {
+	data := pack(`<workbook><sheet name="Module1" state="veryHidden" r:id=""/><sheet name="Totals" r:id="s"/></workbook>`,
+		"s", `<worksheet><row><c><v>42</v></c></row></worksheet>`)
+	got, err := extract(data, 0, 0)
+	if err != nil || !strings.Contains(got.Body, "Sheet 1: Totals") || !strings.Contains(got.Body, "42") {
+		t.Errorf("got %q, %v", got.Body, err)
+	}
+}

@@ -56,6 +56,8 @@ func readWorkbook(main part, out *parts.Collector) error {
 		switch {
 		case n.name == "workbookPr":
 			book.in1904 = book.in1904 || isTrue(n.attr("date1904"))
+		case n.attr("r:id") == "":
+			// Excel lists the macro modules of an old workbook as sheets. They have no content in the file.
 		case out.Total == maxSheetsOrSlides:
 			return errTooManyParts
 		case out.Next():

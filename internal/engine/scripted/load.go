@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/corral/corral/internal/text/suggest"
+	"github.com/corral/corral/internal/text/plainjson"
 	"github.com/corral/corral/internal/text/textfile"
 )
 
@@ -25,7 +26,7 @@ func Load(path string) ([]Turn, error) {
 
 func parse(path, text string) ([]Turn, error) {
 	var document yaml.Node
-	if err := yaml.Load([]byte(text), &document); err != nil && strings.TrimSpace(text) != "" {
+	if err := yaml.Load([]byte(plainjson.ForYAML(text)), &document); err != nil && strings.TrimSpace(text) != "" {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if document.Kind == yaml.DocumentNode && len(document.Content) == 1 {

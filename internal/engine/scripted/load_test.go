@@ -44,6 +44,13 @@ func TestLoad(t *testing.T) {
 	}
 }
 
+func TestAScriptInJSONMayEscapeAnything(t *testing.T) {
+	got, err := parse("script.json", `[{"text": "\ud83d\ude00 \u00e9 \\ud83d \"a\/b\"\n"}]`)
+	if want := []Turn{Say("😀 é \\ud83d \"a/b\"\n")}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestLoadNamesTheMistake(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                "s.yaml:1: expected a list of turns",

@@ -4,17 +4,15 @@ package agentfile
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"reflect"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/corral/corral/internal/text/plainjson"
 	"github.com/corral/corral/internal/text/textfile"
 )
 
@@ -49,7 +47,7 @@ func Read[T any](path string, out *T) (*File, error) {
 // Decode is Read for text that is already in memory.
 func Decode[T any](name, text string, out *T) (*File, error) {
 	var documents []yaml.Node
-	if err := yaml.Load([]byte(joinSurrogates(text)), &documents, yaml.WithAllDocuments()); err != nil {
+	if err := yaml.Load([]byte(plainjson.ForYAML(text)), &documents, yaml.WithAllDocuments()); err != nil {
 		return nil, syntaxError(name, text, err)
 	}
 	d := decoder{File: &File{Hash: fmt.Sprintf("%x", sha256.Sum256([]byte(text))), name: name, lines: map[spot]int{}}}
@@ -67,19 +65,6 @@ func Decode[T any](name, text string, out *T) (*File, error) {
 		}
 	}
 	return d.File, errors.Join(d.faults...)
-}
-
-// joinSurrogates respells the pairs of escapes in which JSON writes an emoji, and which YAML lacks.
-func joinSurrogates(text string) string {
-	if !strings.Contains(text, `\u`) || !json.Valid([]byte(text)) {
-		return text
-	}
-	escapes := regexp.MustCompile(`\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w`)
-	return escapes.ReplaceAllStringFunc(text, func(escape string) string {
-		var character string
-		_ = json.Unmarshal([]byte(`"`+escape+`"`), &character) // all of the text is valid
-		return strings.Trim(strconv.QuoteToASCII(character), `"`)
-	})
 }
 
 func syntaxError(name, text string, err error) error {

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -33,5 +35,21 @@ func WellFormed(text []byte) []byte {
 			return replacement
 		}
 		return escape
+	})
+}
+
+// ForYAML prepares JSON for a YAML parser, and leaves any other text as it is. JSON may write
+// an emoji as a surrogate pair of escapes, which YAML lacks, so each pair becomes one long escape.
+func ForYAML(text string) string {
+	if !strings.Contains(text, `\u`) || !json.Valid([]byte(text)) {
+		return text
+	}
+	return escapes().ReplaceAllStringFunc(text, func(escape string) string {
+		var character string
+		if json.Unmarshal([]byte(`"`+escape+`"`), &character) != nil {
+			return escape // the start of an ordinary \u escape
+		}
+		quoted := strconv.QuoteToASCII(character)
+		return quoted[1 : len(quoted)-1]
 	})
 }
