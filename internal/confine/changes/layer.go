@@ -8,7 +8,20 @@ import (
 )
 
 // Layer is a real folder, and the upper folder of the overlay that a command saw in its place.
-type Layer struct{ Dir, Upper string }
+type Layer struct {
+	Dir, Upper string
+	// Start tells what the real folder held when the command began. Without it, a file that
+	// the user deletes during the command looks like one that the command created.
+	Start Start
+}
+
+// Start is a snapshot of real folders from the moment before a command began.
+type Start interface {
+	// Listing returns a folder's inode and the sorted names of its entries, if the folder is in the snapshot.
+	Listing(dir string) (inode uint64, names []string, ok bool)
+	// IndexAt returns the content of one of git's index files, or nil if it is not in the snapshot.
+	IndexAt(path string) []byte
+}
 
 // Command is what a command left behind, once its overlays are unmounted.
 type Command struct {

@@ -59,45 +59,51 @@ func (x Index) hashSize() int {
 
 // Entries yields the entries, as far as they are sound. go-git's reader is not used, as it slows every start of the program.
 func (x Index) Entries() iter.Seq[Entry] {
-	const headerSize, extended, skipWorkTree = 12, 0x40, 0x40
 	return func(yield func(Entry) bool) {
-		if len(x.Data) < headerSize || string(x.Data[:4]) != "DIRC" {
-			return
-		}
-		number := binary.BigEndian.Uint32
-		compressed, rest, name := number(x.Data[4:]) == 4, x.Data[headerSize:], ""
-		for range number(x.Data[8:]) {
-			start, kept, sparse := hashOffset+x.hashSize()+2, 0, false
-			if len(rest) < start+2 {
-				return
-			}
-			if rest[start-2]&extended != 0 {
-				sparse = rest[start]&skipWorkTree != 0
-				start += 2
-			}
-			if compressed {
-				dropped, size := offsetNumber(rest[start:])
-				kept, start = len(name)-dropped, start+size
-			}
-			length := bytes.IndexByte(rest[start:], 0)
-			if length < 0 || kept < 0 || kept+length > maxNameBytes {
-				return
-			}
-			name = name[:kept] + string(rest[start:start+length])
-			entry := Entry{
-				Name: strings.TrimSuffix(name, "/"), Mode: fileMode(number(rest[modeOffset:])), Size: number(rest[sizeOffset:]),
-				Sparse: sparse, offset: len(x.Data) - len(rest),
-			}
-			if staysInside(entry.Name) && !yield(entry) {
-				return
-			}
-			end := start + length + 1
-			if !compressed {
-				end = (end + 7) &^ 7
-			}
-			rest = rest[min(end, len(rest)):]
-		}
+		x.parse(func(entry Entry) bool { return !staysInside(entry.Name) || yield(entry) })
 	}
+}
+
+// parse yields every entry, whatever its name. It returns the bytes after the last entry, or nil if it did not get there.
+func (x Index) parse(yield func(Entry) bool) (rest []byte) {
+	const headerSize, extended, skipWorkTree = 12, 0x40, 0x40
+	if len(x.Data) < headerSize || string(x.Data[:4]) != "DIRC" {
+		return nil
+	}
+	number := binary.BigEndian.Uint32
+	compressed, rest, name := number(x.Data[4:]) == 4, x.Data[headerSize:], ""
+	for range number(x.Data[8:]) {
+		start, kept, sparse := hashOffset+x.hashSize()+2, 0, false
+		if len(rest) < start+2 {
+			return nil
+		}
+		if rest[start-2]&extended != 0 {
+			sparse = rest[start]&skipWorkTree != 0
+			start += 2
+		}
+		if compressed {
+			dropped, size := offsetNumber(rest[start:])
+			kept, start = len(name)-dropped, start+size
+		}
+		length := bytes.IndexByte(rest[start:], 0)
+		if length < 0 || kept < 0 || kept+length > maxNameBytes {
+			return nil
+		}
+		name = name[:kept] + string(rest[start:start+length])
+		entry := Entry{
+			Name: strings.TrimSuffix(name, "/"), Mode: fileMode(number(rest[modeOffset:])), Size: number(rest[sizeOffset:]),
+			Sparse: sparse, offset: len(x.Data) - len(rest),
+		}
+		if !yield(entry) {
+			return nil
+		}
+		end := start + length + 1
+		if !compressed {
+			end = (end + 7) &^ 7
+		}
+		rest = rest[min(end, len(rest)):]
+	}
+	return rest
 }
 
 func staysInside(name string) bool {
