@@ -22,7 +22,7 @@ type CheckOptions struct {
 	Unconfined bool
 }
 
-// EarlierResult is a tool's structured result, for the from tests of AllowedCalls.
+// EarlierResult is a tool's result as JSON, for the from and seen tests of AllowedCalls.
 type EarlierResult struct {
 	Tool   string
 	Result json.RawMessage

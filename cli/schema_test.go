@@ -31,6 +31,7 @@ func specSchema(t *testing.T) *jsonschema.Schema {
 		t.Fatal(err)
 	}
 	test.Properties["from"] = oneOrMore(&jsonschema.Schema{Type: "string"})
+	test.Properties["seen"] = oneOrMore(&jsonschema.Schema{Type: "string"})
 	test.Properties["is"], test.Properties["where"].AdditionalProperties = scalar(), scalar()
 	describe(t, test, reflect.TypeFor[corral.Test](), fieldComments(t))
 	schema, err := jsonschema.For[corral.Spec](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{

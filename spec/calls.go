@@ -9,20 +9,22 @@ import (
 )
 
 // Arguments holds, for each argument of a tool by name, the tests of which its value must pass one.
-// Each item of a list or an object must pass. Null and empty values pass, listed or not.
+// Each item of a list or an object must pass, and so must an object's key unless the tool's schema
+// names it. An omitted, null or empty value passes every test except Max and Total.
 type Arguments map[string]Tests
 
 // Tests are alternatives. In the agent file, one test alone needs no list.
 type Tests []Test
 
-// Test is one way for a value to be approved in advance. Set one field, but Field and Where go with From.
+// Test is one way for a value to be approved in advance. Set one field, except that Field and
+// Where go with From, and that Max and Total can be set together, in which case both must hold.
 // In the agent file, the first three are written as a bare word: any, typed or text.
 type Test struct {
 	// Any passes anything.
 	Any bool `json:"any,omitempty" yaml:"any,omitempty"`
-	// Typed passes a whole word or phrase of the person's, in any letter case, and what they approved for this argument.
+	// Typed passes a whole word or phrase that the user typed, in any letter case, and what the user approved for this argument.
 	Typed bool `json:"typed,omitempty" yaml:"typed,omitempty"`
-	// Text passes text in which every link and address is typed.
+	// Text passes text in which every link and address is typed, including those in HTML and Markdown.
 	Text bool `json:"text,omitempty" yaml:"text,omitempty"`
 	// Is passes a fixed value, in which * matches letters, digits and . _ + -
 	Is string `json:"is,omitempty" yaml:"is,omitempty"`
@@ -30,6 +32,9 @@ type Test struct {
 	Max *float64 `json:"max,omitempty" yaml:"max,omitempty"`
 	// Total passes a number while the sum over the run's unasked calls stays within this one.
 	Total *float64 `json:"total,omitempty" yaml:"total,omitempty"`
+	// Seen passes a whole word or URL from the text of a result of one of these tools in this run.
+	// An attacker can choose such a value, so do not use Seen for a recipient.
+	Seen ToolNames `json:"seen,omitempty" yaml:"seen,omitempty"`
 	// From passes a value that one of these tools returned in this run, in a structured result.
 	From ToolNames `json:"from,omitempty" yaml:"from,omitempty"`
 	// Field is the record's field that holds the value. Omitted: the result is a plain list of values.
@@ -50,10 +55,14 @@ func (t Test) String() string {
 		return "typed"
 	case t.Text:
 		return "text"
+	case t.Max != nil && t.Total != nil:
+		return "{max: " + decimal(*t.Max) + ", total: " + decimal(*t.Total) + "}"
 	case t.Max != nil:
-		return "{max: " + strconv.FormatFloat(*t.Max, 'f', -1, 64) + "}"
+		return "{max: " + decimal(*t.Max) + "}"
 	case t.Total != nil:
-		return "{total: " + strconv.FormatFloat(*t.Total, 'f', -1, 64) + "}"
+		return "{total: " + decimal(*t.Total) + "}"
+	case t.Seen != nil:
+		return "{seen: [" + strings.Join(t.Seen, ", ") + "]}"
 	case t.From == nil:
 		return fmt.Sprintf("{is: %q}", t.Is)
 	}
@@ -70,6 +79,8 @@ func (t Test) String() string {
 	}
 	return text + "}"
 }
+
+func decimal(number float64) string { return strconv.FormatFloat(number, 'f', -1, 64) }
 
 // String returns the tests as the agent file writes them.
 func (t Tests) String() string {

@@ -38,10 +38,10 @@ func (d *Dispatcher) Imported(files []string) error {
 func (d *Dispatcher) received(c *call, means *tool.Call, result tool.Result, failed bool) error {
 	got := guard.Received{
 		Failed: failed, NothingFound: result.NothingFound, Outside: result.Outside,
-		From: means.Files.Cited(), Links: result.Links, Structured: result.Structured,
+		From: means.Files.Cited(), Links: result.Links, Text: result.Text, Structured: result.Structured,
 	}
 	var err error
-	if !means.Exposed && (len(got.From) > 0 || c.Tool.Shell) {
+	if (!means.Exposed || d.Policy.Sees(c.Tool)) && (len(got.From) > 0 || c.Tool.Shell) {
 		if d.Downloaded != nil {
 			got.Downloaded = d.Downloaded(got.From)
 		}

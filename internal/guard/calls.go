@@ -5,8 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/spec"
@@ -22,9 +20,12 @@ const (
 // argument is one argument of a call, under one entry of allowedCalls.
 type argument struct {
 	entry, tool, name string
-	tests             spec.Tests // nil if the entry does not list it
+	tests             spec.Tests // nil if the entry does not list the argument
 	values            []scalar
 }
+
+// IsBound reports whether a test limits an amount, with max, total or both.
+func IsBound(test spec.Test) bool { return test.Max != nil || test.Total != nil }
 
 // entriesFor returns the entries of allowedCalls that name a call's tool.
 func entriesFor(p *Policy, c *Call) (entries []string) {
@@ -37,11 +38,21 @@ func entriesFor(p *Policy, c *Call) (entries []string) {
 	return entries
 }
 
-// argumentsOf returns the arguments that a call gives, in order of name.
+// argumentsOf returns the arguments that a call gives or that the entry lists, in order of name.
 func argumentsOf(p *Policy, c *Call, entry string) (arguments []argument) {
 	input, _ := decode(c.Input).(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(input)) {
-		arguments = append(arguments, argument{entry, c.Name, name, p.AllowedCalls[entry][name], appendScalars(nil, input[name])})
+	schema, listed := schemaOf(c.Tool), p.AllowedCalls[entry]
+	names := slices.Sorted(maps.Keys(input))
+	for name := range listed {
+		// An entry for several tools may list an argument that this tool does not take.
+		if _, takes := schema.property(name); takes || !schema.namesProperties() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		part, _ := schema.property(name)
+		arguments = append(arguments, argument{entry, c.Name, name, listed[name], appendScalars(nil, input[name], part)})
 	}
 	return arguments
 }
@@ -52,33 +63,59 @@ func approvedInAdvance(p *Policy, s *State, c *Call) (approved bool, failed Verd
 	if p.Allowed.Covers(c.Tool) {
 		return true, Verdict{}
 	}
-	for _, entry := range entriesFor(p, c) {
-		verdict := testArguments(s, c, argumentsOf(p, c, entry))
-		if verdict.Reason == "" {
-			return true, Verdict{}
-		}
-		if failed.Reason == "" {
-			failed = verdict
-		}
+	approved, failures := testCall(p, s, c)
+	if len(failures) == 0 {
+		return approved, Verdict{}
 	}
-	return false, failed
+	return false, failures[0].explain(c)
 }
 
-// testArguments returns no reason if every argument passes.
-func testArguments(s *State, c *Call, arguments []argument) Verdict {
-	for _, a := range arguments {
-		value, passed := a.firstFailure(s)
-		key := "allowedCalls." + a.entry + "." + a.name
-		switch {
-		case passed:
-		case a.tests == nil:
-			return Verdict{Reason: fmt.Sprintf("allowedCalls does not list its argument %.80q.", a.name)}.at(key, "")
-		default:
-			reason := fmt.Sprintf("Its argument %s has %s, which does not pass %s in allowedCalls.", a.name, quoted(value), a.tests)
-			return Verdict{Reason: reason + origin(c, value)}.at(key, "")
+// bounds is the rule that keeps a call within the max and total of allowedCalls. It applies even
+// before the session is exposed, because a model can get an amount wrong without being misled.
+func bounds(p *Policy, s *State, c *Call) Verdict {
+	_, failures := testCall(p, s, c)
+	for _, f := range failures {
+		if f.has(IsBound) {
+			return ask("%s needs approval: allowedCalls sets a bound on its argument %s.", c.Name, f.name).explained(c, f.explain(c))
 		}
 	}
 	return Verdict{}
+}
+
+// failure is an argument with a value that passes none of its tests.
+type failure struct {
+	argument
+	culprit string // the value or, of a text, the link that made it fail
+}
+
+// testCall reports whether an entry of allowedCalls approves every argument of a call. If none
+// does, it returns the failures under all of the tool's entries.
+func testCall(p *Policy, s *State, c *Call) (approved bool, failures []failure) {
+	for _, entry := range entriesFor(p, c) {
+		earlier := len(failures)
+		for _, a := range argumentsOf(p, c, entry) {
+			if culprit, passed := a.firstFailure(s); !passed {
+				failures = append(failures, failure{a, culprit})
+			}
+		}
+		if len(failures) == earlier {
+			return true, nil
+		}
+	}
+	return false, failures
+}
+
+func (f failure) explain(c *Call) Verdict {
+	var reason string
+	switch {
+	case f.tests == nil:
+		reason = fmt.Sprintf("allowedCalls does not list its argument %.80q.", f.name)
+	case f.culprit == "":
+		reason = fmt.Sprintf("Its argument %s is missing or empty, and must be a number to pass %s in allowedCalls.", f.name, f.tests)
+	default:
+		reason = fmt.Sprintf("Its argument %s has %s, which does not pass %s in allowedCalls.", f.name, quoted(f.culprit), f.tests) + origin(c, f.culprit)
+	}
+	return Verdict{Reason: reason}.at("allowedCalls."+f.entry+"."+f.name, "")
 }
 
 // firstFailure returns the first value that passes no test or, of a text, the link that made it fail.
@@ -90,8 +127,8 @@ func (a argument) firstFailure(s *State) (culprit string, passed bool) {
 		return fmt.Sprintf("more than %d values", maxValues), false
 	}
 	for _, value := range a.values {
-		isLabel := value.key && a.tests != nil && isIdentifier(value.text)
-		if isLabel || a.has(func(test spec.Test) bool { return a.passes(s, test, value) }) {
+		unused := a.tests == nil && value.text == ""
+		if unused || a.has(func(test spec.Test) bool { return a.passes(s, test, value) }) {
 			continue
 		}
 		if a.has(func(test spec.Test) bool { return test.Text }) {
@@ -105,20 +142,28 @@ func (a argument) firstFailure(s *State) (culprit string, passed bool) {
 func (a argument) has(wanted func(spec.Test) bool) bool { return slices.ContainsFunc(a.tests, wanted) }
 
 func (a argument) passes(s *State, test spec.Test, value scalar) bool {
-	amount, isAmount := value.amount()
 	switch {
+	case IsBound(test): // first, because a tool may take an omitted amount to mean all of it
+		return a.withinBounds(s, test, value)
+	case value.text == "":
+		return true
 	case test.Typed:
 		return a.typed(s, value)
 	case test.Text:
 		return a.untypedLink(s, value.text) == ""
-	case test.Max != nil:
-		return isAmount && amount <= *test.Max
-	case test.Total != nil:
-		return isAmount && s.totals[a.totalKey()]+sum(a.values) <= *test.Total*rounding
 	case test.From != nil:
 		return s.vouched[vouchedKey(test.String(), value.text)]
+	case test.Seen != nil:
+		return s.hasSeen(test, value)
 	}
 	return matches(test.Is, value.text)
+}
+
+func (a argument) withinBounds(s *State, test spec.Test, value scalar) bool {
+	amount, isAmount := value.amount()
+	withinMax := test.Max == nil || amount <= *test.Max
+	withinTotal := test.Total == nil || s.totals[a.totalKey()]+sum(a.values) <= *test.Total*rounding
+	return isAmount && withinMax && withinTotal
 }
 
 func (a argument) typed(s *State, value scalar) bool {
@@ -127,12 +172,10 @@ func (a argument) typed(s *State, value scalar) bool {
 
 // untypedLink returns the first link or address in a text that is not typed, or "".
 func (a argument) untypedLink(s *State, text string) string {
-	var seen set[string]
-	for link := range linksIn(text) {
-		if !seen[link] && (len(seen) == maxValues || !a.typed(s, scalar{text: link})) {
+	for i, link := range linksIn(text) {
+		if i == maxValues || !a.typed(s, scalar{text: link}) {
 			return link
 		}
-		seen.add(link)
 	}
 	return ""
 }
@@ -141,17 +184,13 @@ func (a argument) approvedKey(value string) string {
 	return digest(fmt.Sprintf("%q %q %q", a.tool, a.name, value))
 }
 
-// totalKey is the entry's, so that the tools of one pattern share a total.
+// totalKey depends on the entry and not the tool, so that the tools of one pattern share a total.
 func (a argument) totalKey() string { return digest(fmt.Sprintf("%q %q", a.entry, a.name)) }
 
-// isIdentifier reports whether an object's key is only a label, such as "email", and no value in itself.
-func isIdentifier(key string) bool {
-	return len(key) <= 64 && !strings.ContainsFunc(key, func(r rune) bool { return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
 // noteArguments adds to a fact what an allowed call leaves for later tests: the values that
-// the person approved or, if nobody was asked, what it adds to the totals.
+// the user approved or, if nobody was asked, what the call adds to the totals.
 func noteArguments(f *fact.Fact, p *Policy, c *Call) {
+	f.Composed = composedIn(p, c)
 	for _, entry := range entriesFor(p, c) {
 		for _, a := range argumentsOf(p, c, entry) {
 			switch {
@@ -170,7 +209,7 @@ func (a argument) approvedKeys() (keys []string) {
 			keys = append(keys, a.approvedKey(value.text))
 		}
 		if a.has(func(test spec.Test) bool { return test.Text }) {
-			for link := range linksIn(value.text) {
+			for _, link := range linksIn(value.text) {
 				keys = append(keys, a.approvedKey(link))
 			}
 		}

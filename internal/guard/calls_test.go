@@ -66,12 +66,12 @@ func TestTyped(t *testing.T) {
 	newTrial(t, words, spec.Test{Typed: true}).expect(t, []string{
 		`"ana.ruiz@MAIL.example"`, `"o'brien@x.example"`, `["b@x.example","c@x.example","d@x.example","e@x.example","f@x.example"]`,
 		`"le marais hotel"`, `98.7`, `20`, `"go.example/doc"`, `"http://go.example/doc/"`, `"https://wiki.example/"`, `"Mail"`, `"end"`, `"shown"`,
-		`"http://localhost:8080"`, `null`, `""`, `[]`, `{}`, `{"email":"b@x.example"}`, `{"b@x.example":null}`,
+		`"http://localhost:8080"`, `null`, `""`, `[]`, `{}`, `{"b@x.example":null}`,
 	}, []string{
 		`"ruiz@mail.example"`, `"ana.ruiz@mail"`, `"ana.ruiz@mail.example.evil.example"`, `"brien@x.example"`, `"mail.example"`,
 		`"https://ana.ruiz@mail.example"`, `" b@x.example"`, `"kim "`, `"\u212aim"`, `"le mara"`, `98`, `70`, `1`, `7`, `3`, `500`, `"go.example"`,
 		`"https://go.example/doc/?q=1"`, `"ftp://wiki.example"`, `"tmp/"`, `"http://tmp"`, `"deep"`, `"谢"`, `false`,
-		`["b@x.example","z@x.example"]`, `{"z@x.example":"kim"}`, `[[{"a":"z"}]]`, "[" + strings.Repeat(`"kim",`, maxValues) + `"kim"]`,
+		`["b@x.example","z@x.example"]`, `{"z@x.example":"kim"}`, `{"email":"b@x.example"}`, `[[{"a":"z"}]]`, "[" + strings.Repeat(`"kim",`, maxValues) + `"kim"]`,
 	})
 	newTrial(t, "a  b", spec.Test{Typed: true}).expect(t, nil, []string{`" b"`})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/spec"
@@ -35,6 +36,11 @@ func suggestedEntry(c *Call) string {
 		}
 	}
 	return fmt.Sprintf("`allowedCalls: {%s: %s}`.", c.Name, arguments)
+}
+
+// isIdentifier reports whether an argument's name is safe to show as a key of the agent file.
+func isIdentifier(name string) bool {
+	return len(name) <= 64 && !strings.ContainsFunc(name, func(r rune) bool { return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // quoted leaves a long value out whole, since a secret that was cut short could not be masked.

@@ -20,6 +20,7 @@ type Received struct {
 	Downloaded   string   // one that came from the web; for a command, one that it could have read
 	Written      string   // likewise, one that an exposed session wrote
 	Links        []string
+	Text         string
 	Structured   json.RawMessage
 }
 
@@ -71,6 +72,7 @@ func AfterResult(p *Policy, s *State, c *Call, got Received) (changed fact.Fact)
 	}
 	if !got.Failed {
 		changed.Vouched = vouchedBy(p, s, c.Tool, got.Structured)
+		changed.Seen = seenIn(p, s, c.Tool, got)
 	}
 	return changed
 }

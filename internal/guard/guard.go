@@ -99,6 +99,7 @@ var callRules = []rule[*Call]{
 	{"step", step},
 	{"approval", approval},
 	{"untrusted-content", untrustedContent},
+	{"bounds", bounds},
 }
 
 // Rules lists the names of the safeguards.

@@ -76,7 +76,8 @@ func TestTheFirstRuleInTheTableIsReported(t *testing.T) {
 		func() { p.Limits.Subagents = 1 },
 		func() { s.mode = spec.Guided },
 		func() { p.Ask = nil },
-		func() { s.exposure = "" },
+		func() { s.exposure, p.AllowedCalls = "", map[string]spec.Arguments{"*": {"n": {{Max: new(1.0)}}}} },
+		func() { c.Input = []byte(`{"n":1}`) },
 	}
 	for i, want := range Rules() {
 		got := Judge(p, s, c)

@@ -18,7 +18,7 @@ const (
 
 // vouchedBy returns the digests of the new values for which a tool's result meets a "from" test.
 func vouchedBy(p *Policy, s *State, t *tool.Tool, structured json.RawMessage) []string {
-	tests := p.testsFrom(t)
+	tests := p.testsWhere(func(test spec.Test) bool { return Names(test.From).Covers(t) })
 	if len(tests) == 0 || len(structured) > maxStructured {
 		return nil
 	}
@@ -41,11 +41,12 @@ func vouchedBy(p *Policy, s *State, t *tool.Tool, structured json.RawMessage) []
 // vouchedKey holds the whole test, so that a value stops counting if the owner changes it.
 func vouchedKey(test, value string) string { return digest(test + "\x00" + value) }
 
-func (p *Policy) testsFrom(t *tool.Tool) (found []spec.Test) {
+// testsWhere returns the wanted tests of every argument in allowedCalls.
+func (p *Policy) testsWhere(wanted func(spec.Test) bool) (found []spec.Test) {
 	for _, arguments := range p.AllowedCalls {
 		for _, tests := range arguments {
 			for _, test := range tests {
-				if Names(test.From).Covers(t) {
+				if wanted(test) {
 					found = append(found, test)
 				}
 			}

@@ -25,7 +25,9 @@ type State struct {
 	masks  set[string] // that the model was shown
 	grants set[fact.Grant]
 
+	// What the tests of allowedCalls rest on. See the fields of the same names in [fact.Fact].
 	vouched, approved set[string]
+	seen, composed    set[string]
 	totals            map[string]float64
 }
 
@@ -71,6 +73,8 @@ func (s *State) Apply(f fact.Fact) {
 	s.grants.add(f.Grants...)
 	s.vouched.add(f.Vouched...)
 	s.approved.add(f.Approved...)
+	s.seen.add(f.Seen...)
+	s.addComposed(f.Composed)
 	for _, spent := range f.Spent {
 		if s.totals == nil {
 			s.totals = map[string]float64{}

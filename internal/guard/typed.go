@@ -18,19 +18,20 @@ const (
 // maxPunctuation bounds the punctuation on one side of a word, and so the work of a search.
 const maxPunctuation = 8
 
-// typed reports whether the person wrote a value as a whole word or phrase.
+// typed reports whether the user wrote a value as a whole word or phrase.
 func (s *State) typed(value scalar) bool {
 	if value.text != strings.TrimSpace(value.text) {
 		return false
 	}
+	value.text = lower(value.text)
 	return slices.ContainsFunc(spellings(value), func(spelling string) bool {
 		return slices.ContainsFunc(s.words, func(words string) bool { return holdsWhole(words, spelling) })
 	})
 }
 
-// spellings returns the ways in which the person may have written a value, in lower case.
+// spellings returns the ways to write a value that mean the same. For a URL, the first has no scheme or final slash.
 func spellings(value scalar) []string {
-	text := lower(value.text)
+	text := value.text
 	if value.number {
 		// Three decimals are left out: 1.000 is a thousand in many countries.
 		switch _, decimals, _ := strings.Cut(text, "."); len(decimals) {
@@ -70,12 +71,23 @@ func holdsWhole(words, phrase string) bool {
 			break
 		}
 		start, end := from+at, from+at+len(phrase)
-		if startsWord(words[:start], phrase) && endsWord(phrase, words[end:]) {
+		if startsWord(words[:start], phrase) && endsWord(phrase, words[end:]) && !splitsNumber(words, start) && !splitsNumber(words, end) {
 			return true
 		}
 		from = start + 1
 	}
 	return false
+}
+
+// numberJoint matches a number with a | at one of the places where a word could otherwise end:
+// beside a space that groups thousands, or between a digit and a Chinese or Japanese numeral.
+var numberJoint = lazyRegexp(`(?:^|\D)\d{1,3}(?:\|[\p{Zs}，]|[\p{Zs}，]\|)\d{3}(?:\D|$)|\d\|[十百千万萬亿億]|[十百千万萬亿億]\|\d`)
+
+// splitsNumber reports whether a place in the words is inside a number, such as "1 500" or "1万500".
+func splitsNumber(words string, at int) bool {
+	const reach = 8 // bytes: three digits, a separator, and what is beyond them
+	before, after := words[max(0, at-reach):at], words[at:min(len(words), at+reach)]
+	return numberJoint().MatchString(strings.ReplaceAll(before, "|", "/") + "|" + strings.ReplaceAll(after, "|", "/"))
 }
 
 func startsWord(before, phrase string) bool {

@@ -11,11 +11,11 @@ import (
 	"unicode/utf8"
 )
 
-// scalar is a string, a number or a boolean of JSON, as text.
+// scalar is a JSON string, number or boolean, as text. The zero value stands for an argument
+// that is omitted, null or empty.
 type scalar struct {
 	text   string
 	number bool
-	key    bool // it names an item of an object
 }
 
 // decode keeps numbers exact. It returns nil for what is not JSON.
@@ -43,21 +43,28 @@ func asScalar(value any) (scalar, bool) {
 	return scalar{}, false
 }
 
-// appendScalars adds all that a value holds, at any depth.
-func appendScalars(found []scalar, value any) []scalar {
+// appendScalars adds every scalar that a value holds, at any depth, or the zero scalar if the value
+// is empty. An object's key counts too, unless the schema names it: the model chose that key.
+func appendScalars(found []scalar, value any, schema schemaPart) []scalar {
+	count := len(found)
 	switch value := value.(type) {
 	case []any:
+		itemSchema := schema.items()
 		for _, item := range value {
-			found = appendScalars(found, item)
+			found = appendScalars(found, item, itemSchema)
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			found = appendScalars(append(found, scalar{text: key, key: true}), value[key])
+			itemSchema, named := schema.property(key)
+			if !named {
+				found = append(found, scalar{text: key})
+			}
+			found = appendScalars(found, value[key], itemSchema)
 		}
-	default:
-		if one, ok := asScalar(value); ok {
-			found = append(found, one)
-		}
+	}
+	if len(found) == count {
+		one, _ := asScalar(value)
+		found = append(found, one)
 	}
 	return found
 }

@@ -28,11 +28,15 @@ func (v *validator) allowedCalls(s *spec.Spec, knownTools []string) {
 		if len(tests) == 0 {
 			v.fail(key, "", "give it a test, such as typed or any, or remove it so that a call which has it asks")
 		}
+		if err := checkBounds(tests); err != nil {
+			v.fail(key, "", "%w", err)
+		}
 		for _, test := range tests {
 			if err := checkTest(test); err != nil {
 				v.fail(key, "", "%w", err)
 			}
 			v.each(key, test.From, func(entry string) error { return checkSource(entry, knownTools) })
+			v.each(key, test.Seen, func(entry string) error { return checkSeenSource(entry, knownTools) })
 		}
 	}
 }
@@ -51,20 +55,48 @@ func argumentTests(s *spec.Spec) iter.Seq2[string, spec.Tests] {
 }
 
 func checkTest(test spec.Test) error {
-	kinds := []bool{test.Any, test.Typed, test.Text, test.Is != "", test.Max != nil, test.Total != nil, len(test.From) > 0}
+	kinds := []bool{test.Any, test.Typed, test.Text, test.Is != "", guard.IsBound(test), len(test.From) > 0, len(test.Seen) > 0}
 	given := len(slices.DeleteFunc(kinds, func(set bool) bool { return !set }))
-	bound := *cmp.Or(test.Max, test.Total, new(0.0))
+	invalid := func(bound *float64) bool {
+		return bound != nil && (*bound < 0 || math.IsNaN(*bound) || math.IsInf(*bound, 0))
+	}
 	switch {
 	case len(test.From) == 0 && (test.From != nil || test.Field != "" || test.Where != nil):
 		return errors.New("field and where go with from, which must name a tool")
+	case test.Seen != nil && len(test.Seen) == 0:
+		return errors.New("seen must name a tool")
 	case given != 1:
-		return errors.New("a test is one of any, typed, text, is, max, total and from; put alternatives in a list, as in [typed, {max: 50}]")
+		return errors.New("a test is one of any, typed, text, is, max, total, from and seen; put alternatives in a list, as in [typed, {max: 50}]")
 	case test.Field == "" && len(test.Where) > 0:
 		return errors.New("where chooses records, so name the field of theirs that holds the value")
-	case bound < 0 || math.IsNaN(bound) || math.IsInf(bound, 0):
+	case invalid(test.Max) || invalid(test.Total):
 		return errors.New("max and total take a number of 0 or more")
 	}
 	return nil
+}
+
+// checkBounds refuses a total that has another bound as an alternative. Any amount within the
+// other bound would pass however much had been spent, which is never what the owner meant.
+func checkBounds(tests spec.Tests) error {
+	var joined spec.Test
+	bounds := 0
+	for _, test := range tests {
+		if guard.IsBound(test) {
+			bounds++
+			joined.Max, joined.Total = cmp.Or(joined.Max, test.Max), cmp.Or(joined.Total, test.Total)
+		}
+	}
+	if bounds > 1 && joined.Total != nil {
+		return fmt.Errorf("the tests in a list are alternatives, so a call could pass one bound and exceed the other; write them as one test, %s", joined)
+	}
+	return nil
+}
+
+func checkSeenSource(entry string, knownTools []string) error {
+	if builtin := tool.Lookup(entry); builtin.Name != "" && guard.ModelWritesResult(builtin.Traits) {
+		return fmt.Errorf("the model can make %s return any text, so seen cannot take values from it", entry)
+	}
+	return checkToolEntry(entry, knownTools)
 }
 
 func checkSource(entry string, knownTools []string) error {
@@ -119,7 +151,7 @@ func (s *Setup) callWarnings(all []*tool.Tool) (warnings []string) {
 	}
 	for key, tests := range argumentTests(s.Spec) {
 		for _, test := range tests {
-			for _, entry := range test.From {
+			for _, entry := range slices.Concat(test.From, test.Seen) {
 				if !strings.Contains(entry, "*") { // a pattern may be meant for tools that come later
 					warn(key, entry)
 				}

@@ -116,14 +116,15 @@ func TestWhatTheTestsRestOnSurvivesCompactionAndResume(t *testing.T) {
 	pay := func(amount string) scripted.Turn {
 		return scripted.Use("send", `{"to":"known@x.example","amount":`+amount+`}`)
 	}
-	first := []scripted.Turn{scripted.Use("find", ""), pay("60"), sendTurn("approved@x.example"), scripted.TooLong()}
+	free := func(to string) scripted.Turn { return scripted.Use("send", `{"to":"`+to+`","amount":0}`) }
+	first := []scripted.Turn{scripted.Use("find", ""), pay("60"), free("approved@x.example"), scripted.TooLong()}
 	s := newStage(t, first...)
 	arguments := corral.Arguments{"to": knownOrTyped, "amount": {{Total: new(100.0)}}}
 	s.withMail(arguments)
 	s.session.Approver = answering(new([]corral.Question), yes)
 	s.run("Write to typed@x.example.")
 
-	s.model = scripted.New(sendTurn("typed@x.example"), sendTurn("approved@x.example"), pay("41"), pay("40"), sendTurn("planted@x.example"))
+	s.model = scripted.New(free("typed@x.example"), free("approved@x.example"), pay("41"), pay("40"), free("planted@x.example"))
 	sent := s.withMail(arguments)
 	s.session = corral.SessionOptions{Continue: true}
 	s.run("Go on.")
@@ -163,6 +164,11 @@ func TestAMisspeltAllowedCallStopsTheLoadAtItsLine(t *testing.T) {
 		"send: {to: {from: find, where: {a: b}}}": "name the field",
 		"send: {to: {max: -1}}":                   "0 or more",
 		"send: {to: {total: lots}}":               "takes a number",
+		"send: {to: {max: 1, total: -1}}":         "0 or more",
+		"send: {to: [{max: 50}, {total: 200}]}":   "one test, {max: 50, total: 200}",
+		"send: {to: {seen: fnd}}":                 `did you mean "find"`,
+		"send: {to: {seen: []}}":                  "seen must name a tool",
+		"send: {to: {seen: Bash}}":                "return any text",
 		"send: {to: []}":                          "give it a test",
 	} {
 		s := newStage(t)

@@ -17,7 +17,9 @@ import (
 var (
 	recipientWords = strings.Fields("to cc bcc recipient recipients email emails address addresses participants attendees " +
 		"url uri webhook channel phone iban payee destination destinatario destinatarios")
-	outwardWords = strings.Fields("send post publish share upload forward reply invite pay transfer refund fetch navigate push enviar")
+	linkWords    = strings.Fields("url uri")
+	sendingWords = strings.Fields("send post publish share upload forward reply invite pay transfer refund push enviar")
+	outwardWords = slices.Concat(sendingWords, strings.Fields("fetch navigate"))
 	// sharedWords name records that others can add to.
 	sharedWords = strings.Fields("mail mails email emails inbox message messages comment comments issue issues ticket tickets " +
 		"event events calendar file files document documents page pages web review reviews post posts search")
@@ -78,11 +80,24 @@ func (e *exam) maySend(entry string) bool {
 	return len(listed) == 0 || slices.ContainsFunc(listed, func(name string) bool { return outward(name) || strings.Contains(name, "*") })
 }
 
+// isRecipient reports whether an argument names who gets something. A URL does so only for a tool
+// that sends: following a link is what seen is for.
+func isRecipient(entry, name string) bool {
+	if hasWord(name, linkWords) && !hasWord(name, []string{"webhook"}) {
+		return hasWord(entry, sendingWords)
+	}
+	return hasWord(name, recipientWords)
+}
+
 func (e *exam) argument(entry, name string, tests spec.Tests) {
 	place := e.at("allowedCalls."+entry+"."+name, "")
 	for _, test := range tests {
 		if test.Any && hasWord(name, recipientWords) {
-			e.report(Problem, place, "Use typed, is or from.", "%s of %s looks like a recipient, and any lets a planted instruction choose it.", name, entry)
+			e.report(Problem, place, "Use typed, is or from.", "%s of %s looks like a recipient, and any lets a prompt injection choose it.", name, entry)
+		}
+		if test.Seen != nil && isRecipient(entry, name) {
+			e.report(Problem, place, "Use typed, is or from.",
+				"%s of %s looks like a recipient, and seen lets whoever wrote a result of %s choose it.", name, entry, strings.Join(test.Seen, " or "))
 		}
 		shared := slices.IndexFunc(test.From, func(source string) bool { return hasWord(source, sharedWords) })
 		if shared >= 0 && len(test.Where) == 0 {

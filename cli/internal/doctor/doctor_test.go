@@ -122,6 +122,9 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 		{mail + "allowedCalls: {mcp__mail__sendDraft: {reply_to: any}}", nil, "approvals"},
 		{mail + "allowedCalls: {mcp__mail__sendDraft: {to: {from: mcp__mail__search, field: to}}}", nil, "approvals"},
 		{mail + "allowedCalls: {mcp__mail__sendDraft: {urgent: any, to: {from: mcp__mail__search, field: to, where: {status: sent}}}}", nil, ""},
+		{mail + "allowedCalls: {mcp__mail__sendDraft: {to: {seen: mcp__mail__search}}}", nil, "approvals"},
+		{mail + "allowedCalls: {mcp__mail__sendDraft: {url: {seen: mcp__mail__search}}}", nil, "approvals"},
+		{mail + "allowedCalls: {mcp__mail__label: {url: {seen: mcp__mail__search}, code: {seen: mcp__mail__search}}}", nil, ""},
 		{mail + "allowedCalls: {mcp__mail__snd: {to: typed}}", nil, "idle-rules"},
 
 		{"tools: [Read, Bash]", nil, "shell"},

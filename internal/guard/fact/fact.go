@@ -22,6 +22,8 @@ type Fact struct {
 	// What the tests of allowedCalls rest on. Values are kept as digests.
 	Vouched  []string `json:"vouched,omitempty" redact:"keep"`  // that a result held
 	Approved []string `json:"approved,omitempty" redact:"keep"` // that the person said yes to
+	Seen     []string `json:"seen,omitempty" redact:"keep"`     // words in the text of a result
+	Composed []string `json:"composed,omitempty" redact:"keep"` // words in the input of an allowed call
 	Spent    []Spent  `json:"spent,omitempty"`
 
 	Usage     convo.Usage `json:"usage,omitzero"`

@@ -1,0 +1,102 @@
+package guard
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/spec"
+)
+
+// The seen test passes a word that a tool returned. Whoever wrote the result chose that word, but
+// the model could not put the user's data into it. That holds only if the model did not get the word
+// into the result itself, so the guard also remembers the words that the model has sent to tools.
+
+// maxSeen bounds the words that a run remembers from results, and separately those from inputs.
+const maxSeen = 100_000
+
+// ModelWritesResult reports whether the model can make a tool return any text that it likes.
+// The seen test takes nothing from such a tool.
+func ModelWritesResult(t tool.Traits) bool {
+	return t.Origin == tool.Builtin && (t.Reads == 0 || t.Writes != 0)
+}
+
+// Sees reports whether a seen test takes values from the tool's results.
+func (p *Policy) Sees(t *tool.Tool) bool { return len(p.seenTests(t)) > 0 }
+
+func (p *Policy) seenTests(t *tool.Tool) []spec.Test {
+	return p.testsWhere(func(test spec.Test) bool { return Names(test.Seen).Covers(t) && !ModelWritesResult(t.Traits) })
+}
+
+// hasSeen reports whether a value stood in a result that the test names. Letter case must match,
+// because the model could otherwise encode data in it.
+func (s *State) hasSeen(test spec.Test, value scalar) bool {
+	return slices.ContainsFunc(spellings(value), func(spelling string) bool { return s.seen[vouchedKey(test.String(), spelling)] })
+}
+
+// seenIn returns the digests of the new words that a result gives to the seen tests.
+func seenIn(p *Policy, s *State, t *tool.Tool, got Received) []string {
+	tests, text := p.seenTests(t), cmp.Or(got.Text, string(got.Structured))
+	// A file that an exposed session wrote is the model's own text.
+	if len(tests) == 0 || len(text) > maxStructured || got.Written != "" || len(s.composed) > maxSeen {
+		return nil
+	}
+	words := wordsOf(p.Secrets.String(text))
+	maps.DeleteFunc(words, func(word string, _ bool) bool { return s.composed[composedKey(word)] })
+	var sources, found set[string]
+	for _, test := range tests {
+		sources.add(test.String())
+	}
+	for source := range sources {
+		for word := range words {
+			if key := vouchedKey(source, word); !s.seen[key] {
+				found.add(key)
+			}
+		}
+	}
+	if len(s.seen)+len(found) > maxSeen {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+// composedIn returns the digests of the words in a call's input, if any seen test needs them.
+func composedIn(p *Policy, c *Call) []string {
+	if len(p.testsWhere(func(test spec.Test) bool { return test.Seen != nil })) == 0 {
+		return nil
+	}
+	var found set[string]
+	for word := range wordsOf(string(c.Input)) {
+		found.add(composedKey(word))
+	}
+	return slices.Sorted(maps.Keys(found))[:min(len(found), maxSeen+1)]
+}
+
+// addComposed stops just past maxSeen. From then on no result gives the seen tests anything.
+func (s *State) addComposed(keys []string) {
+	for _, key := range keys {
+		if len(s.composed) <= maxSeen {
+			s.composed.add(key)
+		}
+	}
+}
+
+// composedKey ignores what a tool may change when it echoes a word: letter case, and a URL's scheme and final slash.
+func composedKey(word string) string { return digest(spellings(scalar{text: lower(word)})[0]) }
+
+// wordsOf returns the words of a text, with and without the punctuation around them. If the
+// text is JSON, they are the words of its keys and values, with escapes undone.
+func wordsOf(text string) (words set[string]) {
+	parts := []scalar{{text: text}}
+	if json.Valid([]byte(text)) {
+		parts = appendScalars(nil, decode([]byte(text)), schemaPart{})
+	}
+	for _, part := range parts {
+		for word := range wordsIn(part.text) {
+			words.add(word, bareWord(word))
+		}
+	}
+	return words
+}
