@@ -17,7 +17,7 @@ func TestInitInARepositoryWritesACoderAndAsksOnce(t *testing.T) {
 	if strings.Count(out, "?") != 1 || strings.Contains(out, "pypi.org") {
 		t.Errorf("want one question, and the hosts of two languages:\n%s", out)
 	}
-	f.expect(0, []string{"test"}, "8 passed, 0 failed")
+	f.expect(0, []string{"test"}, "7 passed, 0 failed")
 }
 
 func TestInitTrustsNothingUnasked(t *testing.T) {
@@ -42,7 +42,7 @@ func TestInitTellsCodeFromDocuments(t *testing.T) {
 		f := newFolder(t, map[string]string{c.file: ""})
 		f.expect(0, []string{"init", "--yes", c.flag})
 		f.expect(0, []string{"test", "--agent", filepath.Join(f.dir, "agent.yaml")}, " 0 failed")
-		if strings.Contains(f.text("agent.yaml"), "Bash") != c.coder {
+		if strings.Contains(f.text("agent.yaml"), "mainAgent: true") != c.coder {
 			t.Errorf("%+v gave:\n%s", c, f.text("agent.yaml"))
 		}
 	}

@@ -62,7 +62,7 @@ type Spec struct {
 	MCPServers map[string]MCPServer `json:"mcpServers,omitempty" yaml:"mcpServers,omitempty"`
 	// Web says which sites may be fetched and searched.
 	Web Web `json:"web,omitzero" yaml:"web,omitempty"`
-	// Shell says what a subagent's Bash gets beyond the file scope.
+	// Shell says who has Bash, and what commands get beyond the file scope.
 	Shell Shell `json:"shell,omitzero" yaml:"shell,omitempty"`
 	// Sandbox is full by default.
 	Sandbox Sandbox `json:"sandbox,omitempty" yaml:"sandbox,omitempty"`
@@ -117,6 +117,8 @@ type Web struct {
 
 // Shell is the reach of Bash.
 type Shell struct {
+	// MainAgent gives Bash to the main agent. Without it, only a subagent that lists Bash has a shell.
+	MainAgent bool `json:"mainAgent,omitempty" yaml:"mainAgent,omitempty"`
 	// AllowedHosts may be reached through a proxy, and are written like web.allowedDomains.
 	AllowedHosts []string `json:"allowedHosts,omitempty" yaml:"allowedHosts,omitempty"`
 	// Env names variables that commands get.

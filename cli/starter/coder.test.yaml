@@ -5,8 +5,7 @@ cases:
     input: {file_path: README.md, content: text}
     expect: allow
 
-  - name: the builder runs commands unasked, whatever the session has read
-    as: builder
+  - name: runs commands unasked, whatever the session has read
     exposed: true
     tool: Bash
     input: {command: git status}
@@ -37,15 +36,8 @@ cases:
     rule: file-scope
 
   - name: runs nothing while planning
-    as: builder
     mode: plan
     tool: Bash
     input: {command: git status}
     expect: deny
     rule: plan
-
-  - name: has no shell outside the builder
-    tool: Bash
-    input: {command: ls}
-    expect: deny
-    rule: subagent-bash

@@ -5,22 +5,18 @@ name: {name}
 # The prompt says what the job is. It forbids nothing: the keys below do that.
 prompt: |
   You are a software engineer in this repository. Read the code before you change it,
-  follow its conventions, and keep each change small. Have the builder run every command,
-  such as a build, the tests or git. Run the tests after a change, and say what they showed.
+  follow its conventions, and keep each change small. Run the tests after a change,
+  and say what they showed.
 
 # It reads and writes this folder, except .env files, this file, and git's hooks and config.
 extraWritableDirs: ["."]
 
-# Only a subagent has a shell. Its commands run in a sandbox, and see the same files.
-subagents:
-  builder:
-    description: Runs commands, such as builds, tests and git, and reports their results.
-    prompt: Run what you are asked to. Report each exit status, and quote the output that matters.
-    tools: [Bash, Read, Glob, Grep]
+# Its commands run in a sandbox, and see the same files.
 sandbox: full
-
-# The hosts that commands may reach. A misled agent could send them what it reads.
 shell:
+  mainAgent: true
+  # The hosts that commands may reach. A misled agent could send them what it reads.
+  # To reach a database on this machine, add its address, such as 127.0.0.1:5432.
   allowedHosts:{hosts}
 
 # Never read or listed. .env files and .ssh are denied already.

@@ -29,7 +29,9 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 	}
 	means := d.means(ctx, c)
 	c.running = true
-	result, err := contain.Do(ctx, grace, func() (tool.Result, error) { return c.Tool.Run(ctx, means) })
+	toolCtx, delegated := collectDelegated(ctx)
+	result, err := contain.Do(ctx, grace, func() (tool.Result, error) { return c.Tool.Run(toolCtx, means) })
+	result.Text += d.delegatedNote(delegated)
 	if open, ok := errors.AsType[*Open](err); ok && c.Tool.Delegates {
 		c.leave(open.Reason)
 	}
@@ -38,6 +40,7 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 		err = errors.New("the run ended before the call finished; it may have had part of its effect")
 	}
 	c.changed = means.Files.Changed()
+	reportDelegated(ctx, c.changed)
 	if err := d.received(c, means, result, err != nil); err != nil {
 		return tool.Result{}, fmt.Errorf("the result is withheld: %w", err)
 	}

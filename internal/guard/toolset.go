@@ -20,7 +20,7 @@ func (p *Policy) Given(subagent string, mode spec.Mode, all []*tool.Tool) []*too
 
 func (p *Policy) gives(subagent string, t *tool.Tool) bool {
 	chosen := !t.Core || p.Core.Match(t.Name)
-	forMain := chosen && !t.Shell
+	forMain := chosen && (!t.Shell || p.mainHasShell())
 	own := p.Subagents[subagent]
 	switch {
 	case subagent == "":
@@ -34,6 +34,9 @@ func (p *Policy) gives(subagent string, t *tool.Tool) bool {
 	return own.Tools.Covers(t) || (requested && forMain)
 }
 
+// mainHasShell reports whether the main agent's core tools name Bash. A pattern never gives a shell.
+func (p *Policy) mainHasShell() bool { return slices.Contains(p.Core, tool.Bash) }
+
 func disallowedTools(p *Policy, _ *State, c *Call) Verdict {
 	if entry, found := p.Disallowed.Find(c.Name); found {
 		return deny("The owner has disallowed %s. %s", c.Name, available(c)).at("disallowedTools", entry)
@@ -43,7 +46,7 @@ func disallowedTools(p *Policy, _ *State, c *Call) Verdict {
 
 func subagentBash(p *Policy, _ *State, c *Call) Verdict {
 	switch {
-	case !tool.Lookup(c.Name).Shell || c.Subagent != "":
+	case !tool.Lookup(c.Name).Shell || c.Subagent != "" || p.mainHasShell():
 		return Verdict{}
 	case len(p.Subagents) == 0:
 		return deny("The main agent has no shell. %s", available(c))

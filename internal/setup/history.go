@@ -57,7 +57,7 @@ func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
 }
 
 func (w *Workspace) sandboxesPrograms() bool {
-	hasShell := slices.ContainsFunc(slices.Collect(maps.Values(w.Spec.Subagents)), func(subagent spec.Subagent) bool {
+	hasShell := w.Spec.Shell.MainAgent || slices.ContainsFunc(slices.Collect(maps.Values(w.Spec.Subagents)), func(subagent spec.Subagent) bool {
 		return guard.Names(slices.Concat(subagent.Tools, subagent.ExtraTools)).Match(tool.Bash)
 	})
 	confinesServer := slices.ContainsFunc(slices.Collect(maps.Values(w.Spec.MCPServers)), func(server spec.MCPServer) bool {

@@ -87,6 +87,7 @@ var keys = []struct {
 		d.power("secret", "read the variable %s, as a secret to mask", s.Secrets...)
 		d.limit("secrets", s.Secrets...)
 	}},
+	{"shell.mainAgent", func(d *demands, _ *spec.Spec) { d.power("main shell", "run shell commands, as the %s", "main agent") }},
 	{"shell.env", func(d *demands, s *spec.Spec) {
 		d.power("shell variable", "give shell commands the variable %s", s.Shell.Env...)
 	}},

@@ -66,6 +66,8 @@ func (s *Setup) calledFor(entry tool.Entry, folders *scope.Scope) bool {
 		return true
 	case tool.SubagentTools:
 		return len(s.Subagents) > 0
+	case tool.ShellTools:
+		return s.Spec.Shell.MainAgent
 	case tool.FetchTools, tool.SearchTools:
 		return len(s.Spec.Web.AllowedDomains) > 0
 	case tool.SkillTools:
@@ -83,7 +85,12 @@ func (s *Setup) calledFor(entry tool.Entry, folders *scope.Scope) bool {
 // coreTools returns the main agent's choice of the core tools: the spec's, or those that its other keys call for.
 func (s *Setup) coreTools(folders *scope.Scope) (names guard.Names) {
 	if s.Spec.Tools != nil {
-		return guard.Names(s.Spec.Tools)
+		// The guard gives a shell to a main agent whose list names Bash, and that takes shell.mainAgent.
+		names = slices.DeleteFunc(slices.Clone(guard.Names(s.Spec.Tools)), func(name string) bool { return name == tool.Bash })
+		if s.Spec.Shell.MainAgent && guard.Names(s.Spec.Tools).Match(tool.Bash) {
+			names = append(names, tool.Bash)
+		}
+		return names
 	}
 	for _, entry := range tool.Catalogue {
 		if entry.Core && s.calledFor(entry, folders) {
@@ -157,6 +164,9 @@ func (s *Setup) newShell() *shell.Shell {
 	config := shell.Config{
 		Level: sandbox.Level(s.Sandbox()), Scope: s.Policy.Scope, Hosts: s.Policy.ShellHosts,
 		ToolchainDirs: s.paths(s.Spec.Shell.ToolchainDirs), Project: s.Project, StateDir: s.AgentDir(),
+	}
+	if s.Spec.Shell.MainAgent {
+		config.MainAgent = s.Spec.Name
 	}
 	for _, name := range s.Spec.Shell.Env {
 		if value, set := s.Variables.Lookup(name); set {

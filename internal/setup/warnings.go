@@ -17,6 +17,9 @@ import (
 func (s *Setup) ToolWarnings(all []*tool.Tool) (warnings []string) {
 	for key, entries := range toolLists(s.Spec) {
 		for _, entry := range entries {
+			if key == "tools" && s.Spec.Shell.MainAgent && tool.Lookup(entry).Shell {
+				continue
+			}
 			if why := idleEntry(key, entry, all); why != "" {
 				warnings = append(warnings, s.Lines.Errorf(key, entry, "%s", why).Error())
 			}
@@ -26,8 +29,11 @@ func (s *Setup) ToolWarnings(all []*tool.Tool) (warnings []string) {
 }
 
 func (s *Setup) shellWarnings() (warnings []string) {
+	if s.Spec.Shell.MainAgent && !s.Policy.Core.Match(tool.Bash) {
+		warnings = append(warnings, "shell.mainAgent has no effect, since the list under tools leaves Bash out; add Bash to that list.")
+	}
 	if !s.wants(tool.Lookup(tool.Bash)) {
-		return nil
+		return warnings
 	}
 	for _, name := range s.Spec.Shell.Env {
 		if _, set := s.Variables.Lookup(name); !set {
@@ -45,7 +51,7 @@ func idleEntry(key, entry string, all []*tool.Tool) string {
 	grants := key == "tools" || strings.HasPrefix(key, "subagents.")
 	switch {
 	case key == "tools" && tool.Lookup(entry).Shell:
-		return "the main agent never gets Bash; list it under a subagent's tools"
+		return "the main agent gets Bash only with shell.mainAgent: set that to true, or list Bash under a subagent's tools"
 	case key != "tools" && grants && tool.Lookup(entry).Delegates:
 		return "a subagent never gets Agent; remove it"
 	case exists:

@@ -41,7 +41,7 @@ func (e *exam) idleRules(ctx context.Context) {
 		}
 	}
 	if shell := e.Spec.Shell; len(shell.AllowedHosts)+len(shell.Env)+len(shell.ToolchainDirs) > 0 && !e.anyone(hasShell) && len(e.servers) == 0 {
-		e.report(Problem, e.at("shell", ""), "List Bash under a subagent's tools, or remove the key.", "shell is set, and no subagent has Bash.")
+		e.report(Problem, e.at("shell", ""), "Set shell.mainAgent, list Bash under a subagent's tools, or remove the key.", "shell is set, and no agent has Bash.")
 	}
 	for _, name := range e.Spec.Secrets {
 		if !redact.Maskable(e.Variable(name)) {

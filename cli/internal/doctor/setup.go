@@ -13,8 +13,9 @@ import (
 )
 
 func (e *exam) shell(context.Context) {
-	if slices.Contains(e.Spec.Tools, tool.Bash) {
-		e.report(Problem, e.at("tools", tool.Bash), "List it under a subagent's tools instead.", "The main agent never gets Bash.")
+	if slices.Contains(e.Spec.Tools, tool.Bash) && !e.Spec.Shell.MainAgent {
+		e.report(Problem, e.at("tools", tool.Bash), "Set shell.mainAgent to true, or list Bash under a subagent's tools.",
+			"The main agent gets Bash only with shell.mainAgent.")
 	}
 	if !e.anyone(hasShell) {
 		return

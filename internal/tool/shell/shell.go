@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
@@ -35,12 +37,15 @@ type Config struct {
 	Project       string
 	StateDir      string // the agent's folder in Corral's home
 	Bounds        sandbox.Bounds
+	// MainAgent names the agent whose working directory and exported variables last between commands. It may be "".
+	MainAgent string
 }
 
 // Shell runs a session's commands. It is safe for concurrent use.
 type Shell struct {
 	config  Config
 	folders folders
+	state   state
 
 	warnOfHistory sync.Once
 }
@@ -74,8 +79,12 @@ func (s *Shell) Tool() *tool.Tool {
 }
 
 func (s *Shell) description() string {
-	text := "Runs a bash command and returns its output. Each command starts afresh in the project folder, with no input. " +
-		"Files last, in $HOME and $TMPDIR too; variables and background processes do not, " +
+	text := "Runs a bash command, with no input, and returns its output. Each command starts afresh in the project folder. "
+	if s.config.MainAgent != "" {
+		text = "Runs a bash command, with no input, and returns its output. " +
+			"The main agent's working directory and exported variables last between commands; a subagent's commands start afresh in the project folder. "
+	}
+	text += "Files last, in $HOME and $TMPDIR too; background processes do not, " +
 		"so start a server and use it in the same command. Of long output, the start and the end are kept."
 	if s.config.Level == sandbox.Off {
 		return text
@@ -155,6 +164,19 @@ func (s *Shell) execute(ctx context.Context, call *tool.Call, in input, own *own
 		Stdout: output, Stderr: output, Confinement: s.confinement(own),
 	}
 	command.AllowHost = hosts.allow
+	if s.config.MainAgent != "" && call.Agent == s.config.MainAgent {
+		dir, err := os.MkdirTemp(filepath.Dir(own.home), "state-")
+		if err != nil {
+			return outcome{}, err
+		}
+		defer sandbox.RemoveAll(dir) //nolint:errcheck // the session's end tries again
+		startup, err := s.state.writeStartup(dir)
+		if err != nil {
+			return outcome{}, err
+		}
+		command.Env, command.Writable = append(command.Env, "BASH_ENV="+startup), append(command.Writable, dir)
+		defer s.state.update(realpath.Follow(dir))
+	}
 	process, err := sandbox.Start(ctx, command)
 	if errors.Is(err, exec.ErrNotFound) {
 		command.Args = []string{"sh", "-c", "--", in.Command}

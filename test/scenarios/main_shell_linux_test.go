@@ -1,0 +1,84 @@
+package scenarios
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/engine/scripted"
+	"github.com/corral/corral/test/testneed"
+)
+
+func bash(command string) scripted.Turn {
+	return scripted.Use("Bash", fmt.Sprintf(`{"command":%q}`, command))
+}
+
+// newMainShellStage gives the main agent and a builder a shell. The whole project is writable.
+func newMainShellStage(t *testing.T, turns ...scripted.Turn) *stage {
+	if err := sandbox.Probe(sandbox.Full); err != nil {
+		testneed.Missing(t, err.Error())
+	}
+	s := newStage(t, turns...)
+	s.spec.ExtraWritableDirs, s.spec.Shell.MainAgent = []string{"."}, true
+	s.spec.Subagents = map[string]corral.Subagent{"builder": {Description: "Builds.", Tools: []string{"Bash"}}}
+	return s
+}
+
+// results returns the text of each result of a tool, in order.
+func (o outcome) results(tool string) (texts []string) {
+	for _, event := range o.of(corral.ToolResult) {
+		if event.Tool == tool {
+			texts = append(texts, strings.TrimSpace(event.Text))
+		}
+	}
+	return texts
+}
+
+func TestOnlyMainAgentGivesTheMainAgentAShell(t *testing.T) {
+	for _, c := range []struct {
+		key     bool
+		tools   []string
+		verdict string
+	}{
+		{true, nil, "allow"}, {true, []string{"Bash"}, "allow"}, {true, []string{"*"}, "allow"}, {true, []string{"Read"}, "subagent-bash"},
+		{false, nil, "subagent-bash"}, {false, []string{"Bash"}, "subagent-bash"}, {false, []string{"*"}, "subagent-bash"},
+	} {
+		s := newMainShellStage(t, bash("echo ran > ran.txt"))
+		s.spec.Shell.MainAgent, s.spec.Tools = c.key, c.tools
+		what := fmt.Sprint(c.key, c.tools)
+		same(t, what, s.run("go").verdicts(), c.verdict)
+		same(t, what+" ran", s.read("ran.txt") != "", c.verdict == "allow")
+	}
+}
+
+func TestTheMainAgentsFolderAndVariablesLast(t *testing.T) {
+	show := bash(`echo "${PWD##*/}|${TIDE-none}|${TERM-none}|${LOCAL-none}"`)
+	s := newMainShellStage(t,
+		bash(`mkdir "it's"; cd "it's"; export TIDE=$'high\n$(x)'; LOCAL=1; unset TERM; exit 3`), show,
+		delegate("builder", "look", bash(`test -d "it's" && echo "${TIDE-none}"; cd /; export TIDE=low`)), show,
+		bash(`rmdir "$PWD"`), bash("touch wrong-folder"), bash("ls wrong-folder; echo $TIDE"))
+	got := s.run("go").results("Bash")
+	same(t, "the next command", got[1], "it's|high\n$(x)|none|none")
+	same(t, "a subagent's", got[2], "none")
+	same(t, "after the subagent", got[3], got[1])
+	holds(t, got[5], "did not run", "no longer exists")
+	holds(t, got[6], "No such file", "high $(x)")
+}
+
+func TestTheMainAgentLearnsWhatAnInterruptedSubagentChanged(t *testing.T) {
+	s := newShellStage(t, "echo a > made.txt", "echo waiting; sleep 600")
+	session := s.start()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for event := range session.Send(ctx, "go") {
+		if event.Type == corral.ToolOutput && strings.Contains(event.Text, "waiting") {
+			cancel()
+		}
+	}
+	send(t.Context(), session, "what now?")
+	requests := s.model.Requests()
+	holds(t, requests[len(requests)-1].Text(), "what now?", "[Changed: made.txt]")
+}
