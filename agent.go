@@ -37,12 +37,18 @@ type Options struct {
 	// SigningKey signs the runs, in place of a key in Home. A Store needs one. It is a secret of at
 	// least 32 random bytes, the same on every replica, and runs do not resume without it.
 	SigningKey []byte `json:"-" yaml:"-"`
+	// VerificationKeys are accepted beside the signing key, and sign nothing. They let you rotate the
+	// key: a run needs every key that has signed a part of it.
+	VerificationKeys [][]byte `json:"-" yaml:"-"`
 }
 
 func (o Options) host() (setup.Host, error) {
 	host := setup.Host{
 		Project: o.Project, Home: o.Home, Vouch: o.Vouch,
 		Endpoint: engines.Server(o.Endpoint), Store: o.Store, SigningKey: bytes.Clone(o.SigningKey),
+	}
+	for _, key := range o.VerificationKeys {
+		host.VerificationKeys = append(host.VerificationKeys, bytes.Clone(key))
 	}
 	for _, hook := range o.Hooks {
 		host.Hooks = append(host.Hooks, hook.internal())

@@ -6,6 +6,7 @@ import (
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/runstore"
 )
@@ -38,6 +39,8 @@ var (
 	ErrNothingToUndo = undo.ErrNothing
 	// ErrDamaged says that a run does not verify.
 	ErrDamaged = runstore.ErrDamaged
+	// ErrUnknownKey says that a run or a question was signed with none of the keys in Options.
+	ErrUnknownKey = runlog.ErrUnknownKey
 )
 
 // ModelError is found by errors.As, as a pointer, when the model's server answered with an error.

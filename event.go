@@ -18,7 +18,7 @@ const (
 	RunStarted        EventType = "run_started"        // Dir
 	Text              EventType = "text"               // Agent, Text: the next piece of what the model says
 	TextVoided        EventType = "text_voided"        // Agent: the Text of the message in progress does not count, as the model is asked again
-	Prompted          EventType = "prompted"           // ID, Text, Words: the model now has a prompt that was steered or posted
+	Prompted          EventType = "prompted"           // ID, Text, Words, By: the model now has a prompt that was steered or posted
 	ApprovalRequested EventType = "approval_requested" // ID, Call, Agent, Tool, Input, Rule, Reason, Options
 	ApprovalAnswered  EventType = "approval_answered"  // ID, Call, Agent, Tool, Reply, By, Text, Reason: in a history only
 	ToolDecision      EventType = "tool_decision"      // Call, Agent, Tool, Input, Decision, Rule, Reason
@@ -36,6 +36,9 @@ type Event struct {
 	Run  string    `json:"run"`
 	Time time.Time `json:"time,omitzero"`
 	Dir  string    `json:"dir,omitempty"`
+	// Seq is the event's place in the run. It only grows, and has gaps. It is 0 for an event that is
+	// not stored as it is, such as a streamed piece of Text. See Runs.HistoryAfter.
+	Seq int64 `json:"seq,omitempty"`
 
 	ID       string          `json:"id,omitempty"`    // of the question, or the prompt
 	Call     string          `json:"call,omitempty"`  // the model's id for the call
@@ -49,7 +52,7 @@ type Event struct {
 	Reason   string          `json:"reason,omitempty"`
 	Options  []string        `json:"options,omitempty"`
 	Reply    Reply           `json:"reply,omitempty"`
-	By       string          `json:"by,omitempty"`    // who answered
+	By       string          `json:"by,omitempty"`    // who answered, or sent the prompt
 	Words    string          `json:"words,omitempty"` // the part of a prompt's Text that the person typed
 
 	IsError bool   `json:"is_error,omitempty"`
@@ -104,7 +107,7 @@ type Usage struct {
 // publicEvent translates what dispatch reports. Some of it is for the transcript alone.
 func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
-		Run: run, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
+		Run: run, Seq: from.Seq, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
 		Action: from.Action, Target: from.Target, Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Options: from.Options,
 		IsError: from.IsError, Text: from.Text, Diff: from.Diff, Changed: slices.Clone(from.Changed),
 	}
@@ -114,6 +117,9 @@ func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	case runlog.Finished:
 		event.Type, event.Status, event.Usage = RunFinished, Status(from.Status), (*Usage)(from.Usage)
 		event.Answer, event.Denied = from.Answer, from.Denied
+		if from.Typed {
+			event.Output = json.RawMessage(from.Answer)
+		}
 	case runlog.Prompt:
 		event.Type, event.ID, event.Words = Prompted, from.PromptID, from.Text
 		if from.Material {

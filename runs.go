@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/corral/corral/internal/confine/redact"
@@ -44,10 +43,10 @@ func (a *Agent) Runs(options SessionOptions) (*Runs, error) {
 // RunInfo is the gist of a run.
 type RunInfo struct {
 	ID string `json:"id"`
-	// Status is how the work on the last prompt ended, or one of the four that only a RunInfo has.
+	// Status is how the work on the last prompt ended, or one of those that only a RunInfo has.
 	Status  Status    `json:"status"`
 	Project string    `json:"project,omitempty"` // its folder
-	Prompt  string    `json:"prompt"`            // the first
+	Prompt  string    `json:"prompt"`            // the first; a list cuts it after 1,000 bytes
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 	Calls   int       `json:"calls"`
@@ -57,6 +56,7 @@ type RunInfo struct {
 
 // The statuses that only a RunInfo has.
 const (
+	Queued     Status = runlog.Queued     // it has a prompt, and no session has begun it
 	Running    Status = runlog.Running    // a session has it open
 	Unfinished Status = runlog.Unfinished // its process was killed, or it never got a prompt
 	Damaged    Status = runlog.Damaged    // it is not as it was written
@@ -67,17 +67,6 @@ func runInfo(s runlog.Summary) RunInfo {
 	return RunInfo{
 		ID: s.ID, Status: Status(s.Status), Project: s.Project, Prompt: s.Prompt, Started: s.Started, Updated: s.Updated,
 		Calls: s.Calls, Denied: s.Denied, Usage: Usage(s.Usage),
-	}
-}
-
-// List yields the runs, the last used first. It reads each as it comes to it, so stop when you have enough.
-func (r *Runs) List(ctx context.Context) iter.Seq2[RunInfo, error] {
-	return func(yield func(RunInfo, error) bool) {
-		for summary, err := range r.store.WithContext(ctx).Summaries() {
-			if !yield(runInfo(summary), err) {
-				return
-			}
-		}
 	}
 }
 
@@ -92,30 +81,36 @@ func (r *Runs) Verify(ctx context.Context, id string) (RunInfo, error) {
 	return runInfo(summary), summary.Fault()
 }
 
-// History returns a run's events so far, and fails like Verify. Events are only ever added, so a
-// reader can follow a run by their index. A Text event is a whole message, and each prompt and
-// each answer has an event too. There are no diffs, and no RunStarted.
+// History returns a run's events so far, and fails like Verify. A Text event is a whole message, and
+// each prompt and each answer has an event too. There are no diffs, and no RunStarted.
 func (r *Runs) History(ctx context.Context, id string) ([]Event, error) {
-	store := r.store.WithContext(ctx)
-	if err := store.Check(id); err != nil {
-		return nil, err
-	}
-	return history(store, id)
+	events, _, err := r.HistoryAfter(ctx, id, 0)
+	return events, err
+}
+
+// HistoryAfter returns the events of History whose Seq is above after, and the value of after for
+// the next call. It reads and verifies only those events, so it is cheap enough to poll.
+func (r *Runs) HistoryAfter(ctx context.Context, id string, after int64) (events []Event, next int64, err error) {
+	return history(r.store.WithContext(ctx), id, max(after, 0))
 }
 
 // History is Runs.History for the session's own run.
-func (s *Session) History() ([]Event, error) { return history(s.inner.Run.Store(), s.ID()) }
+func (s *Session) History() ([]Event, error) {
+	events, _, err := history(s.inner.Run.Store(), s.ID(), 0)
+	return events, err
+}
 
-func history(store runlog.Store, id string) (events []Event, err error) {
-	err = loop.History(store, id, func(from dispatch.Event) {
+func history(store runlog.Store, id string, after int64) (events []Event, next int64, err error) {
+	next, err = loop.History(store, id, after, func(from dispatch.Event) {
 		if event, public := publicEvent(id, from); public {
 			events = append(events, event)
 		}
 	})
-	return events, err
+	return events, next, err
 }
 
-// Delete removes a run, with its questions, prompts and Changes. It fails with ErrBusy while a session has the run open.
+// Delete removes a run, which may be Queued, with its questions, prompts and Changes. It fails with
+// ErrBusy while a session has the run open, unless these runs' options have TakeOver.
 func (r *Runs) Delete(ctx context.Context, id string) error {
 	if err := r.store.WithContext(ctx).Delete(id); err != nil {
 		return err
@@ -123,7 +118,15 @@ func (r *Runs) Delete(ctx context.Context, id string) error {
 	return r.undo.Remove(id)
 }
 
+// Cancel leaves a mark in the store, which the run's session looks for before each call. The run
+// then ends as Stopped: open calls do not run, their questions are withdrawn, and the prompts that
+// were posted before the mark are dropped. With no session at work, the next one does that first.
+func (r *Runs) Cancel(ctx context.Context, run string) error {
+	return r.store.WithContext(ctx).Cancel(run)
+}
+
 // Questions returns the questions that can be answered, oldest first: those of one run, or for "" of all.
+// If some were signed with an unknown key, it returns the others together with ErrUnknownKey.
 func (r *Runs) Questions(ctx context.Context, run string) ([]Question, error) {
 	waiting, err := desk.Inbox{Runs: r.store.WithContext(ctx)}.List(run)
 	questions := make([]Question, len(waiting))
@@ -164,5 +167,26 @@ func (r *Runs) Post(ctx context.Context, run string, prompt Prompt) error {
 	if err != nil {
 		return err
 	}
-	return loop.Post(r.store.WithContext(ctx), prepared.Mask, run, prompt.internal())
+	return loop.Post(r.store.WithContext(ctx), prepared.Mask, run, prompt.internal(ctx))
+}
+
+// Posted returns the prompts that wait for a run, oldest first, with known secrets masked.
+func (r *Runs) Posted(ctx context.Context, run string) (prompts []Prompt, err error) {
+	queue, err := r.store.WithContext(ctx).Queue(run)
+	for _, item := range queue {
+		if item.Cancels() {
+			prompts = nil
+		} else if item.Fault == nil {
+			stored, err := loop.Decode(item)
+			if err != nil {
+				return nil, err
+			}
+			prompt := Prompt{ID: stored.ID, Words: stored.Words, Material: stored.Material, User: stored.User, Metadata: stored.Metadata}
+			for _, media := range stored.Media {
+				prompt.Media = append(prompt.Media, Media(media))
+			}
+			prompts = append(prompts, prompt)
+		}
+	}
+	return prompts, err
 }

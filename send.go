@@ -2,7 +2,6 @@ package corral
 
 import (
 	"context"
-	"encoding/json"
 	"iter"
 
 	"github.com/corral/corral/internal/loop"
@@ -19,6 +18,12 @@ type Prompt struct {
 	Material []string `json:"material,omitempty"`
 	// Media are untrusted content too.
 	Media []Media `json:"media,omitempty"`
+
+	// User names who sent the prompt, and Metadata is anything else that the host wants kept with it:
+	// together at most 16 KiB. Both are stored, and reach tools, hooks, meters and spans on any
+	// replica until the run takes its next prompt. The model sees neither.
+	User     string            `json:"user,omitempty"`
+	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
 // Media is a PNG, JPEG, GIF, WebP or PDF. Its type is told from its content.
@@ -27,8 +32,8 @@ type Media struct {
 	Data []byte `json:"data"`
 }
 
-func (p Prompt) internal() loop.Prompt {
-	prompt := loop.Prompt{ID: p.ID, Words: p.Words, Material: p.Material}
+func (p Prompt) internal(ctx context.Context) loop.Prompt {
+	prompt := loop.Prompt{ID: p.ID, Words: p.Words, Material: p.Material, Sender: loop.NewSender(ctx, p.User, p.Metadata)}
 	for _, media := range p.Media {
 		prompt.Media = append(prompt.Media, loop.Media(media))
 	}
@@ -64,7 +69,7 @@ func (s *Session) Send(ctx context.Context, words string, material ...string) it
 
 // SendPrompt is Send for a whole Prompt. For one that the run has had already, it is Continue.
 func (s *Session) SendPrompt(ctx context.Context, prompt Prompt) iter.Seq2[Event, error] {
-	return s.public(s.inner.Send(ctx, prompt.internal()))
+	return s.public(s.inner.Send(ctx, prompt.internal(ctx)))
 }
 
 // Continue is like Send, but only does what is left: calls whose questions have been answered or
@@ -77,14 +82,17 @@ func (s *Session) Continue(ctx context.Context) iter.Seq2[Event, error] {
 // Steer adds a prompt to the Send in progress, which does not finish before the model has had it.
 // That is at its next step, and a Prompted event says so. If the Send ends in another way, the prompt
 // is kept for the next. With no Send in progress, Steer fails with ErrIdle.
-func (s *Session) Steer(prompt Prompt) error { return s.inner.Steer(prompt.internal()) }
+func (s *Session) Steer(prompt Prompt) error {
+	return s.inner.Steer(prompt.internal(context.Background()))
+}
 
 // Pause ends the Send in progress, or else the next, as Paused. Calls that are running finish first. The
 // others stay open, and a request to the model is given up, so that Continue can go on in any process.
 func (s *Session) Pause() { s.inner.Dispatcher.Journal.Pause() }
 
 // Cancel gives up what Continue would do, and ends the run as Stopped: open calls do not run,
-// their questions are withdrawn, and posted prompts are dropped. During a Send it fails with ErrBusy.
+// their questions are withdrawn, and posted prompts are dropped. During a Send it fails with ErrBusy:
+// use Runs.Cancel, which needs no session.
 func (s *Session) Cancel() error { return s.inner.Cancel() }
 
 func (s *Session) public(events loop.Events) iter.Seq2[Event, error] {
@@ -96,8 +104,6 @@ func (s *Session) public(events loop.Events) iter.Seq2[Event, error] {
 				event, public = Event{}, true
 			case event.Type == RunStarted:
 				event.Dir = s.inner.Run.Dir
-			case event.Status == Finished && s.inner.Main.Output != nil && event.Answer != "":
-				event.Output = json.RawMessage(event.Answer)
 			}
 			if public && !yield(event, err) {
 				return

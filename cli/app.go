@@ -62,7 +62,10 @@ func (a *app) loadWith(options corral.Options) (*corral.Agent, error) {
 // locate finds the agent's state without loading the agent, which need not be trusted or fit to run.
 func (a *app) locate() (*setup.Workspace, error) {
 	options := a.options()
-	host := setup.Host{Project: options.Project, Home: options.Home, Store: options.Store, SigningKey: options.SigningKey}
+	host := setup.Host{
+		Project: options.Project, Home: options.Home,
+		Store: options.Store, SigningKey: options.SigningKey, VerificationKeys: options.VerificationKeys,
+	}
 	place, err := setup.Locate(a.agentFile(), a.config.Spec, host)
 	if err != nil {
 		return nil, err

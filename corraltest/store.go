@@ -20,15 +20,19 @@ import (
 func Store(t *testing.T, store runstore.Store) {
 	t.Helper()
 	for name, check := range map[string]func(storeCheck){
-		"lines come back unchanged and in order": storeCheck.lines,
-		"a run has one writer":                   storeCheck.oneWriter,
-		"a displaced writer changes nothing":     storeCheck.takeOver,
-		"one of many creates a run":              storeCheck.creators,
-		"the last changed run is listed first":   storeCheck.listing,
-		"the first answer wins":                  storeCheck.answers,
-		"prompts keep their order":               storeCheck.prompts,
-		"deleting leaves nothing":                storeCheck.deleting,
-		"owners see nothing of one another":      storeCheck.owners,
+		"lines come back unchanged and in order":   storeCheck.lines,
+		"a run has one writer":                     storeCheck.oneWriter,
+		"a displaced writer changes nothing":       storeCheck.takeOver,
+		"one of many creates a run":                storeCheck.creators,
+		"the last changed run is listed first":     storeCheck.listing,
+		"a reader can skip lines":                  storeCheck.skipping,
+		"runs are listed by age and position":      storeCheck.runQueries,
+		"questions are listed by age and position": storeCheck.questionQueries,
+		"runs with work left are active":           storeCheck.active,
+		"the first answer wins":                    storeCheck.answers,
+		"prompts keep their order":                 storeCheck.prompts,
+		"deleting leaves nothing":                  storeCheck.deleting,
+		"owners see nothing of one another":        storeCheck.owners,
 	} {
 		t.Run(name, func(t *testing.T) {
 			owner := runstore.Owner{Tenant: "Tenant/../" + rand.Text(), Agent: "agent"}
@@ -44,7 +48,10 @@ type storeCheck struct {
 	run   runstore.Run
 }
 
-const firstLine = `{"n":1}`
+const (
+	firstLine = `{"n":1}`
+	tick      = 20 * time.Millisecond // longer than that of a file system's clock
+)
 
 func firstChange() runstore.Change {
 	return runstore.Change{Transcript: []byte(firstLine), Conversation: []byte(firstLine), Head: []byte("first")}
@@ -80,7 +87,7 @@ func (c storeCheck) create(changes ...runstore.Change) runstore.Writer {
 }
 
 func (c storeCheck) read(log runstore.Log) (lines []string) {
-	for line, err := range c.store.Lines(c.Context(), c.run, log) {
+	for line, err := range c.store.Lines(c.Context(), c.run, log, 0) {
 		if err == nil {
 			lines = append(lines, string(line))
 		}
@@ -89,7 +96,7 @@ func (c storeCheck) read(log runstore.Log) (lines []string) {
 }
 
 func (c storeCheck) listed() (ids []string) {
-	for run, err := range c.store.List(c.Context(), c.run.Owner) {
+	for run, err := range c.store.List(c.Context(), c.run.Owner, runstore.Query{}) {
 		c.want(err, nil)
 		ids = append(ids, run.ID)
 	}
@@ -106,7 +113,7 @@ func (c storeCheck) items(items []runstore.Item, err error) (all []string) {
 }
 
 func (c storeCheck) allQuestions() []string {
-	return c.items(c.store.Questions(c.Context(), runstore.Run{Owner: c.run.Owner}))
+	return c.items(c.questions(runstore.Query{}), nil)
 }
 
 // winners does something eight times at once, and returns the tries that succeeded.
@@ -203,7 +210,6 @@ func (c storeCheck) creators() {
 }
 
 func (c storeCheck) listing() {
-	const tick = 20 * time.Millisecond // longer than that of a file system's clock
 	writer := c.create()
 	time.Sleep(tick)
 	c.run.ID = "run-10"
@@ -239,9 +245,10 @@ func (c storeCheck) prompts() {
 	for i, id := range []string{"z", "a", "z", "m"} {
 		c.want(c.store.Post(c.Context(), c.run, id, fmt.Append(nil, i)), nil)
 	}
-	c.same("the runs", c.listed())
+	c.same("the runs, of which one is queued", c.listed(), "run-1")
 	c.same("the prompts", c.items(c.store.Prompts(c.Context(), c.run)), "run-1 z 0", "run-1 a 1", "run-1 m 3")
 	c.create(runstore.Change{Taken: "z"})
+	c.same("the runs", c.listed(), "run-1")
 	c.same("the prompts", c.items(c.store.Prompts(c.Context(), c.run)), "run-1 a 1", "run-1 m 3")
 }
 

@@ -3,24 +3,26 @@ package postgres
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"time"
 
 	"github.com/corral/corral/runstore"
 )
 
-// applyChange follows a statement "target" that gives the run's key and new length if the change
+// applyChange follows a statement "target" that gives the run's key and the new lengths of its logs if the change
 // may be made, and no row if it may not. Its arguments come from writer.apply.
 //
 // Only a durable change waits for the disk. That takes with it all that was committed before.
 const applyChange = `,
 	lines AS (
 		INSERT INTO corral_lines (run_key, log, position, line)
-		SELECT key, log, length, line
-		FROM target, (VALUES ('transcript', $7::bytea), ('conversation', $8::bytea)) AS added (log, line)
+		SELECT key, log, position, line
+		FROM target, LATERAL (VALUES ('transcript', transcript_lines, $7::bytea), ('conversation', conversation_lines, $8::bytea)) AS added (log, position, line)
 		WHERE line IS NOT NULL
 	),
 	asked AS (
-		INSERT INTO corral_questions (run_key, tenant, agent, run, id, question)
-		SELECT key, $1, $2, $3, $9, $10 FROM target WHERE $9::text <> ''
+		INSERT INTO corral_questions (run_key, tenant, agent, run, id, question, deadline)
+		SELECT key, $1, $2, $3, $9, $10, $17::timestamptz FROM target WHERE $9::text <> ''
 		ON CONFLICT DO NOTHING
 	),
 	settled AS (DELETE FROM corral_questions WHERE $11::text <> '' AND run_key = (SELECT key FROM target) AND id = $11),
@@ -30,21 +32,31 @@ const applyChange = `,
 const (
 	createRun = `
 		WITH target AS (
-			INSERT INTO corral_runs (tenant, agent, run, writer, length, head) VALUES ($1, $2, $3, $4, $5::bigint + 1, $6)
-			ON CONFLICT DO NOTHING RETURNING key, length
+			INSERT INTO corral_runs (tenant, agent, run, writer, changes, head, transcript_lines, conversation_lines, summary, status, unfinished)
+			VALUES ($1, $2, $3, $4, $5::bigint + 1, $6, num_nonnulls($7::bytea), num_nonnulls($8::bytea), $14, $15, $16)
+			ON CONFLICT DO NOTHING RETURNING key, transcript_lines, conversation_lines
 		)` + applyChange
 	appendToRun = `
 		WITH target AS (
-			UPDATE corral_runs SET length = length + 1, head = coalesce($6, head), updated = now()
-			WHERE ` + isRun + ` AND writer = $4 AND length = $5 RETURNING key, length
+			UPDATE corral_runs SET
+				changes = changes + 1, updated = now(), head = coalesce($6::bytea, head),
+				transcript_lines   = transcript_lines + num_nonnulls($7::bytea),
+				conversation_lines = conversation_lines + num_nonnulls($8::bytea),
+				summary    = CASE WHEN $6::bytea IS NULL THEN summary ELSE $14 END,
+				status     = CASE WHEN $6::bytea IS NULL THEN status ELSE $15 END,
+				unfinished = CASE WHEN $6::bytea IS NULL THEN unfinished ELSE $16 END
+			WHERE ` + isRun + ` AND writer = $4 AND changes = $5 RETURNING key, transcript_lines, conversation_lines
 		)` + applyChange
 )
 
 type writer struct {
-	store  *Store
-	run    runstore.Run
-	name   string // random; the run's row has it for as long as this writer may append
-	length int64  // how many changes the run has had
+	store   *Store
+	run     runstore.Run
+	name    string // random; the run's row has it for as long as this writer may append
+	changes int64  // how many the run has had
+	// failure is set once a change may or may not have been made. A later change could be mistaken
+	// for that one, so the writer makes no more.
+	failure error
 }
 
 // Create implements corral.Store.
@@ -59,21 +71,21 @@ func (s *Store) Create(ctx context.Context, run runstore.Run, first runstore.Cha
 // Open implements corral.Store.
 func (s *Store) Open(ctx context.Context, run runstore.Run, takeOver bool) (runstore.Writer, error) {
 	w := &writer{store: s, run: run, name: rand.Text()}
-	rows, err := query[struct{ Length int64 }](ctx, s, run,
-		`UPDATE corral_runs SET writer = $4 WHERE `+isRun+` AND (writer IS NULL OR $5) RETURNING length`, w.name, takeOver)
+	rows, err := query[struct{ Changes int64 }](ctx, s, run,
+		`UPDATE corral_runs SET writer = $4 WHERE `+isRun+` AND (writer IS NULL OR writer = $4 OR $5) RETURNING changes`, w.name, takeOver)
 	if err != nil {
 		return nil, w.abandon(ctx, err)
 	}
 	if len(rows) == 0 {
 		return nil, s.whyNot(ctx, run)
 	}
-	w.length = rows[0].Length
+	w.changes = rows[0].Changes
 	return w, nil
 }
 
-// abandon frees the run, in case a statement that was cancelled took it all the same.
+// abandon frees the run, in case a statement that failed took it all the same.
 func (w *writer) abandon(ctx context.Context, cause error) error {
-	if ctx.Err() != nil {
+	if !errors.Is(cause, runstore.ErrExists) {
 		_ = w.Close(context.WithoutCancel(ctx))
 	}
 	return cause
@@ -88,20 +100,41 @@ func (w *writer) Append(ctx context.Context, change runstore.Change) error {
 }
 
 func (w *writer) apply(ctx context.Context, sql string, change runstore.Change, refusal error) error {
+	if w.failure != nil {
+		return w.failure
+	}
 	var ask runstore.Item
 	if change.Ask != nil {
 		ask = *change.Ask
 	}
-	done, err := w.store.exec(ctx, w.run, sql, w.name, w.length,
-		change.Head, change.Transcript, change.Conversation, ask.ID, ask.Data, change.Settled, change.Taken, change.Durable)
-	if err != nil {
-		return err
+	var deadline *time.Time
+	if !ask.Deadline.IsZero() {
+		deadline = &ask.Deadline
 	}
-	if done.RowsAffected() == 0 {
+	done, err := w.store.exec(ctx, w.run, sql, w.name, w.changes,
+		change.Head, change.Transcript, change.Conversation, ask.ID, ask.Data, change.Settled, change.Taken, change.Durable,
+		change.Summary, change.Status, change.Unfinished, deadline)
+	if err == nil && !done.changed && done.inDoubt {
+		done.changed, err = w.madeChange(ctx)
+	}
+	switch {
+	case err != nil && done.inDoubt:
+		w.failure = err
+		return err
+	case err != nil:
+		return err
+	case !done.changed:
 		return refusal
 	}
-	w.length++
+	w.changes++
 	return nil
+}
+
+// madeChange reports whether an attempt whose reply was lost had committed. It writes the row
+// again, because that waits for the disk, as a durable change must.
+func (w *writer) madeChange(ctx context.Context) (bool, error) {
+	done, err := w.store.exec(ctx, w.run, `UPDATE corral_runs SET writer = $4 WHERE `+isRun+` AND writer = $4 AND changes = $5`, w.name, w.changes+1)
+	return done.changed, err
 }
 
 func (w *writer) Close(ctx context.Context) error {

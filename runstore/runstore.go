@@ -25,17 +25,25 @@ type Store interface {
 	Open(ctx context.Context, run Run, takeOver bool) (Writer, error)
 	// Stat fails with ErrNoRun if there is no such run.
 	Stat(ctx context.Context, run Run) (State, error)
-	// Lines yields the lines of a log, in order. A line need last only until the next.
-	Lines(ctx context.Context, run Run, log Log) iter.Seq2[[]byte, error]
-	// List yields the owner's runs, the last changed first.
-	List(ctx context.Context, owner Owner) iter.Seq2[Listed, error]
+	// Lines yields the lines of a log in order, without the first skip of them. A line need only
+	// stay valid until the next is yielded.
+	Lines(ctx context.Context, run Run, log Log, skip int64) iter.Seq2[[]byte, error]
+	// List yields the owner's runs that match the query, in descending order of Updated and then
+	// of ID. It includes queued runs: those that have a prompt and have not been created yet.
+	List(ctx context.Context, owner Owner, query Query) iter.Seq2[Listed, error]
+	// Active yields each of the agent's runs, of every tenant, that may have work left: it has a
+	// writer, a prompt, or a question that is answered or past its deadline, or its latest change
+	// with a Head was Unfinished. Corral checks each one, so yielding other runs too does no harm.
+	Active(ctx context.Context, agent string) iter.Seq2[Run, error]
 	// Delete removes a run with its questions and prompts. It fails with ErrBusy if the run has
 	// a writer. If there is no such run, it removes the prompts and fails with ErrNoRun.
 	Delete(ctx context.Context, run Run) error
 
-	// Questions returns the run's questions that have no answer, oldest first. If the run's ID
-	// is empty, it returns those of all the owner's runs.
+	// Questions returns the run's questions that have no answer, oldest first.
 	Questions(ctx context.Context, run Run) ([]Item, error)
+	// ListQuestions yields the unanswered questions of all the owner's runs that match the query,
+	// in ascending order of Stored, Run and ID. It ignores the query's Status.
+	ListQuestions(ctx context.Context, owner Owner, query Query) iter.Seq2[Item, error]
 	// Answer gives a question its answer. It fails with ErrNotWaiting if the question has one
 	// already, or does not exist.
 	Answer(ctx context.Context, run Run, question string, answer []byte) error
@@ -81,6 +89,12 @@ type Change struct {
 	Transcript, Conversation []byte
 	// Head replaces the run's head, a short text that says how far the transcript goes.
 	Head []byte
+	// Summary, Status and Unfinished come with each Head, and replace the earlier ones. They let a
+	// store list runs without reading their logs. A store may drop Summary and Status, and Corral
+	// then reads the logs.
+	Summary    []byte
+	Status     string
+	Unfinished bool // see Store.Active
 	// Ask is a question to keep, unless there is one with its id.
 	Ask *Item
 	// Settled is the id of a question to remove, and Taken that of a prompt.
@@ -93,18 +107,50 @@ type Change struct {
 type Item struct {
 	Run, ID string
 	Data    []byte
+	// Deadline is when a question expires, or zero. A store need not give it back.
+	Deadline time.Time
+	// Stored is when the store took a question. Only ListQuestions sets it.
+	Stored time.Time
 }
 
 // State is where a run stands.
 type State struct {
-	Head []byte // spaces may follow it
-	Open bool   // it has a writer
+	Head    []byte // spaces may follow it
+	Open    bool   // it has a writer
+	Summary []byte // the latest, or nil
 }
 
 // Listed is a run in a list.
 type Listed struct {
 	ID      string
-	Updated time.Time
+	Updated time.Time // for a queued run, when its first prompt was posted
+	Queued  bool
+	// Summary is the latest, or nil. Open need only be set together with a Summary.
+	Summary []byte
+	Open    bool
+}
+
+// The statuses that a store works out itself. Every other comes from [Change].
+const (
+	Running = "running" // the run has a writer
+	Queued  = "queued"  // the run has a prompt, and has not been created yet
+)
+
+// Query narrows a list. The zero value matches everything.
+type Query struct {
+	// Status leaves out the runs that are known to have another. Corral checks the status again,
+	// so a store may ignore it.
+	Status string
+	// Since (inclusive) and Before (exclusive) bound a run's Updated, or a question's Stored.
+	Since, Before time.Time
+	// After starts the list behind this position, unless it is zero.
+	After Position
+}
+
+// Position is a place in a list: a run's Updated and ID, or a question's Stored, Run and ID.
+type Position struct {
+	Time          time.Time
+	Run, Question string
 }
 
 // Errors to test for with errors.Is.

@@ -22,9 +22,6 @@ type Event struct {
 	runlog.Entry
 	Diff    string
 	Options []string
-
-	Answer string // with Finished: the model's last message
-	Denied int    // with Finished
 }
 
 // Journal is the only way to the log and to the session's listener. It masks every event,
@@ -92,7 +89,15 @@ func (j *Journal) Write(event Event) error { return j.WriteWith(event, runlog.St
 
 // WriteWith is Write, in one step with more that must be masked already.
 func (j *Journal) WriteWith(event Event, step runlog.Step) error {
-	return j.store(j.masked(event), step)
+	return j.store(new(j.masked(event)), step)
+}
+
+// WriteEntry is Write for an entry whose Seq the caller needs.
+func (j *Journal) WriteEntry(entry *runlog.Entry) error {
+	event := j.masked(Event{Entry: *entry})
+	err := j.store(&event, runlog.Step{})
+	entry.Seq = event.Seq
+	return err
 }
 
 // Show gives an event to the listener alone.
@@ -101,7 +106,7 @@ func (j *Journal) Show(event Event) { j.show(j.masked(event)) }
 // Warn tells the person, whether or not the transcript can be written.
 func (j *Journal) Warn(text string) {
 	event := j.masked(Event{Entry: runlog.Entry{Kind: runlog.Warned, Text: text}})
-	_ = j.Log.Record(event.Entry) // nothing rests on a warning
+	_ = j.Log.Write(runlog.Step{Entry: &event.Entry}) // nothing rests on a warning
 	j.show(event)
 }
 
@@ -111,14 +116,14 @@ func (j *Journal) Append(line runlog.Line) error { return j.haltOn(j.Log.Append(
 // RecordWith is Record, in one step with more that must be masked already.
 func (j *Journal) RecordWith(event Event, step runlog.Step) error {
 	event = j.masked(event)
-	err := j.store(event, step)
+	err := j.store(&event, step)
 	if err == nil {
 		j.show(event)
 	}
 	return err
 }
 
-func (j *Journal) store(event Event, step runlog.Step) error {
+func (j *Journal) store(event *Event, step runlog.Step) error {
 	step.Entry = &event.Entry
 	return j.haltOn(j.Log.Write(step))
 }

@@ -1,9 +1,8 @@
 package loop
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -61,20 +60,37 @@ func (s *Session) deliverSteered() error {
 // deliverPosted moves the prompts in the store into the conversation. The listener hears of each
 // but the one with the key own, which it sent itself.
 func (s *Session) deliverPosted(own string) error {
-	items, err := s.Run.Prompts()
+	queue, err := s.queue()
 	if err != nil {
-		return fmt.Errorf("reading the run's prompts: %w", err)
+		return err
 	}
-	for _, item := range items {
-		prompt := Prompt{key: item.ID}
-		if err := json.Unmarshal(item.Data, &prompt); err != nil {
-			return err
-		}
-		if err := s.deliver(prompt, runlog.Step{Taken: item.ID, Durable: true}, item.ID != own); err != nil {
+	if s.lastCancellation(queue) >= 0 {
+		return dispatch.ErrStopped
+	}
+	for _, item := range queue {
+		if err := s.takePosted(item, item.ID != own); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// takePosted lets no prompt that fails to verify reach the model, or keep the others from it.
+func (s *Session) takePosted(item runlog.Posted, show bool) error {
+	step := runlog.Step{Taken: item.ID, Durable: true}
+	switch {
+	case errors.Is(item.Fault, runlog.ErrUnknownKey):
+		s.Dispatcher.Journal.Warn("A prompt stays in the queue: " + item.Fault.Error())
+		return nil
+	case item.Fault != nil:
+		s.Dispatcher.Journal.Warn("A prompt was dropped: " + item.Fault.Error())
+		return s.Run.Write(step)
+	}
+	prompt, err := Decode(item)
+	if err != nil {
+		return err
+	}
+	return s.deliver(prompt, step, show)
 }
 
 // deliver puts a prompt in the transcript and the conversation in one step, unless the run has had it.
@@ -86,7 +102,7 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	blocks := prompt.blocks(l.mask())
 	texts := slices.DeleteFunc(slices.Clone(blocks), func(block convo.Block) bool { return block.Kind != convo.Text })
 	entry := s.promptEntry(strings.TrimSpace((&convo.Message{Blocks: texts}).Text()))
-	entry.PromptID = prompt.ID
+	entry.PromptID, entry.By = prompt.ID, prompt.User
 	if prompt.hasMaterial() {
 		entry.Material, entry.Words = true, prompt.Words
 	}
@@ -109,6 +125,9 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	if prompt.ID != "" || step.Taken != "" {
 		step.Line.Prompt = prompt.key
 	}
+	if !reflect.DeepEqual(prompt.Sender, s.Sender()) {
+		step.Line.Sender = &prompt.Sender
+	}
 	write := journal.WriteWith
 	if show {
 		write = journal.RecordWith
@@ -121,6 +140,7 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	}
 	l.task = append(slices.Clip(l.task), texts...)
 	l.keep(message)
+	s.sender.Store(&prompt.Sender)
 	s.delivered[prompt.key], s.ended = true, runlog.Entry{}
 	return nil
 }

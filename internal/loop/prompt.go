@@ -31,6 +31,7 @@ type Prompt struct {
 	Words    string   `json:"words"`
 	Material []string `json:"material,omitempty"`
 	Media    []Media  `json:"media,omitempty" redact:"keep"`
+	runlog.Sender
 
 	key string // stands for the ID in the store, so that an ID can be any text
 }
@@ -60,6 +61,9 @@ func (p Prompt) checked(mask *redact.Redactor) (Prompt, error) {
 	}
 	if size > maxPrompt {
 		return p, setup.Invalid(fmt.Errorf("the prompt is larger than %d MiB; put the text in a file that the agent can read", maxPrompt>>20))
+	}
+	if err := checkSender(p.Sender); err != nil {
+		return p, setup.Invalid(err)
 	}
 	key := rand.Text()
 	if p.ID != "" {
@@ -134,4 +138,11 @@ func (p Prompt) post(runs runlog.Store, run string) error {
 		return err
 	}
 	return runs.Post(run, p.key, data)
+}
+
+// Decode returns a prompt from a run's queue, which must have verified.
+func Decode(item runlog.Posted) (Prompt, error) {
+	prompt := Prompt{key: item.ID}
+	err := json.Unmarshal(item.Data, &prompt)
+	return prompt, err
 }

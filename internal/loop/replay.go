@@ -1,21 +1,26 @@
 package loop
 
 import (
+	"cmp"
+
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/store/runlog"
 )
 
-// History gives visit a run's transcript as events, and fails if it does not verify.
-func History(runs runlog.Store, id string, visit func(dispatch.Event)) error {
+// History gives visit the events of a run's transcript whose Seq is above after, and fails if they
+// do not verify. It returns the Seq of the last entry that it read, which need not be an event.
+func History(runs runlog.Store, id string, after int64, visit func(dispatch.Event)) (last int64, err error) {
+	// Earlier releases stored no Again, Answer or Denied, so those are also worked out here.
 	var answer string
 	var denied int
 	asked := map[string]bool{}
-	summary := runs.Read(id, func(entry runlog.Entry) {
-		event := dispatch.Event{Entry: entry}
+	last = after
+	err = runs.ReadAfter(id, after, func(entry runlog.Entry) {
+		last = entry.Seq
 		switch {
 		case entry.Kind == runlog.Started, entry.Kind == runlog.Prompt && entry.Text == "":
 			return
-		case entry.Kind == runlog.Asked && asked[entry.Question]: // each session that takes it up records it
+		case entry.Kind == runlog.Asked && (entry.Again || asked[entry.Question]):
 			return
 		case entry.Kind == runlog.Asked:
 			asked[entry.Question] = true
@@ -24,10 +29,10 @@ func History(runs runlog.Store, id string, visit func(dispatch.Event)) error {
 		case entry.DeniesCall():
 			denied++
 		case entry.Kind == runlog.Finished:
-			event.Answer, event.Denied = answer, denied
+			entry.Answer, entry.Denied = cmp.Or(entry.Answer, answer), cmp.Or(entry.Denied, denied)
 			answer, denied = "", 0
 		}
-		visit(event)
+		visit(dispatch.Event{Entry: entry})
 	})
-	return summary.Fault()
+	return last, err
 }

@@ -11,10 +11,11 @@ import (
 )
 
 // reported has the host's telemetry see a job's events, also those that come after the listener has left.
-func (s *Session) reported(do job) job {
+func (s *Session) reported(given *Prompt, do job) job {
 	return func(ctx context.Context, emit func(dispatch.Event)) (dispatch.Event, error) {
 		ctx, run := s.Setup.Host.Telemetry.Begin(ctx, telemetry.Identity{
 			Agent: s.Main.Agent, Tenant: s.Setup.Tenant, Run: s.Run.ID, Engine: s.Main.Engine, Model: s.Model(), HasTool: s.hasTool,
+			Sender: s.Sender, Trace: func() string { return s.traceOf(given) },
 		})
 		if run == nil {
 			return do(ctx, emit)

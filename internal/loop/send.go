@@ -17,11 +17,13 @@ func (s *Session) Send(ctx context.Context, prompt Prompt) Events {
 	if err != nil {
 		return func(yield func(dispatch.Event, error) bool) { yield(dispatch.Event{}, err) }
 	}
-	return s.follow(ctx, s.stretch(&prompt))
+	return s.follow(ctx, s.reported(&prompt, s.stretch(&prompt)))
 }
 
 // Continue does what is left, and asks the model nothing if that is nothing.
-func (s *Session) Continue(ctx context.Context) Events { return s.follow(ctx, s.stretch(nil)) }
+func (s *Session) Continue(ctx context.Context) Events {
+	return s.follow(ctx, s.reported(nil, s.stretch(nil)))
+}
 
 // stretch returns the job of going on until the agent has answered, waits, or is stopped.
 func (s *Session) stretch(given *Prompt) job {
@@ -37,12 +39,20 @@ func (s *Session) stretch(given *Prompt) job {
 				denied.Add(1)
 			}
 			emit(event)
+			// A call starts only once its verdict has been handled, so this check is the last thing before it.
+			if event.Kind == runlog.Decided && !event.DeniesCall() {
+				if err := s.checkCancelled(); err != nil {
+					journal.Halt(err)
+				}
+			}
 		})
 		defer journal.Listen(nil)
 
 		outcome := <-contain.Go(func() (string, error) { return s.converse(ctx, given) })
-		last, err := s.finish(ctx, outcome.Err)
-		last.Answer, last.Denied = outcome.Value, int(denied.Load())
+		last, err := s.finish(ctx, outcome.Err, outcome.Value, int(denied.Load()))
+		if last.Status == Stopped {
+			_ = s.applyCancellations(ctx) // after a failure they stay in the queue, for the next session
+		}
 		return last, err
 	}
 }
@@ -50,6 +60,10 @@ func (s *Session) stretch(given *Prompt) job {
 // converse settles the open calls, delivers the prompts, and has the model answer them.
 func (s *Session) converse(ctx context.Context, given *Prompt) (answer string, err error) {
 	defer s.Dispatcher.Meter.Work()()
+	if err := s.applyCancellations(ctx); err != nil {
+		return "", err
+	}
+	defer s.watchForCancellation(ctx)()
 	if err := s.catchUp(ctx, given); err != nil {
 		return "", err
 	}
@@ -133,7 +147,7 @@ func (s *Session) unfinished() bool {
 }
 
 // finish records how the work ended, unless there was none, and returns its last event.
-func (s *Session) finish(ctx context.Context, cause error) (dispatch.Event, error) {
+func (s *Session) finish(ctx context.Context, cause error, answer string, denied int) (dispatch.Event, error) {
 	status, err := s.status(ctx, cause)
 	if status == Stopped && s.ended.Status == "" {
 		if fault := s.Main.closeOpenCalls(); fault != nil {
@@ -141,42 +155,19 @@ func (s *Session) finish(ctx context.Context, cause error) (dispatch.Event, erro
 		}
 	}
 	entry := runlog.Entry{Kind: runlog.Finished, Time: runlog.Now(), Status: status, Usage: new(s.Dispatcher.Meter.Usage())}
-	entry.Changed = s.changedFiles()
+	entry.Changed, entry.Answer, entry.Denied = s.changedFiles(), answer, denied
+	entry.Typed = status == Finished && s.Main.Output != nil && answer != ""
 	if err != nil {
 		entry.Reason = err.Error()
 	}
 	if s.ended.Status != "" {
+		entry.Seq = s.ended.Seq
 		return dispatch.Event{Entry: entry}, err
 	}
-	if fault := s.Dispatcher.Journal.Write(dispatch.Event{Entry: entry}); fault != nil && (err == nil || status == Waiting) {
+	if fault := s.Dispatcher.Journal.WriteEntry(&entry); fault != nil && (err == nil || status == Waiting) {
 		entry.Status, entry.Reason, err = Failed, fault.Error(), fault
 		return dispatch.Event{Entry: entry}, err
 	}
 	s.ended = entry
 	return dispatch.Event{Entry: entry}, err
-}
-
-// Cancel ends the work that is left: open calls, their questions, and prompts that were posted.
-func (s *Session) Cancel() error {
-	return s.Do(context.Background(), func(ctx context.Context) error {
-		posted, err := s.Run.Prompts()
-		if err != nil {
-			return err
-		}
-		for _, item := range posted {
-			if err := s.Run.Write(runlog.Step{Line: &runlog.Line{Prompt: item.ID}, Taken: item.ID}); err != nil {
-				return err
-			}
-			s.delivered[item.ID] = true
-		}
-		if len(posted) == 0 && (s.ended.Status == Finished || s.ended.Status == Stopped) {
-			return nil
-		}
-		s.ended = runlog.Entry{}
-		last, err := s.finish(ctx, dispatch.ErrStopped)
-		if last.Status == Stopped {
-			return s.Run.Write(runlog.Step{Durable: true})
-		}
-		return err
-	})
 }

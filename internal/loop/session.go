@@ -26,7 +26,8 @@ type Session struct {
 
 	engine  engine.Engine
 	model   atomic.Pointer[string]
-	tools   setup.Tools // all but the servers'
+	sender  atomic.Pointer[runlog.Sender] // of the latest prompt
+	tools   setup.Tools                   // all but the servers'
 	servers *mcp.Set
 
 	// These belong to the work in progress.
@@ -98,6 +99,7 @@ func (s *Session) start(ctx context.Context, person desk.Desk) (err error) {
 	}
 	s.Main.Steered = s.deliverSteered
 	s.Main.Resume(past)
+	s.sender.Store(&past.Sender)
 
 	warnings = append(warnings, s.Setup.Plan.CreateFolders()...)
 	s.servers = mcp.Start(ctx, s.Setup.Servers, mcp.Options{Mask: s.Setup.Mask, Warn: journal.Warn, Clients: s.Setup.Options.HTTPClients})

@@ -37,7 +37,7 @@ func (s *Session) begin(ctx context.Context, do job) (*work, error) {
 	case s.running != nil:
 		return nil, marked{"the session is still busy with the last prompt; wait for it, or start another", runstore.ErrBusy}
 	}
-	ctx, halt := s.Dispatcher.Journal.Begin(ctx)
+	ctx, halt := s.Dispatcher.Journal.Begin(context.WithValue(ctx, sessionKey{}, s))
 	w := &work{events: make(chan dispatch.Event), heard: make(chan struct{}), done: make(chan struct{})}
 	deaf := make(chan struct{})
 	w.abandon = sync.OnceFunc(func() {
@@ -80,7 +80,7 @@ func (s *Session) end(w *work) {
 // follow runs a job for as long as its events are wanted.
 func (s *Session) follow(ctx context.Context, do job) Events {
 	return func(yield func(dispatch.Event, error) bool) {
-		w, err := s.begin(ctx, s.reported(do))
+		w, err := s.begin(ctx, do)
 		if err != nil {
 			yield(dispatch.Event{}, err)
 			return

@@ -37,15 +37,16 @@ func Invalid(err error) error {
 
 // Host is what the host program adds to a spec.
 type Host struct {
-	Project, Home string // "" for the defaults
-	Vouch         bool   // the agent file is the host's own
-	Tools         []*tool.Tool
-	Hooks         []dispatch.Hook
-	Watchers      []dispatch.Watcher
-	Telemetry     *telemetry.Reporter
-	Endpoint      engines.Server
-	Store         runstore.Store
-	SigningKey    []byte
+	Project, Home    string // "" for the defaults
+	Vouch            bool   // the agent file is the host's own
+	Tools            []*tool.Tool
+	Hooks            []dispatch.Hook
+	Watchers         []dispatch.Watcher
+	Telemetry        *telemetry.Reporter
+	Endpoint         engines.Server
+	Store            runstore.Store
+	SigningKey       []byte
+	VerificationKeys [][]byte
 }
 
 // Agent is a checked spec with its host's additions. A *corral.Agent converts to it, so it exports no field.

@@ -26,6 +26,11 @@ func (h Host) checkStore() error {
 	if (h.Store != nil || h.SigningKey != nil) && len(h.SigningKey) < runlog.KeySize {
 		return fmt.Errorf("Options.SigningKey needs at least %d random bytes, the same on every replica", runlog.KeySize)
 	}
+	for i, key := range h.VerificationKeys {
+		if len(key) < runlog.KeySize {
+			return fmt.Errorf("Options.VerificationKeys[%d] has %d bytes, and a key has at least %d", i, len(key), runlog.KeySize)
+		}
+	}
 	return nil
 }
 
@@ -40,7 +45,10 @@ func (w *Workspace) SetTenant(tenant string) error {
 
 // RunStore returns where the runs are. Dir is a runs folder in place of the one in the home, or "".
 func (w *Workspace) RunStore(dir string) (runs runlog.Store, err error) {
-	runs = runlog.Store{Home: w.Home, Agent: w.Spec.Name, Tenant: w.Tenant, Backend: w.Host.Store, Key: w.Host.SigningKey}
+	runs = runlog.Store{
+		Home: w.Home, Agent: w.Spec.Name, Tenant: w.Tenant,
+		Backend: w.Host.Store, Key: w.Host.SigningKey, VerificationKeys: w.Host.VerificationKeys,
+	}
 	if dir == "" {
 		return runs, nil
 	}
@@ -57,7 +65,9 @@ func (a *Agent) Runs(options Options) (runlog.Store, error) {
 	if err := w.place(options); err != nil {
 		return runlog.Store{}, err
 	}
-	return w.RunStore(options.RunsDir)
+	runs, err := w.RunStore(options.RunsDir)
+	runs.TakeOver = options.TakeOver
+	return runs, err
 }
 
 // RunProject returns the project that a run belongs to. It is "" for an agent of a service that

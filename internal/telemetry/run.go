@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +14,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/corral/corral/internal/store/runlog"
 )
 
 // Identity names a run.
@@ -20,6 +24,10 @@ type Identity struct {
 	Engine, Model      string
 	// HasTool tells the name of a tool from words that the model made up.
 	HasTool func(name string) bool
+	// Sender returns the sender of the latest prompt that the run has taken.
+	Sender func() runlog.Sender
+	// Trace returns the traceparent of the prompt that the work is about to serve, or "".
+	Trace func() string
 }
 
 // Run reports one stretch of work. It is safe for concurrent use.
@@ -40,8 +48,8 @@ func (r *Reporter) Begin(ctx context.Context, id Identity) (context.Context, *Ru
 		return context.WithValue(ctx, runKey{}, nil), nil
 	}
 	run := &Run{Reporter: r, Identity: id, started: time.Now()}
-	ctx, span := r.tracer.Start(ctx, "invoke_agent "+id.Agent, trace.WithAttributes(run.invocation()...))
-	span.SetAttributes(run.ids()...)
+	ctx, links := continueTrace(ctx, id.Trace)
+	ctx, _ = r.tracer.Start(ctx, "invoke_agent "+id.Agent, trace.WithAttributes(run.invocation()...), trace.WithLinks(links...))
 	run.ctx = context.WithValue(ctx, runKey{}, run)
 	return run.ctx, run
 }
@@ -60,10 +68,17 @@ func (r *Run) provider() attribute.KeyValue {
 
 // ids go on spans and log records. Metrics would have a series for each.
 func (r *Run) ids() []attribute.KeyValue {
-	if r.Tenant == "" {
-		return []attribute.KeyValue{conversation.String(r.Run)}
+	ids, sender := []attribute.KeyValue{conversation.String(r.Run)}, r.Sender()
+	if r.Tenant != "" {
+		ids = append(ids, tenant.String(r.Tenant))
 	}
-	return []attribute.KeyValue{conversation.String(r.Run), tenant.String(r.Tenant)}
+	if sender.User != "" {
+		ids = append(ids, user.String(sender.User))
+	}
+	for _, key := range slices.Sorted(maps.Keys(sender.Metadata)) {
+		ids = append(ids, attribute.String(metadataPrefix+key, sender.Metadata[key]))
+	}
+	return ids
 }
 
 // End takes the run's status, and its prompt, its answer and why it ended, all masked.
@@ -81,7 +96,7 @@ func (r *Run) End(ended, prompt, answer, why string) {
 	if r.content {
 		labels = append(labels, inputMessages.String(message("user", prompt)), outputMessages.String(message("assistant", answer)), reason.String(why))
 	}
-	span.SetAttributes(labels...)
+	span.SetAttributes(append(r.ids(), labels...)...)
 	r.log(r.ctx, level, "run ended", labels)
 }
 

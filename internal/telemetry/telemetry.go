@@ -33,6 +33,7 @@ const (
 	toolName     attribute.Key = "gen_ai.tool.name"
 	toolCall     attribute.Key = "gen_ai.tool.call.id"
 	errorType    attribute.Key = "error.type"
+	user         attribute.Key = "user.id"
 
 	// These hold content.
 	inputMessages  attribute.Key = "gen_ai.input.messages"
@@ -52,6 +53,8 @@ const (
 	rule     attribute.Key = "corral.rule"
 	cost     attribute.Key = "corral.cost_usd"
 	reason   attribute.Key = "corral.reason" // content
+
+	metadataPrefix = "corral.metadata."
 )
 
 // Config is corral.Telemetry.

@@ -125,7 +125,7 @@ func TestWithAnotherKeyARunIsUnverifiedAndCannotBeAnswered(t *testing.T) {
 		question, other := s.onlyQuestion(), sha256.Sum256(signingKey)
 		s.options.SigningKey = other[:]
 		same(t, "runs", s.listed(), "ticket-1 unverified")
-		fails(t, s.reply(question, yes), corral.ErrNotWaiting)
+		fails(t, s.reply(question, yes), corral.ErrUnknownKey)
 		_, err := s.runs().Verify(t.Context(), "ticket-1")
 		fails(t, err, corral.ErrDamaged)
 		_, err = s.agent().Start(t.Context(), s.session)

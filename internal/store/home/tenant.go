@@ -12,5 +12,8 @@ func Tenant(folder, tenant string) string {
 	if tenant == "" {
 		return folder
 	}
-	return filepath.Join(folder, ".tenants", fmt.Sprintf("%x", sha256.Sum256([]byte(tenant))))
+	return filepath.Join(Tenants(folder), fmt.Sprintf("%x", sha256.Sum256([]byte(tenant))))
 }
+
+// Tenants returns the folder that holds every tenant's part of a folder.
+func Tenants(folder string) string { return filepath.Join(folder, ".tenants") }

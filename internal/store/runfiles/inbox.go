@@ -52,35 +52,25 @@ func (s Store) removeQuestion(run runstore.Run, id string) {
 
 // Questions orders them by when their files were written.
 func (s Store) Questions(_ context.Context, run runstore.Run) (items []runstore.Item, err error) {
-	runs := []string{run.ID}
-	if run.ID == "" {
-		if runs, err = namesIn(s.questionsDir(run)); err != nil {
+	ids, err := namesIn(s.questionsDir(run))
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		dir := filepath.Join(s.questionsDir(run), id)
+		if _, err := os.Lstat(filepath.Join(dir, answerFile)); err == nil || strings.Contains(id, ".") {
+			continue
+		}
+		info, statErr := os.Stat(filepath.Join(dir, questionFile))
+		data, readErr := os.ReadFile(filepath.Join(dir, questionFile))
+		if err := errors.Join(statErr, readErr); errors.Is(err, fs.ErrNotExist) {
+			continue // it is being asked, or was settled just now
+		} else if err != nil {
 			return nil, err
 		}
+		items = append(items, runstore.Item{Run: run.ID, ID: id, Data: data, Stored: info.ModTime()})
 	}
-	asked := map[string]time.Time{}
-	for _, run.ID = range runs {
-		ids, err := namesIn(s.questionsDir(run))
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range ids {
-			dir := filepath.Join(s.questionsDir(run), id)
-			if _, err := os.Lstat(filepath.Join(dir, answerFile)); err == nil || strings.Contains(id, ".") {
-				continue
-			}
-			info, statErr := os.Stat(filepath.Join(dir, questionFile))
-			data, readErr := os.ReadFile(filepath.Join(dir, questionFile))
-			if err := errors.Join(statErr, readErr); errors.Is(err, fs.ErrNotExist) {
-				continue // it is being asked, or was settled just now
-			} else if err != nil {
-				return nil, err
-			}
-			asked[id] = info.ModTime()
-			items = append(items, runstore.Item{Run: run.ID, ID: id, Data: data})
-		}
-	}
-	slices.SortStableFunc(items, func(a, b runstore.Item) int { return asked[a.ID].Compare(asked[b.ID]) })
+	slices.SortStableFunc(items, func(a, b runstore.Item) int { return a.Stored.Compare(b.Stored) })
 	return items, nil
 }
 
@@ -104,7 +94,7 @@ func (s Store) AnswerTo(_ context.Context, run runstore.Run, question string) ([
 
 // Post names the prompt's file TIME.ID, so that the names sort in order.
 func (s Store) Post(_ context.Context, run runstore.Run, id string, prompt []byte) error {
-	if err := makeRunsFolder(s.Folder(run.Owner)); err != nil {
+	if err := errors.Join(makeRunsFolder(s.Folder(run.Owner)), s.noteTenant(run.Owner)); err != nil {
 		return err
 	}
 	dir := s.promptsDir(run)
@@ -128,10 +118,14 @@ func (s Store) Prompts(_ context.Context, run runstore.Run) (items []runstore.It
 		}
 		seen[id] = true
 		path := filepath.Join(s.promptsDir(run), name)
-		if _, err := statRegular(path); err != nil {
-			return nil, err
+		var data []byte
+		_, err := statRegular(path)
+		if err == nil {
+			data, err = os.ReadFile(path)
 		}
-		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // the run took it just now
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -23,9 +23,13 @@ const MaxLine = 256 << 20
 var ErrTorn = errors.New("the last line is torn")
 
 // Lines takes off what an editor adds on saving: a byte order mark and carriage returns.
-func (s Store) Lines(_ context.Context, run runstore.Run, log runstore.Log) iter.Seq2[[]byte, error] {
+func (s Store) Lines(_ context.Context, run runstore.Run, log runstore.Log, skip int64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		_, err := readLines(filepath.Join(s.RunDir(run), string(log)+".jsonl"), func(line []byte) bool { return yield(line, nil) })
+		var number int64
+		_, err := readLines(filepath.Join(s.RunDir(run), string(log)+".jsonl"), func(line []byte) bool {
+			number++
+			return number <= skip || yield(line, nil)
+		})
 		if err != nil {
 			yield(nil, err)
 		}
@@ -108,6 +112,6 @@ func holdsSomething(entry fs.DirEntry) bool {
 	if entry.Name() == TranscriptFile {
 		return false
 	}
-	own := slices.Contains([]string{lockFile, ignoreFile, HeadFile, ConversationFile}, entry.Name())
+	own := slices.Contains([]string{lockFile, ignoreFile, unfinishedFile, HeadFile, ConversationFile}, entry.Name())
 	return !own || info.Size() > headSize
 }

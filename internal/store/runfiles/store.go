@@ -3,15 +3,12 @@
 package runfiles
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"sync"
 
 	"github.com/corral/corral/internal/store/home"
@@ -24,6 +21,7 @@ const (
 	ConversationFile = "conversation.jsonl"
 	HeadFile         = "head.json"
 	lockFile         = "lock"
+	unfinishedFile   = "unfinished" // empty; it exists while the latest change is Unfinished
 	ignoreFile       = ".gitignore"
 )
 
@@ -68,31 +66,6 @@ func (s Store) find(run runstore.Run) (runstore.Listed, error) {
 		return runstore.Listed{}, runstore.ErrNoRun
 	}
 	return runstore.Listed{ID: run.ID, Updated: info.ModTime()}, nil
-}
-
-// List includes the folders of runs that are still empty.
-func (s Store) List(_ context.Context, owner runstore.Owner) iter.Seq2[runstore.Listed, error] {
-	return func(yield func(runstore.Listed, error) bool) {
-		names, err := namesIn(s.Folder(owner))
-		if err != nil {
-			yield(runstore.Listed{}, err)
-			return
-		}
-		var all []runstore.Listed
-		for _, name := range names {
-			if listed, err := s.find(runstore.Run{Owner: owner, ID: name}); err == nil {
-				all = append(all, listed)
-			}
-		}
-		slices.SortFunc(all, func(a, b runstore.Listed) int {
-			return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(b.ID, a.ID))
-		})
-		for _, listed := range all {
-			if !yield(listed, nil) {
-				return
-			}
-		}
-	}
 }
 
 // Stat gives no head for a run whose head is not there.

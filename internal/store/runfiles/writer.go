@@ -33,6 +33,7 @@ type writer struct {
 	transcript, conversation logFile
 	head                     runFile
 	synced                   bool // at least once
+	unfinished               bool // unfinishedFile exists
 }
 
 func (s Store) newWriter(run runstore.Run) (*writer, error) {
@@ -41,8 +42,11 @@ func (s Store) newWriter(run runstore.Run) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.noteTenant(run.Owner); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
 	openWriters.Add(1)
-	w := &writer{store: s, run: run, lock: lock}
+	w := &writer{store: s, run: run, lock: lock, unfinished: s.isUnfinished(run)}
 	w.transcript.path = filepath.Join(dir, TranscriptFile)
 	w.conversation.path = filepath.Join(dir, ConversationFile)
 	w.head.path = filepath.Join(dir, HeadFile)
@@ -112,6 +116,9 @@ func (w *writer) Append(_ context.Context, change runstore.Change) error {
 	if change.Settled != "" {
 		w.store.removeQuestion(w.run, change.Settled)
 	}
+	if change.Head != nil && !change.Unfinished && w.unfinished {
+		w.unfinished = os.Remove(filepath.Join(w.store.RunDir(w.run), unfinishedFile)) != nil
+	}
 	if change.Taken != "" {
 		w.store.removePrompt(w.run, change.Taken)
 	}
@@ -127,7 +134,11 @@ func (l *logFile) takeBack(earlier logEnd) error {
 
 // write leaves the head for last, so a crash can leave it behind but never ahead.
 func (w *writer) write(change runstore.Change) (err error) {
-	if change.Conversation != nil {
+	if change.Head != nil && change.Unfinished && !w.unfinished {
+		err = CreateOnce(filepath.Join(w.store.RunDir(w.run), unfinishedFile), nil)
+		w.unfinished = err == nil
+	}
+	if err == nil && change.Conversation != nil {
 		err = w.conversation.append(change.Conversation)
 	}
 	if err == nil && change.Transcript != nil {

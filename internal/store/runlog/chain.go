@@ -26,13 +26,15 @@ type Damage = runstore.Damage
 
 // chain is a list of JSON lines, each numbered and signed together with the one before.
 type chain struct {
-	name  string // for messages
-	key   key    // nil to read the lines unchecked
+	name  string  // for messages
+	keys  keyring // nil to read the lines unchecked
+	key   int     // the index of the key that signed the last line
 	lines int
 	mac   string // of the last line; at first, the chain's own name in the store
 }
 
-// frame is what a line has besides its content and its mac. Only the first has a version and a key.
+// frame is what a line has besides its content and its mac. Only the first has a version.
+// A line has a key if it is the first, or if the line before it was signed with another.
 type frame struct {
 	Version int    `json:"version"`
 	Key     string `json:"key"`
@@ -58,12 +60,14 @@ func encode[T any](content T) ([]byte, error) {
 func (c *chain) add(object []byte) []byte {
 	line := append(make([]byte, 0, len(object)+sealSize+64), '{')
 	if c.lines == 0 {
-		line = fmt.Appendf(line, `"version":%d,"key":%q,`, version, c.key.id())
+		line = fmt.Appendf(line, `"version":%d,"key":%q,`, version, c.keys[0].id())
+	} else if c.key != 0 {
+		line = fmt.Appendf(line, `"key":%q,`, c.keys[0].id())
 	}
-	c.lines++
+	c.lines, c.key = c.lines+1, 0
 	line = fmt.Appendf(line, `"n":%d,`, c.lines)
 	line = append(line, object[1:len(object)-1]...)
-	c.mac = c.key.sign(c.mac, line)
+	c.mac = c.keys[0].sign(c.mac, line)
 	return append(line, macField+c.mac+`"}`...)
 }
 
@@ -93,6 +97,9 @@ func (c *chain) scan(lines iter.Seq2[[]byte, error], visit func(line []byte) err
 		}
 		if !ok {
 			wrong, found = true, frameOf(line)
+			if c.keys.lacks(found.Key) {
+				return false, errOtherKey
+			}
 			continue
 		}
 		c.lines, c.mac = c.lines+1, mac
@@ -114,11 +121,17 @@ func (c *chain) scan(lines iter.Seq2[[]byte, error], visit func(line []byte) err
 // check reports whether line is the one that comes next.
 func (c *chain) check(line []byte) (mac string, ok bool) {
 	body := len(line) - sealSize
-	if body < 0 || c.key == nil {
+	if body < 0 || c.keys == nil {
 		return "", body >= 0
 	}
-	mac = c.key.sign(c.mac, line[:body])
-	return mac, hmac.Equal(line[body:], []byte(macField+mac+`"}`))
+	for i := range c.keys {
+		index := (c.key + i) % len(c.keys) // most lines have the key of the line before
+		if mac = c.keys[index].sign(c.mac, line[:body]); hmac.Equal(line[body:], []byte(macField+mac+`"}`)) {
+			c.key = index
+			return mac, true
+		}
+	}
+	return "", false
 }
 
 func (c *chain) checkFirst(line []byte) error {

@@ -22,6 +22,8 @@ type Header struct {
 	// Version is Corral's, and AgentHash the SHA-256 of the agent file, or of the spec as JSON.
 	Version   string `json:"corral,omitempty"`
 	AgentHash string `json:"agent_hash,omitempty"`
+	// Managed says that the session is a runner's, so a runner may continue the run unasked.
+	Managed bool `json:"managed,omitempty"`
 }
 
 // Kind says what an Entry records.
@@ -45,7 +47,7 @@ const (
 	ModeChanged Kind = "mode"     // Mode
 	Exposed     Kind = "exposed"  // Reason
 	Warned      Kind = "warned"   // Text
-	Finished    Kind = "finished" // Status, Reason, Changed, Usage: since the last Started or Resumed
+	Finished    Kind = "finished" // Status, Reason, Changed, Answer, Typed, Denied, Usage: since the last Started or Resumed
 )
 
 // Cause says why a question got no answer or a call no result, where that matters to a resumed run.
@@ -68,6 +70,8 @@ func (e *Entry) upgrade() {
 type Entry struct {
 	Kind Kind      `json:"kind" redact:"keep"`
 	Time time.Time `json:"time"` // now, if zero
+	// Seq is the number of the entry's line. It is set when the entry is written or read.
+	Seq int64 `json:"-"`
 	Header
 
 	Agent    string          `json:"agent,omitempty" redact:"keep"`
@@ -93,6 +97,14 @@ type Entry struct {
 	Status   string          `json:"status,omitempty" redact:"keep"`
 	Usage    *convo.Usage    `json:"usage,omitempty"`
 
+	// Again marks a question that an earlier session had recorded already.
+	Again bool `json:"again,omitempty"`
+	// Answer is the model's last message, and Typed says that it fits the output schema. Denied
+	// counts the denials since the work began.
+	Answer string `json:"answer,omitempty"`
+	Typed  bool   `json:"typed,omitempty"`
+	Denied int    `json:"denied,omitempty"`
+
 	PromptID string `json:"prompt_id,omitempty"`
 	// Material says that a prompt's Text has more than what the person typed, which is then in Words.
 	Material bool   `json:"material,omitempty"`
@@ -112,6 +124,7 @@ type Line struct {
 	Message      *convo.Message `json:"message,omitempty"`
 	Turn                        // of a Message with calls
 	Prompt       string         `json:"prompt,omitempty"` // the key of the prompt that the Message holds
+	Sender       *Sender        `json:"sender,omitempty"` // of that prompt; it holds until the next one
 	Result       *convo.Block   `json:"result,omitempty"` // with media, of a call whose turn is not over
 	Facts        *Facts         `json:"facts,omitempty"`
 }
@@ -139,4 +152,12 @@ type storedLine struct {
 type Turn struct {
 	Name      string `json:"turn,omitempty"`      // random; with a call's id, it names that call for good
 	Unexposed int    `json:"unexposed,omitempty"` // how many of its first calls were written before the session was exposed
+}
+
+// Sender is what the host says of where a prompt came from. The model never sees it.
+type Sender struct {
+	User     string            `json:"user,omitempty"`
+	Metadata map[string]string `json:"metadata,omitempty"`
+	// Trace is a W3C traceparent: the span in which the prompt was sent.
+	Trace string `json:"traceparent,omitempty" redact:"keep"`
 }

@@ -1,8 +1,11 @@
 package runlog
 
 import (
+	"cmp"
 	"encoding/json"
-	"slices"
+	"errors"
+	"fmt"
+	"iter"
 
 	"github.com/corral/corral/runstore"
 )
@@ -13,45 +16,84 @@ const (
 	questionItem = "question"
 	answerItem   = "answer"
 	promptItem   = "prompt"
+	summaryItem  = "summary"
 )
 
-func (s Store) itemChain(k key, kind string, item runstore.Item) chain {
-	c := s.newChain(item.Run, s.Agent+"/"+kind+"/"+item.ID, k)
+func (s Store) itemChain(keys keyring, kind string, item runstore.Item) chain {
+	c := s.newChain(item.Run, s.Agent+"/"+kind+"/"+item.ID, keys)
 	c.name = "the " + kind + " " + item.ID + " of run " + item.Run
 	return c
 }
 
-func (s Store) signItem(k key, kind string, item runstore.Item) []byte {
-	c := s.itemChain(k, kind, item)
+func (s Store) signItem(keys keyring, kind string, item runstore.Item) []byte {
+	c := s.itemChain(keys, kind, item)
 	return c.add(item.Data)
 }
 
-func (s Store) checkItem(k key, kind string, item runstore.Item) error {
-	c := s.itemChain(k, kind, item)
+func (s Store) checkItem(keys keyring, kind string, item runstore.Item) error {
+	c := s.itemChain(keys, kind, item)
 	if err := c.checkFirst(item.Data); err != nil {
 		return err
 	}
-	if _, ok := c.check(item.Data); !ok {
-		return &Damage{File: c.name, Problem: "was changed, or signed with another key"}
+	switch _, ok := c.check(item.Data); {
+	case ok:
+		return nil
+	case keys.lacks(frameOf(item.Data).Key):
+		return fmt.Errorf("%s: %w", c.name, errOtherKey)
 	}
-	return nil
+	return &Damage{File: c.name, Problem: "was changed"}
 }
 
-// Questions returns the unanswered questions of a run, or with no id of all. One that does not
-// verify is left out, so that it hides no other.
-func (s Store) Questions(id string) ([]runstore.Item, error) {
-	if id != "" && CheckID(id) != nil {
-		return nil, nil
+// Questions returns the unanswered questions of a run, or with no id of all. A damaged one is left
+// out, so that it hides no other. So is one with an unknown key, and the error then says so.
+func (s Store) Questions(id string) (questions []runstore.Item, err error) {
+	all := s.ListQuestions(runstore.Query{})
+	if id != "" {
+		if CheckID(id) != nil {
+			return nil, nil
+		}
+		items, err := s.backend().Questions(s.context(), s.run(id))
+		if err != nil {
+			return nil, err
+		}
+		all = s.verifiedQuestions(func(yield func(runstore.Item, error) bool) {
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		})
 	}
-	items, err := s.backend().Questions(s.context(), s.run(id))
-	if err != nil || len(items) == 0 {
-		return nil, err
+	for question, fault := range all {
+		if err = cmp.Or(err, fault); fault == nil {
+			questions = append(questions, question)
+		}
 	}
-	k, err := s.loadKey()
-	if err != nil {
-		return nil, err
+	return questions, err
+}
+
+// ListQuestions yields the unanswered questions of all the runs, oldest first. It leaves out a
+// damaged one. For one with an unknown key it yields an ErrUnknownKey, and goes on.
+func (s Store) ListQuestions(query runstore.Query) iter.Seq2[runstore.Item, error] {
+	return s.verifiedQuestions(s.backend().ListQuestions(s.context(), s.owner(), query))
+}
+
+func (s Store) verifiedQuestions(items iter.Seq2[runstore.Item, error]) iter.Seq2[runstore.Item, error] {
+	return func(yield func(runstore.Item, error) bool) {
+		var keys keyring
+		for item, err := range items {
+			if err == nil && keys == nil {
+				keys, err = s.loadKeys()
+			}
+			if err != nil {
+				yield(item, err)
+				return
+			}
+			if err := s.checkItem(keys, questionItem, item); !errors.Is(err, runstore.ErrDamaged) && !yield(item, err) {
+				return
+			}
+		}
 	}
-	return slices.DeleteFunc(items, func(item runstore.Item) bool { return s.checkItem(k, questionItem, item) != nil }), nil
 }
 
 // Answer stores a question's answer, or fails with runstore.ErrNotWaiting.
@@ -59,64 +101,36 @@ func (s Store) Answer(id, question string, answer json.RawMessage) error {
 	if CheckID(id) != nil || CheckID(question) != nil {
 		return runstore.ErrNotWaiting
 	}
-	k, err := s.loadKey()
+	keys, err := s.loadKeys()
 	if err != nil {
 		return err
 	}
-	signed := s.signItem(k, answerItem, runstore.Item{Run: id, ID: question, Data: answer})
+	signed := s.signItem(keys, answerItem, runstore.Item{Run: id, ID: question, Data: answer})
 	return s.backend().Answer(s.context(), s.run(id), question, signed)
 }
 
-// Post keeps a prompt until the run takes it. Its id must pass CheckID.
-func (s Store) Post(id, promptID string, prompt json.RawMessage) error {
-	if err := CheckID(id); err != nil {
-		return err
-	}
-	k, err := s.loadOrCreateKey()
-	if err != nil {
-		return err
-	}
-	signed := s.signItem(k, promptItem, runstore.Item{Run: id, ID: promptID, Data: prompt})
-	return s.backend().Post(s.context(), s.run(id), promptID, signed)
-}
-
-func (r *Run) storeAndKey() (Store, key) {
+func (r *Run) storeAndKeys() (Store, keyring) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.logs.store, r.logs.transcript.key
+	return r.logs.store, r.logs.transcript.keys
 }
 
 // Store returns the store that the run is in. Its requests outlast the context that opened the run.
 func (r *Run) Store() Store {
-	s, k := r.storeAndKey()
-	s.Key = k
+	s, keys := r.storeAndKeys()
+	s.Key = keys[0]
 	return s
 }
 
 // AnswerTo returns the stored answer to a question, or nil.
 func (r *Run) AnswerTo(question string) (json.RawMessage, error) {
-	s, k := r.storeAndKey()
+	s, keys := r.storeAndKeys()
 	data, err := s.backend().AnswerTo(s.context(), s.run(r.ID), question)
 	if err != nil || data == nil {
 		return nil, err
 	}
-	return data, s.checkItem(k, answerItem, runstore.Item{Run: r.ID, ID: question, Data: data})
-}
-
-// Prompts returns the prompts that were posted to the run, oldest first.
-func (r *Run) Prompts() ([]runstore.Item, error) {
-	s, k := r.storeAndKey()
-	items, err := s.backend().Prompts(s.context(), s.run(r.ID))
-	for _, item := range items {
-		if err := s.checkItem(k, promptItem, item); err != nil {
-			return nil, err
-		}
-	}
-	return items, err
+	return data, s.checkItem(keys, answerItem, runstore.Item{Run: r.ID, ID: question, Data: data})
 }
 
 // Digest returns a keyed hash of data, which may be stored although the data may not.
-func (r *Run) Digest(data []byte) string {
-	_, k := r.storeAndKey()
-	return k.sign("digest", data)[:32]
-}
+func (r *Run) Digest(data []byte) string { return r.digestKey.sign("digest", data)[:32] }

@@ -23,6 +23,22 @@ const (
 // key signs the runs of one home. It is kept apart from them.
 type key []byte
 
+// keyring is the keys that verify. The first one signs.
+type keyring []key
+
+// withID returns the key with this id, or nil.
+func (keys keyring) withID(id string) key {
+	for _, k := range keys {
+		if k.id() == id {
+			return k
+		}
+	}
+	return nil
+}
+
+// lacks reports whether a line names a key that is not in the keyring.
+func (keys keyring) lacks(id string) bool { return keys != nil && id != "" && keys.withID(id) == nil }
+
 type storedKey struct {
 	Version int    `json:"version"`
 	Key     []byte `json:"key"`
@@ -38,6 +54,23 @@ func (k key) sign(previous string, data []byte) string {
 
 // id tells one key from another without giving it away.
 func (k key) id() string { return k.sign("id", nil)[:8] }
+
+func (s Store) loadKeys() (keyring, error) { return s.withVerificationKeys(s.loadKey()) }
+
+func (s Store) loadOrCreateKeys() (keyring, error) {
+	return s.withVerificationKeys(s.loadOrCreateKey())
+}
+
+func (s Store) withVerificationKeys(signing key, err error) (keyring, error) {
+	if err != nil {
+		return nil, err
+	}
+	keys := keyring{signing}
+	for _, k := range s.VerificationKeys {
+		keys = append(keys, k)
+	}
+	return keys, nil
+}
 
 func (s Store) loadKey() (key, error) {
 	if s.Key != nil || s.Backend != nil {
@@ -77,19 +110,25 @@ func (s Store) loadOrCreateKey() (k key, err error) {
 	return k, err
 }
 
-// wrongKey says why a run cannot be checked here. That is no sign of damage.
+// ErrUnknownKey says that something was signed with a key that is not here. That is no sign of damage.
+var ErrUnknownKey = errors.New("it was signed with an unknown key")
+
+// wrongKey is an ErrUnknownKey that says what to do.
 type wrongKey string
 
 func (w wrongKey) Error() string { return string(w) }
+func (w wrongKey) Unwrap() error { return ErrUnknownKey }
 
-// keyFor returns the key that a run was signed with, or fails with a wrongKey.
-func (s Store) keyFor(p preview) (key, error) {
-	k, err := s.loadKey()
+const errOtherKey wrongKey = "it was signed with another key: use the Corral home that recorded the run, or add its signing key to Options.VerificationKeys"
+
+// keysFor returns the keys, or fails with a wrongKey if the run began with none of them.
+func (s Store) keysFor(p preview) (keyring, error) {
+	keys, err := s.loadKeys()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, wrongKey(filepath.Join(s.Home, keyFile) + " is missing: restore it, or use the Corral home that recorded the run")
 	}
-	if err == nil && p.first.Key != "" && p.first.Key != k.id() {
-		return nil, wrongKey("it was signed with another key: use the Corral home, or the signing key, that recorded the run")
+	if keys.lacks(p.first.Key) {
+		return nil, errOtherKey
 	}
-	return k, err
+	return keys, err
 }

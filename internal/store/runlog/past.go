@@ -25,6 +25,7 @@ type Past struct {
 	Results   map[string]convo.Block // with media, of its calls
 	Replies   int                    // how many messages the model has written
 	Prompts   []string               // the keys of those that the run has had
+	Sender    Sender                 // of the latest prompt
 	// End is the Finished entry of the last prompt. It is zero if a message came after that.
 	End Entry
 
@@ -66,6 +67,9 @@ func (p *Past) apply(line storedLine) {
 	}
 	if line.Prompt != "" {
 		p.Prompts = append(p.Prompts, line.Prompt)
+	}
+	if line.Sender != nil {
+		p.Sender = *line.Sender
 	}
 	if line.Result != nil && p.Results != nil {
 		p.Results[line.Result.ID] = *line.Result

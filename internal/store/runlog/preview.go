@@ -45,10 +45,13 @@ func (p preview) ofAnotherProject(project string) bool {
 // previews yields the runs that are not known to be another agent's, the last used first.
 func (s Store) previews() iter.Seq2[preview, error] {
 	return func(yield func(preview, error) bool) {
-		for run, err := range s.backend().List(s.context(), s.owner()) {
+		for run, err := range s.backend().List(s.context(), s.owner(), runstore.Query{}) {
 			if err != nil {
 				yield(preview{}, err)
 				return
+			}
+			if run.Queued {
+				continue
 			}
 			if p := s.preview(run); !p.ofAnotherAgent(s) && !yield(p, nil) {
 				return

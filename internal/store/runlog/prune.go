@@ -1,6 +1,7 @@
 package runlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -89,13 +90,20 @@ func (s Store) inUse(id string) bool {
 	return state.Open
 }
 
-// Delete removes the run of exactly this id, unless it is in use.
+// Delete removes the run of exactly this id, which may be queued, unless it is in use.
 func (s Store) Delete(id string) error {
 	if CheckID(id) != nil || s.preview(runstore.Listed{ID: id}).ofAnotherAgent(s) {
 		return s.missing(id)
 	}
+	queue, _ := s.backend().Prompts(s.context(), s.run(id)) // removing fails in the same way
 	err := s.remove(id)
-	if errors.Is(err, ErrNoRun) {
+	if errors.Is(err, runstore.ErrBusy) && s.TakeOver {
+		err = s.takeOverAndRemove(id)
+	}
+	switch {
+	case errors.Is(err, ErrNoRun) && len(queue) > 0:
+		return nil
+	case errors.Is(err, ErrNoRun):
 		return s.missing(id)
 	}
 	if err != nil {
@@ -105,3 +113,24 @@ func (s Store) Delete(id string) error {
 }
 
 func (s Store) remove(id string) error { return s.backend().Delete(s.context(), s.run(id)) }
+
+func (s Store) takeOverAndRemove(id string) error {
+	writer, err := s.backend().Open(s.context(), s.run(id), true)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(writer.Close(s.context()), s.remove(id))
+}
+
+// IDsToErase returns the id of every run of the agent, whether it is queued, empty or damaged.
+func (s Store) IDsToErase() (ids []string, err error) {
+	for run, err := range s.backend().List(s.context(), s.owner(), runstore.Query{}) {
+		if err != nil {
+			return nil, err
+		}
+		if s.Dir == "" || !s.preview(run).ofAnotherAgent(s) {
+			ids = append(ids, run.ID)
+		}
+	}
+	return ids, nil
+}

@@ -10,8 +10,8 @@ import (
 // Requests returns the usage of each request to the model, as far as the conversation can be read.
 // The first release did not record it.
 func (s Store) Requests(id string) (requests []convo.Usage) {
-	k, _ := s.keyFor(s.preview(runstore.Listed{ID: id})) // Read tells of a missing key, and Verify of damage
-	logs := s.newLogs(id, k)
+	keys, _ := s.keysFor(s.preview(runstore.Listed{ID: id})) // Read tells of a missing key, and Verify of damage
+	logs := s.newLogs(id, keys)
 	_ = logs.readConversation(func(data []byte) error {
 		var line struct{ Facts Facts }
 		err := json.Unmarshal(data, &line)

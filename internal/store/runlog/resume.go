@@ -49,11 +49,14 @@ func (s Store) resume(id string, header Header) (*Run, *Past, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	k, err := s.keyFor(p)
-	run := s.newRun(id, k)
-	run.writer = writer
+	keys, err := s.keysFor(p)
+	run := s.newRun(id, keys)
+	run.writer, header.Managed = writer, s.isManaged()
 	var past *Past
 	if err == nil {
+		if run.digestKey = keys.withID(p.first.Key); run.digestKey == nil {
+			run.digestKey = keys[0]
+		}
 		past, err = run.resume(header)
 	}
 	if err != nil {
@@ -74,7 +77,7 @@ func (r *Run) resume(header Header) (*Past, error) {
 		return nil, err
 	case first.Agent != agent:
 		return nil, fmt.Errorf("it belongs to the agent %s, not %s", first.Agent, agent)
-	case !SameProject(first.Project, header.Project):
+	case !r.logs.store.AnyProject && !SameProject(first.Project, header.Project):
 		return nil, fmt.Errorf("it belongs to another project, %s: resume it there", first.Project)
 	}
 	if err := r.logs.checkLength(); err != nil {
@@ -91,8 +94,8 @@ func (r *Run) resume(header Header) (*Past, error) {
 
 // Reread returns the run as a session that resumed it now would find it.
 func (r *Run) Reread() (*Past, error) {
-	s, k := r.storeAndKey()
-	logs := s.newLogs(r.ID, k)
+	s, keys := r.storeAndKeys()
+	logs := s.newLogs(r.ID, keys)
 	past, _, _, err := logs.readPast()
 	return past, err
 }
@@ -108,6 +111,7 @@ func (l *logs) readPast() (past *Past, first Entry, lost bool, err error) {
 		if l.transcript.lines == 1 {
 			first = entry
 		}
+		l.noteQuestion(entry)
 		past.note(entry, l.transcript.lines, l.store.Agent)
 	})
 	return past, first, lost, err
@@ -115,7 +119,7 @@ func (l *logs) readPast() (past *Past, first Entry, lost bool, err error) {
 
 // recordLoss first moves the head back, so that a crash cannot leave it ahead of the transcript.
 func (r *Run) recordLoss() error {
-	if err := r.writer.Append(r.logs.store.context(), runstore.Change{Head: r.logs.head()}); err != nil {
+	if err := r.writer.Append(r.logs.store.context(), r.logs.withHead(runstore.Change{})); err != nil {
 		return err
 	}
 	text := fmt.Sprintf("line %d was found torn on resuming, and what it said is lost", r.logs.transcript.lines+1)

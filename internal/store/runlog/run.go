@@ -1,6 +1,7 @@
 package runlog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -16,6 +17,9 @@ import (
 type Run struct {
 	ID  string
 	Dir string // "" in a host's store
+
+	// digestKey is the key that the run began with, so that a digest outlives a rotation.
+	digestKey key
 
 	mu     sync.Mutex
 	writer runstore.Writer // nil once closed
@@ -35,10 +39,10 @@ type Step struct {
 	Durable bool
 }
 
-func (s Store) newRun(id string, k key) *Run {
+func (s Store) newRun(id string, keys keyring) *Run {
 	// The end of a run must be recorded even if its context has ended.
 	detached := s.WithContext(context.WithoutCancel(s.context()))
-	return &Run{ID: id, Dir: s.dirOf(id), logs: detached.newLogs(id, k)}
+	return &Run{ID: id, Dir: s.dirOf(id), logs: detached.newLogs(id, keys)}
 }
 
 // Record adds an entry to the transcript.
@@ -47,7 +51,7 @@ func (r *Run) Record(entry Entry) error { return r.Write(Step{Entry: &entry}) }
 // Append adds a line to the conversation.
 func (r *Run) Append(line Line) error { return r.Write(Step{Line: &line}) }
 
-// Write stores a step.
+// Write stores a step, and sets the Seq of its entry.
 func (r *Run) Write(step Step) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -63,6 +67,10 @@ func (r *Run) Write(step Step) error {
 		return fmt.Errorf("cannot record run %s: %w", r.ID, err)
 	}
 	r.logs = next
+	if step.Entry != nil {
+		step.Entry.Seq = int64(next.transcript.lines)
+		r.logs.noteQuestion(*step.Entry)
+	}
 	return nil
 }
 
@@ -77,28 +85,38 @@ func (l *logs) add(step Step) (runstore.Change, error) {
 		change.Conversation = l.conversation.add(object)
 	}
 	if step.Entry != nil {
-		object, err := encodeEntry(storedEntry{l.conversation.lines, *step.Entry})
+		entry := *step.Entry
+		entry.Time = cmp.Or(entry.Time, Now()).UTC().Truncate(time.Millisecond)
+		entry.Again = entry.Kind == Asked && l.asked[entry.Question]
+		object, err := encodeEntry(storedEntry{l.conversation.lines, entry})
 		if err != nil {
 			return change, err
 		}
 		change.Transcript = l.transcript.add(object)
-		change.Head = l.head()
+		l.summary.add(entry)
+		change = l.withHead(change)
 	}
 	if ask := step.Ask; ask != nil {
-		signed := l.store.signItem(l.transcript.key, questionItem, runstore.Item{Run: l.id, ID: ask.ID, Data: ask.Data})
-		change.Ask = &runstore.Item{Run: l.id, ID: ask.ID, Data: signed}
+		signed := l.store.signItem(l.transcript.keys, questionItem, runstore.Item{Run: l.id, ID: ask.ID, Data: ask.Data})
+		var question struct{ Deadline time.Time }
+		if err := json.Unmarshal(ask.Data, &question); err != nil {
+			return change, err
+		}
+		change.Ask = &runstore.Item{Run: l.id, ID: ask.ID, Data: signed, Deadline: question.Deadline}
 	}
 	return change, nil
+}
+
+// Managed reports whether the session that has the run open is a runner's.
+func (r *Run) Managed() bool {
+	s, _ := r.storeAndKeys()
+	return s.isManaged()
 }
 
 // Now returns the time as exactly as it is stored.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func encodeEntry(entry storedEntry) ([]byte, error) {
-	if entry.Time.IsZero() {
-		entry.Time = Now()
-	}
-	entry.Time = entry.Time.UTC().Truncate(time.Millisecond)
 	object, err := encode(entry)
 	if err != nil && entry.Input != nil {
 		// A call whose input is not even JSON is worth recording too.

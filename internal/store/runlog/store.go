@@ -23,7 +23,10 @@ type Store struct {
 	Tenant      string
 	Backend     runstore.Store // the host's, in place of the files
 	Key         []byte         // the host's, in place of the one in Home
-	TakeOver    bool           // Resume displaces a session that has the run open
+	// VerificationKeys verify what they signed, and sign nothing more.
+	VerificationKeys [][]byte
+	AnyProject       bool // Resume accepts a run that began in another project
+	TakeOver         bool // Resume displaces a session that has the run open
 
 	ctx context.Context
 }
@@ -41,6 +44,13 @@ func (s Store) context() context.Context {
 	return s.ctx
 }
 
+type managedKey struct{}
+
+// Managed marks the runs that are opened with the returned context as a runner's. See Header.Managed.
+func Managed(ctx context.Context) context.Context { return context.WithValue(ctx, managedKey{}, true) }
+
+func (s Store) isManaged() bool { return s.context().Value(managedKey{}) != nil }
+
 func (s Store) files() runfiles.Store { return runfiles.Store{Home: s.Home, Dir: s.Dir} }
 
 func (s Store) backend() runstore.Store {
@@ -55,7 +65,7 @@ func (s Store) owner() runstore.Owner { return runstore.Owner{Tenant: s.Tenant, 
 func (s Store) run(id string) runstore.Run { return runstore.Run{Owner: s.owner(), ID: id} }
 
 func (s Store) lines(id string, log runstore.Log) iter.Seq2[[]byte, error] {
-	return s.backend().Lines(s.context(), s.run(id), log)
+	return s.backend().Lines(s.context(), s.run(id), log, 0)
 }
 
 // Folder returns the folder that holds the runs, or "" if the host's store does.
@@ -85,12 +95,12 @@ func (s Store) dirOf(id string) string {
 func (s Store) nameOf(id, part string) string { return filepath.Join(s.Folder(), id, part) }
 
 // newChain starts from the names of the tenant, the run and the part, so that no line is valid in another.
-func (s Store) newChain(id, part string, k key) chain {
+func (s Store) newChain(id, part string, keys keyring) chain {
 	seed := id + "/" + part
 	if s.Tenant != "" {
 		seed = fmt.Sprintf("%q/%s", s.Tenant, seed)
 	}
-	return chain{name: s.nameOf(id, part), key: k, mac: seed}
+	return chain{name: s.nameOf(id, part), keys: keys, mac: seed}
 }
 
 // Create starts a run with an id of Corral's choosing.
@@ -116,11 +126,12 @@ func (s Store) create(id string, header Header) (*Run, error) {
 	if err := CheckID(id); err != nil {
 		return nil, err
 	}
-	k, err := s.loadOrCreateKey()
+	keys, err := s.loadOrCreateKeys()
 	if err != nil {
 		return nil, err
 	}
-	run := s.newRun(id, k)
+	run := s.newRun(id, keys)
+	run.digestKey, header.Managed = keys[0], s.isManaged()
 	first, err := run.logs.add(Step{Line: &Line{}, Entry: &Entry{Kind: Started, Agent: s.Agent, Header: header}})
 	if err != nil {
 		return nil, err
@@ -175,9 +186,12 @@ func (s Store) Check(id string) error {
 func (s Store) Find(prefix string) (string, error) {
 	typed := strings.TrimSpace(prefix)
 	var found []string
-	for run, err := range s.backend().List(s.context(), s.owner()) {
+	for run, err := range s.backend().List(s.context(), s.owner(), runstore.Query{}) {
 		if err != nil {
 			return "", err
+		}
+		if run.Queued {
+			continue
 		}
 		if run.ID == typed {
 			return typed, nil

@@ -3,7 +3,6 @@ package runlog
 import (
 	"cmp"
 	"errors"
-	"iter"
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
@@ -12,7 +11,8 @@ import (
 
 // The statuses of a run whose transcript does not end with Finished, or cannot be trusted.
 const (
-	Running    = "running"
+	Running    = runstore.Running
+	Queued     = runstore.Queued // it has a prompt, and no session has begun it
 	Unfinished = "unfinished"
 	Damaged    = "damaged"
 	Unverified = "unverified" // the key that signed it is not here
@@ -35,12 +35,21 @@ type Summary struct {
 	Notes   []string    `json:"notes,omitempty"` // of lines that were lost, or why it is unverified
 	Damage  *Damage     `json:"damage,omitempty"`
 
+	// Recorded is the status that the transcript ends with, even while the run is Running.
+	Recorded string `json:"-"`
+
 	earlier convo.Usage // before the last resumption
 	err     error
 }
 
 // Of reports whether the run belongs to the project.
 func (s *Summary) Of(project string) bool { return SameProject(s.Project, project) }
+
+// CutOff reports whether a runner left the work on a prompt before its end.
+func (s *Summary) CutOff() bool {
+	status := cmp.Or(s.Recorded, s.Status)
+	return s.Managed && s.Prompt != "" && (status == Unfinished || status == "paused" || status == "interrupted")
+}
 
 // Err says why the run was not read to its end: damage, or a store that failed.
 func (s *Summary) Err() error { return s.err }
@@ -53,27 +62,6 @@ func (s *Summary) Fault() error {
 	return s.err
 }
 
-// Summaries yields the agent's runs, the last used first. A damaged run is no error, but a store that fails is.
-func (s Store) Summaries() iter.Seq2[Summary, error] {
-	return func(yield func(Summary, error) bool) {
-		for id, err := range s.All() {
-			var summary Summary
-			if err == nil {
-				summary = s.Read(id, func(Entry) {})
-			}
-			if errors.Is(summary.err, ErrNoRun) { // it was deleted just now
-				continue
-			}
-			if summary.err != nil && !errors.Is(summary.err, runstore.ErrDamaged) {
-				err = summary.err
-			}
-			if !yield(summary, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
 // Read sums up the run of an id from Find or IDs, and gives visit each entry that verifies.
 // Without the run's key, it gives every entry and the status Unverified. It changes nothing,
 // and the run may be in use.
@@ -83,32 +71,31 @@ func (s Store) Read(id string, visit func(Entry)) Summary { return s.inspect(id,
 func (s Store) Verify(id string) Summary { return s.inspect(id, func(Entry) {}, true) }
 
 func (s Store) inspect(id string, visit func(Entry), conversationToo bool) Summary {
-	summary := Summary{ID: id, Dir: s.dirOf(id)}
 	p := s.preview(runstore.Listed{ID: id})
-	k, err := s.keyFor(p)
-	why, unverified := errors.AsType[wrongKey](err)
+	keys, err := s.keysFor(p)
+	unverified := errors.Is(err, ErrUnknownKey)
+	logs := s.newLogs(id, keys)
 	if p.empty {
 		err = s.nothingRecorded(id)
 	} else if err == nil || unverified {
-		logs := s.newLogs(id, k)
-		_, err = logs.readTranscript(func(entry Entry) {
-			summary.add(entry)
-			visit(entry)
-		})
-		if err == nil && conversationToo && !unverified {
-			err = logs.readConversation(func([]byte) error { return nil })
-			err = cmp.Or(err, logs.checkLength())
+		_, fault := logs.readTranscript(visit)
+		if fault == nil && conversationToo && !unverified {
+			fault = logs.readConversation(func([]byte) error { return nil })
+			fault = cmp.Or(fault, logs.checkLength())
 		}
+		err = cmp.Or(fault, err)
 	}
+	summary := logs.summary
+	summary.Dir, summary.Recorded = s.dirOf(id), summary.Status
 	switch {
+	case errors.Is(err, ErrUnknownKey):
+		summary.Status = Unverified
+		summary.Notes = append(summary.Notes, err.Error())
 	case err != nil:
 		summary.Status, summary.err = Damaged, err
 		if !errors.As(err, &summary.Damage) {
 			summary.Damage = &Damage{File: s.nameOf(id, ""), Problem: "cannot be checked: " + err.Error()}
 		}
-	case unverified:
-		summary.Status = Unverified
-		summary.Notes = append(summary.Notes, why.Error())
 	case s.inUse(id):
 		summary.Status = Running
 	}
@@ -122,7 +109,7 @@ func (s *Summary) add(entry Entry) {
 	case Started:
 		s.Agent, s.Header, s.Started, s.Status = entry.Agent, entry.Header, entry.Time, Unfinished
 	case Resumed:
-		s.earlier = s.Usage
+		s.earlier, s.Managed = s.Usage, entry.Managed
 	case Asked, Answered, Said:
 		s.Status = Unfinished
 	case Lost:

@@ -1,0 +1,58 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/telemetry"
+)
+
+// maxSender bounds a prompt's user and metadata, which go on every span.
+const maxSender = 16 << 10
+
+// NewSender describes who sends a prompt, and in which trace.
+func NewSender(ctx context.Context, user string, metadata map[string]string) runlog.Sender {
+	return runlog.Sender{User: user, Metadata: metadata, Trace: telemetry.Traceparent(ctx)}
+}
+
+func checkSender(sender runlog.Sender) error {
+	size := len(sender.User)
+	for key, value := range sender.Metadata {
+		size += len(key) + len(value)
+	}
+	if size > maxSender {
+		return fmt.Errorf("the prompt's User and Metadata are larger than %d KiB; keep the data yourself, and pass an id", maxSender>>10)
+	}
+	return nil
+}
+
+// Sender returns the sender of the latest prompt that the run has taken.
+func (s *Session) Sender() runlog.Sender { return *s.sender.Load() }
+
+type sessionKey struct{}
+
+// SenderOf is Session.Sender, for the context that a tool, a hook or a meter was given.
+func SenderOf(ctx context.Context) runlog.Sender {
+	if s, ok := ctx.Value(sessionKey{}).(*Session); ok {
+		return s.Sender()
+	}
+	return runlog.Sender{}
+}
+
+// traceOf returns the trace of the prompt that the next work serves: the one that was given, or the
+// one whose calls are open, or the first in the queue, or the one whose work was cut off.
+func (s *Session) traceOf(given *Prompt) string {
+	if given != nil {
+		return given.Trace
+	}
+	if len(s.Main.openCalls()) == 0 {
+		queue, _ := s.queue() // the work reads it again, and reports a failure
+		for _, item := range queue[s.lastCancellation(queue)+1:] {
+			if prompt, err := Decode(item); err == nil && item.Fault == nil && !s.delivered[item.ID] {
+				return prompt.Trace
+			}
+		}
+	}
+	return s.Sender().Trace
+}
