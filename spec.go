@@ -19,6 +19,10 @@ type (
 	Web = spec.Web
 	// Shell grants hosts, variables and toolchains to commands.
 	Shell = spec.Shell
+	// HTTPRule opens a URL to commands.
+	HTTPRule = spec.HTTPRule
+	// HTTPWrite says what happens to a request that is not a read.
+	HTTPWrite = spec.HTTPWrite
 	// Arguments are the tests of one entry of AllowedCalls.
 	Arguments = spec.Arguments
 	// Tests are those of one argument.
@@ -56,5 +60,8 @@ const (
 	SandboxFull      = spec.SandboxFull
 	SandboxReduced   = spec.SandboxReduced
 	SandboxOff       = spec.SandboxOff
+	WriteDeny        = spec.WriteDeny
+	WriteAsk         = spec.WriteAsk
+	WriteAllow       = spec.WriteAllow
 	NoLimit          = spec.NoLimit
 )

@@ -35,12 +35,13 @@ func specSchema(t *testing.T) *jsonschema.Schema {
 	test.Properties["is"], test.Properties["where"].AdditionalProperties = scalar(), scalar()
 	describe(t, test, reflect.TypeFor[corral.Test](), fieldComments(t))
 	schema, err := jsonschema.For[corral.Spec](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[corral.Mode]():     words(corral.Guided, corral.Interactive, corral.Plan, corral.Autonomous),
-		reflect.TypeFor[corral.Engine]():   words(corral.EngineAPI, corral.EngineClaudeCode, corral.EngineOpenAI, corral.EngineOpenAIChat),
-		reflect.TypeFor[corral.Sandbox]():  words(corral.SandboxFull, corral.SandboxReduced, corral.SandboxOff),
-		reflect.TypeFor[corral.Tests]():    oneOrMore(&jsonschema.Schema{AnyOf: []*jsonschema.Schema{words("any", "typed", "text"), test}}),
-		reflect.TypeFor[corral.List]():     {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
-		reflect.TypeFor[corral.Duration](): {Types: []string{"string", "integer"}},
+		reflect.TypeFor[corral.Mode]():      words(corral.Guided, corral.Interactive, corral.Plan, corral.Autonomous),
+		reflect.TypeFor[corral.Engine]():    words(corral.EngineAPI, corral.EngineClaudeCode, corral.EngineOpenAI, corral.EngineOpenAIChat),
+		reflect.TypeFor[corral.Sandbox]():   words(corral.SandboxFull, corral.SandboxReduced, corral.SandboxOff),
+		reflect.TypeFor[corral.HTTPWrite](): words(corral.WriteDeny, corral.WriteAsk, corral.WriteAllow),
+		reflect.TypeFor[corral.Tests]():     oneOrMore(&jsonschema.Schema{AnyOf: []*jsonschema.Schema{words("any", "typed", "text"), test}}),
+		reflect.TypeFor[corral.List]():      {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
+		reflect.TypeFor[corral.Duration]():  {Types: []string{"string", "integer"}},
 	}})
 	if err != nil {
 		t.Fatal(err)
@@ -82,6 +83,10 @@ func describe(t *testing.T, schema *jsonschema.Schema, of reflect.Type, comments
 	switch of.Kind() {
 	case reflect.Pointer:
 		describe(t, schema, of.Elem(), comments)
+	case reflect.Slice:
+		if of.Elem() == reflect.TypeFor[corral.HTTPRule]() {
+			describe(t, schema.Items, of.Elem(), comments)
+		}
 	case reflect.Map:
 		describe(t, schema.AdditionalProperties, of.Elem(), comments)
 	case reflect.Struct:

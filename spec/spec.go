@@ -121,6 +121,8 @@ type Shell struct {
 	MainAgent bool `json:"mainAgent,omitempty" yaml:"mainAgent,omitempty"`
 	// AllowedHosts may be reached through a proxy, and are written like web.allowedDomains.
 	AllowedHosts []string `json:"allowedHosts,omitempty" yaml:"allowedHosts,omitempty"`
+	// HTTP lists URLs whose requests are judged one by one, and the credentials that go with them.
+	HTTP []HTTPRule `json:"http,omitempty" yaml:"http,omitempty"`
 	// Env names variables that commands get.
 	Env []string `json:"env,omitempty" yaml:"env,omitempty"`
 	// ToolchainDirs may be read and run from, beside the system's folders.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
@@ -64,9 +65,10 @@ func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
 			return d.ask(ctx, c, question)
 		},
-		Reach: func(ctx context.Context, address string) bool {
-			return d.authorize(ctx, c, &guard.Host{Address: address}) == nil
+		Reach: func(ctx context.Context, connection netrule.Connection) bool {
+			return d.authorize(ctx, c, new(guard.Host(connection))) == nil
 		},
+		Request: d.requestJudge(c),
 		Redirect: func(to *url.URL) error {
 			if refused, is := errors.AsType[*denial](d.authorize(ctx, c, &guard.Redirect{Call: &c.Call, To: to})); is {
 				return fmt.Errorf("the %s rule denies the redirect: %s", refused.Rule, refused.Reason)

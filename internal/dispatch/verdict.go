@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/guard/fact"
@@ -68,7 +69,7 @@ func (d *Dispatcher) judge(action guard.Action) (verdict guard.Verdict) {
 // confirm puts the guard's question to the user, with any Diff and Covers that question has. After a yes
 // it judges again, since the session may have changed while the user was thinking.
 func (d *Dispatcher) confirm(ctx context.Context, c *call, action guard.Action, asking guard.Verdict, question ask.Question) ruling {
-	question.Kind, question.Rule, question.Text = ask.Permission, string(asking.Rule), asking.Reason
+	question.Kind, question.Rule, question.Text = ask.Permission, string(asking.Rule), strings.TrimSuffix(asking.Reason+"\n"+asking.Detail, "\n")
 	answer, err := d.ask(ctx, c, question)
 	if err != nil || !answer.Agreed() {
 		return refusal(asking, answer, err)

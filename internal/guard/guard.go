@@ -21,6 +21,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/httprule"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
@@ -40,6 +41,7 @@ type Policy struct {
 	PlanFiles                *scope.Patterns
 	Secrets                  *redact.Redactor
 	Web, ShellHosts          *netrule.Hosts
+	HTTP                     httprule.Rules
 	FullSandbox              bool
 	// Unconfined is set when another program carries the calls out, whose searches leave nothing out.
 	Unconfined     bool
@@ -108,7 +110,7 @@ func Rules() []string {
 	for i, rule := range callRules {
 		names[i] = string(rule.name)
 	}
-	return names
+	return append(names, string(RuleHTTP))
 }
 
 // Describe implements [Action].

@@ -8,7 +8,7 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Action is anything that needs a verdict: a [*Call], [*Landing], [*Host] or [*Redirect].
+// Action is anything that needs a verdict: a [*Call], [*Landing], [*Host], [*Redirect] or [*Request].
 // A new kind of action is a type with these methods and a table of rules.
 type Action interface {
 	// Describe names the kind of action and what it acts on, for the audit log.
@@ -39,6 +39,8 @@ type Verdict struct {
 	Decision Decision
 	Rule     Rule
 	Reason   string
+	// Detail is for the question alone, such as the body of a request. A refusal does not repeat it.
+	Detail string
 	// Key and Entry point into the agent file.
 	Key, Entry string
 	// Asking holds every rule that wants the user's approval. Rule is the first.

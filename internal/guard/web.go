@@ -79,13 +79,7 @@ func onlyByWildcard(p *Policy, address string) bool {
 }
 
 // Host is a connection that a program in the sandbox wants to make.
-type Host struct {
-	Address string // "host:port"
-	// Listed says that the program's own allowlist has the host.
-	Listed bool
-	// Refusal is why the connection cannot be made whatever the user says, such as a name that resolves to a private address.
-	Refusal string
-}
+type Host netrule.Connection
 
 var hostRules = []rule[*Host]{{"web", hostAllowed}}
 

@@ -102,7 +102,7 @@ func (s *Session) start(ctx context.Context, person desk.Desk) (err error) {
 	s.sender.Store(&past.Sender)
 
 	warnings = append(warnings, s.Setup.Plan.CreateFolders()...)
-	s.servers = mcp.Start(ctx, s.Setup.Servers, mcp.Options{Mask: s.Setup.Mask, Warn: journal.Warn, Clients: s.Setup.Options.HTTPClients})
+	s.servers = mcp.Start(ctx, s.Setup.GuardedServers(s.Dispatcher), mcp.Options{Mask: s.Setup.Mask, Warn: journal.Warn, Clients: s.Setup.Options.HTTPClients})
 	s.closers = append(s.closers, func() error { s.servers.Close(); return nil })
 	for _, warning := range slices.Concat(s.Setup.Warnings, warnings, s.Setup.ToolWarnings(s.allTools())) {
 		journal.Warn(warning)

@@ -62,7 +62,16 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
 	caller := dispatch.Caller{Name: agent, Subagent: agent != s.Spec.Name, Tools: s.Given(agent, s.firstMode(), all)}
 	dispatcher := s.NewDispatcher(dispatch.NewMeter(s.Policy, nil), nil, tools)
 	dispatcher.Meter.Replay(past)
-	verdict := dispatcher.Check(ctx, caller, convo.Block{Name: supposed.Tool, Input: supposed.Input})
+	var verdict guard.Verdict
+	if supposed.Tool == RequestTool && !slices.Contains(tool.NamesOf(all), supposed.Tool) {
+		request, err := s.RequestAction(supposed.Input)
+		if err != nil {
+			return Verdict{}, Invalid(err)
+		}
+		verdict = dispatch.Look(dispatcher.Meter, func(state *guard.State) guard.Verdict { return guard.Judge(s.Policy, state, request) })
+	} else {
+		verdict = dispatcher.Check(ctx, caller, convo.Block{Name: supposed.Tool, Input: supposed.Input})
+	}
 	return Verdict{
 		Decision: verdict.Decision,
 		Rule:     string(verdict.Rule),

@@ -94,6 +94,7 @@ var keys = []struct {
 	{"shell.allowedHosts", func(d *demands, s *spec.Spec) {
 		d.power("shell host", "let shell commands and sandboxed servers reach the host %s", s.Shell.AllowedHosts...)
 	}},
+	{"shell.http", httpDemands},
 	{"web.allowedDomains", func(d *demands, s *spec.Spec) {
 		d.power("domain", "fetch web pages from %s", s.Web.AllowedDomains...)
 	}},

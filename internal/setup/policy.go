@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/corral/corral/internal/confine/httprule"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/guard"
@@ -37,10 +38,11 @@ func (s *Setup) newPolicy(files *scope.Scope) (*guard.Policy, error) {
 	for name, subagent := range s.Subagents {
 		policy.Subagents[name] = guard.Subagent{Tools: subagent.Tools, Requested: subagent.Requested, Declined: subagent.Declined, MaxTurns: subagent.MaxTurns}
 	}
-	var faults [4]error
+	var faults [5]error
 	policy.Web, faults[0] = netrule.Parse(owner.Web.AllowedDomains)
 	policy.ShellHosts, faults[1] = netrule.Parse(owner.Shell.AllowedHosts)
 	policy.PlanFiles, faults[2] = files.Patterns(owner.PlanFiles)
+	policy.HTTP, faults[4] = httprule.Parse(owner.Shell.HTTP)
 	if len(owner.Untrusted.Paths) > 0 {
 		policy.UntrustedPaths, faults[3] = files.Patterns(owner.Untrusted.Paths)
 	}

@@ -35,6 +35,7 @@ func (s *Setup) Reach() (all []Reach) {
 			}
 			if t.Shell {
 				reach.Shell, reach.Hosts = s.Sandbox(), union(reach.Hosts, s.Spec.Shell.AllowedHosts)
+				reach.Hosts = union(reach.Hosts, s.Policy.HTTP.InWords())
 			}
 		}
 		for _, server := range s.Servers {

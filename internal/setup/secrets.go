@@ -29,6 +29,10 @@ func (s *Setup) gatherSecrets() (err error) {
 		add(name, s.Variable(name))
 		add(name, os.Getenv(name)) // a value that this session overrides is no less secret
 	}
+	for _, name := range tokenVariables(s.Spec) {
+		add(name, s.Variable(name))
+		add(name, os.Getenv(name))
+	}
 	for _, secret := range s.Engine.Secrets() {
 		add(secret.Name, secret.Value)
 	}

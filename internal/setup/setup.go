@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/gateway"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine/engines"
@@ -59,6 +60,7 @@ type Setup struct {
 	Mask     *redact.Redactor
 	Folders  scope.Config
 	Policy   *guard.Policy
+	Gateway  *gateway.Gateway // serves shell.http; nil if that list is empty
 	Warnings []string
 
 	agentHome string // as Load was given it; the session may have another
@@ -96,6 +98,7 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 	if err := s.CheckPrices(s.Engine.Model); err != nil {
 		return nil, err
 	}
+	s.Gateway = s.newGateway()
 	s.Servers = s.Plan.Servers(files, s.Folders)
 	s.Warnings = slices.Concat(s.Warnings, s.Plan.Warnings, s.shellWarnings())
 	return s, nil

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/dispatch"
@@ -14,6 +15,7 @@ import (
 	"github.com/corral/corral/internal/tool/files"
 	"github.com/corral/corral/internal/tool/human"
 	"github.com/corral/corral/internal/tool/knowledge"
+	"github.com/corral/corral/internal/tool/mcp"
 	"github.com/corral/corral/internal/tool/memory"
 	"github.com/corral/corral/internal/tool/shell"
 	"github.com/corral/corral/internal/tool/skill"
@@ -162,7 +164,7 @@ func (s *Setup) newFamily(family tool.Family, runtime Runtime, tools *Tools) []*
 
 func (s *Setup) newShell() *shell.Shell {
 	config := shell.Config{
-		Level: sandbox.Level(s.Sandbox()), Scope: s.Policy.Scope, Hosts: s.Policy.ShellHosts,
+		Level: sandbox.Level(s.Sandbox()), Scope: s.Policy.Scope, Hosts: s.Policy.ShellHosts, HTTP: s.Gateway,
 		ToolchainDirs: s.paths(s.Spec.Shell.ToolchainDirs), Project: s.Project, StateDir: s.AgentDir(),
 	}
 	if s.Spec.Shell.MainAgent {
@@ -174,6 +176,28 @@ func (s *Setup) newShell() *shell.Shell {
 		}
 	}
 	return shell.New(config)
+}
+
+// GuardedServers returns the servers to start. The hosts and requests of a server in the full sandbox go
+// to the guard, as a command's do. An extension keeps to its own hosts, and gets nothing of shell.http.
+func (s *Setup) GuardedServers(d *dispatch.Dispatcher) []mcp.Server {
+	guarded := slices.Clone(s.Servers)
+	for i, server := range guarded {
+		confinement, name := &guarded[i].Confinement, guard.ServerPrefix+server.Name
+		if confinement.Level == sandbox.Full && !confinement.Foreign {
+			confinement.HTTP, confinement.JudgeRequest = s.Gateway, d.RequestJudge(name)
+		}
+		if confinement.Hosts.Empty() && confinement.HTTP == nil {
+			continue // it has no proxy
+		}
+		confinement.AllowHost = func(connection netrule.Connection) bool {
+			if !connection.Listed && connection.Refusal == "" {
+				connection.Refusal = connection.Address + " is not among the server's hosts"
+			}
+			return d.Authorize(context.Background(), name, new(guard.Host(connection))) == nil
+		}
+	}
+	return guarded
 }
 
 func (s *Setup) subagentKinds() (kinds []subagent.Kind) {

@@ -57,6 +57,7 @@ func (w *Workspace) validate() error {
 	}
 	v.patterns(s)
 	v.reach(s)
+	v.httpRules(s)
 	v.limits(s.Limits)
 	v.toolNames(s, w.Host.Tools)
 	for _, name := range slices.Sorted(maps.Keys(s.Subagents)) {

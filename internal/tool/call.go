@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"net/url"
 
+	"github.com/corral/corral/internal/confine/httprule"
+	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine"
@@ -41,8 +43,10 @@ type Call struct {
 	Ask func(context.Context, ask.Question) (ask.Answer, error)
 	// Redirect asks the guard whether a fetch may go on to another address.
 	Redirect func(*url.URL) error
-	// Reach asks the guard whether a command may connect to a "host:port" that the agent file does not list.
-	Reach func(ctx context.Context, address string) bool
+	// Reach asks the guard whether a command may connect to a host.
+	Reach func(context.Context, netrule.Connection) bool
+	// Request asks the guard whether a command may send a request to a host under shell.http.
+	Request httprule.Judge
 	// Detach returns the same call for work that goes on after Run has returned, such as a background job.
 	// The new call's landings, hosts and questions are judged and recorded like the first's, until ctx ends.
 	Detach func(ctx context.Context) *Call

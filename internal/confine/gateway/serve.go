@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -29,7 +28,7 @@ const (
 
 // Program is one command or confined server, on whose behalf the gateway sends requests.
 type Program struct {
-	// Judge decides on each request. If it is nil, all are refused.
+	// Judge decides on each request.
 	Judge httprule.Judge
 	// Reached is told the "host:port" of each request that is forwarded.
 	Reached func(address string)
@@ -92,11 +91,7 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, origin netrule.O
 		answerPush(w, "")
 		return
 	}
-	err := errors.New("no request can be judged here")
-	if h.program.Judge != nil {
-		err = h.program.Judge(r.Context(), request)
-	}
-	if err != nil {
+	if err := h.program.Judge(r.Context(), request); err != nil {
 		h.refuse(w, r, request, err)
 		return
 	}

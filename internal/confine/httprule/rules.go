@@ -153,6 +153,14 @@ func (rules Rules) Tokens() (names []string) {
 	return names
 }
 
+// InWords returns each rule's URL, with what the rule permits.
+func (rules Rules) InWords() (lines []string) {
+	for _, rule := range rules {
+		lines = append(lines, rule.String())
+	}
+	return lines
+}
+
 // Permits says in words what the rule lets a command do, such as "read, ask to write".
 func (r *Rule) Permits() string {
 	parts := []string{"read"}

@@ -43,7 +43,11 @@ func launchFull(ctx context.Context, abi int, program string, command Command) (
 		return nil, err
 	}
 	v.addOwnMounts(command)
-	command.Env = slices.Concat(v.env(command.Env, "/tmp"), proxyEnv(command.Confinement))
+	proxyEnv, err := v.useProxy(command, proxyPort)
+	if err != nil {
+		return nil, err
+	}
+	command.Env = slices.Concat(v.env(command.Env, "/tmp"), proxyEnv)
 	var bounds *watch
 	if command.hasLayers() {
 		if report.Layers, err = v.addLayers(command); err != nil {
@@ -87,7 +91,7 @@ func (c Confinement) hasLayers() bool {
 	return c.Scratch != "" && c.Scope != nil && (c.Level == Full || c.Level == "")
 }
 
-func (c Confinement) hasProxy() bool { return !c.Hosts.Empty() || c.AllowHost != nil }
+func (c Confinement) hasProxy() bool { return !c.Hosts.Empty() || c.HTTP != nil || c.AllowHost != nil }
 
 // fullSteps are all that the launcher does at the level Full, in order.
 func (v *view) fullSteps(abi int, command Command) ([]launcher.Step, error) {

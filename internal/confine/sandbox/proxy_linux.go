@@ -13,43 +13,53 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/net/netutil"
 
+	"github.com/corral/corral/internal/confine/gateway"
+	"github.com/corral/corral/internal/confine/httprule"
 	"github.com/corral/corral/internal/confine/netrule"
 )
 
 const (
-	// proxyPort is in the sandbox's own network, where nothing else listens yet.
-	proxyPort = 31280
-
 	maxProxyConnections = 256
 	maxProxyHeaderBytes = 64 << 10
-	maxReportedHosts    = 10
+	// maxReported is the length of each list in a Report.
+	maxReported = 10
 )
 
-// proxyEnv sends programs through the proxy, except to servers of their own.
-func proxyEnv(c Confinement) (env []string) {
-	if !c.hasProxy() {
-		return nil
-	}
-	own := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(host string) bool { return slices.Contains(c.Hosts.Domains(), host) })
-	address := fmt.Sprintf("http://127.0.0.1:%d", proxyPort)
-	for name, value := range map[string]string{"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": strings.Join(own, ",")} {
-		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
-	}
-	return append(env, "NODE_USE_ENV_PROXY=1")
-}
-
-// proxy is a sandbox's only way out. It listens inside and dials from outside.
+// proxy is a sandbox's only way to the network. It listens inside the sandbox and dials from outside.
+// It tunnels to the hosts of shell.allowedHosts, and hands the hosts of shell.http to the gateway.
 type proxy struct {
 	hosts     *netrule.Hosts
-	allowHost func(address string) bool
+	allowHost func(netrule.Connection) bool
+	rules     httprule.Rules
+	gateway   *gateway.Handler
 
-	mutex            sync.Mutex
-	reached, refused []string
+	// judging is read-locked while the guard has a request, so that none is recorded after the program's end.
+	judging sync.RWMutex
+
+	mutex                    sync.Mutex
+	verdicts                 map[netrule.Connection]func() bool
+	reached, refused, failed []string
+}
+
+func newProxy(c Confinement) *proxy {
+	p := &proxy{hosts: c.Hosts, allowHost: c.AllowHost, rules: c.HTTP.Rules(), verdicts: map[netrule.Connection]func() bool{}}
+	p.gateway = c.HTTP.Handler(gateway.Program{
+		Reached: func(address string) { p.note(&p.reached, address) },
+		Failed:  func(reason string) { p.note(&p.failed, reason) },
+		Judge: func(ctx context.Context, request *httprule.Request) error {
+			p.judging.RLock()
+			defer p.judging.RUnlock()
+			if c.JudgeRequest == nil || ctx.Err() != nil {
+				return errors.New("no guard is there to judge the request")
+			}
+			return c.JudgeRequest(ctx, request)
+		},
+	})
+	return p
 }
 
 // serveProxy takes over a listening socket until stop is called, which adds the hosts to a report.
@@ -59,16 +69,18 @@ func serveProxy(socket *os.File, c Confinement) (stop func(*Report), err error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &proxy{hosts: c.Hosts, allowHost: c.AllowHost}
+	p := newProxy(c)
 	ctx, cancel := context.WithCancel(context.Background())
 	server := &http.Server{Handler: p, MaxHeaderBytes: maxProxyHeaderBytes, ErrorLog: silent(), BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxProxyConnections)) }()
 	return func(report *Report) {
 		cancel()
 		_, _ = server.Close(), listener.Close() // the server may not have taken the listener yet
+		p.judging.Lock()
+		defer p.judging.Unlock()
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
-		report.Reached, report.Refused = slices.Clone(p.reached), slices.Clone(p.refused)
+		report.Reached, report.Refused, report.FailedRequests = slices.Clone(p.reached), slices.Clone(p.refused), slices.Clone(p.failed)
 	}, nil
 }
 
@@ -79,10 +91,14 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
 		target = &url.URL{Scheme: "https", Host: r.URL.Host}
 	}
+	if origin, err := netrule.OriginOf(target); err == nil && p.rules.Covers(origin) {
+		p.inspect(w, r, origin)
+		return
+	}
 	address := net.JoinHostPort(target.Hostname(), netrule.Port(target))
-	switch hosts := p.rulesFor(target); {
+	switch hosts := p.allowlistFor(target, address); {
 	case hosts == nil:
-		p.fail(w, r, &netrule.Refusal{Reason: fmt.Sprintf("%.100q is not an allowed host", target.Host)})
+		p.refuse(w, fmt.Sprintf("%.100q is not an allowed host", target.Host))
 	case r.Method == http.MethodConnect:
 		p.tunnel(w, r, hosts, address)
 	default:
@@ -90,46 +106,83 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// rulesFor returns a list that allows the target, or nil. No name is looked up before it is allowed.
-func (p *proxy) rulesFor(target *url.URL) *netrule.Hosts {
-	if p.hosts.Match(target) != netrule.None {
-		return p.hosts
-	}
-	if only, address := netrule.Only(target); only != nil && p.allowHost != nil && p.allowHost(address) {
+// allowlistFor returns an allowlist that has the target, or nil. No name is looked up before it is allowed.
+func (p *proxy) allowlistFor(target *url.URL, address string) *netrule.Hosts {
+	only, canonical := netrule.Only(target)
+	switch {
+	case p.hosts.Match(target) != netrule.None:
+		if p.allows(netrule.Connection{Address: address, Listed: true}) {
+			return p.hosts
+		}
+	case only == nil:
+		p.allows(netrule.Connection{Address: address, Refusal: "This is no valid host, or a link-local address"})
+	case p.allows(netrule.Connection{Address: canonical}):
 		return only
 	}
 	return nil
 }
 
+// allows puts a connection to the guard, once for each program. With no guard, the allowlist decides.
+func (p *proxy) allows(connection netrule.Connection) bool {
+	if p.allowHost == nil {
+		return connection.Listed
+	}
+	p.mutex.Lock()
+	verdict, known := p.verdicts[connection]
+	if !known {
+		verdict = sync.OnceValue(func() bool { return p.allowHost(connection) })
+		if len(p.verdicts) < maxProxyConnections { // a program can make up any number of hosts
+			p.verdicts[connection] = verdict
+		}
+	}
+	p.mutex.Unlock()
+	return verdict()
+}
+
+// inspect hands a request or a tunnel to the gateway.
+func (p *proxy) inspect(w http.ResponseWriter, r *http.Request, origin netrule.Origin) {
+	if r.Method != http.MethodConnect {
+		p.gateway.Serve(w, r, origin)
+	} else if local, err := acceptTunnel(w); err == nil {
+		p.gateway.ServeConn(r.Context(), local, origin)
+	}
+}
+
 func (p *proxy) forward(w http.ResponseWriter, r *http.Request, hosts *netrule.Hosts, address string) {
+	fail := func(w http.ResponseWriter, _ *http.Request, err error) { p.fail(w, address, err) }
 	transport, err := hosts.Transport(r.Context(), r.URL)
 	if err != nil {
-		p.fail(w, r, err)
+		fail(w, r, err)
 		return
 	}
 	transport.DisableCompression = true
-	// Else an answer that starts at once closes the request's body while it is still being sent.
+	// Without this, a reply that starts at once would close the request's body while it is still being sent.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { p.note(&p.reached, address) }}
 	(&httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		Transport: transport, FlushInterval: -1, ErrorLog: silent(), ErrorHandler: p.fail,
+		Transport: transport, FlushInterval: -1, ErrorLog: silent(), ErrorHandler: fail,
 	}).ServeHTTP(w, r.WithContext(httptrace.WithClientTrace(r.Context(), trace)))
 }
 
-func (p *proxy) fail(w http.ResponseWriter, _ *http.Request, err error) {
-	status := http.StatusBadGateway
-	if refusal, ok := errors.AsType[*netrule.Refusal](err); ok {
-		p.note(&p.refused, refusal.Reason)
-		status, err = http.StatusForbidden, refusal
+func (p *proxy) fail(w http.ResponseWriter, address string, err error) {
+	if refusal, is := errors.AsType[*netrule.Refusal](err); is {
+		p.allows(netrule.Connection{Address: address, Refusal: refusal.Reason}) // for the audit log
+		p.refuse(w, refusal.Reason)
+		return
 	}
-	http.Error(w, "Corral's sandbox: "+err.Error(), status)
+	http.Error(w, "Corral's sandbox: "+err.Error(), http.StatusBadGateway)
+}
+
+func (p *proxy) refuse(w http.ResponseWriter, reason string) {
+	p.note(&p.refused, reason)
+	http.Error(w, "Corral's sandbox: "+reason, http.StatusForbidden)
 }
 
 func (p *proxy) note(list *[]string, item string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if len(*list) < maxReportedHosts && !slices.Contains(*list, item) {
+	if len(*list) < maxReported && !slices.Contains(*list, item) {
 		*list = append(*list, item)
 	}
 }
@@ -137,26 +190,43 @@ func (p *proxy) note(list *[]string, item string) {
 func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, hosts *netrule.Hosts, address string) {
 	remote, err := hosts.Tunnel(r.Context(), address)
 	if err != nil {
-		p.fail(w, r, err)
+		p.fail(w, address, err)
 		return
 	}
 	defer remote.Close()
 	p.note(&p.reached, address)
-	local, buffered, err := http.NewResponseController(w).Hijack()
+	local, err := acceptTunnel(w)
 	if err != nil {
 		return
 	}
 	defer local.Close()
 	defer context.AfterFunc(r.Context(), func() { remote.Close() })()
-	if _, err := io.WriteString(local, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
-		return
-	}
 	go func() {
-		// Past what is buffered, the server's own reader would take the end of input for the end of the request.
-		_, _ = io.Copy(remote, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), local))
+		_, _ = io.Copy(remote, local.reader)
 		if half, ok := remote.(interface{ CloseWrite() error }); ok {
 			_ = half.CloseWrite()
 		}
 	}()
-	_, _ = io.Copy(local, remote)
+	_, _ = io.Copy(local.Conn, remote)
+}
+
+// tunnelEnd is the program's end of a tunnel.
+type tunnelEnd struct {
+	net.Conn
+	reader io.Reader // what the HTTP server had buffered, and then the connection
+}
+
+func (t tunnelEnd) Read(into []byte) (int, error) { return t.reader.Read(into) }
+
+// acceptTunnel answers a CONNECT request, and takes its connection over from the HTTP server.
+func acceptTunnel(w http.ResponseWriter) (tunnelEnd, error) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return tunnelEnd{}, err
+	}
+	if _, err := io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
+		return tunnelEnd{}, errors.Join(err, conn.Close())
+	}
+	// Past what is buffered, the server's own reader would take the end of input for the end of the request.
+	return tunnelEnd{conn, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), conn)}, nil
 }

@@ -71,7 +71,7 @@ func TestAnAnswerMayStartBeforeTheRequestEnds(t *testing.T) {
 	defer echo.Close()
 	hosts, err := netrule.Parse([]string{echo.Listener.Addr().String()})
 	must(t, err)
-	front := httptest.NewServer(&proxy{hosts: hosts})
+	front := httptest.NewServer(newProxy(Confinement{Hosts: hosts}))
 	defer front.Close()
 
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)

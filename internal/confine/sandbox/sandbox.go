@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/gateway"
+	"github.com/corral/corral/internal/confine/httprule"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -45,8 +47,11 @@ type Confinement struct {
 	Temp string
 	// Hosts are reached through a proxy. With none, there is no network.
 	Hosts *netrule.Hosts
-	// AllowHost, if set, is asked about a "host:port" that Hosts lacks, while the program waits.
-	AllowHost func(address string) bool
+	// AllowHost, if set, decides on each host that the program wants, while the program waits. Without it, Hosts decides.
+	AllowHost func(netrule.Connection) bool
+	// HTTP serves the hosts whose requests are judged one by one, by JudgeRequest. It may be nil.
+	HTTP         *gateway.Gateway
+	JudgeRequest httprule.Judge
 	// Scratch is an empty folder that HoldsLayers. At Full it puts the Scope's writable folders on copy-on-write
 	// layers, and turns on Caches and Bounds. The caller removes it. Without it, the program writes straight to the disk.
 	Scratch string
@@ -85,8 +90,10 @@ type Process struct {
 // Report is what the sandbox saw of a program.
 type Report struct {
 	Reached []string // hosts that the proxy connected to
-	Refused []string // why the proxy turned requests down
+	Refused []string // why the proxy turned hosts down
 	Hidden  []string // real paths inside the granted folders that were out of sight
+	// FailedRequests says why requests to the hosts of Confinement.HTTP were refused, or could not be sent.
+	FailedRequests []string
 	// Unaccepted are the denied paths for whose sake a git repository was out of sight.
 	Unaccepted []string
 

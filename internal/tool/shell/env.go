@@ -85,7 +85,7 @@ func (s *Shell) env(own *ownFolders) []string {
 		"GIT_TERMINAL_PROMPT=0",
 		"GIT_EDITOR=true",
 	}
-	if s.config.Hosts.Empty() && s.config.Level == sandbox.Full {
+	if s.config.Hosts.Empty() && s.config.HTTP == nil && s.config.Level == sandbox.Full {
 		env = append(env, "npm_config_prefer_offline=true", "npm_config_audit=false")
 	}
 	for _, folder := range own.shared {

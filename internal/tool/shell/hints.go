@@ -55,6 +55,7 @@ func (s *Shell) hints(o outcome) (hints []string) {
 	for _, reason := range o.Refused {
 		hints = append(hints, reason+". The owner can list hosts under shell.allowedHosts.")
 	}
+	hints = append(hints, o.FailedRequests...)
 	for _, address := range o.allowed {
 		if !slices.Contains(o.Reached, address) {
 			hints = append(hints, "The person has allowed "+address+" for this session. If the command gave up waiting, run it again.")
@@ -73,7 +74,7 @@ func networkHint(o outcome) string {
 	if silent || o.says("resolve host", "network is unreachable", "failure in name resolution", "getaddrinfo eai_again") ||
 		o.failsWith("getaddrinfo", "dial tcp", "failed to connect", "couldn't connect", "connection refused", "econnrefused", "enetunreach") {
 		return "There is no direct network, and localhost is the command's own. " +
-			"Only hosts under shell.allowedHosts can be reached, through the HTTP proxy of the full sandbox."
+			"Only hosts under shell.allowedHosts and shell.http can be reached, through the HTTP proxy of the full sandbox."
 	}
 	return ""
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corral/corral/internal/confine/gateway"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
@@ -32,7 +33,8 @@ type Config struct {
 	Level         sandbox.Level
 	Scope         *scope.Scope
 	Hosts         *netrule.Hosts
-	Env           []string // KEY=value
+	HTTP          *gateway.Gateway // may be nil
+	Env           []string         // KEY=value
 	ToolchainDirs []string
 	Project       string
 	StateDir      string // the agent's folder in Corral's home
@@ -93,10 +95,7 @@ func (s *Shell) description() string {
 	if s.config.Level == sandbox.Full {
 		text += "Denied files are absent or unreadable. Its changes are made when it ends: all of them or, if one is refused, none. "
 	}
-	if s.config.Hosts.Empty() {
-		return text + "There is no network."
-	}
-	return text + "Only these hosts can be reached, through an HTTP proxy: " + strings.Join(s.config.Hosts.Entries(), ", ") + "."
+	return text + s.networkInWords()
 }
 
 func claim(in input) (tool.Claims, error) {
@@ -151,7 +150,7 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 
 // execute runs a command to its end. Its changes are then still in its layers.
 func (s *Shell) execute(ctx context.Context, call *tool.Call, in input, own *ownFolders) (outcome, error) {
-	hosts := &hostGate{ctx: ctx, reach: call.Reach, answers: map[string]bool{}}
+	hosts := &hostGate{ctx: ctx, reach: call.Reach}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	ctx, release := context.WithTimeoutCause(ctx, in.timeout(),
@@ -163,7 +162,7 @@ func (s *Shell) execute(ctx context.Context, call *tool.Call, in input, own *own
 		Args: []string{"bash", "--norc", "-c", "--", in.Command}, Env: s.env(own), Dir: s.config.Project,
 		Stdout: output, Stderr: output, Confinement: s.confinement(own),
 	}
-	command.AllowHost = hosts.allow
+	command.AllowHost, command.HTTP, command.JudgeRequest = hosts.allow, s.config.HTTP, call.Request
 	if s.config.MainAgent != "" && call.Agent == s.config.MainAgent {
 		dir, err := os.MkdirTemp(filepath.Dir(own.home), "state-")
 		if err != nil {
