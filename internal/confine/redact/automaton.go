@@ -6,7 +6,6 @@ package redact
 type automaton struct {
 	states []state    // a trie; the first is its root
 	first  [256]int32 // the root's children
-	heads  grams      // the grams at the first gramSize offsets of each pattern
 }
 
 type state struct {
@@ -17,19 +16,16 @@ type state struct {
 	label          byte
 }
 
-// newAutomaton takes patterns of at least MinLength bytes. Of equal ones, the first is reported.
+// newAutomaton takes patterns that are not empty. Of equal patterns, the first is reported.
 func newAutomaton(patterns [][]byte) *automaton {
 	size := 1
 	for _, pattern := range patterns {
 		size += len(pattern)
 	}
-	a := &automaton{states: make([]state, 1, size), heads: newGrams(len(patterns) * gramSize)}
+	a := &automaton{states: make([]state, 1, size)}
 	for i, pattern := range patterns {
 		if end := a.insert(pattern); a.states[end].match == 0 {
 			a.states[end].match = int32(i + 1)
-		}
-		for offset := range gramSize {
-			a.heads.add(pattern[offset:])
 		}
 	}
 	a.link()
@@ -92,23 +88,12 @@ func (a *automaton) step(at int32, c byte) int32 {
 // scan reports the longest pattern that ends at each place in text. It returns the length
 // of the longest start of a pattern that text ends with.
 func (a *automaton) scan(text []byte, report func(pattern, end int)) (partial int) {
-	for from := 0; ; {
-		// A pattern that starts in the gramSize bytes up to probe has one of its heads there.
-		probe := a.heads.next(text, from+gramSize-1)
-		var at int32
-		for i := probe - gramSize + 1; ; {
-			depth := int(a.states[at].depth)
-			if i == len(text) {
-				return depth
-			}
-			if from = i - depth; from > probe && depth < gramSize {
-				break
-			}
-			at = a.step(at, text[i])
-			i++
-			if match := a.states[at].match; match != 0 {
-				report(int(match-1), i)
-			}
+	var at int32
+	for i, c := range text {
+		at = a.step(at, c)
+		if match := a.states[at].match; match != 0 {
+			report(int(match-1), i+1)
 		}
 	}
+	return int(a.states[at].depth)
 }

@@ -109,13 +109,11 @@ func readHex(text []byte, start, count int) escape {
 // next returns the first escape at or after from, or else notEscape at the end.
 func (e escaping) next(source []byte, from int, more bool) escape {
 	for at := from; ; at++ {
-		if at == len(source) || source[at] != e.lead { // escapes often come in a row
-			skip := bytes.IndexByte(source[at:], e.lead)
-			if skip < 0 {
-				return escape{at: len(source)}
-			}
-			at += skip
+		skip := bytes.IndexByte(source[at:], e.lead)
+		if skip < 0 {
+			return escape{at: len(source)}
 		}
+		at += skip
 		if read := e.read(source[at:]); read.size > 0 || read.size == cutOff && more {
 			read.at = at
 			return read
@@ -140,9 +138,7 @@ func (v *view) fill(e escaping, source []byte, next escape, margin int, more boo
 	*v = view{text: v.text[:0], escapes: v.escapes[:0], start: max(0, next.at-margin)}
 	copied := v.start
 	for next.size > 0 && next.at-copied <= 2*margin {
-		if next.at > copied {
-			v.text = append(v.text, source[copied:next.at]...)
-		}
+		v.text = append(v.text, source[copied:next.at]...)
 		start := len(v.text)
 		if next.wide {
 			v.text = utf8.AppendRune(v.text, next.value)

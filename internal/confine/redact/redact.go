@@ -47,7 +47,7 @@ type known struct {
 
 // Maskable reports whether a value is long enough to be told from ordinary text.
 func Maskable(value string) bool {
-	return len(squeeze(nil, []byte(strings.TrimSpace(value)))) >= MinLength
+	return len(squeeze([]byte(strings.TrimSpace(value)))) >= MinLength
 }
 
 // New returns a Redactor for the secrets that are Maskable, and for token shapes.

@@ -1,6 +1,9 @@
 package redact
 
-import "bytes"
+import (
+	"bytes"
+	"sync"
+)
 
 // class is a set of kinds of byte.
 type class uint8
@@ -36,7 +39,7 @@ const maxToken = 16 << 10
 // shape describes a kind of token: a prefix at the start of a word, and then a body.
 type shape struct {
 	name     string
-	prefixes []string // of at least gramSize bytes
+	prefixes []string // none may contain another shape's prefix
 	body     class
 	least    int
 	exact    bool  // the word ends after least bytes of body
@@ -62,11 +65,32 @@ var shapes = []shape{
 	{name: "GIT_HEADER", prefixes: []string{"extraheader", "extraHeader"}, own: measureHeader},
 }
 
+// shapePrefixes returns the prefixes of all the shapes, and an automaton that finds them.
+var shapePrefixes = sync.OnceValues(func() (prefixes [][]byte, _ *automaton) {
+	for _, shape := range shapes {
+		for _, prefix := range shape.prefixes {
+			prefixes = append(prefixes, []byte(prefix))
+		}
+	}
+	return prefixes, newAutomaton(prefixes)
+})
+
+// tokenStarts returns, in order, the places where a shape's prefix stands or may be cut short by the end of text.
+func tokenStarts(text []byte) (starts []int) {
+	prefixes, finder := shapePrefixes()
+	partial := finder.scan(text, func(prefix, end int) { starts = append(starts, end-len(prefixes[prefix])) })
+	for at := len(text) - partial; at < len(text); at++ {
+		starts = append(starts, at)
+	}
+	return starts
+}
+
 // findShapes returns the places of tokens and private keys in text, in no order.
 func findShapes(text []byte, more bool) findings {
 	found := findKeys(text, more)
-	for at := nextPrefix(text, 0); at < len(text); at = nextPrefix(text, at+1) {
-		if !startsWord(text, at) {
+	tokenEnd := 0
+	for _, at := range tokenStarts(text) {
+		if at < tokenEnd || !startsWord(text, at) {
 			continue
 		}
 		for i := range shapes {
@@ -76,8 +100,8 @@ func findShapes(text []byte, more bool) findings {
 				return found
 			}
 			if size > 0 {
-				found.spans = append(found.spans, Span{at, at + size, shapes[i].name})
-				at += size - 1
+				tokenEnd = at + size
+				found.spans = append(found.spans, Span{at, tokenEnd, shapes[i].name})
 				break
 			}
 		}
@@ -94,9 +118,6 @@ func startsWord(text []byte, at int) bool {
 // measure returns the size of the token that text starts with, or 0, and whether more text could change that.
 func (s *shape) measure(text []byte) (size int, open bool) {
 	for _, prefix := range s.prefixes {
-		if text[0] != prefix[0] { // as for nearly every shape, at each "http" in source code
-			continue
-		}
 		if hasPrefix(text, prefix) {
 			size, open = s.measureBody(text[len(prefix):])
 			if size > 0 {

@@ -48,7 +48,7 @@ func spell(secret Secret) []spelling {
 		}
 	}
 	for i, text := range plain {
-		plain[i] = string(squeeze(nil, []byte(text)))
+		plain[i] = string(squeeze([]byte(text)))
 	}
 	for _, text := range distinct(plain...) {
 		if len(text) >= MinLength {

@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"slices"
-	"sync"
-)
+import "slices"
 
 const (
 	maxEscapings = 3        // how many layers of escaping are looked through
@@ -70,30 +67,18 @@ func (f *finder) find(text []byte) (spans []Span, partial int) {
 	return merge(spans), partial
 }
 
-// search has the buffers of one call of find.
-type search struct {
-	*values
-	dense []byte
-	views [maxEscapings]view
-}
-
-var searches = sync.Pool{New: func() any { return new(search) }}
-
 // find returns the places of the values in text, in no order.
 func (v *values) find(text []byte, more bool) findings {
 	found := findings{open: len(text)}
-	if v.longest == 0 || len(text) < MinLength && !more {
+	if v.longest == 0 {
 		return found
 	}
-	s := searches.Get().(*search)
-	defer searches.Put(s)
-	s.values = v
 	for from, size := 0, blockSize; ; {
 		if from+size >= len(text) {
-			found.add(s.findEscaped(text[from:], more, 0), from, more)
+			found.add(v.findEscaped(text[from:], more, 0), from, more)
 			return found
 		}
-		block := s.findEscaped(text[from:from+size], true, 0)
+		block := v.findEscaped(text[from:from+size], true, 0)
 		found.add(block, from, false)
 		if block.open > size/2 {
 			from += block.open - lookBehind
@@ -104,35 +89,36 @@ func (v *values) find(text []byte, more bool) findings {
 }
 
 // findEscaped searches text as it is, and then what lies around its escapes once they are undone.
-func (s *search) findEscaped(text []byte, more bool, layer int) findings {
-	found := s.findPlain(text, more)
+func (v *values) findEscaped(text []byte, more bool, layer int) findings {
+	found := v.findPlain(text, more)
 	if layer == maxEscapings {
 		return found
 	}
-	view := &s.views[layer]
+	var view view
 	for _, escaping := range escapings {
 		// The margin leaves room for white space, and for escapes of the other kind.
 		for next := escaping.next(text, 0, more); next.size != notEscape; {
-			next = view.fill(escaping, text, next, 3*s.longest, more)
-			found.add(view.inSource(s.findEscaped(view.text, view.more, layer+1)), 0, view.more)
+			next = view.fill(escaping, text, next, 3*v.longest, more)
+			found.add(view.inSource(v.findEscaped(view.text, view.more, layer+1)), 0, view.more)
 		}
 	}
 	return found
 }
 
-func (s *search) findPlain(text []byte, more bool) findings {
-	s.dense = squeeze(s.dense, text)
-	dense := s.dense
-	spans, partial := s.loose.find(dense)
-	words, partialWord := s.unbroken.find(text)
+func (v *values) findPlain(text []byte, more bool) findings {
+	dense := squeeze(text)
+	spans, partial := v.loose.find(dense)
+	words, partialWord := v.unbroken.find(text)
 	found := findings{spans: append(unsqueeze(spans, text), words...), open: len(text)}
 	if more {
-		if start := len(dense) - partial; start > 0 && s.before.has(dense[start-1]) {
+		if start := len(dense) - partial; start > 0 && v.before.has(dense[start-1]) {
 			partial++
 		}
 		for partial > 0 {
 			found.open--
-			partial -= 1 - int(blank[text[found.open]])
+			if !isBlank(text[found.open]) {
+				partial--
+			}
 		}
 		found.open = min(found.open, len(text)-partialWord)
 	}
@@ -151,26 +137,20 @@ func (s *spelling) spanIn(text []byte, end int) Span {
 	return Span{start, end, s.name}
 }
 
-// blank is 1 for the bytes that a search passes over. With NUL among them, ASCII is found in UTF-16 too.
-var blank = [256]uint8{0: 1, '\t': 1, '\n': 1, '\r': 1, ' ': 1}
+// isBlank reports whether a search passes over a byte. With NUL among these, ASCII is found in UTF-16 too.
+func isBlank(c byte) bool { return c == 0 || c == '\t' || c == '\n' || c == '\r' || c == ' ' }
 
-// squeeze returns a copy of text without its blanks, in buffer if it fits.
-func squeeze(buffer, text []byte) []byte {
-	dense := slices.Grow(buffer[:0], len(text))[:len(text)]
-	size := 0
-	for _, c := range text {
-		dense[size] = c
-		size += 1 - int(blank[c])
-	}
-	return dense[:size]
-}
+// squeeze returns a copy of text without its blanks.
+func squeeze(text []byte) []byte { return slices.DeleteFunc(slices.Clone(text), isBlank) }
 
 // unsqueeze turns sorted spans of the squeezed text into spans of text.
 func unsqueeze(spans []Span, text []byte) []Span {
 	at, seen := 0, 0
 	after := func(count int) int {
 		for ; seen < count; at++ {
-			seen += 1 - int(blank[text[at]])
+			if !isBlank(text[at]) {
+				seen++
+			}
 		}
 		return at
 	}
