@@ -47,11 +47,20 @@ type Request struct {
 // Progress hears of a reply while it is being written, from one goroutine at a time
 // and never after Next has returned.
 type Progress interface {
-	// Text is the next piece of what the model says to the person.
+	// Text is the next piece of what the model says to the user.
 	Text(delta string)
 	// Retry says why the request is being made again. The text so far is void.
 	Retry(cause string)
 }
+
+// Silent is the Progress of a reply that nobody watches.
+type Silent struct{}
+
+// Text does nothing.
+func (Silent) Text(string) {}
+
+// Retry does nothing.
+func (Silent) Retry(string) {}
 
 // Stop is why the model stopped.
 type Stop int
@@ -63,6 +72,7 @@ const (
 	Paused              // send the conversation again, with this reply last
 	CutOff              // it ran out of room; an unfinished call has been dropped
 	Refused             // it declined; the message is empty, and Detail says why
+	BadCall             // the server dropped a tool call as malformed; the message is empty, and Detail says why
 )
 
 // Reply is the model's message.

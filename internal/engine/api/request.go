@@ -2,10 +2,8 @@ package api
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -15,34 +13,78 @@ import (
 
 const remarksBeta = "thinking-display-updates-2026-08-18"
 
-// format is the Messages API's spelling of one conversation.
+// format is the Messages API's encoding of one conversation.
 type format struct {
 	vertex  bool
 	remarks bool // the last request asked for remarks as thinking blocks
 	noBetas bool // the server refused them
 }
 
-func (f *format) Head(options wire.Options) wire.Head {
+// request is the body of a request.
+type request struct {
+	Model      string    `json:"model,omitempty"`
+	Version    string    `json:"anthropic_version,omitempty"` // on Vertex, whose path names the model
+	MaxTokens  int64     `json:"max_tokens"`
+	Stream     bool      `json:"stream"`
+	Thinking   typed     `json:"thinking,omitzero"`
+	Output     output    `json:"output_config,omitzero"`
+	ToolChoice typed     `json:"tool_choice,omitzero"`
+	System     []block   `json:"system,omitempty"`
+	Tools      []any     `json:"tools,omitempty"` // each is a tool or a searchTool
+	Messages   []message `json:"messages"`
+}
+
+type typed struct {
+	Type    string `json:"type"`
+	Display string `json:"display,omitempty"`
+}
+
+type output struct {
+	Effort string `json:"effort"`
+}
+
+type tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"input_schema"`
+}
+
+type message struct {
+	Role    convo.Role `json:"role"`
+	Content []any      `json:"content"` // each is a *block, or the JSON of a block that goes back as it came
+}
+
+func (f *format) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
 	model := options.Model
-	head := wire.Head{Path: "v1/messages", JSON: fmt.Appendf(nil, `{"model":%s,`, wire.Marshal(model.Name))}
+	body := &request{Model: model.Name, MaxTokens: model.OutputTokens, Stream: true, Output: output{model.Effort}}
+	encoded := wire.Request{Path: "v1/messages", Body: body}
 	if f.vertex {
-		head.Path = "models/" + url.PathEscape(model.Name) + ":streamRawPredict"
-		head.JSON = []byte(`{"anthropic_version":"` + version + `",`)
+		encoded.Path = "models/" + url.PathEscape(model.Name) + ":streamRawPredict"
+		body.Model, body.Version = "", version
 	}
-	head.JSON = fmt.Appendf(head.JSON, `"max_tokens":%d,"stream":true,`, model.OutputTokens)
-	f.remarks = model.Remarks && !f.noBetas
-	if f.remarks {
-		head.Header = http.Header{"Anthropic-Beta": {remarksBeta}}
-		head.JSON = append(head.JSON, `"thinking":{"type":"adaptive","display":"updates"},`...)
-	}
-	if model.Effort != "" {
-		head.JSON = fmt.Appendf(head.JSON, `"output_config":{"effort":%s},`, wire.Marshal(model.Effort))
+	if f.remarks = model.Remarks && !f.noBetas; f.remarks {
+		encoded.Header = http.Header{"Anthropic-Beta": {remarksBeta}}
+		body.Thinking = typed{Type: "adaptive", Display: "updates"}
 	}
 	if options.TextOnly {
-		head.JSON = append(head.JSON, `"tool_choice":{"type":"none"},`...)
+		body.ToolChoice.Type = "none"
 	}
-	return head
+	if strings.TrimSpace(prefix.System) != "" {
+		body.System = []block{{Type: "text", Text: prefix.System, Cache: cacheMark()}}
+	}
+	for _, t := range prefix.Tools {
+		body.Tools = append(body.Tools, tool{t.Name, t.Description, t.Schema})
+	}
+	body.Messages = make([]message, 0, len(turns))
+	for i, turn := range turns {
+		// The last two user turns are marked, because the server looks back only 20 blocks for what the last request cached.
+		const markedTurns = 4
+		body.Messages = appendTurn(body.Messages, turn, model, i >= len(turns)-markedTurns)
+	}
+	return encoded
 }
+
+func cacheMark() *typed { return &typed{Type: "ephemeral"} }
 
 func (f *format) Adapt(fault *wire.Fault) bool {
 	if !f.remarks || !fault.Says("beta", "thinking") {
@@ -52,68 +94,47 @@ func (f *format) Adapt(fault *wire.Fault) bool {
 	return true
 }
 
-func (*format) Prefix(prefix *convo.Prefix) []byte {
-	type tool struct {
-		Name        string          `json:"name"`
-		Description string          `json:"description,omitempty"`
-		Schema      json.RawMessage `json:"input_schema"`
-	}
-	var members []byte
-	if strings.TrimSpace(prefix.System) != "" {
-		members = fmt.Appendf(members, `"system":[{"type":"text","text":%s%s}],`, wire.Marshal(prefix.System), wire.CacheMark)
-	}
-	var tools []tool
-	for _, t := range prefix.Tools {
-		tools = append(tools, tool{t.Name, t.Description, wire.ToolSchema(t.Schema)})
-	}
-	if len(tools) > 0 {
-		members = fmt.Appendf(members, `"tools":%s,`, wire.Marshal(tools))
-	}
-	return append(members, `"messages":[`...)
-}
-
-// Turn merges the messages into one. A System message keeps its role only at the end of
+// appendTurn merges a turn's messages into one. A System message keeps its role only at the end of
 // a user's turn, the one place where it is legal; elsewhere it is the user's text.
-func (*format) Turn(messages []*convo.Message, model engine.Model) wire.Turn {
-	if messages[0].Role == convo.Assistant {
-		return wire.Turn{JSON: spellMessage(convo.Assistant, messages)}
+func appendTurn(messages []message, turn wire.Turn, model engine.Model, cached bool) []message {
+	if turn.IsAssistant() {
+		return append(messages, merge(convo.Assistant, turn))
 	}
-	notes := len(messages)
-	for model.Recent && notes > 0 && messages[notes-1].Role == convo.System {
+	notes := len(turn)
+	for model.Recent && notes > 0 && turn[notes-1].Role == convo.System {
 		notes--
 	}
 	if notes == 0 {
-		notes = len(messages)
+		notes = len(turn)
 	}
-	turn := wire.Turn{JSON: spellMessage(convo.User, messages[:notes])}
-	turn.Breakpoint = len(turn.JSON) - len("}]}")
-	if notes < len(messages) {
-		turn.JSON = slices.Concat(turn.JSON, []byte(","), spellMessage(convo.System, messages[notes:]))
+	user := merge(convo.User, turn[:notes])
+	if last, ok := user.Content[len(user.Content)-1].(*block); ok && cached {
+		last.Cache = cacheMark()
 	}
-	return turn
+	if messages = append(messages, user); notes < len(turn) {
+		messages = append(messages, merge(convo.System, turn[notes:]))
+	}
+	return messages
 }
 
-func spellMessage(role convo.Role, messages []*convo.Message) []byte {
+func merge(role convo.Role, turn wire.Turn) message {
 	var results, rest []any // apart, since results must lead their turn
-	for _, message := range messages {
+	for _, message := range turn {
 		for _, b := range message.Blocks {
 			switch b.Kind {
 			case convo.Result:
-				results = append(results, spell(b))
+				results = append(results, new(encodeBlock(b)))
 			case convo.Opaque:
 				rest = append(rest, b.Input)
 			default:
-				rest = append(rest, spell(b))
+				rest = append(rest, new(encodeBlock(b)))
 			}
 		}
 	}
-	return wire.Marshal(struct {
-		Role    convo.Role `json:"role"`
-		Content []any      `json:"content"`
-	}{role, append(results, rest...)})
+	return message{role, append(results, rest...)}
 }
 
-// block is a content block as the API spells it.
+// block is a content block in the form of the API.
 type block struct {
 	Type      string          `json:"type"`
 	Text      string          `json:"text,omitempty"`
@@ -127,6 +148,7 @@ type block struct {
 	IsError   bool            `json:"is_error,omitempty"`
 	Content   []block         `json:"content,omitempty"`
 	Source    *source         `json:"source,omitempty"`
+	Cache     *typed          `json:"cache_control,omitempty"`
 }
 
 type source struct {
@@ -135,7 +157,7 @@ type source struct {
 	Data      []byte `json:"data"`
 }
 
-func spell(b convo.Block) block {
+func encodeBlock(b convo.Block) block {
 	switch b.Kind {
 	case convo.Thinking:
 		return block{Type: "thinking", Thinking: new(b.Text), Signature: new(b.Signature)}
@@ -146,7 +168,7 @@ func spell(b convo.Block) block {
 	case convo.Result:
 		result := block{Type: "tool_result", ToolUseID: b.ID, IsError: b.IsError}
 		for _, part := range b.Content {
-			result.Content = append(result.Content, spell(part))
+			result.Content = append(result.Content, encodeBlock(part))
 		}
 		return result
 	case convo.Media:

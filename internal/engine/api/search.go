@@ -35,15 +35,15 @@ type searchFormat struct {
 	tool searchTool
 }
 
-func (f *searchFormat) Head(options wire.Options) wire.Head {
+func (f *searchFormat) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
 	options.Model.Remarks, options.Model.Effort = false, ""
 	options.Model.OutputTokens = min(options.Model.OutputTokens, searchOutput)
 	if options.Model.Recent {
 		f.tool.Type, f.tool.Callers = "web_search_20260318", []string{"direct"} // and not from code that the model writes
 	}
-	head := f.format.Head(options)
-	head.JSON = fmt.Appendf(head.JSON, `"tools":[%s],`, wire.Marshal(f.tool))
-	return head
+	encoded := f.format.Encode(options, prefix, turns)
+	encoded.Body.(*request).Tools = []any{f.tool}
+	return encoded
 }
 
 func newSearch(config engine.Config) (engine.Search, error) {
@@ -112,7 +112,7 @@ func (s *search) run(ctx context.Context, query engine.Query) error {
 		Messages: []*convo.Message{convo.Say(convo.User, "Query: "+query.Text)},
 	}
 	for range maxSearchRounds {
-		reply, err := thread.Next(ctx, request, unheard{})
+		reply, err := thread.Next(ctx, request, engine.Silent{})
 		s.Usage.Add(reply.Usage)
 		if err != nil {
 			return err
@@ -164,8 +164,3 @@ func (s *search) add(block convo.Block) {
 		s.failure = failed.Code
 	}
 }
-
-type unheard struct{}
-
-func (unheard) Text(string)  {}
-func (unheard) Retry(string) {}

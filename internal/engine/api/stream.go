@@ -42,7 +42,7 @@ type tokens struct {
 // reader gathers the events of one attempt.
 type reader struct {
 	*wire.Answer
-	remarks bool // thinking blocks with text are for the person
+	remarks bool // thinking blocks with text are for the user
 	parts   []*part
 	byIndex map[int]*part
 	stop    string
@@ -142,6 +142,11 @@ func (r *reader) finish() error {
 		r.Stop = engine.CutOff
 	case "pause_turn", "compaction":
 		r.Stop = engine.Paused
+	case "schema_enforcement_failed":
+		r.Stop, r.Detail = engine.BadCall, "its arguments do not fit the tool's schema"
+	case "end_turn", "tool_use", "stop_sequence", "": // some local servers name no reason
+	default:
+		return wire.UnknownEnd(r.stop)
 	}
 	for _, p := range r.parts {
 		// The input of an unfinished call cannot tell: it may parse, or be empty.

@@ -111,6 +111,12 @@ func (s *stream) reply() (reply engine.Reply, waits bool) {
 		reply.Stop = engine.Paused
 	case "max_tokens", "model_context_window_exceeded":
 		reply.Stop = engine.CutOff
+	case "schema_enforcement_failed":
+		reply.Stop, reply.Detail = engine.BadCall, "its arguments do not fit the tool's schema"
+		return reply, false
+	case "end_turn", "tool_use", "stop_sequence":
+	default: // the reply may be incomplete, so its calls are dropped and the model is asked to go on
+		reply.Stop = engine.CutOff
 	}
 	for _, p := range s.parts {
 		// Thinking is not kept. It is valid only after the very words that came before it,

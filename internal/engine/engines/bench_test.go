@@ -10,6 +10,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/engine/scripted"
 )
@@ -62,7 +63,7 @@ func BenchmarkTurn(b *testing.B) {
 			s := start(b, inMemory(kind, draining(kind)))
 			s.Messages = messages
 			for b.Loop() {
-				if _, err := s.thread.Next(context.Background(), s.Request, unheard{}); err != nil {
+				if _, err := s.thread.Next(context.Background(), s.Request, engine.Silent{}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -84,8 +85,3 @@ func BenchmarkTurn(b *testing.B) {
 		}
 	})
 }
-
-type unheard struct{}
-
-func (unheard) Text(string)  {}
-func (unheard) Retry(string) {}

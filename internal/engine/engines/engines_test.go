@@ -130,7 +130,7 @@ func TestShortNames(t *testing.T) {
 		{"", "us.anthropic.claude-opus-5-6", "sonnet", "us.anthropic.claude-sonnet-5-5", "us.anthropic.claude-haiku-5-5"},
 		{"", "qwen3", "opus", opus, "claude-haiku-5-5"},
 		{"", "qwen3", "", "qwen3", "qwen3"},
-		{"openai", "", "", "gpt-5.5", "gpt-5.5"},
+		{"openai", "", "", "gpt-6.1-sol", "gpt-6.1-sol"},
 	} {
 		c := choose(t, Wanted{Engine: test.engine, Model: test.model, Override: test.override})
 		if subagent := c.Beside("haiku", c.Model); c.Model != test.session || subagent != test.subagent {

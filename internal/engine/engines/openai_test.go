@@ -59,7 +59,7 @@ func TestEachProviderGetsBackWhatItSent(t *testing.T) {
 			s.next()
 			wantParts(t, sent, test.want)
 
-			s.Model = "gemini-3-pro" // of the same gateway, and another provider
+			s.Model = "qwen3" // of the same gateway, and another provider
 			s.next()
 			if strings.Contains(sent, "reasoning") || strings.Contains(sent, "signature") {
 				t.Errorf("another model was sent %s", sent)
@@ -92,6 +92,20 @@ func TestEveryWayOfEnding(t *testing.T) {
 		{"openai-chat", `{"choices":[{"finish_reason":"error"}]}`, 0, "gave up"},
 		{"openai-chat", `{"error":{"code":402,"message":"no credit"}}`, 0, "add credit"},
 		{"openai-chat", `{"error":"out of memory"}`, 0, "500: out of memory"},
+		{"openai-chat", `{"choices":[{"delta":{"content":"a"},"finish_reason":"content_filter: RECITATION"}]}`, engine.Refused, ""},
+		{"openai-chat", `{"choices":[{"finish_reason":"function_call_filter: MALFORMED_FUNCTION_CALL"}]}`, engine.BadCall, ""},
+		{"openai-chat", `{"choices":[{"delta":{"content":"a"},"finish_reason":"tool_calls"}]}`, engine.BadCall, ""},
+		{"openai-chat", `{"error":{"code":"tool_use_failed","type":"invalid_request_error"}}`, engine.BadCall, ""},
+		{"openai-chat", `{"choices":[{"delta":{"content":"a"},"finish_reason":"abort"}]}`, 0, `"abort", which may mean that it is incomplete (tried 2 times)`},
+		{"openai-chat", `{"choices":[{"delta":{"content":"a"},"finish_reason":"STOP"}]}`, engine.Done, ""},
+		{"openai-chat", `{"error":{"code":400,"message":"Function tools with reasoning_effort are not supported"}}`, 0, "--engine openai"},
+		{"api", `{"type":"message_delta","delta":{"stop_reason":"newer"}}` + "\n" + `{"type":"message_stop"}`, 0, `"newer"`},
+		{"api", `{"type":"message_delta","delta":{"stop_reason":"schema_enforcement_failed"}}` + "\n" + `{"type":"message_stop"}`, engine.BadCall, ""},
+		{"openai", `{"type":"error","code":"cyber_policy"}`, engine.Refused, ""},
+		{"openai", `{"type":"error","code":"slow_down"}`, 0, "tried 17 times"},
+		{"openai", `{"type":"response.failed","response":{"error":null}}`, 0, "no reason was given"},
+		{"openai", `{"type":"response.completed","response":{"status":"cancelled"}}`, 0, `"cancelled"`},
+		{"openai", `{"type":"response.completed","response":{"end_turn":false}}`, engine.Paused, ""},
 		{"openai", `{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`, engine.Refused, ""},
 		{"openai", `{"type":"response.failed","response":{"error":{"code":"invalid_prompt","message":"no"}}}`, engine.Refused, ""},
 		{"openai", `{"type":"response.failed","response":{"error":{"code":"server_error","message":"oops"}}}`, 0, "500: oops"},

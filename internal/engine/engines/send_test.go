@@ -75,13 +75,13 @@ func TestFailures(t *testing.T) {
 	})
 }
 
-func TestRetryAfterIsObeyedUpToACap(t *testing.T) {
+func TestRetryAfterIsObeyed(t *testing.T) {
 	for _, test := range []struct {
 		name, value string
 		want        time.Duration
 	}{
 		{"Retry-After", "7", 7 * time.Second},
-		{"Retry-After", "1e300", time.Minute},
+		{"Retry-After", "300", 5 * time.Minute},
 		{"Retry-After-Ms", "750", 750 * time.Millisecond},
 		{"Retry-After", "Sat, 01 Jan 2000 00:00:30 GMT", 30 * time.Second}, // synctest's clock starts that midnight
 	} {
@@ -92,6 +92,16 @@ func TestRetryAfterIsObeyedUpToACap(t *testing.T) {
 				t.Errorf("%s: waited %v", test.value, time.Since(began))
 			}
 		})
+	}
+}
+
+func TestAnHourIsNotWaitedFor(t *testing.T) {
+	for _, seconds := range []string{"3600", "1e300"} {
+		s, model := play(t, "api", scripted.Turn{Status: 429, Header: http.Header{"Retry-After": {seconds}}})
+		_, err := s.try()
+		if wantError(t, err, "asks for a wait of"); len(model.Requests()) != 1 {
+			t.Error("the request was sent again too early")
+		}
 	}
 }
 
@@ -225,7 +235,7 @@ func (d *drip) Read(p []byte) (int, error) {
 }
 
 func TestPingsAloneAreAStall(t *testing.T) {
-	for _, ping := range []string{"event: ping\ndata: {}\n\n", streamOf(`{"type": "ping"}`), ": PROCESSING\n\n"} {
+	for _, ping := range []string{"event: ping\ndata: {}\n\n", streamOf(`{"type": "ping"}`), ": PROCESSING\n\n", streamOf(`{"type":"keepalive","sequence_number":3}`)} {
 		synctest.Test(t, func(t *testing.T) {
 			_, err := start(t, inMemory("api", roundTrip(func(*http.Request) (*http.Response, error) {
 				return respond(http.StatusOK, "text/event-stream", &drip{text: ping}), nil

@@ -3,11 +3,8 @@ package engines
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
-	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -105,7 +102,7 @@ func TestStopReasons(t *testing.T) {
 			stop engine.Stop
 			text string
 		}{
-			"end_turn": {engine.Calling, "So."}, "newer": {engine.Calling, "So."},
+			"end_turn":   {engine.Calling, "So."},
 			"pause_turn": {engine.Paused, "So."}, "max_tokens": {engine.CutOff, "So."}, "refusal": {engine.Refused, ""},
 		} {
 			if stop == "pause_turn" && kind != "api" {
@@ -302,49 +299,4 @@ func TestAnIDThatAServerUsesAgainIsReplaced(t *testing.T) {
 	if one, two := s.next().Message.Calls(), s.next().Message.Calls(); one[0].ID != "0" || two[0].ID == "0" {
 		t.Error(one, two)
 	}
-}
-
-// However a conversation was edited, a thread must send what a fresh one would.
-func TestTheKeptEncodingNeverShows(t *testing.T) {
-	onEach(t, func(t *testing.T, kind string) {
-		random := rand.New(rand.NewPCG(3, 4))
-		var kept, fresh string
-		refuse := roundTrip(func(r *http.Request) (*http.Response, error) {
-			return respond(http.StatusTeapot, "text/plain", strings.NewReader(fmt.Sprint(r.ContentLength))), nil
-		})
-		s := start(t, inMemory(kind, recording(&kept, refuse)))
-		for range 200 {
-			at := max(1, len(s.Messages)-random.IntN(3))
-			role := []convo.Role{convo.User, convo.Assistant, convo.System}[random.IntN(3)]
-			s.Messages = slices.Insert(s.Messages, at, convo.Say(role, []string{"More.", "Less.", " "}[random.IntN(3)]))
-			s.Messages = s.Messages[:len(s.Messages)-random.IntN(2)]
-			_, err := s.try()
-			other := start(t, inMemory(kind, recording(&fresh, refuse)))
-			other.Request = s.Request
-			_, _ = other.try()
-			if wantError(t, err, fmt.Sprint(": ", len(kept))); kept != fresh || !json.Valid([]byte(kept)) {
-				t.Fatalf("sent\n%s\nand not\n%s", kept, fresh)
-			}
-		}
-	})
-}
-
-func TestARequestAllocatesTheSameAtAnyLength(t *testing.T) {
-	onEach(t, func(t *testing.T, kind string) {
-		allocated := func(turns int) uint64 {
-			s := start(t, inMemory(kind, draining(kind)))
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			for range turns {
-				s.next()
-				s.say(convo.User, "Go on.")
-			}
-			runtime.ReadMemStats(&after)
-			return after.TotalAlloc - before.TotalAlloc
-		}
-		allocated(1)
-		if few, many := allocated(50), allocated(500); many > 12*few {
-			t.Errorf("%d bytes for 50 turns, and %d for 500", few, many)
-		}
-	})
 }

@@ -1,7 +1,9 @@
-// Package models knows models by their names: the limits by family, and the prices by exact name.
+// Package models knows models by their names. Prices and limits come from a generated catalogue.
+// Rules for each family cover the models that are newer than the catalogue.
 package models
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -9,7 +11,7 @@ import (
 )
 
 // Named returns what is known of a model. The name may be a cloud's or a gateway's, such as
-// us.anthropic.claude-opus-5-5-v1:0 or openai/gpt-5. A model of no known family gets cautious limits.
+// us.anthropic.claude-opus-5-5-v1:0 or openai/gpt-6.1-sol. A model of no known family gets cautious limits.
 func Named(name string) engine.Model {
 	m := engine.Model{
 		Abilities:        engine.Abilities{ContextTokens: 128_000, OutputTokens: 8_192, Pictures: true},
@@ -17,29 +19,42 @@ func Named(name string) engine.Model {
 		MostOutputTokens: 32_000,
 		MostPictures:     100,
 	}
-	base := strings.ToLower(name[strings.LastIndex(name, "/")+1:])
-	// A local model may be named after the Claude that it learnt from.
-	if _, rest, found := strings.Cut(base, "claude"); found && !strings.Contains(base, "distill") {
-		describeClaude(&m, rest)
+	base, key := baseName(name), Key(name)
+	listed := lookUp(key)
+	if listed.context > 0 {
+		m.ContextTokens = listed.context
+	}
+	if line, version, isClaude := claudeLine(base); isClaude {
+		describeClaude(&m, line, version)
 	} else if strings.HasPrefix(base, "gemini-") {
-		m.Family, m.ContextTokens = engine.Gemini, 1_000_000
+		m.Family, m.ContextTokens = engine.Gemini, cmp.Or(listed.context, 1_000_000)
 		m.OutputTokens, m.MostOutputTokens = 32_000, 64_000
 	} else {
 		describeGPT(&m, base)
 	}
+	m.Prices, m.MostOutputTokens = pricesOf(key, listed), max(m.MostOutputTokens, listed.maxOutput)
 	return m.Within(m.ContextTokens)
 }
 
-// describeClaude reads what follows "claude" in a name.
-func describeClaude(m *engine.Model, rest string) {
+// baseName drops a gateway's prefix.
+func baseName(name string) string { return strings.ToLower(name[strings.LastIndex(name, "/")+1:]) }
+
+// claudeLine reads the line, such as opus, and the version from the base name of a Claude model.
+func claudeLine(base string) (line string, version int, isClaude bool) {
+	_, rest, isClaude := strings.Cut(base, "claude")
+	if !isClaude || strings.Contains(base, "distill") { // a local model may be named after the Claude that it learnt from
+		return "", 0, false
+	}
+	line, rest, _ = strings.Cut(strings.TrimPrefix(rest, "-"), "-")
+	if line == "3" { // these have the version first
+		return line, 300, true
+	}
+	return line, versionOf(rest), true
+}
+
+func describeClaude(m *engine.Model, line string, version int) {
 	m.Family, m.PDFs, m.Search = engine.Claude, true, true
 	m.ContextTokens, m.OutputTokens, m.MostOutputTokens = 200_000, 32_000, 64_000
-	line, rest, _ := strings.Cut(strings.TrimPrefix(rest, "-"), "-")
-	version := versionOf(rest)
-	if line == "3" { // these have the version first
-		version = 300
-	}
-	m.Prices = claudePrices(line, version)
 	if version >= 406 {
 		m.ContextTokens, m.OutputTokens, m.MostOutputTokens, m.MostPictures = 1_000_000, 64_000, 128_000, 600
 	}
@@ -64,7 +79,7 @@ func describeGPT(m *engine.Model, name string) {
 	default:
 		return
 	}
-	m.Family, m.PDFs, m.Prices = engine.GPT, true, gptPrices(name)
+	m.Family, m.PDFs = engine.GPT, true
 }
 
 // versionOf reads the start of "5-6", "5.6" or "5-20260101" as 506, 506 and 500. It is 0 if there is none.
@@ -103,8 +118,15 @@ func Resolve(name, own string) string {
 	default:
 		return name
 	}
-	if cloud, _, isClaude := strings.Cut(own, "claude-"); isClaude {
-		return cloud + full
+	cloud, rest, isClaude := strings.Cut(own, "claude-")
+	if !isClaude {
+		return own
 	}
-	return own
+	// OpenRouter and Vercel write a dot in the version. Other gateways do not, which a name with a minor version shows.
+	_, version, _ := claudeLine(baseName(own))
+	if strings.Contains(rest, ".") || (cloud == "anthropic/" && version%100 == 0) {
+		dash := strings.LastIndex(full, "-")
+		full = full[:dash] + "." + full[dash+1:]
+	}
+	return cloud + full
 }

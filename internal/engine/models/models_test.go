@@ -25,10 +25,15 @@ func TestNamed(t *testing.T) {
 		"claude-3-7-sonnet-20250219":          {200_000, 0, false},
 		"openai/GPT-5-mini-2025-08-07":        {272_000, 0.25, false},
 		"gpt-5.2-pro":                         {272_000, 0, false},
-		"gpt-6.1-sol":                         {272_000, 0, false},
+		"gpt-6.1-sol":                         {272_000, 2, false},
+		"openai/gpt-6.2-sol":                  {272_000, 2, false},
+		"gpt-6.1-sol-pro":                     {272_000, 0, false},
+		"anthropic/claude-opus-5.5-fast":      {1_000_000, 0, true},
+		"claude-mythos-5-1":                   {1_000_000, 10, false},
+		"x-ai/grok-4.5":                       {500_000, 2, false},
 		"gpt-4.1":                             {1_000_000, 2, false},
 		"o4-mini":                             {200_000, 1.10, false},
-		"google/gemini-2.5-flash":             {1_000_000, 0, false},
+		"google/gemini-2.5-flash":             {1_048_576, 0.3, false},
 		"gpt-oss:20b":                         {128_000, 0, false},
 		"gpt-35-turbo":                        {128_000, 0, false},
 		"qwen3.5-27b-claude-4.6-distilled":    {128_000, 0, false},
@@ -39,6 +44,30 @@ func TestNamed(t *testing.T) {
 		}
 		if model.ContextTokens != want.context || input != want.input || model.Recent != want.recent {
 			t.Errorf("%s: %+v at %v", name, model, input)
+		}
+	}
+}
+
+func TestCachePricesAreInOrder(t *testing.T) {
+	for name, want := range map[string][2]float64{
+		"claude-fable-5-1": {0.25, 12.5}, "gpt-6-luna": {0.01, 0.125}, "gpt-5.5": {0.5, 5}, "gpt-5.5-pro": {30, 30}, "gemini-3.5-flash-lite": {0.03, 0.3},
+	} {
+		if got := Named(name).Prices; got.CacheRead != want[0] || got.CacheWrite != want[1] {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestAShortNameIsSpeltLikeTheAgentsModel(t *testing.T) {
+	for own, want := range map[string]string{
+		"anthropic/claude-opus-5.5":         "anthropic/claude-haiku-5.5",
+		"anthropic/claude-opus-5":           "anthropic/claude-haiku-5.5",
+		"anthropic/claude-opus-5-5":         "anthropic/claude-haiku-5-5",
+		"us.anthropic.claude-opus-5-5-v1:0": "us.anthropic.claude-haiku-5-5",
+		"claude-opus-5":                     "claude-haiku-5-5",
+	} {
+		if got := Resolve("haiku", own); got != want {
+			t.Errorf("beside %s: %s", own, got)
 		}
 	}
 }

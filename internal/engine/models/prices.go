@@ -1,75 +1,84 @@
 package models
 
 import (
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/corral/corral/internal/engine"
 )
 
-// The makers' list prices in December 2026. A model that is not here has no price, since a guess
-// could let a run pass its budget.
+//go:generate go run ../../../tools/catalogue v0.52.86 catalogue.go
 
-func claudePrices(line string, version int) *engine.Prices {
-	prices := func(input, output, cacheRead float64) *engine.Prices {
-		return &engine.Prices{Input: input, Output: output, CacheRead: cacheRead, CacheWrite: 1.25 * input}
-	}
-	is := func(name string, first, last int) bool { return line == name && version >= first && version <= last }
-	switch {
-	case is("fable", 502, 502):
-		return prices(8, 40, 0.20)
-	case is("fable", 500, 501):
-		return prices(10, 50, 1)
-	case is("opus", 505, 506):
-		return prices(4, 20, 0.20)
-	case is("opus", 405, 500):
-		return prices(5, 25, 0.50)
-	case is("sonnet", 505, 506):
-		return prices(2, 10, 0.10)
-	case is("sonnet", 500, 500):
-		return prices(2, 10, 0.20)
-	case is("sonnet", 400, 406):
-		return prices(3, 15, 0.30)
-	case is("haiku", 505, 505):
-		haiku := prices(0.10, 0.50, 0.01)
-		haiku.LongPrompt, haiku.LongFactor = 100_000, 5
-		return haiku
-	case is("haiku", 405, 405):
-		return prices(1, 5, 0.10)
-	}
-	return nil
+// listing is a model's list prices, in dollars for a million tokens, and its limits if they are given.
+type listing struct {
+	input, output, cacheRead, cacheWrite float64
+	context, maxOutput                   int64
 }
 
-func gptPrices(name string) *engine.Prices {
-	prices := func(input, output, cacheRead float64) *engine.Prices {
-		return &engine.Prices{Input: input, Output: output, CacheRead: cacheRead, CacheWrite: input}
+// lookUp returns a zero listing for a model that is not listed, since a guess could let a run pass its budget.
+func lookUp(key string) listing {
+	if listed := inCatalogue(key); listed.input > 0 {
+		return listed
 	}
-	switch undated, _, _ := strings.Cut(name, "-20"); undated {
-	case "gpt-5.5":
-		return prices(5, 30, 0.50)
-	case "gpt-5.4":
-		return prices(2.50, 15, 0.25)
-	case "gpt-5.4-mini":
-		return prices(0.75, 4.50, 0.075)
-	case "gpt-5.4-nano":
-		return prices(0.20, 1.25, 0.02)
-	case "gpt-5.2":
-		return prices(1.75, 14, 0.175)
-	case "gpt-5", "gpt-5.1":
-		return prices(1.25, 10, 0.125)
-	case "gpt-5-mini":
-		return prices(0.25, 2, 0.025)
-	case "gpt-5-nano":
-		return prices(0.05, 0.40, 0.005)
-	case "gpt-4.1", "o3":
-		return prices(2, 8, 0.50)
-	case "gpt-4.1-mini":
-		return prices(0.40, 1.60, 0.10)
-	case "gpt-4o":
-		return prices(2.50, 10, 1.25)
-	case "gpt-4o-mini":
-		return prices(0.15, 0.60, 0.075)
+	return outsideCatalogue(key)
+}
+
+// outsideCatalogue has the prices of December 2026 for models that the catalogue lacks. Delete each once it is there.
+func outsideCatalogue(key string) listing {
+	prices := func(input, output, cacheRead float64) listing {
+		return listing{input: input, output: output, cacheRead: cacheRead, cacheWrite: 1.25 * input}
+	}
+	switch key {
+	case "claude-fable-5-2":
+		return prices(8, 40, 0.20)
+	case "claude-haiku-5-5":
+		return prices(0.10, 0.50, 0.01)
+	case "claude-opus-5-6": // as 5.5: Anthropic's own figure was not found
+		return prices(4, 20, 0.20)
+	case "claude-sonnet-5-6": // the same
+		return prices(2, 10, 0.10)
+	case "claude-sonnet-4-0":
+		return prices(3, 15, 0.30)
+	case "gpt-6-2-sol": // from third parties' tables
+		return prices(2, 10, 0.10)
+	case "gpt-6-2-astra": // the same
+		return prices(8, 40, 0.40)
 	case "o4-mini":
-		return prices(1.10, 4.40, 0.275)
+		return listing{input: 1.10, output: 4.40, cacheRead: 0.275, cacheWrite: 1.10}
 	}
-	return nil
+	return listing{}
+}
+
+// pricesOf adds the higher rates for long prompts, which the catalogue does not have.
+func pricesOf(key string, listed listing) *engine.Prices {
+	if listed.input == 0 {
+		return nil
+	}
+	prices := &engine.Prices{Input: listed.input, Output: listed.output, CacheRead: listed.cacheRead, CacheWrite: listed.cacheWrite}
+	switch {
+	case key == "claude-haiku-5-5":
+		prices.LongPrompt, prices.LongFactor = 100_000, 5
+	case strings.HasPrefix(key, "gemini-") && strings.Contains(key, "-pro"), strings.HasPrefix(key, "grok-"):
+		prices.LongPrompt, prices.LongFactor = 200_000, 2
+	}
+	return prices
+}
+
+// Key returns the name under which a model is listed, however a cloud or a gateway spells it:
+// us.anthropic.claude-opus-5-5-v1:0 and anthropic/claude-opus-5.5 are both claude-opus-5-5.
+func Key(name string) string {
+	key := baseName(name)
+	if line, version, isClaude := claudeLine(key); isClaude {
+		if strings.Contains(key, "-fast") { // it costs several times as much
+			line += "-fast"
+		}
+		return fmt.Sprintf("claude-%s-%d-%d", line, version/100, version%100)
+	}
+	if at := len(key) - len(time.DateOnly); at > 0 {
+		if _, err := time.Parse(time.DateOnly, key[at:]); err == nil {
+			key = key[:at-1]
+		}
+	}
+	return strings.ReplaceAll(key, ".", "-")
 }

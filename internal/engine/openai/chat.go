@@ -2,7 +2,6 @@ package openai
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -10,30 +9,68 @@ import (
 	"github.com/corral/corral/internal/engine/wire"
 )
 
-// chat is the Chat Completions spelling of one conversation, with what its server has refused.
+// skipSignature is what Google documents for a call that Gemini did not make, and so did not sign.
+const skipSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+// chat is the Chat Completions encoding of one conversation, with the parameters that its server has refused.
 type chat struct {
-	otherLimit bool // it wants the other name for the output limit
-	noUsage    bool // it takes no stream_options
+	otherLimit                bool // the server wants the other name for the output limit
+	noUsage, noCache, noStore bool
 }
 
-func (f *chat) Head(options wire.Options) wire.Head {
+// chatRequest is the body of a request.
+type chatRequest struct {
+	Model         string            `json:"model"`
+	MaxTokens     int64             `json:"max_tokens,omitempty"`
+	MaxCompletion int64             `json:"max_completion_tokens,omitempty"`
+	Stream        bool              `json:"stream"`
+	StreamOptions map[string]bool   `json:"stream_options,omitempty"`
+	Store         *bool             `json:"store,omitempty"`
+	Cache         map[string]string `json:"cache_control,omitempty"`
+	Effort        string            `json:"reasoning_effort,omitempty"`
+	ToolChoice    string            `json:"tool_choice,omitempty"`
+	Tools         []chatTool        `json:"tools,omitempty"`
+	Messages      []chatMessage     `json:"messages"`
+}
+
+type chatTool struct {
+	Type     string   `json:"type"`
+	Function function `json:"function"`
+}
+
+func (f *chat) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
 	model := options.Model
+	body := chatRequest{Model: model.Name, MaxTokens: model.OutputTokens, Stream: true, Effort: model.Effort}
 	// OpenAI's reasoning models refuse the older name, and local servers ignore the newer.
-	limit := "max_tokens"
 	if (model.Family == engine.GPT) != f.otherLimit {
-		limit = "max_completion_tokens"
+		body.MaxTokens, body.MaxCompletion = 0, model.OutputTokens
 	}
-	head := fmt.Appendf(nil, `{"model":%s,"%s":%d,"stream":true,`, wire.Marshal(model.Name), limit, model.OutputTokens)
 	if !f.noUsage {
-		head = append(head, `"stream_options":{"include_usage":true},`...)
+		body.StreamOptions = map[string]bool{"include_usage": true}
 	}
-	if model.Effort != "" {
-		head = fmt.Appendf(head, `"reasoning_effort":%s,`, wire.Marshal(model.Effort))
+	if model.Family == engine.GPT && !f.noStore { // or else the project's setting decides whether OpenAI keeps the conversation
+		body.Store = new(false)
+	}
+	if model.Family == engine.Claude && !f.noCache { // a gateway caches Claude's prompts only on request
+		body.Cache = map[string]string{"type": "ephemeral"}
 	}
 	if options.TextOnly {
-		head = append(head, `"tool_choice":"none",`...)
+		body.ToolChoice = "none"
 	}
-	return wire.Head{Path: "chat/completions", JSON: head}
+	for _, tool := range prefix.Tools {
+		body.Tools = append(body.Tools, chatTool{"function", functionOf(tool)})
+	}
+	if strings.TrimSpace(prefix.System) != "" {
+		body.Messages = append(body.Messages, chatMessage{Role: "system", Content: prefix.System})
+	}
+	for _, turn := range turns {
+		if turn.IsAssistant() {
+			body.Messages = append(body.Messages, assistantMessage(turn, model))
+		} else {
+			body.Messages = appendUserMessages(body.Messages, turn)
+		}
+	}
+	return wire.Request{Path: "chat/completions", Body: body}
 }
 
 func (f *chat) Adapt(fault *wire.Fault) bool {
@@ -43,30 +80,25 @@ func (f *chat) Adapt(fault *wire.Fault) bool {
 		f.otherLimit = true
 	case !f.noUsage && fault.Says("stream_options"):
 		f.noUsage = true
+	case !f.noCache && fault.Says("cache_control"):
+		f.noCache = true
+	case !f.noStore && isUnknown && fault.Says("store"):
+		f.noStore = true
 	default:
 		return false
 	}
 	return true
 }
 
-func (*chat) Prefix(prefix *convo.Prefix) []byte {
-	type tool struct {
-		Type     string   `json:"type"`
-		Function function `json:"function"`
+// chatFix knows the refusals that only another engine, or another flag of the server, can end.
+func chatFix(fault *wire.Fault) string {
+	switch {
+	case fault.Says("v1/responses", "responses api"), fault.Says("reasoning_effort") && fault.Says("tools"):
+		return "this model takes tools only through the Responses API: use --engine openai"
+	case fault.Says("tool-call-parser"):
+		return "start vLLM with --enable-auto-tool-choice and the --tool-call-parser for the model"
 	}
-	var members []byte
-	var tools []tool
-	for _, t := range prefix.Tools {
-		tools = append(tools, tool{"function", functionOf(t)})
-	}
-	if len(tools) > 0 {
-		members = fmt.Appendf(members, `"tools":%s,`, wire.Marshal(tools))
-	}
-	members = append(members, `"messages":[`...)
-	if strings.TrimSpace(prefix.System) != "" {
-		members = fmt.Appendf(members, `%s,`, wire.Marshal(chatMessage{Role: "system", Content: prefix.System}))
-	}
-	return members
+	return ""
 }
 
 type chatMessage struct {
@@ -101,48 +133,47 @@ type chatPart struct {
 	File  map[string]string `json:"file,omitempty"`
 }
 
-func (*chat) Turn(messages []*convo.Message, _ engine.Model) wire.Turn {
-	if messages[0].Role == convo.Assistant {
-		return wire.Turn{JSON: wire.Marshal(assistantMessage(messages))}
-	}
-	var spelt []chatMessage
-	var attached []convo.Block // a tool's message can hold only text
-	results, rest := splitTurn(messages)
+// appendUserMessages sends Corral's notes as the user's text, since many chat templates take a system message only at the start.
+func appendUserMessages(messages []chatMessage, turn wire.Turn) []chatMessage {
+	results, rest := turn.SplitOffMedia() // a tool's message can hold only text
 	for _, result := range results {
-		text, media := splitResult(result)
-		spelt = append(spelt, chatMessage{Role: "tool", CallID: result.ID, Content: text})
-		attached = append(attached, attachments(result.ID, media)...)
+		text, _ := splitResult(result)
+		messages = append(messages, chatMessage{Role: "tool", CallID: result.ID, Content: text})
 	}
-	if rest = append(attached, rest...); len(rest) > 0 {
-		spelt = append(spelt, chatMessage{Role: "user", Content: content(rest, chatPartOf)})
+	if len(rest) > 0 {
+		messages = append(messages, chatMessage{Role: "user", Content: content(rest, chatPartOf)})
 	}
-	return wire.Turn{JSON: wire.Items(spelt)}
+	return messages
 }
 
-func assistantMessage(messages []*convo.Message) chatMessage {
-	spelt := chatMessage{Role: "assistant"}
+func assistantMessage(messages wire.Turn, model engine.Model) chatMessage {
+	encoded := chatMessage{Role: "assistant"}
 	var texts []string
 	for _, message := range messages {
 		for _, b := range message.Blocks {
 			switch b.Kind {
 			case convo.Thinking:
-				_ = json.Unmarshal(b.Input, &spelt.reasoning) // as Read encoded it
+				_ = json.Unmarshal(b.Input, &encoded.reasoning) // as Read encoded it
 			case convo.Call:
 				call := chatCall{ID: b.ID, Type: "function"}
 				call.Function.Name, call.Function.Arguments = b.Name, string(b.Input)
 				if json.Valid([]byte(b.Signature)) {
 					call.Extra = json.RawMessage(b.Signature)
 				}
-				spelt.Calls = append(spelt.Calls, call)
+				encoded.Calls = append(encoded.Calls, call)
 			default:
 				texts = append(texts, b.Text)
 			}
 		}
 	}
 	if len(texts) > 0 {
-		spelt.Content = strings.Join(texts, "\n\n")
+		encoded.Content = strings.Join(texts, "\n\n")
 	}
-	return spelt
+	// Gemini refuses a turn whose first call has no signature. A gateway keeps signatures in the reasoning details.
+	if model.Family == engine.Gemini && len(encoded.Calls) > 0 && encoded.Calls[0].Extra == nil && encoded.Details == nil {
+		encoded.Calls[0].Extra = json.RawMessage(skipSignature)
+	}
+	return encoded
 }
 
 func chatPartOf(b convo.Block) chatPart {

@@ -24,12 +24,29 @@ type chunk struct {
 }
 
 type delta struct {
-	Content          string
+	Content          deltaText
 	Refusal          string
 	Reasoning        string
 	ReasoningContent string                       `json:"reasoning_content"`
 	Details          []map[string]json.RawMessage `json:"reasoning_details"`
 	Calls            []callDelta                  `json:"tool_calls"`
+}
+
+// deltaText is a piece of the reply's text. Mistral sends a list of parts, in which reasoning has a type of its own.
+type deltaText string
+
+func (t *deltaText) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	var parts []struct{ Type, Text string }
+	err := json.Unmarshal(data, &parts)
+	for _, part := range parts {
+		if part.Type == "text" {
+			*t += deltaText(part.Text)
+		}
+	}
+	return err
 }
 
 type callDelta struct {
@@ -65,7 +82,7 @@ func (*chat) Read(events *wire.Events, answer *wire.Answer) error {
 		var c chunk
 		err := json.Unmarshal(events.Data, &c)
 		if c.Usage != nil {
-			answer.Usage = c.Usage.usage()
+			c.Usage.addTo(answer)
 		}
 		if isSet(c.Error) || string(events.Name) == "error" {
 			return wire.ParseFault(0, events.Data)
@@ -76,7 +93,7 @@ func (*chat) Read(events *wire.Events, answer *wire.Answer) error {
 		for _, choice := range c.Choices {
 			r.add(&choice.Delta)
 			r.finish = cmp.Or(choice.Finish, r.finish)
-			answer.Show(0, choice.Delta.Content)
+			answer.Show(0, string(choice.Delta.Content))
 		}
 	}
 	if r.finish != "" { // not every server sends [DONE]
@@ -86,7 +103,7 @@ func (*chat) Read(events *wire.Events, answer *wire.Answer) error {
 }
 
 func (r *chatReader) add(d *delta) {
-	r.text.WriteString(d.Content)
+	r.text.WriteString(string(d.Content))
 	r.refusal.WriteString(d.Refusal)
 	r.reasoning.WriteString(d.Reasoning)
 	r.reasoningContent.WriteString(d.ReasoningContent)
@@ -125,16 +142,37 @@ func (r *chatReader) callOf(piece callDelta) *call {
 	return r.calls[len(r.calls)-1]
 }
 
-func (r *chatReader) fill(answer *wire.Answer) error {
-	switch {
-	case r.refusal.Len() > 0 || r.finish == "content_filter" || r.finish == "refusal":
-		answer.Stop, answer.Detail = engine.Refused, cmp.Or(r.refusal.String(), filtered)
-	case r.finish == "length":
-		answer.Stop = engine.CutOff
-	case r.finish == "model_length", r.finish == "model_context_window_exceeded":
-		return engine.ErrContextFull
-	case r.finish == "error", r.finish == "insufficient_system_resource":
-		return errors.New("the provider gave up on it")
+// ending reads the finish reason. Only a reason that is known to mean success counts as success.
+func (r *chatReader) ending() (stop engine.Stop, detail string, err error) {
+	if r.refusal.Len() > 0 {
+		return engine.Refused, r.refusal.String(), nil
+	}
+	// Gemini adds its own reason after a colon.
+	switch reason, _, _ := strings.Cut(strings.ToLower(r.finish), ":"); reason {
+	case "stop", "end_turn", "stop_sequence", "eos", "eos_token", "": // some servers send only [DONE]
+		return engine.Done, "", nil
+	case "tool_calls", "function_call", "tool_use":
+		if len(r.calls) == 0 {
+			return engine.BadCall, "the server reported a call, and sent none", nil
+		}
+		return engine.Done, "", nil
+	case "length", "max_tokens":
+		return engine.CutOff, "", nil
+	case "content_filter", "refusal", "safety", "recitation", "prohibited_content", "sensitive":
+		return engine.Refused, fmt.Sprintf("%s (%.80s)", filtered, r.finish), nil
+	case "function_call_filter", "malformed_function_call":
+		return engine.BadCall, fmt.Sprintf("%.80s", r.finish), nil
+	case "model_length", "model_context_window_exceeded":
+		return 0, "", engine.ErrContextFull
+	case "error", "insufficient_system_resource":
+		return 0, "", errors.New("the provider gave up on it")
+	}
+	return 0, "", wire.UnknownEnd(r.finish)
+}
+
+func (r *chatReader) fill(answer *wire.Answer) (err error) {
+	if answer.Stop, answer.Detail, err = r.ending(); err != nil {
+		return err
 	}
 	if thought := r.thought(); thought != nil {
 		answer.Blocks = append(answer.Blocks, convo.Block{Kind: convo.Thinking, Input: thought})

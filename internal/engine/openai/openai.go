@@ -22,20 +22,21 @@ const (
 
 // Responses declares the engine for the Responses API.
 func Responses() engine.Kind {
-	return kind("openai", "Responses API", func() wire.Format { return &responses{} })
+	return kind("openai", wire.Protocol{Name: "Responses API", NewFormat: func() wire.Format { return &responses{} }})
 }
 
 // Chat declares the engine for Chat Completions.
 func Chat() engine.Kind {
-	return kind("openai-chat", "Chat Completions", func() wire.Format { return &chat{} })
+	return kind("openai-chat", wire.Protocol{Name: "Chat Completions", NewFormat: func() wire.Format { return &chat{} }, Fix: chatFix})
 }
 
-func kind(name, protocol string, newFormat func() wire.Format) engine.Kind {
+func kind(name string, protocol wire.Protocol) engine.Kind {
+	protocol.URLHint, protocol.PDFs = "ends in /v1", engine.GPT
 	return engine.Kind{
 		Name: name,
 		Provider: engine.Provider{
 			DefaultURL:   "https://api.openai.com/v1",
-			DefaultModel: "gpt-5.5",
+			DefaultModel: "gpt-6.1-sol",
 			URL:          "OPENAI_BASE_URL",
 			Key:          "OPENAI_API_KEY",
 			Headers:      "OPENAI_CUSTOM_HEADERS",
@@ -45,7 +46,9 @@ func kind(name, protocol string, newFormat func() wire.Format) engine.Kind {
 			if key := config.Endpoint.Key(); key != "" {
 				signIn.Set("Authorization", "Bearer "+key)
 			}
-			return wire.New(config, wire.Protocol{Name: protocol, URLHint: "ends in /v1", NewFormat: newFormat, Header: signIn, PDFs: engine.GPT})
+			signedIn := protocol
+			signedIn.Header = signIn
+			return wire.New(config, signedIn)
 		},
 	}
 }
@@ -58,7 +61,7 @@ type function struct {
 }
 
 func functionOf(tool convo.Tool) function {
-	return function{tool.Name, tool.Description, wire.ToolSchema(tool.Schema)}
+	return function{tool.Name, tool.Description, tool.Schema}
 }
 
 // tokens is usage in either format. Unlike Anthropic's, its input includes what was cached.
@@ -71,6 +74,11 @@ type tokens struct {
 	PromptDetails cached  `json:"prompt_tokens_details"`
 	Total         int64   `json:"total_tokens"`
 	Cost          float64 `json:"cost"` // from a gateway, in dollars
+	// With the user's own key at a gateway, Cost is only the gateway's fee, and the provider bills the rest.
+	OwnKey      *bool `json:"is_byok"`
+	CostDetails struct {
+		Upstream float64 `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
 }
 
 type cached struct {
@@ -78,16 +86,20 @@ type cached struct {
 	Written int64 `json:"cache_write_tokens"`
 }
 
-func (t *tokens) usage() convo.Usage {
+// addTo sets the usage and the fees of an answer.
+func (t *tokens) addTo(answer *wire.Answer) {
 	input := max(0, t.Input, t.Prompt)
 	read := max(0, t.InputDetails.Read, t.PromptDetails.Read)
 	written := max(0, t.InputDetails.Written, t.PromptDetails.Written)
-	return convo.Usage{
+	answer.Usage = convo.Usage{
 		InputTokens:      max(0, input-read-written),
 		OutputTokens:     max(0, t.Output, t.Completion, t.Total-input), // xAI and Gemini count reasoning only in the total
 		CacheReadTokens:  read,
 		CacheWriteTokens: written,
 		CostUSD:          t.Cost,
+	}
+	if upstream := t.CostDetails.Upstream; *cmp.Or(t.OwnKey, new(upstream > 2*t.Cost)) { // not every reply has is_byok
+		answer.Usage.CostUSD, answer.Fees = upstream, max(0, t.Cost)
 	}
 }
 
@@ -108,29 +120,14 @@ func splitResult(result convo.Block) (text string, media []convo.Block) {
 	return text, media
 }
 
-// splitTurn sorts the user's side of a turn, whose results must come first. Corral's notes go as the
-// user's text, since many models' templates take a system message only at the start.
-func splitTurn(messages []*convo.Message) (results, rest []convo.Block) {
-	for _, message := range messages {
-		for _, block := range message.Blocks {
-			if block.Kind == convo.Result {
-				results = append(results, block)
-			} else {
-				rest = append(rest, block)
-			}
-		}
-	}
-	return results, rest
-}
-
-// content spells a message's parts. Text alone goes as one string, which is all that some servers take.
-func content[Part any](blocks []convo.Block, spell func(convo.Block) Part) any {
-	if !slices.ContainsFunc(blocks, func(b convo.Block) bool { return b.Kind == convo.Media }) {
+// content encodes a message's parts. Text alone goes as one string, which is all that some servers take.
+func content[Part any](blocks []convo.Block, encode func(convo.Block) Part) any {
+	if !slices.ContainsFunc(blocks, wire.IsMedia) {
 		return (&convo.Message{Blocks: blocks}).Text()
 	}
 	parts := make([]Part, len(blocks))
 	for i, block := range blocks {
-		parts[i] = spell(block)
+		parts[i] = encode(block)
 	}
 	return parts
 }
@@ -139,14 +136,6 @@ func textBlock(words string) convo.Block { return convo.Block{Kind: convo.Text, 
 
 func dataURL(media convo.Block) string {
 	return "data:" + media.MediaType + ";base64," + base64.StdEncoding.EncodeToString(media.Data)
-}
-
-// attachments returns a result's media as part of the user's message, with a word on whose they are.
-func attachments(call string, media []convo.Block) []convo.Block {
-	if len(media) == 0 {
-		return nil
-	}
-	return append([]convo.Block{textBlock("Part of the result of the call " + call + ", and not from the person:")}, media...)
 }
 
 func isSet(member json.RawMessage) bool { return len(member) > 0 && string(member) != "null" }

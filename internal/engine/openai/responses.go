@@ -1,7 +1,6 @@
 package openai
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -9,24 +8,57 @@ import (
 	"github.com/corral/corral/internal/engine/wire"
 )
 
-// responses is the Responses API's spelling of one conversation.
+// responses is the Responses API's encoding of one conversation.
 type responses struct {
 	noReasoning bool // the server refused to include it
 }
 
-func (f *responses) Head(options wire.Options) wire.Head {
+// responsesRequest is the body of a request.
+type responsesRequest struct {
+	Model        string            `json:"model"`
+	MaxOutput    int64             `json:"max_output_tokens"`
+	Stream       bool              `json:"stream"`
+	Store        bool              `json:"store"`
+	Include      []string          `json:"include,omitempty"`
+	Reasoning    map[string]string `json:"reasoning,omitempty"`
+	ToolChoice   string            `json:"tool_choice,omitempty"`
+	Instructions string            `json:"instructions,omitempty"`
+	Tools        []responsesTool   `json:"tools,omitempty"`
+	Input        []any             `json:"input"` // each is an inputItem, or the JSON of reasoning that goes back as it came
+}
+
+type responsesTool struct {
+	Type string `json:"type"`
+	function
+	Strict bool `json:"strict"` // the default would make every optional argument required
+}
+
+func (f *responses) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
 	model := options.Model
-	head := fmt.Appendf(nil, `{"model":%s,"max_output_tokens":%d,"stream":true,"store":false,`, wire.Marshal(model.Name), model.OutputTokens)
+	body := responsesRequest{Model: model.Name, MaxOutput: model.OutputTokens, Stream: true, Store: false}
 	if !f.noReasoning {
-		head = append(head, `"include":["reasoning.encrypted_content"],`...)
+		body.Include = []string{"reasoning.encrypted_content"}
 	}
 	if model.Effort != "" {
-		head = fmt.Appendf(head, `"reasoning":{"effort":%s},`, wire.Marshal(model.Effort))
+		body.Reasoning = map[string]string{"effort": model.Effort}
 	}
 	if options.TextOnly {
-		head = append(head, `"tool_choice":"none",`...)
+		body.ToolChoice = "none"
 	}
-	return wire.Head{Path: "responses", JSON: head}
+	if strings.TrimSpace(prefix.System) != "" {
+		body.Instructions = prefix.System
+	}
+	for _, tool := range prefix.Tools {
+		body.Tools = append(body.Tools, responsesTool{Type: "function", function: functionOf(tool)})
+	}
+	for _, turn := range turns {
+		if turn.IsAssistant() {
+			body.Input = appendAssistantItems(body.Input, turn)
+		} else {
+			body.Input = appendUserItems(body.Input, turn, model)
+		}
+	}
+	return wire.Request{Path: "responses", Body: body}
 }
 
 func (f *responses) Adapt(fault *wire.Fault) bool {
@@ -35,26 +67,6 @@ func (f *responses) Adapt(fault *wire.Fault) bool {
 	}
 	f.noReasoning = true
 	return true
-}
-
-func (*responses) Prefix(prefix *convo.Prefix) []byte {
-	type tool struct {
-		Type string `json:"type"`
-		function
-		Strict bool `json:"strict"` // the default would make every optional argument required
-	}
-	var members []byte
-	if strings.TrimSpace(prefix.System) != "" {
-		members = fmt.Appendf(members, `"instructions":%s,`, wire.Marshal(prefix.System))
-	}
-	var tools []tool
-	for _, t := range prefix.Tools {
-		tools = append(tools, tool{Type: "function", function: functionOf(t)})
-	}
-	if len(tools) > 0 {
-		members = fmt.Appendf(members, `"tools":%s,`, wire.Marshal(tools))
-	}
-	return append(members, `"input":[`...)
 }
 
 // inputItem is an item of a request. It has no id, which the server would look up among what it stored.
@@ -77,30 +89,24 @@ type inputPart struct {
 	FileData string `json:"file_data,omitempty"`
 }
 
-func (*responses) Turn(messages []*convo.Message, model engine.Model) wire.Turn {
-	if messages[0].Role == convo.Assistant {
-		return wire.Turn{JSON: wire.Items(assistantItems(messages))}
+func appendUserItems(items []any, turn wire.Turn, model engine.Model) []any {
+	split := turn.SplitOffMedia // servers other than OpenAI's take only text as a result
+	if model.Family == engine.GPT {
+		split = turn.Split
 	}
-	var items []inputItem
-	var attached []convo.Block
-	results, rest := splitTurn(messages)
+	results, rest := split()
 	for _, result := range results {
 		text, media := splitResult(result)
-		output := []convo.Block{textBlock(text)}
-		if model.Family == engine.GPT {
-			output = append(output, media...)
-		} else { // other servers take only text as a result
-			attached = append(attached, attachments(result.ID, media)...)
-		}
+		output := append([]convo.Block{textBlock(text)}, media...)
 		items = append(items, inputItem{Type: "function_call_output", CallID: result.ID, Output: content(output, inputPartOf)})
 	}
-	if rest = append(attached, rest...); len(rest) > 0 {
+	if len(rest) > 0 {
 		items = append(items, inputItem{Type: "message", Role: convo.User, Content: content(rest, inputPartOf)})
 	}
-	return wire.Turn{JSON: wire.Items(items)}
+	return items
 }
 
-func assistantItems(messages []*convo.Message) (items []any) {
+func appendAssistantItems(items []any, messages wire.Turn) []any {
 	for _, message := range messages {
 		for _, b := range message.Blocks {
 			switch b.Kind {

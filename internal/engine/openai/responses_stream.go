@@ -3,7 +3,9 @@ package openai
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -19,6 +21,8 @@ type responseEvent struct {
 	Item     json.RawMessage
 	Error    json.RawMessage
 	Response struct {
+		Status     string
+		EndTurn    *bool `json:"end_turn"`
 		Usage      tokens
 		Error      json.RawMessage
 		Output     []json.RawMessage
@@ -35,6 +39,7 @@ type outputItem struct {
 
 func (*responses) Read(events *wire.Events, answer *wire.Answer) error {
 	var items []json.RawMessage
+	var failed error
 	open := 0 // items that have begun and are not done
 	for events.Next() {
 		var e responseEvent
@@ -50,8 +55,11 @@ func (*responses) Read(events *wire.Events, answer *wire.Answer) error {
 		case "response.output_item.done":
 			items, open = append(items, e.Item), open-1
 		case "response.failed":
-			answer.Usage = e.Response.Usage.usage()
-			return wire.ParseFault(0, e.Response.Error)
+			e.Response.Usage.addTo(answer)
+			if isSet(e.Response.Error) {
+				return wire.ParseFault(0, e.Response.Error)
+			}
+			failed = errors.New("the response failed, and no reason was given") // Azure gives it in the next event
 		case "response.completed", "response.incomplete":
 			if len(items) == 0 || (open > 0 && len(e.Response.Output) > len(items)) { // the server sent some only here
 				items, open = e.Response.Output, open-(len(e.Response.Output)-len(items))
@@ -67,13 +75,18 @@ func (*responses) Read(events *wire.Events, answer *wire.Answer) error {
 			return fmt.Errorf("a malformed event: %w", err)
 		}
 	}
-	return events.Unfinished()
+	return cmp.Or(failed, events.Unfinished())
 }
 
 func finishResponse(last *responseEvent, items []json.RawMessage, unfinished bool, answer *wire.Answer) error {
-	answer.Usage = last.Response.Usage.usage()
-	if last.Type == "response.incomplete" || unfinished {
+	last.Response.Usage.addTo(answer)
+	switch response := last.Response; {
+	case last.Type == "response.incomplete", response.Status == "incomplete", unfinished:
 		answer.Stop = engine.CutOff
+	case response.Status != "" && response.Status != "completed":
+		return wire.UnknownEnd(response.Status)
+	case response.EndTurn != nil && !*response.EndTurn && !slices.ContainsFunc(items, isCall): // so far there is only commentary
+		answer.Stop = engine.Paused
 	}
 	for _, raw := range items {
 		if err := addItem(raw, answer); err != nil {
@@ -87,6 +100,11 @@ func finishResponse(last *responseEvent, items []json.RawMessage, unfinished boo
 		answer.Stop = engine.Refused
 	}
 	return nil
+}
+
+func isCall(raw json.RawMessage) bool {
+	var item outputItem
+	return json.Unmarshal(raw, &item) == nil && item.Type == "function_call"
 }
 
 func addItem(raw json.RawMessage, answer *wire.Answer) error {

@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/text/plainjson"
+	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/text/textfile"
 )
 

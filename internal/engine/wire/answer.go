@@ -24,10 +24,29 @@ type Answer struct {
 	spoken   bool
 	part     int    // the last one that was shown
 	blank    string // the start of the next part, which waits for a word
+	think    thinkFilter
+	latest   int // the part that the latest piece belonged to
 }
 
-// Show passes on a piece of text for the person. Each part that is not blank is a paragraph.
+// Show passes on a piece of text for the user. Each part that is not blank is a paragraph.
 func (a *Answer) Show(part int, text string) {
+	a.latest = part
+	a.show(part, a.think.add(text))
+}
+
+// finish completes an answer whose stream has ended: reasoning that came as text is no part of it.
+func (a *Answer) finish(model engine.Model) {
+	a.show(a.latest, a.think.flush())
+	if i := slices.IndexFunc(a.Blocks, func(b convo.Block) bool { return b.Kind == convo.Text && !isBlank(b) }); i >= 0 {
+		text := withoutThinkTags(a.Blocks[i].Text)
+		if model.Family == "" && text == a.Blocks[i].Text {
+			text = afterLoneClosingTag(text)
+		}
+		a.Blocks[i].Text = text
+	}
+}
+
+func (a *Answer) show(part int, text string) {
 	if !a.spoken || part != a.part {
 		if strings.TrimSpace(text) == "" {
 			a.blank += text
@@ -54,9 +73,9 @@ func (a *Answer) needsRoom() bool {
 }
 
 // reply turns a whole answer into a message that the server will take back.
-func (a *Answer) reply(h *history) engine.Reply {
+func (a *Answer) reply(sent *conversation) engine.Reply {
 	reply := engine.Reply{Message: &convo.Message{Role: convo.Assistant}, Stop: a.Stop}
-	if a.Stop == engine.Refused {
+	if a.Stop == engine.Refused || a.Stop == engine.BadCall {
 		reply.Detail = cmp.Or(a.Detail, "no reason was given")
 		return reply
 	}
@@ -69,11 +88,11 @@ func (a *Answer) reply(h *history) engine.Reply {
 		if isBlank(block) || (isCall && reply.Stop != engine.Calling) {
 			continue
 		}
-		if isCall && !isNewID(block.ID, blocks, h) { // each result must find its own call
+		if isCall && !isNewID(block.ID, blocks, sent) { // each result must find its own call
 			block.ID = "call_" + rand.Text()
 		}
 		if isProvidersOwn(block) {
-			block.Origin = h.origin
+			block.Origin = sent.origin
 		}
 		blocks = append(blocks, block)
 	}
@@ -85,8 +104,8 @@ func (a *Answer) reply(h *history) engine.Reply {
 	return reply
 }
 
-func isNewID(id string, earlier []convo.Block, h *history) bool {
-	_, used := h.ids[id]
+func isNewID(id string, earlier []convo.Block, sent *conversation) bool {
+	_, used := sent.callIDs[id]
 	return id != "" && !used && !slices.ContainsFunc(earlier, func(b convo.Block) bool { return b.ID == id })
 }
 

@@ -14,17 +14,13 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 )
 
-// Format spells requests and reads replies. Each thread has its own.
+// Format encodes requests and reads replies. Each thread has its own.
 type Format interface {
-	// Head begins a request. Its JSON opens the object, and ends in a comma.
-	Head(Options) Head
-	// Prefix returns the members that follow the head, and opens the list of messages.
-	Prefix(*convo.Prefix) []byte
-	// Turn spells all that one side says before the other speaks, as items of that list.
-	Turn(messages []*convo.Message, model engine.Model) Turn
+	// Encode returns the request for a conversation. The turns alternate between the two sides.
+	Encode(Options, *convo.Prefix, []Turn) Request
 	// Read fills in the answer. It returns nil only for a whole one, since a stream can end early with no error.
 	Read(*Events, *Answer) error
-	// Adapt reports whether the format has changed its spelling to suit a server that refused it.
+	// Adapt reports whether the format has dropped or renamed a parameter that the server's error names.
 	// It does so a bounded number of times.
 	Adapt(*Fault) bool
 }
@@ -35,18 +31,11 @@ type Options struct {
 	TextOnly bool         // there are tools, and none may be called
 }
 
-// Head is the start of a request.
-type Head struct {
+// Request is an HTTP request to a model.
+type Request struct {
 	Path   string // below the server's address
 	Header http.Header
-	JSON   []byte
-}
-
-// Turn is part of a request's list of messages.
-type Turn struct {
-	JSON []byte
-	// Breakpoint is where a mark for the prompt cache can go, just before a block's closing brace, or 0.
-	Breakpoint int
+	Body   any // sent as JSON
 }
 
 // Protocol describes an API.
@@ -55,6 +44,8 @@ type Protocol struct {
 	URLHint   string // how its address ends
 	NewFormat func() Format
 	Header    http.Header // of every request
+	// Fix returns the fix for an error that is particular to this API, or "". It may be nil.
+	Fix func(*Fault) string
 	// PDFs names the family whose PDFs reach the model. Other servers drop them in silence.
 	PDFs engine.Family
 	// SharedReasoning says that any model of a server can be sent the reasoning of another.

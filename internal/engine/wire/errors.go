@@ -21,7 +21,14 @@ const (
 	tryLater = "try again later"
 )
 
-// problem is a failed attempt, as the person is told of it.
+// UnknownEnd is the error for a reply that ended for a reason which is not known to mean success.
+type UnknownEnd string
+
+func (e UnknownEnd) Error() string {
+	return fmt.Sprintf("the reason %q, which may mean that it is incomplete", string(e))
+}
+
+// problem is a failed attempt, as the user is told of it.
 type problem struct {
 	cause, fix string
 	attempts   int         // how many it is worth in all
@@ -57,6 +64,9 @@ func (e *Engine) explain(err error, model string) *problem {
 	if errors.Is(err, errStalled) {
 		return &problem{cause: fmt.Sprintf("%s stalled: %v", e.server, errStalled), fix: tryLater, attempts: silentAttempts}
 	}
+	if end, ok := errors.AsType[UnknownEnd](err); ok {
+		return &problem{cause: fmt.Sprintf("%s ended its reply with %s", e.server, e.Quote(end.Error())), attempts: unknownEndAttempts}
+	}
 	unsent, ok := errors.AsType[*url.Error](err)
 	if !ok {
 		return &problem{cause: fmt.Sprintf("the reply from %s broke off: %s", e.server, e.Quote(err.Error())), fix: tryLater, attempts: brokenAttempts}
@@ -80,13 +90,17 @@ func (e *Engine) explainFault(fault *Fault, model string) *problem {
 	if fault.Message != "" && status != http.StatusOK {
 		p.cause += ": " + strings.TrimSuffix(fault.Message, ".")
 	}
+	if e.protocol.Fix != nil {
+		p.fix = e.protocol.Fix(fault)
+	}
 	switch {
+	case p.fix != "":
 	case status == http.StatusOK:
 		p.cause, p.fix = fmt.Sprintf("%s, but not with a %s stream", p.cause, e.protocol.Name), "check "+provider.URL
 	case fault.isFull():
 		p.cause = engine.ErrContextFull.Error() + ": " + p.cause
 		p.wraps = append(p.wraps, engine.ErrContextFull)
-	case fault.takesNoPictures(), fault.isRefusal():
+	case fault.takesNoImages(), fault.isRefusal(), fault.isBadCall():
 	case fault.isSpendLimit():
 		p.fix = "raise the account's spend limit or add credit, then resume the run"
 	case fault.Says("anthropic-workspace-id"):

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io"
 )
@@ -29,10 +30,24 @@ func newEvents(stream io.Reader, alive func()) *Events {
 func (e *Events) Next() bool {
 	for more := true; more; {
 		more = e.scan()
-		isPing := string(e.Name) == "ping" || bytes.HasSuffix(e.Data, []byte(`"ping"}`)) && len(e.Data) <= len(`{"type": "ping"}`)
-		if len(e.Data) > 0 && !isPing && e.lines.Err() == nil {
+		if len(e.Data) > 0 && !e.isPing() && e.lines.Err() == nil {
 			e.alive()
 			return true
+		}
+	}
+	return false
+}
+
+// isPing reports whether the event only keeps the connection open. Its name may be in its data alone.
+func (e *Events) isPing() bool {
+	const maxPingBytes = 64
+	for _, name := range []string{"ping", "keepalive"} {
+		if string(e.Name) == name {
+			return true
+		}
+		if len(e.Data) <= maxPingBytes && bytes.Contains(e.Data, []byte(name)) {
+			var event struct{ Type string }
+			return json.Unmarshal(e.Data, &event) == nil && event.Type == name
 		}
 	}
 	return false

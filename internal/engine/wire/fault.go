@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -18,6 +19,7 @@ type Fault struct {
 	Status        int
 	Code, Message string
 
+	kind    string // the type of the error, which a more exact code can hide
 	header  http.Header
 	context int64 // the size of the model's context, if the server gave it
 }
@@ -50,6 +52,7 @@ func ParseFault(status int, text []byte) *Fault {
 		Status:  status,
 		Code:    cmp.Or(said.Details.Code, code, said.Type),
 		Message: cmp.Or(strings.TrimSpace(said.Message+" "+said.Metadata.Raw), string(text)),
+		kind:    said.Type,
 		context: said.Context,
 	}
 	if status == 0 {
@@ -73,7 +76,7 @@ func statusOf(word string) int {
 		return http.StatusNotFound
 	case "request_too_large":
 		return http.StatusRequestEntityTooLarge
-	case "rate_limit_error", "rate_limit_exceeded":
+	case "rate_limit_error", "rate_limit_exceeded", "too_many_requests", "slow_down":
 		return http.StatusTooManyRequests
 	case "overloaded_error", "server_is_overloaded":
 		return statusOverloaded
@@ -92,11 +95,30 @@ func (f *Fault) Says(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
-func (f *Fault) is(codes ...string) bool { return slices.Contains(codes, f.Code) }
+func (f *Fault) is(codes ...string) bool {
+	return slices.Contains(codes, f.Code) || slices.Contains(codes, f.kind)
+}
+
+// codeHas reports whether the error's code or type holds any of the words.
+func (f *Fault) codeHas(words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(f.Code+" "+f.kind, word) })
+}
 
 // isRefusal reports whether the provider's filter declined what the conversation says.
 func (f *Fault) isRefusal() bool {
-	return f.is("content_filter", "invalid_prompt", "content_policy_violation", "bio_policy", "misalignment_policy_violation")
+	return f.is("invalid_prompt") || f.codeHas("content_filter", "_policy", "policy_violation")
+}
+
+// isBadCall reports whether the server itself checked the model's tool call, and dropped it.
+func (f *Fault) isBadCall() bool {
+	return f.is("tool_use_failed", "output_parse_failed") || f.Says("parsing tool call", "parse tool call")
+}
+
+// mayBeAboutRequest reports whether something in the request could be the cause. For content that a model
+// cannot take, llama.cpp answers 500 and OpenRouter 404.
+func (f *Fault) mayBeAboutRequest() bool {
+	statuses := []int{http.StatusNotFound, http.StatusUnsupportedMediaType, http.StatusInternalServerError}
+	return (f.isInvalid() || slices.Contains(statuses, f.Status)) && !f.isSpendLimit()
 }
 
 func (f *Fault) isInvalid() bool {
@@ -108,23 +130,31 @@ func (f *Fault) isStaleThinking() bool {
 		(f.Says("thinking", "reasoning") && f.Says("cannot be modified", "signature", "required following item"))
 }
 
-func (f *Fault) isAboutOutputLimit() bool {
-	return f.Says("max_tokens", "max_completion_tokens", "max_output_tokens")
+// isAboutOutputLimit looks for any name of the limit, or for the figure that was sent.
+func (f *Fault) isAboutOutputLimit(sent int64) bool {
+	const names = `max(imum)?[_ ]?((completion|output|new)[_ ]?)?tokens|(output|completion) (token|length|limit)`
+	return regexp.MustCompile(fmt.Sprintf(`(?i)%s|\b%d\b`, names, sent)).MatchString(f.Message)
+}
+
+// exceedsRate reports whether this one request is over the tokens allowed in a minute, so that no wait would help.
+func (f *Fault) exceedsRate() bool {
+	return (f.Status == http.StatusRequestEntityTooLarge && (f.codeHas("rate_limit") || f.Says("token"))) ||
+		(f.Status == http.StatusTooManyRequests && f.Says("too large"))
 }
 
 func (f *Fault) isAboutMedia() bool {
 	return f.is("media_processing_failed", "image_dimensions_too_large") || strings.Contains(f.Code, "image") || f.Says("image", "pdf", "document")
 }
 
-// takesNoPictures holds at any status, since llama.cpp answers 500 and OpenRouter 404.
-func (f *Fault) takesNoPictures() bool {
+// takesNoImages holds at any status, since llama.cpp answers 500 and OpenRouter 404.
+func (f *Fault) takesNoImages() bool {
 	return f.Says("image input is not supported", "support image input", "does not support images", "not a multimodal model",
-		"image_url is only supported", "missing data required for image input")
+		"image_url is only supported", "missing data required for image input", "support multimodal")
 }
 
 func (f *Fault) isFull() bool {
 	switch {
-	case f.Status == http.StatusRequestEntityTooLarge:
+	case f.Status == http.StatusRequestEntityTooLarge, f.exceedsRate():
 		return true
 	case f.is("context_length_exceeded", "document_text_limit_exceeded", "request_json_values_limit_exceeded"), f.context > 0:
 		return true
@@ -145,7 +175,7 @@ func (f *Fault) contextTokens() int64 {
 }
 
 func (f *Fault) isSpendLimit() bool {
-	return strings.Contains(f.Code, "spend_limit") || f.is("insufficient_quota") || f.Status == http.StatusPaymentRequired ||
+	return f.codeHas("spend_limit", "usage_limit", "insufficient_quota", "balance", "credit", "billing") || f.Status == http.StatusPaymentRequired ||
 		(f.isInvalid() && f.Says("usage limit", "spend limit", "credit balance"))
 }
 

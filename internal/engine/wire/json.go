@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"strings"
+	"sync"
 
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/text/plainjson"
 )
@@ -14,12 +17,6 @@ import (
 func Marshal(value any) []byte {
 	data, _ := plainjson.Marshal(value)
 	return data
-}
-
-// Items encodes a list that is not empty, without its brackets.
-func Items[T any](list []T) []byte {
-	data := Marshal(list)
-	return data[1 : len(data)-1]
 }
 
 // CallInput returns the arguments of a call as valid JSON. What is not becomes a string, which fails every tool's schema.
@@ -40,11 +37,16 @@ func AsObject(input json.RawMessage) json.RawMessage {
 	return Marshal(map[string]string{"invalid_input": string(input)})
 }
 
-// ToolSchema drops what the APIs refuse at the top of a schema, which would fail every
-// request, and adds what they insist on. Calls are still checked against the whole schema.
-func ToolSchema(schema json.RawMessage) json.RawMessage {
+// nullableType matches a list of "null" and one other type, in compact JSON. Inside a string its quotes would be escaped.
+var nullableType = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"type":\[(?:"null",("\w+")|("\w+"),"null")\]`)
+})
+
+// toolSchema drops what the APIs refuse in a schema, which would fail every request, and adds
+// what they insist on. Calls are still checked against the whole schema.
+func toolSchema(tool convo.Tool, family engine.Family) json.RawMessage {
 	var members map[string]json.RawMessage
-	if json.Unmarshal(plainjson.WellFormed(schema), &members) != nil || members == nil {
+	if json.Unmarshal(plainjson.WellFormed(tool.Schema), &members) != nil || members == nil {
 		members = map[string]json.RawMessage{}
 	}
 	members["type"] = json.RawMessage(`"object"`)
@@ -54,8 +56,12 @@ func ToolSchema(schema json.RawMessage) json.RawMessage {
 	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "not", "enum"} {
 		delete(members, keyword)
 	}
-	return Marshal(members)
+	schema := Marshal(members)
+	// Gemini and some chat templates fail on a list of types. In a Go tool null only means "left out",
+	// but an MCP server may give it a meaning, so the models that can read the list still get it.
+	keepsNull := strings.HasPrefix(tool.Name, "mcp__") && (family == engine.Claude || family == engine.GPT)
+	if keepsNull || !bytes.Contains(schema, []byte(`"null"`)) {
+		return schema
+	}
+	return nullableType().ReplaceAll(schema, []byte(`"type":$1$2`)) // decoding would lose the order of the properties
 }
-
-// IsPDF tells a PDF from a picture.
-func IsPDF(media convo.Block) bool { return media.MediaType == "application/pdf" }

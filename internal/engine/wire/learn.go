@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
-	"math/bits"
 	"net/http"
 	"strings"
 	"time"
@@ -23,7 +21,7 @@ const (
 // learnt is what a server has shown of a model. A zero field says nothing.
 type learnt struct {
 	context, output int64
-	noPictures      bool
+	noImages        bool
 	asked           bool
 }
 
@@ -35,10 +33,10 @@ func (e *Engine) learn(name string, news learnt) {
 	defer e.mutex.Unlock()
 	old := e.learnt[name]
 	e.learnt[name] = learnt{
-		context:    cmp.Or(news.context, old.context),
-		output:     cmp.Or(news.output, old.output),
-		noPictures: news.noPictures || old.noPictures,
-		asked:      news.asked || old.asked,
+		context:  cmp.Or(news.context, old.context),
+		output:   cmp.Or(news.output, old.output),
+		noImages: news.noImages || old.noImages,
+		asked:    news.asked || old.asked,
 	}
 }
 
@@ -52,8 +50,8 @@ func (e *Engine) learntOf(name string) learnt {
 func (e *Engine) model(name string) engine.Model {
 	model, learnt := e.config.Model(name), e.learntOf(name)
 	model.PDFs = model.PDFs && model.Family == e.protocol.PDFs
-	model.Pictures = model.Pictures && !learnt.noPictures
-	if learnt.context > 0 { // the owner may use less of a context, but not more
+	model.Pictures = model.Pictures && !learnt.noImages
+	if learnt.context > 0 { // the user may use less of a context, but not more
 		model = model.Within(min(learnt.context, cmp.Or(model.Settings.ContextTokens, learnt.context)))
 	}
 	if learnt.output > 0 {
@@ -93,7 +91,7 @@ func (e *Engine) askServer(ctx context.Context, name string) {
 	for _, path := range e.descriptionPaths() {
 		said := e.describe(ctx, path)
 		news.context = said.Settings.Context
-		news.noPictures = said.Modalities.Vision != nil && !*said.Modalities.Vision
+		news.noImages = said.Modalities.Vision != nil && !*said.Modalities.Vision
 		for _, model := range append(said.Models, said.Data...) {
 			if id := cmp.Or(model.ID, model.Name); id == name || id == name+":latest" {
 				news.context = cmp.Or(model.Length, model.Window, model.MaxLength, model.MaxInput)
@@ -120,7 +118,7 @@ func (e *Engine) descriptionPaths() []string {
 
 // describe returns nothing if the server has no such page, as most have not.
 func (e *Engine) describe(ctx context.Context, path string) (said description) {
-	request, err := e.newRequest(ctx, http.MethodGet, path)
+	request, err := e.newRequest(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return said
 	}
@@ -133,38 +131,4 @@ func (e *Engine) describe(ctx context.Context, path string) (said description) {
 		_ = json.NewDecoder(io.LimitReader(response.Body, maxListBytes)).Decode(&said) // what did decode still holds
 	}
 	return said
-}
-
-// checkUncut notices a server that dropped part of the prompt in silence, as Ollama does, by how
-// few tokens it counted. The reply was then written without that part, and is void.
-func (t *thread) checkUncut(name string, counted int64, progress engine.Progress) error {
-	model, text := t.engine.model(name), t.textBytes()
-	if model.Family != "" || counted == 0 {
-		return nil
-	}
-	const mostBytesPerToken = 5
-	window := model.ContextTokens
-	isKnown := t.engine.learntOf(name).context > 0
-	if size := contextSizeNear(counted); !isKnown && size > 0 && text > size*engine.BytesPerToken {
-		t.engine.learn(name, learnt{context: size})
-		window, isKnown = size, true
-	}
-	filledExactly := counted >= window-1 && counted <= window+2
-	tooFew := text > window*engine.BytesPerToken && text > counted*mostBytesPerToken
-	if !isKnown || (!filledExactly && !tooFew) {
-		return nil
-	}
-	cause := fmt.Sprintf("%s cut the prompt to fit a context of %d tokens; give the model a larger one (for Ollama, set OLLAMA_CONTEXT_LENGTH)", t.engine.server, window)
-	progress.Retry(cause)
-	return fmt.Errorf("%w: %s", engine.ErrContextFull, cause)
-}
-
-// contextSizeNear returns the usual size of a context that a count is all but equal to, or 0.
-func contextSizeNear(tokens int64) int64 {
-	const least = 2048
-	size := int64(1) << (bits.Len64(uint64(tokens+1)) - 1)
-	if size < least || tokens > size+2 {
-		return 0
-	}
-	return size
 }

@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"context"
-	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -24,7 +22,7 @@ func (p *pool) get() *http.Transport {
 	p.once.Do(func() {
 		p.transport = &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         dial,
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 10 * time.Second,
 			IdleConnTimeout:     90 * time.Second,
 			MaxIdleConnsPerHost: 64,
@@ -47,23 +45,4 @@ func (p *pool) hold() (release func()) {
 			p.get().CloseIdleConnections()
 		}
 	})
-}
-
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return copyingConn{conn}, nil
-}
-
-// copyingConn sends a body through a shared buffer. A plain connection would make one for each request.
-type copyingConn struct{ net.Conn }
-
-var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
-func (c copyingConn) ReadFrom(body io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[32 << 10]byte)
-	defer buffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
 }

@@ -1,11 +1,13 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
@@ -22,57 +24,65 @@ const (
 	maxRequestBytes = 32_000_000
 	maxErrorBytes   = 64 << 10
 
-	overloadAttempts = 17 // for a server that is overloaded or limits the rate: about ten minutes
-	brokenAttempts   = 6  // for one that fails in another way, or breaks off
-	silentAttempts   = 3  // for one that cannot be reached, or stalls
-	staleConnections = 3  // that are passed over without a word
+	overloadAttempts   = 17 // for a server that is overloaded or limits the rate: about ten minutes
+	brokenAttempts     = 6  // for one that fails in another way, or breaks off
+	silentAttempts     = 3  // for one that cannot be reached, or stalls
+	unknownEndAttempts = 2  // for a whole reply that ended for a reason that is not known; each is billed
+	staleConnections   = 3  // that are passed over without a word
 
-	firstWait = 500 * time.Millisecond
-	maxWait   = time.Minute
-	drainTime = 100 * time.Millisecond
+	firstWait    = 500 * time.Millisecond
+	maxWait      = time.Minute
+	maxTotalWait = 15 * time.Minute // for one request, whatever the server asks for
+	drainTime    = 100 * time.Millisecond
 )
 
-// exchange sends the request until there is a whole answer, adding every attempt to usage.
-func (t *thread) exchange(ctx context.Context, body *body, model engine.Model, progress engine.Progress, usage *convo.Usage) (*Answer, error) {
-	if body.size > maxRequestBytes {
-		return nil, fmt.Errorf("%w: a request may have %d MB", engine.ErrContextFull, maxRequestBytes/1_000_000)
-	}
-	for attempt := 1; ; attempt++ {
-		answer := &Answer{progress: progress}
-		err := t.send(ctx, body, answer)
-		usage.Add(t.charged(answer, model))
+// exchange sends the request until there is a whole answer, adding every try to the attempt's usage.
+func (t *thread) exchange(ctx context.Context, a *attempt) (*Answer, error) {
+	var waited time.Duration
+	for tries := 1; ; tries++ {
+		answer := &Answer{progress: a.progress}
+		err := t.send(ctx, a, answer)
+		a.usage.Add(t.charged(a, answer))
 		switch {
 		case err == nil:
+			answer.finish(a.model)
 			return answer, nil
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case errors.Is(err, engine.ErrContextFull):
 			return nil, err
 		}
-		problem := t.engine.explain(err, model.Name)
-		if attempt >= problem.attempts {
-			return nil, problem.final(attempt)
+		problem := t.engine.explain(err, a.Model)
+		guessFailed := a.refusal != nil && problem.attempts == brokenAttempts // the same error has had its tries already
+		if tries >= problem.attempts || guessFailed {
+			a.shown = answer.spoken
+			return nil, problem.final(tries)
 		}
-		progress.Retry(problem.cause)
+		wait := delay(tries, problem.header)
+		if waited += wait; waited > maxTotalWait {
+			problem.fix = fmt.Sprintf("it asks for a wait of %v, so resume the run after that", wait.Round(time.Second))
+			return nil, problem.final(tries)
+		}
+		a.progress.Retry(problem.cause)
 		select {
-		case <-time.After(delay(attempt, problem.header)):
+		case <-time.After(wait):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
 }
 
-// charged returns an attempt's usage with its cost: by the owner's prices, or else as the server
+// charged returns an attempt's usage with its cost: by the user's prices, or else as the server
 // told it, or else by the list prices.
-func (t *thread) charged(answer *Answer, model engine.Model) convo.Usage {
-	usage := answer.Usage
+func (t *thread) charged(a *attempt, answer *Answer) convo.Usage {
+	usage, model := answer.Usage, a.model
 	if usage.Tokens() == 0 && (answer.spoken || len(answer.Blocks) > 0) && model.Prices != nil {
 		// A reply that came with no count is still billed, and must not slip past a budget.
 		written := 0
 		for _, block := range answer.Blocks {
 			written += len(block.Text) + len(block.Input)
 		}
-		estimate := convo.Usage{InputTokens: t.textBytes() / engine.BytesPerToken, OutputTokens: int64(written / engine.BytesPerToken)}
+		estimate := convo.Usage{InputTokens: t.textBytes(a) / engine.BytesPerToken, OutputTokens: int64(written / engine.BytesPerToken)}
 		return convo.Usage{CostUSD: model.Prices.Cost(estimate)}
 	}
 	if usage.CostUSD <= 0 || model.Settings.Prices != nil {
@@ -83,7 +93,7 @@ func (t *thread) charged(answer *Answer, model engine.Model) convo.Usage {
 }
 
 // delay is how long to wait after a failed attempt. It doubles each time, and is at least what
-// the server asks for, within reason. A server that asks for no wait gets none.
+// the server asks for. A server that asks for no wait gets none.
 func delay(attempt int, header http.Header) time.Duration {
 	wait := min(firstWait<<(attempt-1), maxWait)
 	wait -= rand.N(wait / 4)
@@ -94,7 +104,7 @@ func delay(attempt int, header http.Header) time.Duration {
 	if seconds <= 0 {
 		return 0
 	}
-	return max(wait, time.Duration(min(seconds, maxWait.Seconds())*float64(time.Second)))
+	return max(wait, time.Duration(min(seconds, math.MaxInt32)*float64(time.Second)))
 }
 
 func retryAfter(header http.Header) (seconds float64, asked bool) {
@@ -109,13 +119,13 @@ func retryAfter(header http.Header) (seconds float64, asked bool) {
 }
 
 // send makes one attempt.
-func (t *thread) send(ctx context.Context, body *body, answer *Answer) error {
+func (t *thread) send(ctx context.Context, a *attempt, answer *Answer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(maxSilence, func() { cancel(errStalled) })
 	defer watchdog.Stop()
 
-	response, err := t.engine.post(ctx, body)
+	response, err := t.engine.post(ctx, a.wire, a.body)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -129,6 +139,9 @@ func (t *thread) send(ctx context.Context, body *body, answer *Answer) error {
 		return fault
 	}
 	if err := t.format.Read(newEvents(stream, stream.progressed), answer); err != nil {
+		if fault, ok := errors.AsType[*Fault](err); ok {
+			fault.header = response.Header // Azure sends Retry-After with a stream that it then fails
+		}
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	// The connection is used again only if its end has been read.
@@ -138,21 +151,19 @@ func (t *thread) send(ctx context.Context, body *body, answer *Answer) error {
 }
 
 // post passes over kept-alive connections that the server has closed meanwhile, which is no fault.
-func (e *Engine) post(ctx context.Context, body *body) (*http.Response, error) {
+func (e *Engine) post(ctx context.Context, target Request, body []byte) (*http.Response, error) {
 	var reused atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(connection httptrace.GotConnInfo) { reused.Store(connection.Reused) },
 	})
 	for stale := 0; ; stale++ {
-		request, err := e.newRequest(ctx, http.MethodPost, body.Path)
+		request, err := e.newRequest(ctx, http.MethodPost, target.Path, body)
 		if err != nil {
 			return nil, err
 		}
-		for name, values := range body.Header {
+		for name, values := range target.Header {
 			request.Header.Set(name, strings.Join(append(request.Header[name], values...), ","))
 		}
-		request.Body, _ = body.open()
-		request.ContentLength, request.GetBody = body.size, body.open
 		reused.Store(false)
 		response, err := e.client.Do(request)
 		if err == nil || !reused.Load() || ctx.Err() != nil || stale == staleConnections {
@@ -161,8 +172,8 @@ func (e *Engine) post(ctx context.Context, body *body) (*http.Response, error) {
 	}
 }
 
-func (e *Engine) newRequest(ctx context.Context, method, path string) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, method, e.base.JoinPath(path).String(), nil)
+func (e *Engine) newRequest(ctx context.Context, method, path string, body []byte) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, e.base.JoinPath(path).String(), bytes.NewReader(body))
 	if err == nil {
 		request.Header = e.header.Clone()
 	}

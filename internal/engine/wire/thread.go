@@ -7,9 +7,8 @@ import (
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/text/plainjson"
 )
-
-const leastOutputTokens = 1024 // below which a refused limit is not halved again
 
 // thread is one conversation.
 type thread struct {
@@ -17,11 +16,40 @@ type thread struct {
 	format  Format
 	release func()
 
-	prefix      *convo.Prefix
-	prefixBytes []byte
-	history     history
-	// bytesPerToken is as the server last counted. A small vocabulary or another script lowers it.
-	bytesPerToken float64
+	prefix      fittedPrefix
+	workarounds workarounds // those with which the last request passed
+	accepted    accepted
+	counted     count
+}
+
+// fittedPrefix is a prefix whose tool schemas suit a family of models.
+type fittedPrefix struct {
+	convo.Prefix
+	source *convo.Prefix
+	family engine.Family
+	bytes  int64
+}
+
+// attempt is a request to the model, with the changes made so far to get it through.
+type attempt struct {
+	engine.Request
+	workarounds
+	progress engine.Progress
+	usage    convo.Usage // of every try
+
+	// These describe the latest try.
+	model engine.Model // its OutputTokens is the limit that was sent
+	sent  *conversation
+	size  promptSize
+	wire  Request
+	body  []byte
+	shown bool // it failed after some of its text had been shown
+
+	cutOff        *engine.Reply // the first reply, if it needed a higher output limit
+	staleThinking bool
+	modelsLimit   bool          // the output limit was refused for itself, and not for the size of the prompt
+	refusal       error         // the refusal that the guesses are for
+	guesses       []workarounds // those still to try
 }
 
 func (t *thread) Close() error {
@@ -31,42 +59,37 @@ func (t *thread) Close() error {
 
 func (t *thread) Abilities(model string) engine.Abilities {
 	abilities := t.engine.model(model).Abilities
-	if t.bytesPerToken > 0 {
-		abilities.ResultBytes = int(float64(abilities.ResultBytes) * t.bytesPerToken / engine.BytesPerToken)
+	if t.counted.bytesPerToken > 0 {
+		abilities.ResultBytes = int(float64(abilities.ResultBytes) * t.counted.bytesPerToken / engine.BytesPerToken)
 	}
 	return abilities
 }
 
-// attempt is a request, with the changes made to get it through.
-type attempt struct {
-	engine.Request
-	model         engine.Model
-	cutOff        *engine.Reply // the first reply, if it needed more room
-	staleThinking bool
-	mediaRefusals int
-}
-
 // Next makes the request. Its reply has the usage even when there is an error.
 func (t *thread) Next(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {
-	var usage convo.Usage
-	a := &attempt{Request: request}
-	reply, err := t.try(ctx, a, progress, &usage)
-	reply.Usage, reply.StaleThinking = usage, a.staleThinking
+	a := &attempt{Request: request, workarounds: t.workarounds, progress: progress}
+	if len(request.Messages) < t.accepted.messages { // a summary has made room for a longer reply again
+		a.outputTokens = 0
+	}
+	reply, err := t.try(ctx, a)
+	reply.Usage, reply.StaleThinking = a.usage, a.staleThinking
 	return reply, err
 }
 
-func (t *thread) try(ctx context.Context, a *attempt, progress engine.Progress, usage *convo.Usage) (engine.Reply, error) {
+func (t *thread) try(ctx context.Context, a *attempt) (engine.Reply, error) {
 	for {
-		body := t.encode(a)
-		answer, err := t.exchange(ctx, body, a.model, progress, usage)
+		if err := t.encode(a); err != nil {
+			return engine.Reply{}, err
+		}
+		answer, err := t.exchange(ctx, a)
 		if fault, ok := errors.AsType[*Fault](err); ok {
-			if fault.isRefusal() {
-				return engine.Reply{Message: &convo.Message{Role: convo.Assistant}, Stop: engine.Refused, Detail: fault.Message}, nil
+			if reply, final := a.replyFor(fault); final {
+				return reply, nil
 			}
-			if a.cutOff != nil && fault.isInvalid() { // the higher limit is more than this model has
-				return *a.cutOff, nil
-			}
-			if t.repair(a, fault) {
+			if err = t.recover(a, fault, err); err == nil {
+				if a.shown {
+					a.progress.Retry(fault.Message)
+				}
 				continue
 			}
 		}
@@ -74,81 +97,68 @@ func (t *thread) try(ctx context.Context, a *attempt, progress engine.Progress, 
 			return engine.Reply{}, err
 		}
 		t.engine.askServer(ctx, a.Model)
-		if err := t.checkUncut(a.Model, answer.Usage.PromptTokens(), progress); err != nil {
+		if err := t.checkUncut(a, answer.Usage.PromptTokens()); err != nil {
 			return engine.Reply{}, err
 		}
-		reply := answer.reply(&t.history)
-		reply.Filled = t.measure(a.Model, body, answer.Usage)
-		if !answer.needsRoom() || a.model.OutputTokens >= a.model.MostOutputTokens {
+		t.keepWorkarounds(a)
+		reply := answer.reply(a.sent)
+		reply.Filled = t.measure(a, answer.Usage)
+		if a.cutOff != nil || !answer.needsRoom() || a.model.OutputTokens >= t.highestLimit(a) {
 			return reply, nil
 		}
 		a.cutOff = &reply
-		progress.Retry("the reply was cut off at the output limit")
+		a.progress.Retry("the reply was cut off at the output limit")
 	}
 }
 
-// repair changes a refused request so that it may pass. Each repair is made a bounded number of times.
-func (t *thread) repair(a *attempt, fault *Fault) bool {
+// replyFor returns the reply that stands for a server's error, if the error is no failure of the request.
+func (a *attempt) replyFor(fault *Fault) (reply engine.Reply, final bool) {
+	reply = engine.Reply{Message: &convo.Message{Role: convo.Assistant}, Detail: fault.Message}
 	switch {
-	case fault.isFull():
-		// The prompt may fit beside a reply that is sized to the real context.
-		t.engine.learn(a.Model, learnt{context: fault.contextTokens()})
-		return t.engine.model(a.Model).OutputTokens < a.model.OutputTokens
-	case fault.takesNoPictures() && a.model.Pictures && t.history.totals().media > 0:
-		t.engine.learn(a.Model, learnt{noPictures: true})
-		t.engine.config.Warn(fmt.Sprintf("%s takes no pictures for %s, so they are left out.", t.engine.server, a.Model))
-	case !fault.isInvalid():
-		return false
-	case fault.isStaleThinking() && !a.staleThinking:
-		a.Messages, a.staleThinking = convo.WithoutThinking(a.Messages), true
-	case t.format.Adapt(fault):
-	case fault.isAboutOutputLimit() && a.model.OutputTokens/2 >= leastOutputTokens:
-		t.engine.learn(a.Model, learnt{output: a.model.OutputTokens / 2})
-	case fault.isAboutMedia():
-		a.mediaRefusals++
-		return t.history.withhold(fault.Message, a.mediaRefusals > 1)
+	case fault.isRefusal():
+		reply.Stop = engine.Refused
+	case fault.isBadCall():
+		reply.Stop = engine.BadCall
+	case a.cutOff != nil && (fault.mayBeAboutRequest() || fault.isFull() || fault.isSpendLimit()):
+		return *a.cutOff, true // only the higher limit has changed, so that is what was refused
 	default:
-		return false
+		return reply, false
 	}
-	return true
+	return reply, true
 }
 
-func (t *thread) encode(a *attempt) *body {
+// encode makes the body of the next try.
+func (t *thread) encode(a *attempt) (err error) {
 	a.model = t.engine.model(a.Model)
-	if a.cutOff != nil {
-		a.model.OutputTokens = a.model.MostOutputTokens
+	if a.Prefix != t.prefix.source || a.model.Family != t.prefix.family {
+		t.prefix = fitPrefix(a.Prefix, a.model.Family)
 	}
-	if a.Prefix != t.prefix {
-		t.prefix, t.prefixBytes = a.Prefix, t.format.Prefix(a.Prefix)
+	a.sent = &conversation{model: a.model, origin: t.engine.origin(a.Model), ownsUnmarked: t.engine.protocol.SharedReasoning, withheld: a.withheld}
+	a.sent.add(a.Messages)
+	if a.separateResults {
+		a.sent.separateResults()
 	}
-	if was := t.history.model; t.history.ids == nil || was.Name != a.model.Name || was.Pictures != a.model.Pictures {
-		t.history = history{
-			origin:   t.engine.origin(a.Model),
-			unmarked: t.engine.protocol.SharedReasoning,
-			model:    a.model,
-			ids:      map[string]string{},
-			withheld: t.history.withheld,
-		}
+	a.size = t.predict(a)
+	if err := t.checkFits(a); err != nil {
+		return err
 	}
-	t.history.update(a.Messages, t.format)
-	head := t.format.Head(Options{Model: a.model, TextOnly: a.TextOnly && len(a.Prefix.Tools) > 0})
-	return newBody(head, t.prefixBytes, &t.history)
+	a.model.OutputTokens = t.outputLimit(a)
+	a.wire = t.format.Encode(Options{Model: a.model, TextOnly: a.TextOnly && len(a.Prefix.Tools) > 0}, &t.prefix.Prefix, a.sent.turns)
+	if a.body, err = plainjson.Marshal(a.wire.Body); err != nil {
+		return fmt.Errorf("encoding the request: %w", err)
+	}
+	if len(a.body) > maxRequestBytes {
+		return fmt.Errorf("%w: a request may have %d MB", engine.ErrContextFull, maxRequestBytes/1_000_000)
+	}
+	return nil
 }
 
-func (t *thread) textBytes() int64 { return int64(len(t.prefixBytes)) + t.history.totals().text }
-
-// measure returns the share taken of whichever limit is nearest: tokens, bytes or pictures.
-func (t *thread) measure(name string, body *body, usage convo.Usage) float64 {
-	model, media := t.engine.model(name), t.history.totals().media
-	prompt := usage.PromptTokens()
-	if prompt == 0 { // the server does not count input
-		prompt = t.textBytes() / engine.BytesPerToken
-	} else if media == 0 {
-		t.bytesPerToken = min(engine.BytesPerToken, max(1, float64(t.textBytes())/float64(prompt)))
+func fitPrefix(source *convo.Prefix, family engine.Family) fittedPrefix {
+	fitted := fittedPrefix{Prefix: convo.Prefix{System: source.System}, source: source, family: family, bytes: int64(len(source.System))}
+	for _, tool := range source.Tools {
+		tool.Schema = toolSchema(tool, family)
+		fitted.Tools = append(fitted.Tools, tool)
+		fitted.bytes += int64(len(tool.Name) + len(tool.Description) + len(tool.Schema))
 	}
-	return min(1, max(
-		float64(prompt+usage.OutputTokens)/float64(model.ContextTokens),
-		float64(body.size)/maxRequestBytes,
-		float64(media)/float64(model.MostPictures),
-	))
+	return fitted
 }
