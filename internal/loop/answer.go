@@ -21,7 +21,7 @@ const (
 
 	outputLead    = "A program reads your answer. When the work is done, end with a message that is only JSON, and fits this JSON Schema:\n"
 	misfitLead    = "Your answer does not fit the JSON Schema in your instructions: "
-	misfitRequest = "\nSend it again, as JSON alone."
+	misfitRequest = "\nSend it again, as JSON alone, with no other text."
 	withdrawnLead = "A request was withdrawn here, because you declined it. Before that, these tools had been called for it, and may have had their effect: "
 )
 
@@ -82,11 +82,11 @@ func (l *Loop) withdraw(cause refusal) error {
 	return fmt.Errorf("%w; that message has been withdrawn from the conversation, so you can go on with another", cause)
 }
 
-// isPrompt tells the person's message from results and from Corral's own requests.
+// isPrompt tells the user's message from results and from Corral's own requests.
 func isPrompt(message *convo.Message) bool {
 	if message.Role != convo.User || len(message.Blocks) == 0 || message.Blocks[0].Kind == convo.Result {
 		return false
 	}
 	text := message.Blocks[0].Text
-	return !slices.Contains([]string{cutOffNote, emptyNote, goOnNote}, text) && !strings.HasPrefix(text, misfitLead)
+	return !slices.Contains([]string{cutOffNote, emptyNote, goOnNote}, text) && !strings.HasPrefix(text, misfitLead) && !strings.HasPrefix(text, badCallLead)
 }

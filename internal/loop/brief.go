@@ -114,11 +114,11 @@ func sameJSON(a, b json.RawMessage) bool {
 func modeNote(mode spec.Mode) string {
 	switch mode {
 	case spec.Interactive:
-		return "You are in interactive mode: the person approves each call before it runs."
+		return "You are in interactive mode: the user approves each call before it runs."
 	case spec.Plan:
-		return "You are in plan mode: read, ask and write the plan files, but change nothing else until the person has accepted a plan."
+		return "You are in plan mode: read, ask and write the plan files, but change nothing else until the user has accepted a plan."
 	case spec.Autonomous:
 		return "You are in autonomous mode: nobody can be asked. Do what you can, and say what is left."
 	}
-	return "You are in guided mode: work on your own, and ask the person when a choice is theirs."
+	return "You are in guided mode: work on your own, and ask the user when a choice is theirs."
 }

@@ -36,7 +36,7 @@ type Loop struct {
 	Agent      string
 	Tools      func() []*tool.Tool // a server may change them between turns
 	Engine     string
-	Model      func() string // the person may change it between turns
+	Model      func() string // the user may change it between turns
 	Output     *setup.Output // nil for an answer in words
 	// Instructions go in the system prompt.
 	Instructions string
@@ -68,6 +68,9 @@ func (l *Loop) standingAnswer() string {
 		return ""
 	}
 	if l.Output == nil {
+		if holdsTextCall(l.last().Text(), l.Tools()) {
+			return ""
+		}
 		return l.last().Text()
 	}
 	output, err := l.Output.Check(l.last().Text())
@@ -94,50 +97,67 @@ func (l *Loop) answer(ctx context.Context) (answer string, err error) {
 	return answer, err
 }
 
-// converse goes round until the model has an answer.
+// setbacks counts the replies that were no answer, so that none of them can repeat for ever.
+type setbacks struct {
+	cutOffs, badCalls int // in a row
+	misfits           int
+	nudged            bool
+}
+
+// converse asks the model and runs its calls, until the model has an answer.
 func (l *Loop) converse(ctx context.Context) (answer string, err error) {
-	var cutOffs, misfits int
-	var nudged bool
+	var seen setbacks
 	failed := failures{}
 	for {
 		reply, calls, turn, err := l.turn(ctx)
 		if err != nil {
 			return answer, err
 		}
-		if cutOffs == 0 {
+		if seen.cutOffs == 0 {
 			answer = ""
 		}
 		answer += reply.Message.Text()
-		switch {
-		case len(calls) > 0:
-			cutOffs = 0
+		var final bool
+		if len(calls) > 0 {
+			seen.cutOffs, seen.badCalls = 0, 0
 			results, open := l.Dispatcher.Run(ctx, l.caller(turn, calls), calls)
 			if err = l.addResults(ctx, results, open); err == nil {
 				err = l.checkRepeats(failed, calls, results)
 			}
-		case reply.Stop == engine.Paused:
-		case reply.Stop == engine.CutOff:
-			cutOffs++
-			if cutOffs > maxCutOffs {
-				return answer, errors.New("the model's replies keep running out of room; ask for less at a time")
-			}
-			err = l.add(convo.Say(convo.User, cutOffNote))
-		case answer == "" && !nudged:
-			nudged = true
-			err = l.add(convo.Say(convo.User, emptyNote))
-		case l.Output != nil:
-			answer, err = l.checkAnswer(answer, misfits)
-			if answer != "" {
-				return answer, nil
-			}
-			cutOffs, misfits = 0, misfits+1
-		default:
-			return answer, nil
+		} else {
+			answer, final, err = l.review(reply, answer, &seen)
 		}
-		if err != nil {
+		if final || err != nil {
 			return answer, err
 		}
 	}
+}
+
+// review deals with a reply that has no calls. It is the final answer only if nothing is wrong with it.
+// Otherwise the model is told what was wrong.
+func (l *Loop) review(reply engine.Reply, answer string, seen *setbacks) (_ string, final bool, err error) {
+	switch {
+	case reply.Stop == engine.Paused:
+		return answer, false, nil
+	case reply.Stop == engine.CutOff:
+		if seen.cutOffs++; seen.cutOffs > maxCutOffs {
+			return answer, false, errors.New("the model's replies keep running out of room; ask for less at a time")
+		}
+		return answer, false, l.add(convo.Say(convo.User, cutOffNote))
+	case reply.Stop == engine.BadCall, l.Output == nil && holdsTextCall(answer, l.Tools()):
+		seen.cutOffs, seen.badCalls = 0, seen.badCalls+1
+		return "", false, l.sendBack(cmp.Or(reply.Detail, textCallCause), seen.badCalls-1)
+	case answer == "" && !seen.nudged:
+		seen.nudged = true
+		return "", false, l.add(convo.Say(convo.User, emptyNote))
+	case l.Output != nil:
+		answer, err = l.checkAnswer(answer, seen.misfits)
+		seen.cutOffs, seen.misfits = 0, seen.misfits+1
+		return answer, answer != "", err
+	case answer == "":
+		l.Dispatcher.Journal.Warn("The model ended its turn with no answer, although it was asked for one. The task may be unfinished.")
+	}
+	return answer, true, nil
 }
 
 // Filled returns the share of the context that was taken after the last reply. It is safe for concurrent use.
@@ -225,10 +245,11 @@ func (l *Loop) next(ctx context.Context) (engine.Reply, error) {
 	}
 	speech := &speech{loop: l, stream: l.mask().Stream()}
 	reply, err := l.request(ctx, engine.Request{Prefix: l.prefix, Messages: l.messages}, speech)
-	if err == nil { // or else what is held back may be the start of a secret
-		speech.show(speech.stream.Flush())
-	} else if errors.Is(err, dispatch.ErrPaused) || errors.Is(err, engine.ErrContextFull) {
+	switch {
+	case errors.Is(err, dispatch.ErrPaused), errors.Is(err, engine.ErrContextFull), reply.Stop == engine.BadCall:
 		speech.void() // the request will be made again
+	case err == nil: // or else what is held back may be the start of a secret
+		speech.show(speech.stream.Flush())
 	}
 	return reply, err
 }

@@ -44,16 +44,19 @@ func parseOutput(text json.RawMessage) (*Output, error) {
 	return &Output{compact.Bytes(), resolved}, nil
 }
 
-// Check returns the JSON of an answer, or why it does not fit. Models often put it in a code
-// block, with a word before or after, so the one such block counts as the answer.
+// Check returns the JSON of an answer, or why it does not fit. The JSON must be the whole answer, bare or
+// in one code block. With any other text around it, the JSON could be a draft that the text then corrects.
 func (o *Output) Check(answer string) (json.RawMessage, error) {
 	const fence = "```"
-	if first, last := strings.Index(answer, fence), strings.LastIndex(answer, fence); first < last && !json.Valid([]byte(answer)) {
-		answer = strings.TrimPrefix(answer[min(first+len(fence), last):last], "json")
+	if answer = strings.TrimSpace(answer); len(answer) > 2*len(fence) && strings.HasPrefix(answer, fence) && strings.HasSuffix(answer, fence) {
+		answer = strings.Trim(answer, "`")
+		if language := "json"; len(answer) > len(language) && strings.EqualFold(answer[:len(language)], language) {
+			answer = answer[len(language):]
+		}
 	}
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, []byte(answer)); err != nil {
-		return nil, fmt.Errorf("it is not JSON: %w", err)
+		return nil, fmt.Errorf("it is not JSON alone: %w", err)
 	}
 	var value any
 	if err := json.Unmarshal(compact.Bytes(), &value); err != nil {

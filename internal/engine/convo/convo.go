@@ -22,7 +22,7 @@ type Kind string
 
 // The kinds of block, each with its fields.
 const (
-	Text             Kind = "text"              // Text; Name is the phase of the reply, for a provider that marks it
+	Text             Kind = "text"              // Text; Name is the phase of a reply, or labels what a compaction kept
 	Thinking         Kind = "thinking"          // Text, Signature; or Text and Input, in the provider's own JSON
 	RedactedThinking Kind = "redacted_thinking" // Signature, which holds the sealed thinking
 	Call             Kind = "call"              // ID, Name, Input; Signature is JSON that the provider wants back with it

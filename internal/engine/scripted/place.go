@@ -111,7 +111,7 @@ func (m *Model) next(request *Request) Turn {
 	if place < len(s.turns) {
 		turn = s.turns[place]
 	}
-	if request.ToolChoice.Type == "none" && !turn.broken() {
+	if request.ToolChoice.Type == "none" && !turn.broken() && turn.Stop != "max_tokens" {
 		return Say("A summary of the work so far " + m.bookmark(s, place) + ".")
 	}
 	if turn.once() {
