@@ -63,7 +63,7 @@ const hourSchema = `{"type":"object","properties":{"hour":{"type":"integer"}},"r
 func TestATypedAnswer(t *testing.T) {
 	onEveryEngine(t, func(r *trial) {
 		r.options.OutputSchema = json.RawMessage(hourSchema)
-		r.play(readTides, scripted.Say("At noon."), scripted.Say(`{"hour":"noon"}`), scripted.Say("Here:\n```json\n{\"hour\": 12}\n```"))
+		r.play(readTides, scripted.Say("At noon."), scripted.Say(`{"hour":"noon"}`), scripted.Say("```json\n{\"hour\": 12}\n```"))
 		if last := r.send("When?"); string(last.Output) != `{"hour":12}` {
 			r.Errorf("%+v", last)
 		}
