@@ -10,42 +10,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/url"
-	"slices"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
 
-	"github.com/corral/corral"
+	"github.com/corral/corral/runner"
 )
 
-// Run names one of an agent's runs. Both fields go into Temporal's history, so use ids for them.
-// The workflow's argument is its JSON: add fields, and never rename one.
-type Run struct {
-	Tenant string `json:"tenant,omitempty"`
-	ID     string `json:"id"`
-}
-
-// Config is an agent as workers and clients know it.
-type Config struct {
-	Agent *corral.Agent
-	// Options returns a run's own secrets, folders and limits. It may be nil. A client calls it
-	// too, since it masks prompts and answers before it stores them. Tenant, ID, TakeOver,
-	// Approver and Inbox are set for you.
-	Options func(context.Context, Run) (corral.SessionOptions, error)
-	// OnEvent gets each event on the worker as it happens, such as each piece of the model's
-	// text, which the store has only as whole messages. It may be nil. The run waits for it.
-	OnEvent func(context.Context, Run, corral.Event)
-	// Logger gets the cause when a worker fails, of which Temporal learns only the kind.
-	// By default it is slog's.
-	Logger *slog.Logger
-}
-
-// The signals carry nothing: the prompt or the answer is in the store already.
-const (
-	wakeSignal   = "wake"
-	cancelSignal = "cancel"
+// These are package runner's, so that a service moves from one process to Temporal with no other change.
+type (
+	// Run names one of an agent's runs. Both of its fields go into Temporal's history.
+	Run = runner.Run
+	// Config is an agent as workers and clients know it.
+	Config = runner.Config
+	// Client drives an agent's runs from any process.
+	Client = runner.Client
 )
+
+// NewClient returns a client for the workers on a task queue. An agent has one task queue.
+func NewClient(temporal client.Client, taskQueue string, config Config) *Client {
+	return runner.NewClient(config, scheduler{newAgent(config), temporal, taskQueue})
+}
+
+// wakeSignal carries nothing: the prompt, the answer or the cancellation is in the store already.
+const wakeSignal = "wake"
 
 // agent is a Config with the names that it has in Temporal, which running workflows depend on.
 type agent struct {
@@ -53,61 +43,55 @@ type agent struct {
 	name string
 }
 
-func newAgent(config Config) *agent {
-	return &agent{Config: config, name: "corral/" + config.Agent.Name()}
-}
+func newAgent(config Config) agent { return agent{config, "corral/" + config.Agent.Name()} }
 
-func (a *agent) runWorkflow() string      { return a.name }
-func (a *agent) deadlineWorkflow() string { return a.name + "/deadline" }
-func (a *agent) continueActivity() string { return a.name + "/continue" }
-func (a *agent) cancelActivity() string   { return a.name + "/cancel" }
-func (a *agent) expireActivity() string   { return a.name + "/expire" }
+func (a agent) runWorkflow() string      { return a.name }
+func (a agent) deadlineWorkflow() string { return a.name + "/deadline" }
+func (a agent) sweepWorkflow() string    { return a.name + "/sweep" }
+func (a agent) continueActivity() string { return a.name + "/continue" }
+func (a agent) expireActivity() string   { return a.name + "/expire" }
+func (a agent) sweepActivity() string    { return a.name + "/find-stranded" }
 
-func (a *agent) workflowID(run Run) string {
+func (a agent) workflowID(run Run) string {
 	return a.name + "/" + url.QueryEscape(run.Tenant) + "/" + url.QueryEscape(run.ID)
 }
 
-// signal starts the run's workflow, unless it is running.
-func (a *agent) signal(ctx context.Context, temporal client.Client, queue string, run Run, signal string) (client.WorkflowRun, error) {
-	options := client.StartWorkflowOptions{TaskQueue: queue}
-	return temporal.SignalWithStartWorkflow(ctx, a.workflowID(run), signal, nil, options, a.runWorkflow(), run)
+// scheduler is a runner.Scheduler whose jobs are workflows.
+type scheduler struct {
+	agent
+	temporal client.Client
+	queue    string
 }
 
-// wakeUnlessEnded leaves alone a run that has nothing left to do, or that has been deleted.
-func (a *agent) wakeUnlessEnded(ctx context.Context, temporal client.Client, queue string, run Run) error {
-	runs, err := a.runs(ctx, run)
-	if err != nil {
-		return err
-	}
-	info, err := runs.Verify(ctx, run.ID)
-	if errors.Is(err, corral.ErrNoRun) {
-		return nil
-	}
-	if err == nil && !hasEnded(info.Status) {
-		_, err = a.signal(ctx, temporal, queue, run, wakeSignal)
+func (s scheduler) Wake(ctx context.Context, run Run) error {
+	options := client.StartWorkflowOptions{TaskQueue: s.queue}
+	_, err := s.temporal.SignalWithStartWorkflow(ctx, s.workflowID(run), wakeSignal, nil, options, s.runWorkflow(), run)
+	return err
+}
+
+func (s scheduler) Working(ctx context.Context, run Run) (bool, error) {
+	state, err := s.temporal.DescribeWorkflow(ctx, s.workflowID(run), "")
+	return err == nil && state.WorkflowCloseTime == nil, unlessNotFound(err)
+}
+
+// Wait turns a workflow's error into Corral's.
+func (s scheduler) Wait(ctx context.Context, run Run) error {
+	err := unlessNotFound(s.temporal.GetWorkflow(ctx, s.workflowID(run), "").Get(ctx, nil))
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && lastingFaults[failure.Type()] != nil {
+		return fmt.Errorf("%w: %s", lastingFaults[failure.Type()], failure.Message())
 	}
 	return err
 }
 
-func hasEnded(status corral.Status) bool {
-	return slices.Contains([]corral.Status{corral.Finished, corral.Failed, corral.Limited, corral.Stopped}, status)
+// unlessNotFound drops the error for a workflow that never ran, or that Temporal has forgotten.
+func unlessNotFound(err error) error {
+	if isNotFound(err) {
+		return nil
+	}
+	return err
 }
 
-func (a *agent) options(ctx context.Context, run Run) (options corral.SessionOptions, err error) {
-	if run.ID == "" {
-		return options, fmt.Errorf("%w: the run needs an ID", corral.ErrInvalid)
-	}
-	if a.Options != nil {
-		options, err = a.Options(ctx, run)
-	}
-	options.Tenant = run.Tenant
-	return options, err
-}
-
-func (a *agent) runs(ctx context.Context, run Run) (*corral.Runs, error) {
-	options, err := a.options(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	return a.Agent.Runs(options)
+func isNotFound(err error) bool {
+	_, notFound := errors.AsType[*serviceerror.NotFound](err)
+	return notFound
 }

@@ -53,7 +53,7 @@ func TestAnotherWorkerGoesOnAfterTheAnswerAndSecondDeliveriesDoNothing(t *testin
 		t.Errorf("the model had %d requests for:\n%s", len(r.model.Requests()), later)
 	}
 	r.wantEffects(ticket, map[string]int{"mail": 1, "refund": 1})
-	for event, err := range r.client.Follow(t.Context(), ticket, len(events)-1) {
+	for event, err := range r.client.Follow(t.Context(), ticket, events[len(events)-2].Seq) {
 		if err != nil || event.Type != corral.RunFinished {
 			t.Errorf("after skipping: %v, %v", event, err)
 		}
@@ -277,7 +277,7 @@ func TestTheHistoryHoldsOnlyIDs(t *testing.T) {
 	r.must(r.client.Answer(t.Context(), ticket, question.ID, corral.Answer{Reply: corral.Yes, Text: "ANSWER " + secret, By: "PERSON"}))
 	r.follow(ticket)
 
-	stored := r.stored(3) // two stretches and a deadline
+	stored := r.stored(4) // two stretches, a deadline and the sweep
 	for _, word := range []string{`"id":"ticket-1"`, "the worker's log has the cause"} {
 		if !strings.Contains(stored, word) {
 			t.Errorf("the test does not see %s in the history", word)

@@ -21,36 +21,19 @@ func withActivityOptions(ctx workflow.Context) workflow.Context {
 
 // work is the run's workflow. It ends once the run has finished or waits, and the next signal
 // starts it again. One that stayed open would keep a goroutine in some worker's cache.
-func (a *agent) work(ctx workflow.Context, run Run) (err error) {
+func (a agent) work(ctx workflow.Context, run Run) (err error) {
 	ctx = withActivityOptions(ctx)
-	wake, cancel := workflow.GetSignalChannel(ctx, wakeSignal), workflow.GetSignalChannel(ctx, cancelSignal)
+	wake := workflow.GetSignalChannel(ctx, wakeSignal)
 	if workflow.GetInfo(ctx).ContinuedExecutionRunID != "" { // for the wake that the last one left
-		err = a.stretch(ctx, run, cancel)
+		err = workflow.ExecuteActivity(ctx, a.continueActivity(), run).Get(ctx, nil)
 	}
-	for {
-		switch {
-		case drain(cancel):
-			err = workflow.ExecuteActivity(ctx, a.cancelActivity(), run).Get(ctx, nil)
-		case !drain(wake):
-			return err
-		case workflow.GetInfo(ctx).GetContinueAsNewSuggested():
+	for drain(wake) {
+		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			return workflow.NewContinueAsNewError(ctx, a.runWorkflow(), run)
-		default:
-			err = a.stretch(ctx, run, cancel)
 		}
+		err = workflow.ExecuteActivity(ctx, a.continueActivity(), run).Get(ctx, nil)
 	}
-}
-
-// stretch goes on with the run until it has finished or waits, or until it is to be cancelled.
-func (a *agent) stretch(ctx workflow.Context, run Run, cancel workflow.ReceiveChannel) error {
-	working, interrupt := workflow.WithCancel(ctx)
-	defer interrupt()
-	activity := workflow.ExecuteActivity(working, a.continueActivity(), run)
-	if err := workflow.Await(ctx, func() bool { return activity.IsReady() || cancel.Len() > 0 }); err != nil {
-		return err
-	}
-	interrupt()
-	return activity.Get(ctx, nil)
+	return err
 }
 
 // drain takes every signal, and reports whether there was one.
@@ -62,6 +45,11 @@ func drain(signals workflow.ReceiveChannel) (found bool) {
 }
 
 // deadline is the workflow that Temporal starts when a question's time is up.
-func (a *agent) deadline(ctx workflow.Context, run Run) error {
+func (a agent) deadline(ctx workflow.Context, run Run) error {
 	return workflow.ExecuteActivity(withActivityOptions(ctx), a.expireActivity(), run).Get(ctx, nil)
+}
+
+// sweep is the workflow that Temporal starts on sweepSchedule.
+func (a agent) sweep(ctx workflow.Context) error {
+	return workflow.ExecuteActivity(withActivityOptions(ctx), a.sweepActivity(), Run{}).Get(ctx, nil)
 }

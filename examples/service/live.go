@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/temporal"
+	"github.com/corral/corral/runner"
 )
 
 // live passes the events of this process's runs to their users' open pages. It may drop some:
@@ -20,7 +20,7 @@ func (l *live) subscribe(user string) (events <-chan corral.Event, leave func())
 	return page, func() { l.pages.Delete(page) }
 }
 
-func (l *live) publish(_ context.Context, run temporal.Run, event corral.Event) {
+func (l *live) publish(_ context.Context, run runner.Run, event corral.Event) {
 	event.Dir = "" // the server's paths are not the page's business
 	for page, user := range l.pages.Range {
 		if user != run.Tenant {

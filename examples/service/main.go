@@ -21,9 +21,14 @@ import (
 	"syscall"
 	"time"
 
+	"go.temporal.io/sdk/client"
+	temporallog "go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+
 	"github.com/corral/corral"
 	"github.com/corral/corral/corraltest"
 	"github.com/corral/corral/postgres"
+	"github.com/corral/corral/runner"
 	"github.com/corral/corral/temporal"
 )
 
@@ -102,15 +107,31 @@ func newService(ctx context.Context, s settings, shop *shop) (_ *service, err er
 		return nil, err
 	}
 
-	config := temporal.Config{Agent: service.agent, OnEvent: service.live.publish, Logger: s.logger}
+	config := runner.Config{Agent: service.agent, OnEvent: service.live.publish, Logger: s.logger}
 	var stop func()
 	if s.temporal == "" {
-		service.runner, stop = startLocal(config)
+		service.runner, stop = runner.Start(config)
 	} else if service.runner, stop, err = startWorker(ctx, s.temporal, config); err != nil {
 		return nil, err
 	}
 	service.closers = append(service.closers, stop)
 	return service, nil
+}
+
+// startWorker is runner.Start for any number of replicas.
+func startWorker(ctx context.Context, address string, config runner.Config) (_ *runner.Client, stop func(), _ error) {
+	const queue = "support"
+	connection, err := client.DialContext(ctx, client.Options{HostPort: address, Logger: temporallog.NewStructuredLogger(config.Logger)})
+	if err != nil {
+		return nil, nil, err
+	}
+	w := worker.New(connection, queue, worker.Options{WorkerStopTimeout: 20 * time.Second})
+	temporal.Register(w, config)
+	if err := w.Start(); err != nil {
+		connection.Close()
+		return nil, nil, err
+	}
+	return temporal.NewClient(connection, queue, config), func() { w.Stop(); connection.Close() }, nil
 }
 
 // spec grants no folder, host or shell: the agent has only the shop's tools, and may ask.

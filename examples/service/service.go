@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/temporal"
+	"github.com/corral/corral/runner"
 )
 
 const (
@@ -28,7 +28,7 @@ var files embed.FS
 
 type service struct {
 	agent   *corral.Agent
-	runner  runner
+	runner  *runner.Client
 	live    live
 	key     []byte
 	logger  *slog.Logger
@@ -68,7 +68,7 @@ func (s *service) token(user string) string {
 // request is one from a known user. The user is the tenant, so runs has nobody else's.
 type request struct {
 	*http.Request
-	run  temporal.Run
+	run  runner.Run
 	runs *corral.Runs
 }
 
@@ -83,7 +83,7 @@ func (s *service) signedIn(handle func(http.ResponseWriter, request) error) http
 		}
 		runs, err := s.agent.Runs(corral.SessionOptions{Tenant: users[i]})
 		if err == nil {
-			err = handle(w, request{r, temporal.Run{Tenant: users[i], ID: r.PathValue("run")}, runs})
+			err = handle(w, request{r, runner.Run{Tenant: users[i], ID: r.PathValue("run")}, runs})
 		}
 		switch {
 		case err == nil, r.Context().Err() != nil:

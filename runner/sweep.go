@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/internal/dispatch/desk"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/ask"
+)
+
+// Sweep wakes the stranded runs of every tenant, and returns how many there were. A run is stranded
+// if it has work left and no job: its prompt, answer or cancellation was stored while it could not be
+// woken, its question has expired, or its job was lost. [Start] and package temporal sweep once a minute.
+//
+// Sweep leaves alone a run whose last session was not a runner's, such as one of the command's. It
+// does not see runs on files for which Config.Options names another Home or a RunsDir.
+func (c *Client) Sweep(ctx context.Context) (woken int, err error) {
+	store, err := c.store(ctx, corral.SessionOptions{})
+	if err != nil {
+		return 0, err
+	}
+	var firstFault error // one run's fault must not strand the others
+	for active, err := range store.Active() {
+		if err != nil {
+			return woken, err
+		}
+		store.Tenant = active.Tenant
+		woke, err := c.wakeIfStranded(ctx, store, Run{Tenant: active.Tenant, ID: active.ID})
+		if woke {
+			woken++
+		}
+		if err != nil {
+			firstFault = cmp.Or(firstFault, fmt.Errorf("run %s of the tenant %q: %w", active.ID, active.Tenant, err))
+		}
+	}
+	return woken, firstFault
+}
+
+func (c *Client) wakeIfStranded(ctx context.Context, store runlog.Store, run Run) (bool, error) {
+	if due, err := hasWorkLeft(store, run.ID); err != nil || !due {
+		return false, err
+	}
+	if working, err := c.scheduler.Working(ctx, run); err != nil || working {
+		return false, err
+	}
+	err := c.scheduler.Wake(ctx, run)
+	return err == nil, err
+}
+
+// hasWorkLeft reports whether a runner's job would get any further with a run.
+func hasWorkLeft(store runlog.Store, id string) (bool, error) {
+	run, err := store.Summary(id)
+	switch {
+	case errors.Is(err, corral.ErrNoRun):
+		return false, nil
+	case err != nil:
+		return false, err
+	case run.Status == runlog.Damaged, run.Status == runlog.Unverified, run.Status != runlog.Queued && !run.Managed:
+		return false, nil
+	case run.Status == runlog.Running, run.CutOff():
+		return true, nil
+	}
+	queue, err := store.Queue(id)
+	if err != nil || slices.ContainsFunc(queue, runlog.Posted.Cancels) {
+		return err == nil, err
+	}
+	if corral.Status(run.Status) != corral.Waiting {
+		return slices.ContainsFunc(queue, func(prompt runlog.Posted) bool { return prompt.Fault == nil }), nil
+	}
+	questions, err := desk.Inbox{Runs: store}.Unanswered(id)
+	return err == nil && (len(questions) == 0 || slices.ContainsFunc(questions, ask.Question.Expired)), err
+}
