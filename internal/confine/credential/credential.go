@@ -1,6 +1,7 @@
 // Package credential lets a program in a sandbox use a token that it never holds. The program gets
-// a [Placeholder]. A proxy outside the sandbox puts the real token in each request, with [Token.Authorize],
-// and sends the request through [Masking], which keeps the token out of the reply.
+// a [Placeholder]. A proxy outside the sandbox sends the program's requests through [Token.Transport],
+// which puts the real token in each request and keeps it out of each reply. For a key that belongs
+// in another header than Authorization, set that header and use [Masking].
 package credential
 
 import (
@@ -25,11 +26,26 @@ type Token struct {
 	User string
 }
 
-// Authorize sets a request's Authorization header to the token. If the program sent the placeholder,
+// Transport returns a transport that sets each request's Authorization header to the token, and masks the reply. If the program sent the placeholder,
 // the token takes the placeholder's place, in the same scheme. Any other Authorization is replaced
 // whole, by Basic authentication if basic is set and otherwise by Bearer.
-// It returns the texts that a reply must not hold.
-func (t Token) Authorize(request *http.Request, basic bool) (secrets []string) {
+func (t Token) Transport(next http.RoundTripper, basic bool) http.RoundTripper {
+	return authorizing{token: t, basic: basic, next: next}
+}
+
+type authorizing struct {
+	token Token
+	basic bool
+	next  http.RoundTripper
+}
+
+func (a authorizing) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	return Masking(a.next, a.token.authorize(request, a.basic)...).RoundTrip(request)
+}
+
+// authorize sets the header, and returns the texts that a reply must not hold.
+func (t Token) authorize(request *http.Request, basic bool) (secrets []string) {
 	placeholder := Placeholder(t.Name)
 	user, password, _ := request.BasicAuth()
 	sent := request.Header.Get("Authorization")

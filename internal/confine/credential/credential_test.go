@@ -38,7 +38,7 @@ func TestAuthorizeSendsOnlyTheRulesToken(t *testing.T) {
 		"Bearer x" + placeholder:    "Bearer " + secret,
 	} {
 		request := &http.Request{Header: http.Header{"Authorization": {sent, "Bearer second"}}}
-		Token{Name: "TOKEN", Value: secret}.Authorize(request, false)
+		Token{Name: "TOKEN", Value: secret}.authorize(request, false)
 		if got := request.Header["Authorization"]; len(got) != 1 || got[0] != want {
 			t.Errorf("%q: got %q, want %q", sent, got, want)
 		}

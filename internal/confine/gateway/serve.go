@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/corral/corral/internal/confine/credential"
 	"github.com/corral/corral/internal/confine/gitwire"
 	"github.com/corral/corral/internal/confine/httprule"
 	"github.com/corral/corral/internal/confine/netrule"
@@ -133,9 +132,9 @@ func (h *Handler) forward(w http.ResponseWriter, r *http.Request, request *httpr
 	proxy.Rewrite = func(p *httputil.ProxyRequest) {
 		p.Out.Host, p.Out.Trailer = "", nil
 		p.Out.URL = &url.URL{Scheme: request.Origin.Scheme, Host: request.Origin.Authority(), Path: r.URL.Path, RawPath: request.Path, RawQuery: request.Query}
-		if token.Value != "" {
-			proxy.Transport = credential.Masking(proxy.Transport, token.Authorize(p.Out, isGit(request))...)
-		}
+	}
+	if token.Value != "" {
+		proxy.Transport = token.Transport(proxy.Transport, isGit(request))
 	}
 	proxy.ModifyResponse = func(reply *http.Response) error {
 		h.gateway.repositories.learn(request, reply)
