@@ -79,7 +79,8 @@ func TestTheFirstRuleInTheTableIsReported(t *testing.T) {
 		func() { s.exposure, p.AllowedCalls = "", map[string]spec.Arguments{"*": {"n": {{Max: new(1.0)}}}} },
 		func() { c.Input = []byte(`{"n":1}`) },
 	}
-	for i, want := range Rules() {
+	for i, rule := range callRules {
+		want := string(rule.name)
 		got := Judge(p, s, c)
 		if string(got.Rule) != want || got.Decision == Allow {
 			t.Fatalf("got %+v, want the %s rule", got, want)

@@ -83,6 +83,8 @@ func requestAllowed(p *Policy, _ *State, r *Request) Verdict {
 		return deny("%s is refused: %v.", r.title(p), r.Fault).at(httpKey, "")
 	case err != nil:
 		return deny("%s is refused: %v.", r.title(p), err).at(httpKey, "")
+	case entry == nil && r.IsRead() && r.Fetch:
+		return Verdict{} // it follows the GET that opens a fetch, which the user has approved
 	case entry == nil && r.IsRead():
 		return r.ask(p, "The command wants to %s, which is under no url of shell.http. It would be sent with no token.", r.title(p)).at(httpKey, "")
 	case entry == nil:

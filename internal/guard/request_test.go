@@ -67,6 +67,7 @@ func TestRequestVerdicts(t *testing.T) {
 		{httpRequest("GET", "/other/canary-0123456789"), Ask, redact.Mask("KEY")},
 		{httpRequest("GET", "/other/"+strings.Repeat("x", maxURLBytes)), Deny, "too long"},
 		{httpRequest("GET", "/other", func(r *Request) { r.Declined = maxDeclined }), Deny, "not asked"},
+		{httpRequest("POST", "/other/git-upload-pack", withBody("0000"), func(r *Request) { r.Fetch = true }), Allow, ""},
 		{httpRequest("PUT", "/other"), Deny, "under no url"},
 		{httpRequest("GET", "/read/%2e%2e/x"), Deny, `".."`},
 		{httpRequest("GET", "/allow", func(r *Request) { r.Fault = errors.New("an override") }), Deny, "an override"},

@@ -38,7 +38,7 @@ func GitLogin(ctx context.Context, programs program.Finder, url string) (Token, 
 		}
 	}
 	if err != nil || login.Value == "" { // git's own message is not passed on, since a helper may print a secret
-		return Token{}, errors.New("none is stored; the user can sign in with `gh auth setup-git`, or with one `git push` of their own")
+		return Token{}, errors.New("the user can store one with `gh auth setup-git`, or with a `git push` of their own")
 	}
 	return login, nil
 }

@@ -120,7 +120,7 @@ func (g *Gateway) tokenFor(ctx context.Context, rule *httprule.Rule) (credential
 	}
 	login, err := g.config.GitLogin(ctx, rule.URL)
 	if err != nil {
-		return login, fmt.Errorf("git's credential helper gave no login for %s: %w", rule.URL, err)
+		return credential.Token{}, fmt.Errorf("%s wants a login, and git's credential helper gave none: %w", rule.URL, err)
 	}
 	g.logins[rule] = login
 	return login, nil

@@ -123,11 +123,7 @@ func (h *Handler) forward(w http.ResponseWriter, r *http.Request, request *httpr
 		}
 		http.Error(w, "Corral's sandbox: "+reason, http.StatusBadGateway)
 	}
-	token, err := h.gateway.tokenFor(r.Context(), rule)
-	if err != nil {
-		fail(w, r, err)
-		return
-	}
+	token, noLogin := h.gateway.tokenFor(r.Context(), rule) // a public repository can be read without a login
 	proxy := &httputil.ReverseProxy{Transport: h.gateway.transport, BufferPool: &h.gateway.buffers, ErrorLog: silent(), ErrorHandler: fail}
 	proxy.Rewrite = func(p *httputil.ProxyRequest) {
 		p.Out.Host, p.Out.Trailer = "", nil
@@ -140,6 +136,9 @@ func (h *Handler) forward(w http.ResponseWriter, r *http.Request, request *httpr
 		h.gateway.repositories.learn(request, reply)
 		if reply.StatusCode == http.StatusUnauthorized {
 			h.gateway.forgetLogin(rule)
+			if noLogin != nil {
+				h.program.Failed(noLogin.Error() + ".")
+			}
 		}
 		return nil
 	}
