@@ -78,7 +78,7 @@ func limits(p *Policy, s *State, c *Call) Verdict {
 func exceeds(count, limit int64) bool { return limit >= 0 && count > limit }
 
 func reached(key string, limit int64) string {
-	return fmt.Sprintf("The run has reached limits.%s (%d). Raise the limit, or resume the run to count afresh.", key, limit)
+	return fmt.Sprintf("The run has reached limits.%s (%d). Raise the limit, or send another prompt to count afresh.", key, limit)
 }
 
 // Budget is money in dollars and working time. As a limit it covers the whole run, resumes

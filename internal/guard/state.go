@@ -53,7 +53,7 @@ func (s *State) Apply(f fact.Fact) {
 	if fresh {
 		s.grants = nil
 	}
-	if fresh || f.Renewed {
+	if fresh || f.Renewed || f.Prompted {
 		s.counted, s.subagents = convo.Usage{}, 0
 	}
 	if f.Renewed {

@@ -29,6 +29,8 @@ type Fact struct {
 	Usage     convo.Usage `json:"usage,omitzero"`
 	Subagents int         `json:"subagents,omitempty"` // that were started
 	Worked    int64       `json:"worked,omitempty"`    // nanoseconds; recorded only under a limit on time
+	// Prompted says that the run has taken a prompt, from which turns, tokens and subagents count afresh.
+	Prompted bool `json:"prompted,omitempty"`
 	// Renewed says that the person let the limits count afresh.
 	Renewed bool `json:"renewed,omitempty"`
 
