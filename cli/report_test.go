@@ -87,3 +87,41 @@ func TestTheReportSaysWhoApprovedAndWhetherTheRunVerifies(t *testing.T) {
 	s.contains(page, "Unverified", "answered <b>yes", "Turn 2:")
 	s.lacks(page, "Damaged")
 }
+
+func TestTheReportLeadsWithTheNetChangesAndTheRefusals(t *testing.T) {
+	s := newStudio(t, "",
+		drafting("new.md", "one\\ntwo\\n"),
+		scripted.Use("Read", `{"file_path":"drafts/old.md"}`),
+		scripted.Use("Edit", `{"file_path":"drafts/old.md","old_string":"-- before","new_string":"after"}`),
+		scripted.Use("Read", `{"file_path":".env"}`),
+		scripted.Use("Read", `{"file_path":".env"}`))
+	s.put("drafts/old.md", "-- before\n")
+	s.command(0, "", "run", "go")
+	page, _ := s.command(0, "", "runs", "show", "--html")
+	lead, timeline, _ := strings.Cut(page, "<h2>Timeline")
+	s.contains(lead, `#changes">2<`, `>new</b> <code>drafts/new.md`, `>edited</b> <code>drafts/old.md`, "+3 ", "−1", "+after", "file-scope: ", " and 1 more")
+	links := regexp.MustCompile(`href="#(step-\d+)"`).FindAllStringSubmatch(lead, -1)
+	if len(links) != 3 {
+		t.Errorf("the two files and the refusal have %d links", len(links))
+	}
+	for _, link := range links {
+		s.contains(timeline, `id="`+link[1]+`"`)
+	}
+
+	s.command(0, "", "undo", "--yes")
+	page, _ = s.command(0, "", "runs", "show", "--html")
+	lead, timeline, _ = strings.Cut(page, "<h2>Timeline")
+	s.contains(lead, `#changes">0<`, "The changes of 2 calls were undone")
+	s.lacks(lead, "drafts/new.md")
+	s.contains(timeline, "Undone:")
+}
+
+func TestTheReportOfAHugeChangeStaysSmall(t *testing.T) {
+	s := newStudio(t, "", drafting("long.md", "first\\n"+strings.Repeat("a line\\n", 40_000)+"last\\n"))
+	s.command(0, "", "run", strings.Repeat("Write it all.\n", 10_000))
+	page, _ := s.command(0, "", "runs", "show", "--html")
+	s.contains(page, "+40002 ", "+first", "+last", "`corral runs diff` shows all", "10000 lines")
+	if len(page) > 256<<10 {
+		t.Errorf("the page has %d bytes", len(page))
+	}
+}

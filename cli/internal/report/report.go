@@ -9,7 +9,6 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
-	"slices"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -17,6 +16,7 @@ import (
 	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -30,19 +30,25 @@ type Run struct {
 	runlog.Summary
 	Entries  []runlog.Entry
 	Requests []convo.Usage // to the model, in order
-	// Diff returns what a call changed, or "" if that is no longer known.
-	Diff func(call string) string
+	Changes  undo.Review
 }
 
-// Write writes the page.
+// page is a report that is being written.
+type page struct {
+	steps    []*step
+	excerpts excerpts
+}
+
+// Write writes the page. What changed and what was refused come first, and link into the timeline.
 func Write(out io.Writer, run Run) error {
-	var changed []string
-	counts := map[runlog.Kind]int{}
-	for _, entry := range run.Entries {
-		changed = append(changed, entry.Changed...)
-		counts[entry.Kind]++
+	p := &page{steps: stepsOf(run)}
+	files, exact := changedFiles(run)
+	refusals, refused := refusalsOf(p.steps)
+	texts, questions, exposed := len(files), 0, false
+	for _, s := range p.steps {
+		texts, questions, exposed = texts+1+len(s.Changes.Files), questions+len(s.Questions), s.Exposed
 	}
-	changed = slices.Compact(slices.Sorted(slices.Values(changed)))
+	p.excerpts = excerptsFor(texts)
 
 	return h.Doctype(h.HTML(h.Lang("en"),
 		h.Head(
@@ -53,16 +59,14 @@ func Write(out io.Writer, run Run) error {
 			h.StyleEl(g.Raw(style)),
 		),
 		h.Body(
-			h.Header(heading(run.Summary), notice(run.Summary), figures(run.Summary, counts[runlog.Asked], len(changed))),
-			h.Section(h.Class("charts"), g.Map(chartsOf(run.Requests), chart.node)),
-			h.H2(line("Timeline "), faint(line("in UTC"), g.If(counts[runlog.Exposed] > 0, g.Group{
-				line("; the amber line marks "), h.A(h.Href("#exposed"), line("where the session was exposed")),
+			h.Header(heading(run.Summary), notice(run.Summary), figures(run.Summary, len(files), refused, questions)),
+			p.changesSection(files, exact),
+			refusalsSection(refusals),
+			h.H2(line("Timeline "), faint(line("in UTC"), g.If(exposed, g.Group{
+				line("; the amber line starts "), h.A(h.Href("#exposed"), line("where the session received untrusted content")),
 			}))),
-			h.Ol(g.Map(stepsOf(run), (*step).node)),
-			g.If(len(changed) > 0, g.Group{
-				h.H2(line("Changed files")),
-				h.Ul(g.Map(changed, func(path string) g.Node { return h.Li(h.Code(line(path))) })),
-			}),
+			h.Ol(g.Map(p.steps, p.step)),
+			h.Section(h.Class("charts"), g.Map(chartsOf(run.Requests), chart.node)),
 		),
 	)).Render(out)
 }
@@ -83,22 +87,22 @@ func heading(run runlog.Summary) g.Node {
 func notice(run runlog.Summary) g.Node {
 	switch {
 	case run.Damage != nil:
-		return h.P(h.Class("notice deny"), h.B(line("Damaged.")), line(" The page ends where the record stops verifying: "+run.Damage.Error()))
+		return h.P(h.Class("notice deny"), h.B(line("Damaged.")), line(" The page ends where the audit log stops verifying: "+run.Damage.Error()))
 	case run.Status == runlog.Unverified:
 		return h.P(h.Class("notice ask"), h.B(line("Unverified.")),
-			line(" The key that signed this run is not here, so nothing shows that the record is as it was written."))
+			line(" The key that signed this run is not here, so nothing shows that the audit log is as it was written."))
 	}
 	return nil
 }
 
-func figures(run runlog.Summary, questions, changed int) g.Node {
+func figures(run runlog.Summary, changed, refused, questions int) g.Node {
 	figure := func(name string, value ...g.Node) g.Node { return h.Div(h.Dt(line(name)), h.Dd(value...)) }
 	return h.Dl(h.Class("figures"),
 		figure("Status", line(run.Status)),
+		figure("Files changed", h.A(h.Href("#changes"), g.Textf("%d", changed))),
+		figure("Refused", h.A(h.Href("#refused"), g.If(refused > 0, h.Class("deny")), g.Textf("%d", refused))),
 		figure("Calls", g.Textf("%d", run.Calls)),
-		figure("Denied", g.If(run.Denied > 0, h.Class("deny")), g.Textf("%d", run.Denied)),
 		figure("Questions", g.Textf("%d", questions)),
-		figure("Files changed", g.Textf("%d", changed)),
 		figure("Tokens", line(tui.CountInWords(run.Usage.Tokens()))),
 		g.If(run.Usage.CostUSD > 0, figure("Cost", line(tui.Dollars(run.Usage.CostUSD)))),
 	)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -8,22 +9,28 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/store/undo"
 )
 
-func (s *step) node() g.Node {
-	return h.Li(g.If(s.Exposed, h.Class("exposed")), h.Time(line(s.Time.UTC().Format(time.TimeOnly))), s.content())
+func (p *page) step(s *step) g.Node {
+	return h.Li(h.ID(s.anchor()), g.If(s.Exposed, h.Class("exposed")), h.Time(line(s.clock())), p.content(s))
 }
 
-func (s *step) content() g.Node {
+func (s *step) anchor() string { return fmt.Sprint("step-", s.Number) }
+
+func (s *step) clock() string { return s.Time.UTC().Format(time.TimeOnly) }
+
+// link leads to the step in the timeline.
+func (s *step) link() g.Node { return h.A(h.Class("faint"), h.Href("#"+s.anchor()), line(s.clock())) }
+
+func (p *page) content(s *step) g.Node {
 	switch {
 	case s.Words != "":
-		return g.Group{s.outcome(), h.Div(s.details(), s.grounds(), s.changes())}
+		return g.Group{s.outcome(), h.Div(p.call(s), s.grounds(), p.callChanges(s))}
 	case s.Kind == runlog.Prompt:
-		return g.Group{label("", "prompt"), h.Pre(h.Class("prompt"), text(s.Text))}
+		return g.Group{label("", "prompt"), p.excerpts.speech("prompt", nil, s.Text)}
 	case s.Kind == runlog.Said:
-		return g.Group{label("faint", "says"), h.Pre(h.Class("said"), s.agent(), text(s.Text))}
-	case s.Kind == runlog.Judged:
-		return g.Group{label(s.Decision, s.Decision), h.P(s.agent(), line(s.Action+" "+s.Target+" ("+s.Tool+") "+s.Reason))}
+		return g.Group{label("faint", "says"), p.excerpts.speech("said", s.agent(), s.Text)}
 	case s.Kind == runlog.Exposed:
 		return g.Group{label("ask", "exposed"), h.P(h.ID("exposed"), line("The session received untrusted content: "+s.Reason))}
 	}
@@ -32,13 +39,15 @@ func (s *step) content() g.Node {
 
 func label(class, word string) g.Node { return h.B(h.Class("label "+class), line(word)) }
 
-func (s *step) agent() g.Node { return g.Group{h.Span(h.Class("agent"), line(s.Agent)), line(" ")} }
+func (s *step) agent() g.Node {
+	return g.If(s.Subagent != "", g.Group{h.Span(h.Class("agent"), line(s.Subagent)), line(" ")})
+}
 
 func (s *step) outcome() g.Node {
 	switch {
 	case s.Verdict == nil:
 		return label("ask", "open")
-	case s.Verdict.Decision != "allow" || s.Result.Decision == "deny":
+	case s.denial() != nil:
 		return label("deny", "denied")
 	case s.Result.IsError:
 		return label("ask", "failed")
@@ -46,12 +55,12 @@ func (s *step) outcome() g.Node {
 	return label("allow", "allowed")
 }
 
-func (s *step) details() g.Node {
-	return h.Details(
-		h.Summary(s.agent(), h.Code(g.Text(s.Words))),
-		h.Pre(h.Class("box"), text(s.Input)),
-		g.If(s.Result.Text != "", h.Pre(h.Class("box"), text(s.Result.Text))),
-	)
+func (p *page) call(s *step) g.Node {
+	heading := g.Group{s.agent(), h.Code(g.Text(s.Words))}
+	if s.Kind == runlog.Judged {
+		return h.P(heading)
+	}
+	return h.Details(h.Summary(heading), p.excerpts.box(s.Input), p.excerpts.box(s.Result.Text))
 }
 
 // grounds says who or what decided.
@@ -88,15 +97,18 @@ func answer(entry *runlog.Entry) g.Node {
 	return g.Group{h.B(line(entry.By)), line(" answered "), h.B(line(reply)), g.If(entry.Text != "", line(": "+entry.Text))}
 }
 
-func (s *step) changes() g.Node {
-	if s.Diff == "" {
-		words := "Changed " + strings.Join(s.Result.Changed, ", ") + ". The diff is kept only with the undo record, which is not here."
-		return g.If(len(s.Result.Changed) > 0, h.P(h.Class("faint"), line(words)))
+// callChanges gives each file that a call changed a row of its own, so that no diff hides behind another.
+func (p *page) callChanges(s *step) g.Node {
+	const unfoldedFiles = 5
+	if len(s.Changes.Files) == 0 {
+		return g.If(len(s.Result.Changed) > 0, h.P(h.Class("faint"), line("Changed "+strings.Join(s.Result.Changed, ", ")+".")))
 	}
-	classes := map[byte]string{'+': "added", '-': "removed", '@': "faint"}
-	var rows g.Group
-	for row := range strings.Lines(s.Diff) {
-		rows = append(rows, h.Span(h.Class(classes[row[0]]), text(row)))
+	rows := g.Map(s.Changes.Files, func(file undo.File) g.Node { return p.file(file, nil) })
+	switch {
+	case s.Changes.Undone:
+		return h.Details(h.Summary(h.B(line("Undone:")), faint(line(" its changes to "+counted(len(rows), "file")))), rows)
+	case len(rows) > unfoldedFiles:
+		return h.Details(h.Summary(faint(line("Changed "+counted(len(rows), "file")))), rows)
 	}
-	return h.Pre(h.Class("box diff"), rows)
+	return rows
 }

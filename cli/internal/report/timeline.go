@@ -6,19 +6,23 @@ import (
 
 	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/store/undo"
+	"github.com/corral/corral/internal/text/printable"
 )
 
-// step is one item of the timeline: a call with all that the transcript says of it, or any other entry.
+// step is one item of the timeline: a call with all that the audit log says of it, or any other entry.
 type step struct {
-	runlog.Entry      // the first
-	Exposed      bool // the session was, by then
+	runlog.Entry // the first
+	Number       int
+	Exposed      bool   // the session was, by then
+	Subagent     string // "" for the main agent
 
-	Words     string // the call, in one line
+	Words     string // the call, host or request, in one line
 	Input     string
 	Questions []*question
 	Verdict   *runlog.Entry // nil if the run ended first
 	Result    runlog.Entry  // zero likewise
-	Diff      string
+	Changes   undo.CallReview
 }
 
 type question struct {
@@ -52,18 +56,22 @@ func stepsOf(run Run) []*step {
 		case runlog.Returned:
 			call := t.call(entry)
 			call.Result = entry
-			if len(entry.Changed) > 0 {
-				call.Diff = run.Diff(entry.Call)
-			}
+			call.Changes = run.Changes.Calls[entry.Call]
 			delete(t.open, callKey{entry.Agent, entry.Call})
 		case runlog.Judged:
 			if entry.Action != "landing" { // the call's own step shows its changes, and why they were refused
-				t.steps = append(t.steps, &step{Entry: entry, Exposed: t.exposed})
+				words := printable.Short(entry.Action+" "+entry.Target, summaryWidth)
+				t.steps = append(t.steps, &step{Entry: entry, Exposed: t.exposed, Words: words, Verdict: &entry})
 			}
 		case runlog.Started: // the page's heading says it all
 		default:
 			t.exposed = t.exposed || entry.Kind == runlog.Exposed
 			t.steps = append(t.steps, &step{Entry: entry, Exposed: t.exposed})
+		}
+	}
+	for i, s := range t.steps {
+		if s.Number = i + 1; s.Agent != run.Agent {
+			s.Subagent = s.Agent
 		}
 	}
 	return t.steps
