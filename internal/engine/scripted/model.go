@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"fmt"
@@ -19,6 +20,8 @@ type Model struct {
 	Window int64 // the size of the context in tokens, of four bytes each; by default a million
 	Hits   []Hit // what every web search finds
 	Forget bool  // keep no requests, for long runs
+	// ForgetBodies keeps each request without its Body, which repeats all the earlier ones.
+	ForgetBodies bool
 
 	name    string // tells this model's calls and signatures from another's
 	scripts []*script
@@ -28,6 +31,7 @@ type Model struct {
 	mutex    sync.Mutex
 	requests []*Request
 	refusals []string
+	readings []*reading // oldest first
 }
 
 // New returns a model that plays the turns, and then says Final. A request in which
@@ -46,39 +50,51 @@ func (m *Model) respond(r *http.Request) response {
 	if r.Method != http.MethodPost || protocol == "" || r.Body == nil {
 		return failure(Turn{Status: http.StatusNotFound, Message: "no such path"})
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes+1))
-	if len(body) > maxRequestBytes {
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxRequestBytes)+bytes.MinRead))
+	_, err := body.ReadFrom(io.LimitReader(r.Body, maxRequestBytes+1))
+	if body.Len() > maxRequestBytes {
 		return m.refuse(http.StatusRequestEntityTooLarge, "the request is too large")
 	}
-	request := &Request{Header: r.Header.Clone(), Body: string(body), protocol: protocol}
-	if err := cmp.Or(err, request.parse(body)); err != nil {
+	reading, malformed := m.read(protocol, body.Bytes())
+	if err := cmp.Or(err, malformed); err != nil {
 		return m.refuse(http.StatusBadRequest, "invalid JSON: "+err.Error())
 	}
-	if !m.Forget {
-		m.mutex.Lock()
-		m.requests = append(m.requests, request)
-		m.mutex.Unlock()
-	}
-	binding, err := bind(request)
-	if err := cmp.Or(request.check(cmp.Or(m.Window, defaultWindow)), err); err != nil {
+	m.record(reading.request, r.Header, body.Bytes())
+	request, total, tokens := reading.request, reading.total(), reading.tokens()
+	err = reading.check(cmp.Or(m.Window, defaultWindow))
+	m.keepReading(reading) // another request may take it from here on
+	if err != nil {
 		return m.refuse(http.StatusBadRequest, err.Error())
 	}
-	return m.play(request, binding)
+	return m.play(request, total, tokens)
 }
 
-func (m *Model) play(request *Request, binding *binding) response {
+func (m *Model) record(request *Request, header http.Header, body []byte) {
+	if m.Forget {
+		return
+	}
+	request.Header = header.Clone()
+	if !m.ForgetBodies {
+		request.Body = string(body)
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.requests = append(m.requests, request)
+}
+
+func (m *Model) play(request *Request, total tally, tokens int64) response {
 	const outputTokens = 10
 	answer := reply{id: fmt.Sprintf("msg_%s_%d", m.name, m.replies.Add(1)), model: request.Model}
 	if request.isSearch() {
 		answer.parts = searchParts(m.Hits, fmt.Sprintf("The search found %d pages.", len(m.Hits)))
 	} else {
-		answer.Turn = m.next(request)
-		answer.parts = answer.Turn.parts(binding.sign(m.name, answer.Note))
+		answer.Turn = m.next(request, total.position)
+		answer.parts = answer.Turn.parts(total.binding.sign(m.name, answer.Note))
 	}
 	if answer.Before != nil {
 		answer.Before()
 	}
-	answer.usage = *cmp.Or(answer.Usage, &convo.Usage{InputTokens: request.tokens(), OutputTokens: outputTokens})
+	answer.usage = *cmp.Or(answer.Usage, &convo.Usage{InputTokens: tokens, OutputTokens: outputTokens})
 	switch {
 	case answer.Status != 0:
 		return failure(answer.Turn)
@@ -133,7 +149,7 @@ type Result struct {
 func (m *Model) Results() []Result {
 	tools, byID := map[string]string{}, map[string]Result{}
 	for _, request := range m.Requests() {
-		for _, block := range request.blocks() {
+		for _, block := range (&Request{Messages: request.Messages[request.shared:]}).blocks() {
 			switch id := block.ToolUseID; block.Type {
 			case "tool_use":
 				tools[block.ID] = block.Name

@@ -38,7 +38,6 @@ type openAIRequest struct {
 		function
 		Function function
 	}
-	Messages, Input []item
 }
 
 type function struct {
@@ -62,10 +61,15 @@ type item struct {
 	Summary   Content
 }
 
-// parse reads a request of any protocol as one of the Messages API, so that one script and one set of checks serve all.
+// parse reads all but the messages. It reads a request of any protocol as one of
+// the Messages API, so that one script and one set of checks serve all.
 func (r *Request) parse(body []byte) error {
 	if r.protocol == messagesProtocol {
-		return json.Unmarshal(body, r)
+		messages := r.Messages
+		r.Messages = nil
+		err := json.Unmarshal(body, r)
+		r.Messages = messages
+		return err
 	}
 	var given openAIRequest
 	if err := json.Unmarshal(body, &given); err != nil {
@@ -85,12 +89,20 @@ func (r *Request) parse(body []byte) error {
 		}
 		r.Tools = append(r.Tools, Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Parameters})
 	}
-	for _, said := range append(given.Messages, given.Input...) {
-		if err := r.addItem(said); err != nil {
-			return err
-		}
-	}
 	return nil
+}
+
+// parseItem reads one item of the list of messages.
+func (r *Request) parseItem(data []byte) error {
+	if r.protocol == messagesProtocol {
+		r.Messages = append(r.Messages, Message{})
+		return json.Unmarshal(data, &r.Messages[len(r.Messages)-1])
+	}
+	var said item
+	if err := json.Unmarshal(data, &said); err != nil {
+		return err
+	}
+	return r.addItem(said)
 }
 
 func (r *Request) addItem(said item) error {

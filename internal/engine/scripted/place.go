@@ -42,29 +42,31 @@ func (m *Model) bookmark(s *script, place int) string {
 	return fmt.Sprintf("(script %s %d %d)", m.name, s.number, place)
 }
 
-// locate returns the request's script, and the index of the first turn not in its messages.
-func (m *Model) locate(request *Request) (s *script, place int) {
-	s = m.scriptFor(request)
-	for _, message := range request.Messages {
-		if message.Role == "assistant" {
-			place = m.advance(s, place, message)
-			continue
-		}
-		var number, at int
-		if _, mark, found := strings.Cut(message.Content.Text(), "(script "+m.name); found {
-			if _, err := fmt.Sscanf(mark, " %d %d)", &number, &at); err == nil && number >= 0 && number < len(m.scripts) && at >= 0 {
-				s, place = m.scripts[number], at
-			}
+// position is a script, and the index of its first turn that a conversation does not have yet.
+type position struct {
+	script *script
+	place  int
+}
+
+// advance returns the position after a message.
+func (m *Model) advance(from position, message Message) position {
+	if message.Role == "assistant" {
+		return position{from.script, m.pastTurn(from.script, from.place, message)}
+	}
+	var number, at int
+	if _, mark, found := strings.Cut(message.Content.Text(), "(script "+m.name); found {
+		if _, err := fmt.Sscanf(mark, " %d %d)", &number, &at); err == nil && number >= 0 && number < len(m.scripts) && at >= 0 {
+			return position{m.scripts[number], at}
 		}
 	}
-	return s, place
+	return from
 }
 
 // scriptFor tells a subagent by its task. A subagent has no Agent tool, and does not
 // see the call that started it.
 func (m *Model) scriptFor(request *Request) *script {
 	best := m.scripts[0]
-	if slices.Contains(request.ToolNames(), agentTool) {
+	if len(request.Messages) == 0 || slices.Contains(request.ToolNames(), agentTool) {
 		return best
 	}
 	opening := request.Messages[0].Content.Text()
@@ -76,9 +78,9 @@ func (m *Model) scriptFor(request *Request) *script {
 	return best
 }
 
-// advance moves past the turn that the message is, if it is the next. Any other message,
+// pastTurn moves past the turn that the message is, if it is the next. Any other message,
 // such as one from before a run was resumed with a new script, changes nothing.
-func (m *Model) advance(s *script, place int, message Message) int {
+func (m *Model) pastTurn(s *script, place int, message Message) int {
 	for _, block := range message.Content {
 		if block.Type == "thinking" && !strings.HasPrefix(block.Signature, m.name) {
 			return place
@@ -100,8 +102,8 @@ func (m *Model) advance(s *script, place int, message Message) int {
 }
 
 // next returns the turn that answers the request.
-func (m *Model) next(request *Request) Turn {
-	s, place := m.locate(request)
+func (m *Model) next(request *Request, at position) Turn {
+	s, place := at.script, at.place
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for s.spent[place] {

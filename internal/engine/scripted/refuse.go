@@ -17,6 +17,8 @@ const (
 	maxBreakpoints  = 4
 	maxImages       = 600
 	defaultWindow   = 1_000_000
+	bytesPerToken   = 4
+	tokensPerMedia  = 1600
 )
 
 const tooLong = "prompt is too long"
@@ -24,16 +26,41 @@ const tooLong = "prompt is too long"
 var toolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_-]{1,128}$`) })
 
 // check returns the reason for which the real API would answer 400.
-func (r *Request) check(window int64) error {
+func (r *reading) check(window int64) error {
+	request, total := r.request, r.total()
 	switch {
-	case r.Model == "" || r.MaxTokens < 1 || len(r.Messages) == 0:
+	case request.Model == "" || request.MaxTokens < 1 || len(request.Messages) == 0:
 		return errors.New("model, max_tokens and messages are required")
-	case r.Temperature != nil || r.TopP != nil || r.TopK != nil:
+	case request.Temperature != nil || request.TopP != nil || request.TopK != nil:
 		return errors.New("temperature, top_p and top_k are not supported")
 	case r.tokens() > window:
 		return fmt.Errorf("%s: %d tokens > %d maximum", tooLong, r.tokens(), window)
+	case total.fault != nil:
+		return total.fault
+	case total.images > maxImages:
+		return fmt.Errorf("too many images: %d > %d", total.images, maxImages)
+	case total.cacheMarks+request.cacheMarks() > maxBreakpoints:
+		return fmt.Errorf("more than %d cache breakpoints", maxBreakpoints)
 	}
-	return cmp.Or(r.checkTools(), r.checkBlocks(), r.checkRoles(), r.checkResults())
+	last := request.Messages[len(request.Messages)-1]
+	paused := slices.ContainsFunc(last.Content, func(b Block) bool { return b.Type == "server_tool_use" })
+	if last.Role == "assistant" && !paused {
+		return errors.New("prefill is not supported: the conversation must end with a user message")
+	}
+	return nil
+}
+
+// cacheMarks counts the cache breakpoints that are not on a block.
+func (r *Request) cacheMarks() (marks int) {
+	if r.CacheControl != nil {
+		marks++
+	}
+	for _, tool := range r.Tools {
+		if tool.CacheControl != nil {
+			marks++
+		}
+	}
+	return marks
 }
 
 func (r *Request) checkTools() error {
@@ -63,84 +90,85 @@ func (r *Request) checkTools() error {
 	return nil
 }
 
-func (r *Request) checkBlocks() error {
-	marks, images := []json.RawMessage{r.CacheControl}, 0
-	for _, tool := range r.Tools {
-		marks = append(marks, tool.CacheControl)
+// fail notes a fault of a message, unless there is an earlier one.
+func (t *tally) fail(message int, err error) {
+	if t.fault == nil && err != nil {
+		t.fault = fmt.Errorf("messages.%d: %w", message, err)
 	}
-	for _, block := range r.blocks() {
-		marks = append(marks, block.CacheControl)
-		switch {
-		case block.Type == "text" && strings.TrimSpace(block.Text) == "":
-			return errors.New("a text block is blank")
-		case block.Type == "tool_use" && !strings.HasPrefix(string(block.Input), "{"):
-			return fmt.Errorf("the input of %s is not an object", block.ID)
-		case block.Type == "tool_result" && block.IsError && len(block.Content) == 0:
-			return fmt.Errorf("the result of %s is an error with no content", block.ToolUseID)
-		case block.Type == "thinking" && block.CacheControl != nil:
-			return errors.New("a thinking block cannot have cache_control")
-		case block.Type == "image":
-			images++
+}
+
+func (t *tally) addBlocks(content Content) {
+	for _, block := range content {
+		t.fault = cmp.Or(t.fault, block.check())
+		if block.CacheControl != nil {
+			t.cacheMarks++
 		}
+		if block.Type == "image" {
+			t.images++
+		}
+		if block.Source.Data != "" {
+			t.mediaBytes += len(block.Source.Data) - tokensPerMedia*bytesPerToken
+		}
+		t.addBlocks(block.Content)
 	}
-	if images > maxImages {
-		return fmt.Errorf("too many images: %d > %d", images, maxImages)
-	}
-	if len(slices.DeleteFunc(marks, func(mark json.RawMessage) bool { return mark == nil })) > maxBreakpoints {
-		return fmt.Errorf("more than %d cache breakpoints", maxBreakpoints)
+}
+
+func (b Block) check() error {
+	switch {
+	case b.Type == "text" && strings.TrimSpace(b.Text) == "":
+		return errors.New("a text block is blank")
+	case b.Type == "tool_use" && !strings.HasPrefix(string(b.Input), "{"):
+		return fmt.Errorf("the input of %s is not an object", b.ID)
+	case b.Type == "tool_result" && b.IsError && len(b.Content) == 0:
+		return fmt.Errorf("the result of %s is an error with no content", b.ToolUseID)
+	case b.Type == "thinking" && b.CacheControl != nil:
+		return errors.New("a thinking block cannot have cache_control")
 	}
 	return nil
 }
 
-func (r *Request) checkRoles() error {
-	previous := ""
-	for i, message := range r.Messages {
-		switch {
-		case !slices.Contains([]string{"user", "assistant", "system"}, message.Role):
-			return fmt.Errorf("messages.%d: unknown role %q", i, message.Role)
-		case len(message.Content) == 0 && message.Role != "system":
-			return fmt.Errorf("messages.%d: the content is empty", i)
-		case message.Role == "system" && previous != "user" && previous != "system",
-			message.Role == "user" && previous == "system":
-			return fmt.Errorf("messages.%d: a system message must follow a user turn, and come last or before an assistant turn", i)
-		}
-		previous = message.Role
-	}
-	last := r.Messages[len(r.Messages)-1]
-	paused := slices.ContainsFunc(last.Content, func(b Block) bool { return b.Type == "server_tool_use" })
-	if last.Role == "assistant" && !paused {
-		return errors.New("prefill is not supported: the conversation must end with a user message")
+func (t *tally) addRole(message Message) error {
+	previous := t.role
+	switch t.role = message.Role; {
+	case !slices.Contains([]string{"user", "assistant", "system"}, message.Role):
+		return fmt.Errorf("unknown role %q", message.Role)
+	case len(message.Content) == 0 && message.Role != "system":
+		return errors.New("the content is empty")
+	case message.Role == "system" && previous != "user" && previous != "system",
+		message.Role == "user" && previous == "system":
+		return errors.New("a system message must follow a user turn, and come last or before an assistant turn")
 	}
 	return nil
 }
 
-// checkResults wants each call answered at the start of the next user message.
-func (r *Request) checkResults() error {
-	var waiting []string
-	used := map[string]bool{}
-	for i, message := range r.Messages {
-		for j, block := range message.Content {
-			switch block.Type {
-			case "tool_use":
-				if used[block.ID] || (r.protocol == messagesProtocol && !toolName().MatchString(block.ID)) {
-					return fmt.Errorf("messages.%d: the tool_use id %s is not unique, or has a character that is not allowed", i, block.ID)
-				}
-				used[block.ID] = true
-				waiting = append(waiting, block.ID)
-			case "tool_result":
-				at := slices.Index(waiting, block.ToolUseID)
-				if at < 0 {
-					return fmt.Errorf("messages.%d: the tool_result for %s answers no call", i, block.ToolUseID)
-				}
-				if j > 0 && message.Content[j-1].Type != "tool_result" {
-					return fmt.Errorf("messages.%d: tool_result blocks must come first", i)
-				}
-				waiting = slices.Delete(waiting, at, at+1)
+// addCalls wants each call answered at the start of the next user message.
+func (r *reading) addCalls(t *tally, index int) error {
+	messages := r.request.Messages
+	content := messages[index].Content
+	t.waiting = slices.Clone(t.waiting) // the tally before this one keeps its own
+	for j, block := range content {
+		switch block.Type {
+		case "tool_use":
+			// The map may still have ids from messages that this request no longer shares.
+			first, seen := r.calls[block.ID]
+			used := (seen && first < index && messages[first].Content.hasCall(block.ID)) || slices.Contains(t.waiting, block.ID)
+			if used || (r.request.protocol == messagesProtocol && !toolName().MatchString(block.ID)) {
+				return fmt.Errorf("the tool_use id %s is not unique, or has a character that is not allowed", block.ID)
 			}
+			r.calls[block.ID], t.waiting = index, append(t.waiting, block.ID)
+		case "tool_result":
+			at := slices.Index(t.waiting, block.ToolUseID)
+			if at < 0 {
+				return fmt.Errorf("the tool_result for %s answers no call", block.ToolUseID)
+			}
+			if j > 0 && content[j-1].Type != "tool_result" {
+				return errors.New("tool_result blocks must come first")
+			}
+			t.waiting = slices.Delete(t.waiting, at, at+1)
 		}
-		if message.Role != "assistant" && len(waiting) > 0 {
-			return fmt.Errorf("messages.%d: no tool_result for %s", i, strings.Join(waiting, ", "))
-		}
+	}
+	if messages[index].Role != "assistant" && len(t.waiting) > 0 {
+		return fmt.Errorf("no tool_result for %s", strings.Join(t.waiting, ", "))
 	}
 	return nil
 }

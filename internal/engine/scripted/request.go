@@ -13,6 +13,8 @@ type Request struct {
 	Body   string      `json:"-"`
 	// protocol is the end of its path. A request in one of OpenAI's is translated into the fields below.
 	protocol string
+	// shared is how many of its first messages an earlier request had too.
+	shared int
 
 	Model      string
 	MaxTokens  int `json:"max_tokens"`
@@ -132,18 +134,6 @@ func (r *Request) Text() string {
 		}
 	}
 	return strings.Join(parts, "\n")
-}
-
-// tokens estimates the size of the prompt.
-func (r *Request) tokens() int64 {
-	const bytesPerToken, tokensPerMedia = 4, 1600
-	size := len(r.Body)
-	for _, block := range r.blocks() {
-		if block.Source.Data != "" {
-			size += tokensPerMedia*bytesPerToken - len(block.Source.Data)
-		}
-	}
-	return int64(size / bytesPerToken)
 }
 
 func (r *Request) isSearch() bool {

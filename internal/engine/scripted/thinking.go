@@ -4,35 +4,35 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"hash"
 	"strings"
 )
 
 // binding is what a thinking block is signed for: the system prompt, the tools, the
 // earlier messages and the thinking block before it. Cache marks and key order are no part of it.
 type binding struct {
-	sum      hash.Hash
+	sum      [sha256.Size]byte
 	previous string
 }
 
-// bind checks the request's thinking blocks, and returns the binding for the reply.
-func bind(request *Request) (*binding, error) {
-	b := &binding{sum: sha256.New()}
+func newBinding(request *Request) (b binding) {
 	b.write(request.protocol)
 	b.add("system", request.System)
 	for _, tool := range request.Tools {
 		b.write(tool.Name, tool.Description, canonical(tool.Schema))
 	}
-	for i, message := range request.Messages {
-		for j, block := range message.Content {
-			if block.Type != "thinking" {
-				b.add(message.Role, Content{block})
-			} else if err := b.verify(block); err != nil {
-				return nil, fmt.Errorf("messages.%d.content.%d: %w", i, j, err)
-			}
+	return b
+}
+
+// addMessage checks the message's thinking blocks, and binds what follows to the others.
+func (b *binding) addMessage(message Message) error {
+	for _, block := range message.Content {
+		if block.Type != "thinking" {
+			b.add(message.Role, Content{block})
+		} else if err := b.verify(block); err != nil {
+			return err
 		}
 	}
-	return b, nil
+	return nil
 }
 
 func (b *binding) add(role string, content Content) {
@@ -44,9 +44,12 @@ func (b *binding) add(role string, content Content) {
 }
 
 func (b *binding) write(fields ...string) {
+	sum := sha256.New()
+	sum.Write(b.sum[:])
 	for _, field := range fields {
-		fmt.Fprintf(b.sum, "%d:%s", len(field), field)
+		fmt.Fprintf(sum, "%d:%s", len(field), field)
 	}
+	sum.Sum(b.sum[:0])
 }
 
 // sign returns a signature of four parts: the signer, the text, the context and the block before.
@@ -54,7 +57,7 @@ func (b *binding) sign(signer, thinking string) string {
 	return strings.Join([]string{signer, digest(thinking), b.context(), digest(b.previous)}, ".")
 }
 
-func (b *binding) context() string { return fmt.Sprintf("%.8x", b.sum.Sum(nil)) }
+func (b *binding) context() string { return fmt.Sprintf("%.8x", b.sum) }
 
 func (b *binding) verify(block Block) error {
 	parts := strings.Split(block.Signature, ".")
