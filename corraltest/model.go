@@ -59,12 +59,17 @@ func unwrap(turns []Turn) []scripted.Turn {
 type Model struct{ model *scripted.Model }
 
 // NewModel returns a model that plays the turns in order, and after that says "All done."
-func NewModel(turns ...Turn) *Model { return &Model{scripted.New(unwrap(turns)...)} }
+func NewModel(turns ...Turn) *Model { return wrap(scripted.New(unwrap(turns)...)) }
 
 // NewSharedModel is NewModel for runs that move between processes. Models with the same name, of
 // letters and digits, go on from each other's turns, where one from NewModel starts its script afresh.
 func NewSharedModel(name string, turns ...Turn) *Model {
-	return &Model{scripted.Named(name, unwrap(turns)...)}
+	return wrap(scripted.Named(name, unwrap(turns)...))
+}
+
+func wrap(model *scripted.Model) *Model {
+	model.ForgetBodies = true // no method here shows them
+	return &Model{model}
 }
 
 // Endpoint reaches the model in memory, from the api engine.

@@ -2,8 +2,10 @@ package engines
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,4 +86,19 @@ func BenchmarkTurn(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkScript plays a whole script of calls, as a user's own test does. Each request repeats the conversation.
+func BenchmarkScript(b *testing.B) {
+	for _, turns := range []int{100, 1000} {
+		b.Run(fmt.Sprint(turns), func(b *testing.B) {
+			for b.Loop() {
+				s, model := play(b, "api", slices.Repeat([]scripted.Turn{read}, turns)...)
+				model.Forget = true
+				for range turns {
+					s.next(text("High water is at noon."))
+				}
+			}
+		})
+	}
 }

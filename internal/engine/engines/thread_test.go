@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -299,4 +300,28 @@ func TestAnIDThatAServerUsesAgainIsReplaced(t *testing.T) {
 	if one, two := s.next().Message.Calls(), s.next().Message.Calls(); one[0].ID != "0" || two[0].ID == "0" {
 		t.Error(one, two)
 	}
+}
+
+// However a conversation was edited, a thread must send what a fresh one would.
+func TestAnEarlierRequestNeverShows(t *testing.T) {
+	onEach(t, func(t *testing.T, kind string) {
+		random := rand.New(rand.NewPCG(3, 4))
+		var kept, fresh string
+		refuse := roundTrip(func(*http.Request) (*http.Response, error) {
+			return respond(http.StatusTeapot, "text/plain", http.NoBody), nil
+		})
+		s := start(t, inMemory(kind, recording(&kept, refuse)))
+		for range 200 {
+			at := max(1, len(s.Messages)-random.IntN(3))
+			role := []convo.Role{convo.User, convo.Assistant, convo.System}[random.IntN(3)]
+			s.Messages = slices.Insert(s.Messages, at, convo.Say(role, []string{"More.", "Less.", " "}[random.IntN(3)]))
+			s.Messages = s.Messages[:len(s.Messages)-random.IntN(2)]
+			_, _ = s.try()
+			other := start(t, inMemory(kind, recording(&fresh, refuse)))
+			other.Request = s.Request
+			if _, _ = other.try(); kept != fresh || !json.Valid([]byte(kept)) {
+				t.Fatalf("sent\n%s\nand not\n%s", kept, fresh)
+			}
+		}
+	})
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/corral/corral/internal/engine"
@@ -40,6 +41,7 @@ type conversation struct {
 	ownsUnmarked bool
 	withheld     map[*convo.Message]string // the server's reason for refusing a message's media
 
+	stored    []*convo.Message // those that have been added
 	turns     []Turn
 	callIDs   map[string]string // the id of every call as stored, and as sent
 	withMedia []*convo.Message  // the stored messages whose media are sent, oldest first
@@ -47,10 +49,15 @@ type conversation struct {
 	textBytes int64             // what becomes tokens, less media and reasoning
 }
 
+// isStartOf reports whether a request only adds messages to this conversation, as most do.
+func (c *conversation) isStartOf(a *attempt) bool {
+	return c.model.Name == a.model.Name && c.model.Pictures == a.model.Pictures && maps.Equal(c.withheld, a.withheld) &&
+		len(c.stored) <= len(a.Messages) && slices.Equal(c.stored, a.Messages[:len(c.stored)])
+}
+
 // add fits the messages to the provider, and groups them into turns.
 func (c *conversation) add(messages []*convo.Message) {
-	c.callIDs = make(map[string]string, len(messages)/2)
-	c.turns = make([]Turn, 0, len(messages))
+	c.stored = append(c.stored, messages...)
 	for _, stored := range messages {
 		mediaBefore := c.media
 		message := convo.Message{Role: stored.Role, Blocks: c.fit(stored.Blocks, c.withheld[stored])}
@@ -136,9 +143,8 @@ func (c *conversation) hasUserAfterResults() bool {
 	})
 }
 
-// separateResults puts an assistant message between tool results and a user message that follows them.
-func (c *conversation) separateResults() {
-	var turns []Turn
+// separatedTurns returns the turns with an assistant message between tool results and a user message that follows them.
+func (c *conversation) separatedTurns() (turns []Turn) {
 	for _, turn := range c.turns {
 		results, rest := turn.SplitOffMedia()
 		if len(results) == 0 || len(rest) == 0 {
@@ -150,7 +156,7 @@ func (c *conversation) separateResults() {
 			Turn{*convo.Say(convo.Assistant, resultsReceived)},
 			Turn{{Role: convo.User, Blocks: rest}})
 	}
-	c.turns = turns
+	return turns
 }
 
 // SplitOffMedia is Split for a server that takes only text as a tool's result. The results' images

@@ -17,6 +17,7 @@ type thread struct {
 	release func()
 
 	prefix      fittedPrefix
+	latest      *conversation
 	workarounds workarounds // those with which the last request passed
 	accepted    accepted
 	counted     count
@@ -133,17 +134,24 @@ func (t *thread) encode(a *attempt) (err error) {
 	if a.Prefix != t.prefix.source || a.model.Family != t.prefix.family {
 		t.prefix = fitPrefix(a.Prefix, a.model.Family)
 	}
-	a.sent = &conversation{model: a.model, origin: t.engine.origin(a.Model), ownsUnmarked: t.engine.protocol.SharedReasoning, withheld: a.withheld}
-	a.sent.add(a.Messages)
+	if t.latest == nil || !t.latest.isStartOf(a) {
+		t.latest = &conversation{
+			model: a.model, origin: t.engine.origin(a.Model), ownsUnmarked: t.engine.protocol.SharedReasoning,
+			withheld: a.withheld, callIDs: map[string]string{},
+		}
+	}
+	a.sent = t.latest
+	a.sent.add(a.Messages[len(a.sent.stored):])
+	turns := a.sent.turns
 	if a.separateResults {
-		a.sent.separateResults()
+		turns = a.sent.separatedTurns()
 	}
 	a.size = t.predict(a)
 	if err := t.checkFits(a); err != nil {
 		return err
 	}
 	a.model.OutputTokens = t.outputLimit(a)
-	a.wire = t.format.Encode(Options{Model: a.model, TextOnly: a.TextOnly && len(a.Prefix.Tools) > 0}, &t.prefix.Prefix, a.sent.turns)
+	a.wire = t.format.Encode(Options{Model: a.model, TextOnly: a.TextOnly && len(a.Prefix.Tools) > 0}, &t.prefix.Prefix, turns)
 	if a.body, err = plainjson.Marshal(a.wire.Body); err != nil {
 		return fmt.Errorf("encoding the request: %w", err)
 	}
