@@ -24,6 +24,7 @@ need_modules() {
 
 need_programs git:git curl:curl make:make gcc:gcc python3:python3 node:nodejs npm:npm rg:ripgrep chromium:chromium
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_programs initdb:postgresql
+[ -x /usr/sbin/pgbouncer ] || need_programs pgbouncer:pgbouncer
 
 # Debian has no Temporal.
 PATH="$PATH:$tools/temporal/bin"

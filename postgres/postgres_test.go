@@ -28,7 +28,7 @@ func connect(t testing.TB, url string) *postgres.Store {
 }
 
 // execute changes the tables behind the store's back.
-func execute(t *testing.T, url, sql string) {
+func execute(t testing.TB, url, sql string) {
 	t.Helper()
 	conn, err := pgx.Connect(t.Context(), url)
 	must(t, err)

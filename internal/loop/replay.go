@@ -10,20 +10,17 @@ import (
 // History gives visit the events of a run's transcript whose Seq is above after, and fails if they
 // do not verify. It returns the Seq of the last entry that it read, which need not be an event.
 func History(runs runlog.Store, id string, after int64, visit func(dispatch.Event)) (last int64, err error) {
-	// Earlier releases stored no Again, Answer or Denied, so those are also worked out here.
+	// Earlier releases stored no Answer or Denied, so those are also worked out here.
 	var answer string
 	var denied int
-	asked := map[string]bool{}
 	last = after
 	err = runs.ReadAfter(id, after, func(entry runlog.Entry) {
 		last = entry.Seq
 		switch {
 		case entry.Kind == runlog.Started, entry.Kind == runlog.Prompt && entry.Text == "":
 			return
-		case entry.Kind == runlog.Asked && (entry.Again || asked[entry.Question]):
+		case entry.Asking > 1: // each session that takes a question up records it
 			return
-		case entry.Kind == runlog.Asked:
-			asked[entry.Question] = true
 		case entry.Kind == runlog.Said && entry.Agent == runs.Agent:
 			answer = entry.Text
 		case entry.DeniesCall():

@@ -97,8 +97,8 @@ type Entry struct {
 	Status   string          `json:"status,omitempty" redact:"keep"`
 	Usage    *convo.Usage    `json:"usage,omitempty"`
 
-	// Again marks a question that an earlier session had recorded already.
-	Again bool `json:"again,omitempty"`
+	// Asking counts the sessions that have asked the question so far, this one included.
+	Asking int `json:"asking,omitempty"`
 	// Answer is the model's last message, and Typed says that it fits the output schema. Denied
 	// counts the denials since the work began.
 	Answer string `json:"answer,omitempty"`

@@ -111,7 +111,6 @@ func (l *logs) readPast() (past *Past, first Entry, lost bool, err error) {
 		if l.transcript.lines == 1 {
 			first = entry
 		}
-		l.noteQuestion(entry)
 		past.note(entry, l.transcript.lines, l.store.Agent)
 	})
 	return past, first, lost, err

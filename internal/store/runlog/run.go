@@ -87,7 +87,9 @@ func (l *logs) add(step Step) (runstore.Change, error) {
 	if step.Entry != nil {
 		entry := *step.Entry
 		entry.Time = cmp.Or(entry.Time, Now()).UTC().Truncate(time.Millisecond)
-		entry.Again = entry.Kind == Asked && l.asked[entry.Question]
+		if entry.Kind == Asked {
+			entry.Asking = l.asked[entry.Question] + 1
+		}
 		object, err := encodeEntry(storedEntry{l.conversation.lines, entry})
 		if err != nil {
 			return change, err

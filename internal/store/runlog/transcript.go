@@ -18,9 +18,9 @@ type logs struct {
 	store                    Store
 	id                       string
 	transcript, conversation chain
-	promised                 int             // the most lines that the transcript says the conversation had
-	summary                  Summary         // of the transcript so far
-	asked                    map[string]bool // the ids of the questions in it
+	promised                 int            // the most lines that the transcript says the conversation had
+	summary                  Summary        // of the transcript so far
+	asked                    map[string]int // how often it has each question
 }
 
 type head struct {
@@ -63,9 +63,9 @@ func (l *logs) noteQuestion(entry Entry) {
 		return
 	}
 	if l.asked == nil {
-		l.asked = map[string]bool{}
+		l.asked = map[string]int{}
 	}
-	l.asked[entry.Question] = true
+	l.asked[entry.Question]++
 }
 
 func (l *logs) readHead() (h head, err error) {
@@ -125,6 +125,7 @@ func (l *logs) scanTranscript(lines iter.Seq2[[]byte, error], h head, visit func
 		l.promised = max(l.promised, stored.After)
 		stored.Seq = int64(t.lines)
 		l.summary.add(stored.Entry)
+		l.noteQuestion(stored.Entry)
 		visit(stored.Entry)
 		return nil
 	})
@@ -157,7 +158,9 @@ func (l *logs) checkLength() error {
 func (s Store) ReadAfter(id string, after int64, visit func(Entry)) error {
 	if after > 0 && s.Dir == "" { // in a runs folder, only the first line tells whose run it is
 		var entries []Entry
-		if s.readTail(id, after, func(entry Entry) { entries = append(entries, entry) }) == nil {
+		err := s.readTail(id, after, func(entry Entry) { entries = append(entries, entry) })
+		// Earlier releases stored no Asking, and only the whole transcript can supply it.
+		if err == nil && !slices.ContainsFunc(entries, func(entry Entry) bool { return entry.Kind == Asked && entry.Asking == 0 }) {
 			for _, entry := range entries {
 				visit(entry)
 			}
@@ -168,7 +171,12 @@ func (s Store) ReadAfter(id string, after int64, visit func(Entry)) error {
 	if err := s.Check(id); err != nil {
 		return err
 	}
+	asked := map[string]int{}
 	summary := s.Read(id, func(entry Entry) {
+		if entry.Kind == Asked {
+			asked[entry.Question]++
+			entry.Asking = asked[entry.Question]
+		}
 		if entry.Seq > after {
 			visit(entry)
 		}
