@@ -143,6 +143,28 @@ func TestAnOutputLimitThatIsTooHighIsLowered(t *testing.T) {
 	}
 }
 
+func TestALowerLimitEndsWithItsCause(t *testing.T) {
+	for name, change := range map[string]func(*session){
+		"another model": func(s *session) { s.Model = "other" },
+		"a summary":     func(s *session) { s.Messages = s.Messages[:1] },
+	} {
+		limited := true
+		s, server := onPicky(t, 0, func(r chatRequest) (int, string) {
+			if limited && r.MaxTokens > 3000 {
+				return 413, `{"code":"rate_limit_exceeded"}`
+			}
+			return 0, ""
+		}, read, read)
+		s.next()
+		s.next()
+		limited = false
+		change(s)
+		if s.next(); last(server.Model).MaxTokens != 8192 {
+			t.Errorf("after %s the limit is %d", name, last(server.Model).MaxTokens)
+		}
+	}
+}
+
 func TestAPromptOverTheTokensOfAMinuteMustBeShortened(t *testing.T) {
 	s, server := onPicky(t, 0, func(chatRequest) (int, string) { return 429, `{"message":"Request too large (TPM)"}` })
 	if _, err := s.try(); !errors.Is(err, engine.ErrContextFull) || server.refusals != 4 {

@@ -175,7 +175,7 @@ func (f *Fault) contextTokens() int64 {
 }
 
 func (f *Fault) isSpendLimit() bool {
-	return f.codeHas("spend_limit", "usage_limit", "insufficient_quota", "balance", "credit", "billing") || f.Status == http.StatusPaymentRequired ||
+	return f.codeHas("spend_limit", "usage_limit", "insufficient_quota", "insufficient_balance", "credit", "billing") || f.Status == http.StatusPaymentRequired ||
 		(f.isInvalid() && f.Says("usage limit", "spend limit", "credit balance"))
 }
 

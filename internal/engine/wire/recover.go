@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -19,6 +20,7 @@ type workarounds struct {
 
 // accepted is what the server took in the last request that passed. A refusal is blamed on what has changed since.
 type accepted struct {
+	model            string
 	messages         int
 	withMedia        []*convo.Message
 	userAfterResults bool
@@ -43,6 +45,13 @@ func (t *thread) recover(a *attempt, fault *Fault, err error) error {
 	}
 	a.workarounds, a.guesses = a.guesses[0], a.guesses[1:]
 	return nil
+}
+
+// isRefusedAgain reports whether a guess met the same status as the first refusal, which has had its retries already.
+func (a *attempt) isRefusedAgain(err error) bool {
+	first, guessing := errors.AsType[*Fault](a.refusal)
+	now, refused := errors.AsType[*Fault](err)
+	return guessing && refused && now.Status == first.Status
 }
 
 // repair removes a cause that the error names. Each repair is made a bounded number of times.
@@ -135,6 +144,7 @@ func (t *thread) keepWorkarounds(a *attempt) {
 	}
 	t.workarounds, a.refusal = a.workarounds, nil
 	t.accepted = accepted{
+		model:            a.Model,
 		messages:         len(a.Messages),
 		withMedia:        a.sent.withMedia,
 		userAfterResults: a.model.Family == "" && (t.accepted.userAfterResults || a.sent.hasUserAfterResults()),

@@ -53,8 +53,7 @@ func (t *thread) exchange(ctx context.Context, a *attempt) (*Answer, error) {
 			return nil, err
 		}
 		problem := t.engine.explain(err, a.Model)
-		guessFailed := a.refusal != nil && problem.attempts == brokenAttempts // the same error has had its tries already
-		if tries >= problem.attempts || guessFailed {
+		if tries >= problem.attempts || a.isRefusedAgain(err) {
 			a.shown = answer.spoken
 			return nil, problem.final(tries)
 		}

@@ -68,6 +68,9 @@ func (t *thread) Abilities(model string) engine.Abilities {
 
 // Next makes the request. Its reply has the usage even when there is an error.
 func (t *thread) Next(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {
+	if request.Model != t.accepted.model { // another model has other limits
+		t.workarounds, t.accepted = workarounds{}, accepted{}
+	}
 	a := &attempt{Request: request, workarounds: t.workarounds, progress: progress}
 	if len(request.Messages) < t.accepted.messages { // a summary has made room for a longer reply again
 		a.outputTokens = 0
