@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup"
@@ -44,17 +45,11 @@ type Options struct {
 
 func (o Options) host() (setup.Host, error) {
 	host := setup.Host{
-		Project: o.Project, Home: o.Home, Vouch: o.Vouch,
+		Project: o.Project, Home: o.Home, Vouch: o.Vouch, Hooks: slices.Clone(o.Hooks), Meters: slices.Clone(o.Meters),
 		Endpoint: engines.Server(o.Endpoint), Store: o.Store, SigningKey: bytes.Clone(o.SigningKey),
 	}
 	for _, key := range o.VerificationKeys {
 		host.VerificationKeys = append(host.VerificationKeys, bytes.Clone(key))
-	}
-	for _, hook := range o.Hooks {
-		host.Hooks = append(host.Hooks, hook.internal())
-	}
-	for _, meter := range o.Meters {
-		host.Watchers = append(host.Watchers, meter.internal())
 	}
 	for _, t := range o.Tools {
 		if t.tool == nil {
@@ -68,9 +63,11 @@ func (o Options) host() (setup.Host, error) {
 }
 
 // Agent is a checked spec, from which sessions start. It is safe for concurrent use.
-type Agent setup.Agent
+type Agent struct{ handle }
 
-func (a *Agent) internal() *setup.Agent { return (*setup.Agent)(a) }
+type handle = setup.Handle
+
+func (a *Agent) internal() *setup.Agent { return setup.AgentOf(a) }
 
 // Load reads an agent file, strictly. Each fault is reported with its line. It starts nothing and creates nothing.
 func Load(path string, options Options) (*Agent, error) {
@@ -81,7 +78,7 @@ func Load(path string, options Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Agent)(agent), nil
+	return &Agent{agent.Handle()}, nil
 }
 
 func read(path string, options Options) (*setup.Agent, error) {
@@ -103,7 +100,7 @@ func New(spec Spec, options Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Agent)(agent), nil
+	return &Agent{agent.Handle()}, nil
 }
 
 // Name returns the agent's name.

@@ -21,16 +21,6 @@ func (r *Runs) Changes(ctx context.Context, id string) (*Changes, error) {
 	return &Changes{r.undo.Run(id)}, nil
 }
 
-// Diff is a set of changes. It holds no known secret; escape it before writing it to a terminal or a page.
-type Diff struct {
-	// Paths are relative to the project, where they are inside it. A folder that git ignores stands for all that is in it.
-	Paths []string `json:"paths"`
-	// Text is a unified diff, with a line in brackets for what that cannot say.
-	Text string `json:"diff"`
-	// Unshown are those of Paths that Text leaves out: what git ignores, and indexes that Corral keeps.
-	Unshown []string `json:"unshown,omitempty"`
-}
-
 // DiffOptions say which changes are meant. The zero value is all that the run changed, less what was undone.
 type DiffOptions struct {
 	Latest bool   // only those that the next undo would take back

@@ -2,9 +2,8 @@ package corral
 
 import (
 	"context"
-	"encoding/json"
 
-	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/wiring"
 )
 
 // CheckOptions describe the session in which a call is supposed to be made.
@@ -22,21 +21,6 @@ type CheckOptions struct {
 	Unconfined bool
 }
 
-// EarlierResult is a tool's result as JSON, for the from and seen tests of AllowedCalls.
-type EarlierResult struct {
-	Tool   string
-	Result json.RawMessage
-}
-
-// Verdict is what the guard says of a call.
-type Verdict struct {
-	Decision Decision `json:"decision"`
-	Rule     string   `json:"rule"`
-	Reason   string   `json:"reason"`
-	// Place is the "file:line" of the agent file that is behind the verdict, if one is.
-	Place string `json:"place,omitempty"`
-}
-
 // Check returns the verdict that a call would get, from the hooks and the guard of a real run.
 // It runs nothing and starts no server, so it takes a server's tool on trust: it cannot know that
 // the tool exists, its schema, or that its server marks it destructive.
@@ -46,16 +30,23 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	if err != nil {
 		return Verdict{}, err
 	}
-	supposed := setup.Supposed{Agent: call.Agent, Tool: call.Tool, Input: call.Input, Exposed: options.Exposed, Words: options.Words}
-	for _, result := range options.Results {
-		supposed.Results = append(supposed.Results, setup.Result(result))
-	}
-	v, err := s.Judge(ctx, supposed)
-	return Verdict{Decision: Decision(v.Decision), Rule: v.Rule, Reason: v.Reason, Place: v.Place}, err
+	return s.Judge(ctx, wiring.Supposed{
+		Agent: call.Agent, Tool: call.Tool, Input: call.Input, Exposed: options.Exposed, Words: options.Words, Results: options.Results,
+	})
 }
 
-func (a *Agent) suppose(options CheckOptions) (*setup.Setup, error) {
+func (a *Agent) suppose(options CheckOptions) (*wiring.Setup, error) {
 	session := options.Session.internal()
 	session.Unconfined = options.Unconfined
-	return a.internal().Resolve(session)
+	return wiring.Resolve(a.internal(), session)
+}
+
+// Reach returns what the agent, and then each subagent, can read, write, run and reach.
+// Like Check, it runs nothing.
+func (a *Agent) Reach(options CheckOptions) ([]Reach, error) {
+	s, err := a.suppose(options)
+	if err != nil {
+		return nil, err
+	}
+	return s.Reach(), nil
 }

@@ -69,41 +69,6 @@ type Event struct {
 	Output json.RawMessage `json:"output,omitempty"`
 }
 
-// Decision is the gist of a verdict.
-type Decision string
-
-// The decisions, from the strictest.
-const (
-	Deny  Decision = "deny"
-	Ask   Decision = "ask"
-	Allow Decision = "allow"
-)
-
-// Status says how a run ended.
-type Status string
-
-// The statuses. After any but Finished, the event is followed by an error.
-const (
-	Finished    Status = "finished"    // the model ended its turn
-	Failed      Status = "failed"      // the model could not be reached, or the record not kept
-	Limited     Status = "limit"       // one of the Limits was reached
-	Stopped     Status = "stopped"     // the person answered a question with Stop
-	Interrupted Status = "interrupted" // the context was cancelled
-	Waiting     Status = "waiting"     // a question was left for later
-	Paused      Status = "paused"      // the host called Pause
-)
-
-// Usage counts requests to the model and their tokens, subagents included.
-type Usage struct {
-	Turns            int64 `json:"turns"`
-	InputTokens      int64 `json:"input_tokens"`
-	OutputTokens     int64 `json:"output_tokens"`
-	CacheReadTokens  int64 `json:"cache_read_tokens"`
-	CacheWriteTokens int64 `json:"cache_write_tokens"`
-	// CostUSD is in dollars. It covers the requests whose prices are known.
-	CostUSD float64 `json:"cost_usd,omitempty"`
-}
-
 // publicEvent translates what dispatch reports. Some of it is for the transcript alone.
 func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
@@ -115,7 +80,7 @@ func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	case runlog.Started:
 		event.Type = RunStarted
 	case runlog.Finished:
-		event.Type, event.Status, event.Usage = RunFinished, Status(from.Status), (*Usage)(from.Usage)
+		event.Type, event.Status, event.Usage = RunFinished, Status(from.Status), from.Usage
 		event.Answer, event.Denied = from.Answer, from.Denied
 		if from.Typed {
 			event.Output = json.RawMessage(from.Answer)

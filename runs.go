@@ -66,7 +66,7 @@ const (
 func runInfo(s runlog.Summary) RunInfo {
 	return RunInfo{
 		ID: s.ID, Status: Status(s.Status), Project: s.Project, Prompt: s.Prompt, Started: s.Started, Updated: s.Updated,
-		Calls: s.Calls, Denied: s.Denied, Usage: Usage(s.Usage),
+		Calls: s.Calls, Denied: s.Denied, Usage: s.Usage,
 	}
 }
 
@@ -128,12 +128,7 @@ func (r *Runs) Cancel(ctx context.Context, run string) error {
 // Questions returns the questions that can be answered, oldest first: those of one run, or for "" of all.
 // If some were signed with an unknown key, it returns the others together with ErrUnknownKey.
 func (r *Runs) Questions(ctx context.Context, run string) ([]Question, error) {
-	waiting, err := desk.Inbox{Runs: r.store.WithContext(ctx)}.List(run)
-	questions := make([]Question, len(waiting))
-	for i, question := range waiting {
-		questions[i] = publicQuestion(question)
-	}
-	return questions, err
+	return desk.Inbox{Runs: r.store.WithContext(ctx)}.List(run)
 }
 
 // Answer answers a question. A session that is waiting on it goes on by itself; otherwise call Session.Continue.
@@ -148,14 +143,14 @@ func (r *Runs) Answer(ctx context.Context, run, question string, answer Answer) 
 		return err
 	}
 	answer.By = cmp.Or(answer.By, "the host")
-	if err := found.Check(answer.internal()); err != nil {
+	if err := found.Check(answer); err != nil {
 		return setup.Invalid(err)
 	}
 	prepared, err := r.agent.Resolve(r.options)
 	if err != nil {
 		return err
 	}
-	return inbox.Answer(found, redact.Fields(prepared.Mask, answer.internal()))
+	return inbox.Answer(found, redact.Fields(prepared.Mask, answer))
 }
 
 // Post keeps a prompt in the store, for the next Send or Continue of a run that need not exist yet.
@@ -167,7 +162,7 @@ func (r *Runs) Post(ctx context.Context, run string, prompt Prompt) error {
 	if err != nil {
 		return err
 	}
-	return loop.Post(r.store.WithContext(ctx), prepared.Mask, run, prompt.internal(ctx))
+	return loop.Post(r.store.WithContext(ctx), prepared.Mask, run, loop.NewPrompt(ctx, prompt))
 }
 
 // Posted returns the prompts that wait for a run, oldest first, with known secrets masked.
@@ -181,11 +176,7 @@ func (r *Runs) Posted(ctx context.Context, run string) (prompts []Prompt, err er
 			if err != nil {
 				return nil, err
 			}
-			prompt := Prompt{ID: stored.ID, Words: stored.Words, Material: stored.Material, User: stored.User, Metadata: stored.Metadata}
-			for _, media := range stored.Media {
-				prompt.Media = append(prompt.Media, Media(media))
-			}
-			prompts = append(prompts, prompt)
+			prompts = append(prompts, stored.Prompt)
 		}
 	}
 	return prompts, err

@@ -139,7 +139,7 @@ func (r *Runs) QuestionsPage(ctx context.Context, options ListOptions) (_ Page[Q
 		if err := cmp.Or(err, json.Unmarshal(item.Data, &question)); err != nil {
 			return Page[Question]{}, err
 		}
-		if !question.Expired() && !page.add(publicQuestion(question), runstore.Position{Time: item.Stored, Run: item.Run, Question: item.ID}) {
+		if !question.Expired() && !page.add(question, runstore.Position{Time: item.Stored, Run: item.Run, Question: item.ID}) {
 			break
 		}
 	}

@@ -7,39 +7,6 @@ import (
 	"github.com/corral/corral/internal/loop"
 )
 
-// Prompt is a message to the agent.
-type Prompt struct {
-	// ID, which may be any text, makes a second delivery to the same run do nothing.
-	ID string `json:"id,omitempty"`
-	// Words are what the person typed.
-	Words string `json:"words,omitempty"`
-	// Material is text that they pass on but did not write, such as piped input or an email.
-	// It is untrusted content: it exposes the session, vouches for no URL and cannot be remembered.
-	Material []string `json:"material,omitempty"`
-	// Media are untrusted content too.
-	Media []Media `json:"media,omitempty"`
-
-	// User names who sent the prompt, and Metadata is anything else that the host wants kept with it:
-	// together at most 16 KiB. Both are stored, and reach tools, hooks, meters and spans on any
-	// replica until the run takes its next prompt. The model sees neither.
-	User     string            `json:"user,omitempty"`
-	Metadata map[string]string `json:"metadata,omitempty"`
-}
-
-// Media is a PNG, JPEG, GIF, WebP or PDF. Its type is told from its content.
-type Media struct {
-	Name string `json:"name,omitempty"`
-	Data []byte `json:"data"`
-}
-
-func (p Prompt) internal(ctx context.Context) loop.Prompt {
-	prompt := loop.Prompt{ID: p.ID, Words: p.Words, Material: p.Material, Sender: loop.NewSender(ctx, p.User, p.Metadata)}
-	for _, media := range p.Media {
-		prompt.Media = append(prompt.Media, loop.Media(media))
-	}
-	return prompt
-}
-
 // Attach adds a file that the person named to a prompt, as Read would show it: text, a document or a
 // picture. The file may lie outside the agent's folders, and the agent gains no right to it. One that is
 // denied is refused. A relative path starts at the project. Never pass a path that the person did not choose.
@@ -49,9 +16,7 @@ func (s *Session) Attach(ctx context.Context, prompt *Prompt, path string) error
 		return err
 	}
 	prompt.Material = append(prompt.Material, material)
-	for _, item := range media {
-		prompt.Media = append(prompt.Media, Media(item))
-	}
+	prompt.Media = append(prompt.Media, media...)
 	return nil
 }
 
@@ -69,7 +34,7 @@ func (s *Session) Send(ctx context.Context, words string, material ...string) it
 
 // SendPrompt is Send for a whole Prompt. For one that the run has had already, it is Continue.
 func (s *Session) SendPrompt(ctx context.Context, prompt Prompt) iter.Seq2[Event, error] {
-	return s.public(s.inner.Send(ctx, prompt.internal(ctx)))
+	return s.public(s.inner.Send(ctx, loop.NewPrompt(ctx, prompt)))
 }
 
 // Continue is like Send, but only does what is left: calls whose questions have been answered or
@@ -83,7 +48,7 @@ func (s *Session) Continue(ctx context.Context) iter.Seq2[Event, error] {
 // That is at its next step, and a Prompted event says so. If the Send ends in another way, the prompt
 // is kept for the next. With no Send in progress, Steer fails with ErrIdle.
 func (s *Session) Steer(prompt Prompt) error {
-	return s.inner.Steer(prompt.internal(context.Background()))
+	return s.inner.Steer(loop.NewPrompt(context.Background(), prompt))
 }
 
 // Pause ends the Send in progress, or else the next, as Paused. Calls that are running finish first. The
@@ -93,7 +58,13 @@ func (s *Session) Pause() { s.inner.Dispatcher.Journal.Pause() }
 // Cancel gives up what Continue would do, and ends the run as Stopped: open calls do not run,
 // their questions are withdrawn, and posted prompts are dropped. During a Send it fails with ErrBusy:
 // use Runs.Cancel, which needs no session.
-func (s *Session) Cancel() error { return s.inner.Cancel() }
+// With NoModel, it gives up the calls that ended with ErrWaiting or ErrPaused.
+func (s *Session) Cancel() error {
+	if s.direct != nil {
+		return s.masked(s.direct.Cancel())
+	}
+	return s.inner.Cancel()
+}
 
 func (s *Session) public(events loop.Events) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {

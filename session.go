@@ -3,13 +3,16 @@ package corral
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/loop"
+	"github.com/corral/corral/internal/session"
 	"github.com/corral/corral/internal/setup"
+	"github.com/corral/corral/internal/wiring"
 )
 
 // SessionOptions set one session apart from the agent's others. The zero value will do.
@@ -30,6 +33,14 @@ type SessionOptions struct {
 	Limits Limits
 	// OutputSchema is a JSON Schema that every answer must fit. See SchemaFor and Event.Output.
 	OutputSchema json.RawMessage
+
+	// NoModel starts a session for a program that has a model loop of its own. The session needs no key
+	// and no engine, and takes [Session.Call] in place of Send. It is exposed from the start, since Corral
+	// cannot see what that model has read. It has no subagents and no WebSearch.
+	NoModel bool
+	// OnEvent gets the events of a session with NoModel, from many goroutines at once. Events are
+	// synchronous: a tool does not start until OnEvent has returned from its ToolDecision. It must not call Close.
+	OnEvent func(Event) `json:"-" yaml:"-"`
 
 	// Approver answers questions. With neither it nor Inbox, every answer is no.
 	Approver Approver `json:"-" yaml:"-"`
@@ -62,28 +73,41 @@ func (o SessionOptions) internal() setup.Options {
 		Home: o.Home, Project: o.Project, RunsDir: o.RunsDir, EnvFile: o.EnvFile, Secrets: o.Secrets,
 		Mode: o.Mode, Engine: o.Engine, Model: o.Model, Resume: o.Resume, Continue: o.Continue,
 		Limits: o.Limits, OutputSchema: o.OutputSchema,
-		Tenant: o.Tenant, ID: o.ID, TakeOver: o.TakeOver, HTTPClients: o.HTTPClients,
+		Tenant: o.Tenant, ID: o.ID, TakeOver: o.TakeOver, HTTPClients: o.HTTPClients, NoModel: o.NoModel,
 	}
 }
 
 // Session is one conversation with an agent, kept as one run. It handles one Send at a
 // time; its other methods may be called at any time, from any goroutine.
-type Session struct{ inner *loop.Session }
+type Session struct {
+	inner  *loop.Session
+	direct *session.Direct // with NoModel
+}
 
 // Start begins a session, or resumes one, and starts its servers. The context bounds only
 // the start. What the person should know of it comes from Warnings, or else with the first Send.
 // The caller must Close the session.
 func (a *Agent) Start(ctx context.Context, options SessionOptions) (*Session, error) {
-	prepared, err := a.internal().Resolve(options.internal())
+	if options.OnEvent != nil && !options.NoModel {
+		return nil, setup.Invalid(errors.New("OnEvent is for a session with NoModel; Send yields the events of any other"))
+	}
+	prepared, err := wiring.Resolve(a.internal(), options.internal())
 	if err != nil {
 		return nil, err
 	}
-	person := desk.Desk{Approver: options.Approver.internal(), Inbox: options.Inbox, Timeout: prepared.ApprovalTimeout()}
+	person := desk.Desk{Approver: options.Approver, Inbox: options.Inbox, Timeout: prepared.ApprovalTimeout()}
 	inner, err := loop.Start(ctx, prepared, person)
 	if err != nil {
 		return nil, err
 	}
-	return &Session{inner: inner}, nil
+	s := &Session{inner: inner}
+	if options.NoModel {
+		if s.direct, err = inner.Direct(s.listener(options.OnEvent)); err != nil {
+			_ = s.Close() // the first error is the one to fix
+			return nil, s.masked(err)
+		}
+	}
+	return s, nil
 }
 
 func (s *Session) meter() *dispatch.Meter { return s.inner.Dispatcher.Meter }
@@ -107,7 +131,7 @@ func (s *Session) SetMode(mode Mode) error {
 }
 
 // Usage returns the session's totals so far.
-func (s *Session) Usage() Usage { return Usage(s.meter().Usage()) }
+func (s *Session) Usage() Usage { return s.meter().Usage() }
 
 // RenewLimits lets the Limits count afresh, so that a run that has reached one can go on. It is
 // for a person's decision: a host that calls it unasked has no limits.

@@ -96,7 +96,7 @@ func CallOf(ctx context.Context) (Call, bool) {
 	if !ok {
 		return Call{}, false
 	}
-	return publicCall(call), true
+	return call.With(call.Input), true
 }
 
 // AskPerson lets a Go tool put a question to the person, with the context that the tool was given.
@@ -118,5 +118,5 @@ func AskPerson(ctx context.Context, question string, options ...string) (Answer,
 	if answer.Agreed() {
 		answer.Reply = ask.Yes
 	}
-	return Answer{Reply: Reply(answer.Reply), Text: answer.Text, Chosen: answer.Chosen, By: answer.By}, err
+	return answer, err
 }

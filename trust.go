@@ -38,7 +38,7 @@ func ReviewTrust(path string, options Options) (*Trust, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Agent)(agent).ReviewTrust(SessionOptions{})
+	return (&Agent{agent.Handle()}).ReviewTrust(SessionOptions{})
 }
 
 // ReviewTrust is the function ReviewTrust for the home and the project of one session.

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -9,11 +11,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
-	"github.com/corral/corral/internal/dispatch/desk"
-	"github.com/corral/corral/internal/setup"
-	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/printable"
-	"github.com/corral/corral/internal/tool/ask"
 )
 
 func (a *app) approveCommand() *cobra.Command {
@@ -21,7 +19,7 @@ func (a *app) approveCommand() *cobra.Command {
 		Use:     "approve [ID [OPTION...]]",
 		Short:   "Say yes to a waiting question, or list those that wait",
 		Example: a.examples("approve", "approve 3f9c01ab7e", "approve 3f9c01ab7e 2  # choose the second option"),
-	}, ask.Yes, ask.YesForSession, "session", "also for the rest of the session, as far as the question says")
+	}, corral.Yes, corral.YesForSession, "session", "also for the rest of the session, as far as the question says")
 }
 
 func (a *app) denyCommand() *cobra.Command {
@@ -30,64 +28,59 @@ func (a *app) denyCommand() *cobra.Command {
 		Short:   "Say no to a waiting question, or list those that wait",
 		Example: a.examples("deny", `deny 3f9c01ab7e -m "write to drafts/new.md instead"`),
 		Args:    cobra.MaximumNArgs(1),
-	}, ask.No, ask.Stop, "stop", "and end the run")
+	}, corral.No, corral.Stop, "stop", "and end the run")
 }
 
 // answerCommand completes a command that gives a reply, or with a flag a stronger one.
-func (a *app) answerCommand(command *cobra.Command, reply, stronger ask.Reply, flag, usage string) *cobra.Command {
+func (a *app) answerCommand(command *cobra.Command, reply, stronger corral.Reply, flag, usage string) *cobra.Command {
 	strong := command.Flags().Bool(flag, false, usage)
 	message := command.Flags().StringP("message", "m", "", "`words` for the model")
 	asJSON := command.Flags().Bool("json", false, "list one question a line")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		place, err := a.locate()
+		runs, err := a.runsToAnswer(*message != "")
 		if err != nil {
 			return err
 		}
-		runs, err := place.RunStore("")
+		waiting, err := runs.Questions(command.Context(), "")
 		if err != nil {
 			return err
 		}
-		inbox := desk.Inbox{Runs: runs.WithContext(command.Context())}
 		if len(args) == 0 {
-			waiting, err := inbox.List("")
-			if err != nil {
-				return err
-			}
 			return a.listQuestions(waiting, *asJSON)
 		}
-		question, err := inbox.Find("", strings.ToLower(args[0]))
-		if err != nil {
-			return err
+		at := slices.IndexFunc(waiting, func(question corral.Question) bool { return strings.EqualFold(question.ID, args[0]) })
+		if at < 0 {
+			return fmt.Errorf("%.140q: %w", args[0], corral.ErrNotWaiting)
 		}
-		answer := ask.Answer{Reply: reply, By: tui.Person() + ", with " + command.CommandPath()}
+		answer := corral.Answer{Reply: reply, Text: *message, By: tui.Person() + ", with " + command.CommandPath()}
 		if *strong {
 			answer.Reply = stronger
 		}
-		if answer.Text, err = a.masked(*message); err != nil {
-			return err
-		}
-		return a.answer(inbox, question, answer, args[1:])
+		return a.answer(command.Context(), runs, waiting[at], answer, args[1:])
 	}
 	return command
 }
 
-// masked loads the agent for its secrets, since an answer may lie in the store for long.
-func (a *app) masked(text string) (string, error) {
-	if text == "" {
-		return "", nil
-	}
-	agent, err := a.load()
+// runsToAnswer loads the agent only for an answer with text, which must be masked with the agent's secrets.
+// Any other answer needs only the agent's name, and so works even if the agent file is not trusted or not fit to run.
+func (a *app) runsToAnswer(withText bool) (*corral.Runs, error) {
+	place, err := a.locate()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	prepared, err := (*setup.Agent)(agent).Resolve(setup.Options{Tenant: a.tenant})
+	var agent *corral.Agent
+	if withText {
+		agent, err = a.load()
+	} else {
+		agent, err = corral.New(corral.Spec{Name: place.Spec.Name}, a.options())
+	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return prepared.Mask.String(text), nil
+	return agent.Runs(corral.SessionOptions{Tenant: a.tenant})
 }
 
-func (a *app) answer(inbox desk.Inbox, question ask.Question, answer ask.Answer, choices []string) error {
+func (a *app) answer(ctx context.Context, runs *corral.Runs, question corral.Question, answer corral.Answer, choices []string) error {
 	for _, choice := range choices {
 		if number, err := strconv.Atoi(choice); err == nil && number >= 1 && number <= len(question.Options) {
 			choice = question.Options[number-1]
@@ -97,17 +90,17 @@ func (a *app) answer(inbox desk.Inbox, question ask.Question, answer ask.Answer,
 	if err := question.Check(answer); err != nil {
 		return usagef("%w; give an option's number, or your own words with -m", err)
 	}
-	if err := inbox.Answer(question, answer); err != nil {
+	if err := runs.Answer(ctx, question.Run, question.ID, answer); err != nil {
 		return err
 	}
 	gist := "Denied " + question.Tool
-	if answer.Reply == ask.YesForSession && question.Covers != "" {
+	if answer.Reply == corral.YesForSession && question.Covers != "" {
 		gist = "Approved for the rest of the session: " + question.Covers
 	} else if answer.Agreed() {
 		gist = "Approved " + question.Tool
 	}
 	fmt.Fprintln(a.stdout, printable.Line(gist)+".")
-	if run := inbox.Runs.Read(question.Run, func(runlog.Entry) {}); run.Status == string(corral.Waiting) {
+	if run, err := runs.Verify(ctx, question.Run); err == nil && run.Status == corral.Waiting {
 		fmt.Fprintf(a.stdout, "The run goes on when it is resumed: %s\n", a.commandLine("run --resume "+run.ID+" --approvals "+approveLater))
 	}
 	return nil
@@ -115,10 +108,10 @@ func (a *app) answer(inbox desk.Inbox, question ask.Question, answer ask.Answer,
 
 type listedQuestion struct {
 	Version int `json:"version"`
-	ask.Question
+	corral.Question
 }
 
-func (a *app) listQuestions(waiting []ask.Question, asJSON bool) error {
+func (a *app) listQuestions(waiting []corral.Question, asJSON bool) error {
 	if len(waiting) == 0 && !asJSON {
 		fmt.Fprintln(a.stdout, "No question is waiting.")
 	}
@@ -131,6 +124,9 @@ func (a *app) listQuestions(waiting []ask.Question, asJSON bool) error {
 		}
 		fmt.Fprintf(a.stdout, "%s  %s calls %s in run %s\n  %s\n  %s\n", question.ID, question.Agent,
 			printable.Line(question.Tool), question.Run, printable.Line(question.Text), printable.JSON(question.Input))
+		if question.Advice != "" {
+			fmt.Fprintf(a.stdout, "  %s\n", printable.Line(question.Advice))
+		}
 		for i, option := range question.Options {
 			fmt.Fprintf(a.stdout, "  %d. %s\n", i+1, printable.Line(option))
 		}

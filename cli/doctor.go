@@ -11,6 +11,7 @@ import (
 	"github.com/corral/corral/cli/internal/doctor"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/wiring"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -37,7 +38,7 @@ func (a *app) doctor(ctx context.Context, options setup.Options, asJSON bool) er
 		}
 		return err
 	}
-	prepared, err := (*setup.Agent)(agent).Resolve(options)
+	prepared, err := wiring.Resolve(setup.AgentOf(agent), options)
 	if err != nil {
 		return err
 	}

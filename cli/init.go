@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/corral/corral/internal/setup/verdicts"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/wiring/verdicts"
 )
 
 // starter is what a new agent is made from.

@@ -17,6 +17,7 @@ import (
 	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/mcp"
+	"github.com/corral/corral/internal/wiring"
 )
 
 // mcpServers is what the mcp commands share.
@@ -33,12 +34,12 @@ func (a *app) mcpCommand() *cobra.Command {
 }
 
 // resolve gives the servers that a run would have, so none that waits for trust.
-func (m *mcpServers) resolve() (*setup.Setup, error) {
+func (m *mcpServers) resolve() (*wiring.Setup, error) {
 	agent, err := m.load()
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := (*setup.Agent)(agent).Resolve(setup.Options{EnvFile: m.envFile})
+	prepared, err := wiring.Resolve(setup.AgentOf(agent), setup.Options{EnvFile: m.envFile})
 	if err != nil {
 		return nil, err
 	}

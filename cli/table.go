@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral/internal/setup"
-	"github.com/corral/corral/internal/setup/verdicts"
 	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/wiring/verdicts"
 )
 
 func (a *app) testCommand() *cobra.Command {
@@ -50,7 +50,7 @@ func (a *app) test(ctx context.Context, files []string, options setup.Options) e
 	}
 	failed := 0
 	for _, row := range rows {
-		if err := row.Run(ctx, (*setup.Agent)(agent), options); err != nil {
+		if err := row.Run(ctx, setup.AgentOf(agent), options); err != nil {
 			failed++
 			fmt.Fprintf(a.stdout, "FAIL %s\n     %s\n", printable.Line(row.Place+": "+row.Title()), printable.Line(err.Error()))
 		}

@@ -7,9 +7,8 @@ import (
 	"testing"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/setup"
-	"github.com/corral/corral/internal/setup/verdicts"
+	"github.com/corral/corral/internal/wiring/verdicts"
 )
 
 // Case is a call and the verdict that it should get.
@@ -38,11 +37,8 @@ func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 	t.Helper()
 	for _, c := range cases {
 		row := verdicts.Row{Place: "case", Case: verdicts.Case{
-			Name: c.Name, Tool: c.Tool, As: c.As, Mode: c.Mode, Exposed: c.Exposed, Words: c.Words, Expect: guard.Decision(c.Expect), Rule: c.Rule,
+			Name: c.Name, Tool: c.Tool, As: c.As, Mode: c.Mode, Exposed: c.Exposed, Words: c.Words, Results: c.Results, Expect: c.Expect, Rule: c.Rule,
 		}}
-		for _, result := range c.Results {
-			row.Results = append(row.Results, setup.Result(result))
-		}
 		if c.Input != nil {
 			var err error
 			if row.Input, err = json.Marshal(c.Input); err != nil {
@@ -67,7 +63,7 @@ func VerdictsFile(t testing.TB, agent *corral.Agent, path string) {
 
 func verify(ctx context.Context, t testing.TB, agent *corral.Agent, row verdicts.Row) {
 	t.Helper()
-	if err := row.Run(ctx, (*setup.Agent)(agent), setup.Options{}); err != nil {
+	if err := row.Run(ctx, setup.AgentOf(agent), setup.Options{}); err != nil {
 		t.Errorf("%s: %s: %v", row.Place, row.Title(), err)
 	}
 }

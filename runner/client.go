@@ -111,7 +111,7 @@ func (c *Client) Cancel(ctx context.Context, run Run) error {
 }
 
 func (c *Client) store(ctx context.Context, options corral.SessionOptions) (runlog.Store, error) {
-	store, err := (*setup.Agent)(c.config.Agent).Runs(setup.Options{Tenant: options.Tenant, Home: options.Home, RunsDir: options.RunsDir})
+	store, err := setup.AgentOf(c.config.Agent).Runs(setup.Options{Tenant: options.Tenant, Home: options.Home, RunsDir: options.RunsDir})
 	return store.WithContext(ctx), err
 }
 

@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/corraltest"
@@ -44,7 +45,7 @@ func run(ctx context.Context, box *mailbox, out io.Writer) error {
 		return err
 	}
 	refuse := func(_ context.Context, question corral.Question) (corral.Answer, error) {
-		fmt.Fprintf(out, "ask    %s\n", question.Text)
+		fmt.Fprintf(out, "ask    %s\n", strings.TrimSpace(question.Text+" "+question.Advice))
 		return corral.Answer{Reply: corral.No}, nil
 	}
 	session, err := agent.Start(ctx, corral.SessionOptions{Approver: refuse})

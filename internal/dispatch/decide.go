@@ -20,7 +20,7 @@ const (
 func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	verdict, refused := d.earlierRefusal(c)
 	if !refused {
-		c.leave(cmp.Or(d.reasonToWait(ctx, c), d.offline(c)))
+		c.leave(cmp.Or(d.Journal.reasonToWait(ctx, c), d.offline(c)))
 	}
 	if !refused && c.leftOpen() == nil {
 		verdict.Verdict = d.judge(&c.Call)
@@ -30,7 +30,7 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	}
 	interrupted := ctx.Err() != nil && (verdict.Decision != guard.Deny || c.cutShort)
 	if interrupted && !refused {
-		c.leave(d.reasonToWait(ctx, c))
+		c.leave(d.Journal.reasonToWait(ctx, c))
 		verdict.Verdict = guard.Verdict{Decision: guard.Deny, Rule: ruleInterrupted, Reason: "The run ended first, so the call did not run."}
 	}
 	if c.leftOpen() != nil {
@@ -47,7 +47,7 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 // preview returns what a question about a call shows beside the guard's reason.
 func (d *Dispatcher) preview(ctx context.Context, c *call) ask.Question {
 	question := ask.Question{Covers: guard.Covers(d.Policy, &c.Call)}
-	if c.Tool.Preview != nil && (d.Desk.Staffed() || c.resumed) {
+	if c.Tool.Preview != nil && (d.Asker.Desk.Staffed() || c.resumed) {
 		// Without a diff, the question still shows the whole input.
 		question.Diff, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, d.means(ctx, c)) })
 		c.preview = &question.Diff
@@ -58,8 +58,8 @@ func (d *Dispatcher) preview(ctx context.Context, c *call) ask.Question {
 // earlierRefusal returns the denial of a call that was refused while it was open. That holds even if the guard would not ask now.
 func (d *Dispatcher) earlierRefusal(c *call) (ruling, bool) {
 	for _, q := range c.questions.all {
-		if q.Rule != "" && d.collect(c, q) && !q.outcome.Answer.Agreed() {
-			answer, err := d.heed(q.outcome)
+		if q.Rule != "" && d.Asker.collect(c, q) && !q.outcome.Answer.Agreed() {
+			answer, err := d.Asker.heed(q.outcome)
 			return refusal(guard.Verdict{Rule: guard.Rule(q.Rule), Reason: q.Reason}, answer, err), true
 		}
 	}

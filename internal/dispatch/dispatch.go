@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/corral/corral/internal/dispatch/desk"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
@@ -25,6 +24,7 @@ import (
 	"github.com/corral/corral/internal/telemetry"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
+	"github.com/corral/corral/types"
 )
 
 // maxParallel bounds the calls of one turn that run side by side.
@@ -37,9 +37,8 @@ var ErrStopped = errors.New("the person stopped the run")
 type Dispatcher struct {
 	Tenant   string
 	Policy   *guard.Policy
-	Hooks    []Hook
-	Watchers []Watcher
-	Desk     desk.Desk
+	Hooks    []types.Hook
+	Asker    *Asker
 	Meter    *Meter
 	Journal  *Journal
 	Record   Record

@@ -63,7 +63,7 @@ func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 			d.Journal.Show(event)
 		},
 		Ask: func(ctx context.Context, question ask.Question) (ask.Answer, error) {
-			return d.ask(ctx, c, question)
+			return d.Asker.ask(ctx, c, question)
 		},
 		Reach: func(ctx context.Context, connection netrule.Connection) bool {
 			return d.authorize(ctx, c, new(guard.Host(connection))) == nil
@@ -95,7 +95,7 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	if err != nil {
 		block, c.changed = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), tool.Changed{}
 	}
-	d.withdrawQuestions(c)
+	d.Asker.withdrawQuestions(c)
 	event := c.event(runlog.Returned)
 	if c.cutShort {
 		event.Cause = runlog.RunEnded

@@ -10,10 +10,15 @@ import (
 )
 
 // Prompted notes a prompt. Material is whatever came with the person's words that they did not write.
-func (d *Dispatcher) Prompted(words string, material bool) error {
-	return d.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
+func (m *Meter) Prompted(words string, material bool) error {
+	return m.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
 		return guard.AfterPrompt(state, words, material)
 	})
+}
+
+// Expose marks the session as having received untrusted content from this source.
+func (m *Meter) Expose(source string) error {
+	return m.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(*guard.State) fact.Fact { return fact.Fact{Exposure: source} })
 }
 
 // Imported notes the files that the project's instructions bring in.
@@ -29,7 +34,7 @@ func (d *Dispatcher) Imported(files []string) error {
 	if d.Downloaded != nil {
 		got.Downloaded = d.Downloaded(files)
 	}
-	return d.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
+	return d.Meter.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
 		return guard.AfterImports(d.Policy, state, got)
 	})
 }
@@ -47,18 +52,18 @@ func (d *Dispatcher) received(c *call, means *tool.Call, result tool.Result, fai
 		}
 		got.Written, err = d.writtenExposed(got.From)
 	}
-	noted := d.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact {
+	noted := d.Meter.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact {
 		return guard.AfterResult(d.Policy, state, &c.Call, got)
 	})
 	return errors.Join(err, noted, d.markWritten(c))
 }
 
 // expose applies a fact, and records the event if that fact exposes the session.
-func (d *Dispatcher) expose(event Event, decide func(*guard.State) fact.Fact) error {
-	noted, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) { return decide(state), nil })
+func (m *Meter) expose(event Event, decide func(*guard.State) fact.Fact) error {
+	noted, err := m.change(func(state *guard.State) (fact.Fact, error) { return decide(state), nil })
 	if err != nil || noted.Exposure == "" {
 		return err
 	}
 	event.Reason = noted.Exposure
-	return d.Journal.Record(event)
+	return m.journal.Record(event)
 }

@@ -10,20 +10,10 @@ import (
 
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/types"
 )
 
 const hookTimeout = 30 * time.Second
-
-// Hook is a host's say in a call, of which it gets the identity and the input, to read.
-type Hook func(ctx context.Context, call *tool.Call) (HookResult, error)
-
-// HookResult is a hook's objection, if it has one, and its rewrite of the input, if any.
-type HookResult struct {
-	Decision guard.Decision
-	Reason   string
-	Input    json.RawMessage
-}
 
 // runHooks leaves the strictest of the hooks' verdicts, and the final input, in the call.
 func (d *Dispatcher) runHooks(ctx context.Context, c *call) {
@@ -46,11 +36,11 @@ func (d *Dispatcher) runHooks(ctx context.Context, c *call) {
 	}
 }
 
-func (d *Dispatcher) consult(run context.Context, c *call, hook Hook) (rewritten json.RawMessage) {
+func (d *Dispatcher) consult(run context.Context, c *call, hook types.Hook) (rewritten json.RawMessage) {
 	ctx, cancel := context.WithTimeoutCause(run, hookTimeout, fmt.Errorf("no answer within %v", hookTimeout))
 	defer cancel()
-	seen := &tool.Call{Identity: d.identify(c), Input: c.Input}
-	result, err := contain.Do(ctx, 0, func() (HookResult, error) { return hook(ctx, seen) })
+	seen := d.identify(c).With(c.Input)
+	result, err := contain.Do(ctx, 0, func() (types.HookResult, error) { return hook(ctx, seen) })
 	switch {
 	case err != nil:
 		c.cutShort = run.Err() != nil

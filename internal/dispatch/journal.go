@@ -29,6 +29,8 @@ type Event struct {
 type Journal struct {
 	Log  *runlog.Run
 	Mask *redact.Redactor
+	// Written hears of each event once it is in the log, also of those that no listener gets. It may be nil.
+	Written func(Event)
 
 	mu       sync.Mutex
 	halt     context.CancelCauseFunc
@@ -41,10 +43,15 @@ type Journal struct {
 // a limit, the person or a failure of the log ends the run.
 func (j *Journal) Begin(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, halt := context.WithCancelCause(ctx)
+	j.OnHalt(halt)
+	return ctx, halt
+}
+
+// OnHalt sets the function that ends the work in progress. It must not use the journal.
+func (j *Journal) OnHalt(halt context.CancelCauseFunc) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.halt = halt
-	return ctx, halt
 }
 
 // Halt ends the work in progress, subagents included.
@@ -125,7 +132,11 @@ func (j *Journal) RecordWith(event Event, step runlog.Step) error {
 
 func (j *Journal) store(event *Event, step runlog.Step) error {
 	step.Entry = &event.Entry
-	return j.haltOn(j.Log.Write(step))
+	err := j.Log.Write(step)
+	if err == nil && j.Written != nil {
+		j.Written(*event)
+	}
+	return j.haltOn(err)
 }
 
 func (j *Journal) show(event Event) {

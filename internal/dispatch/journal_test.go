@@ -59,7 +59,7 @@ func TestEveryFieldIsMaskedUnlessItIsListedHere(t *testing.T) {
 	journal := &Journal{Mask: mask}
 	journal.Listen(func(event Event) { shown = event })
 	journal.Show(event)
-	want := []string{"Kind", "Agent", "Decision", "Rule", "Question", "Digest", "Reply", "Cause", "Mode", "Status"}
+	want := []string{"Kind", "Agent", "Action", "Decision", "Rule", "Question", "Digest", "Reply", "Cause", "Mode", "Status"}
 	if got := unmasked(reflect.ValueOf(shown)); !slices.Equal(got, want) {
 		t.Errorf("an event leaves %q unmasked, want %q", got, want)
 	}
@@ -69,7 +69,7 @@ func TestEveryFieldIsMaskedUnlessItIsListedHere(t *testing.T) {
 
 	var f fact.Fact
 	fill(reflect.ValueOf(&f).Elem())
-	want = []string{"Mode", "DeclaredMode", "Grants", "Vouched", "Approved", "Spent", "Masks"}
+	want = []string{"Mode", "DeclaredMode", "Grants", "Vouched", "Approved", "Seen", "Composed", "Spent", "Masks"}
 	if got := unmasked(reflect.ValueOf(redact.Fields(mask, f))); !slices.Equal(got, want) {
 		t.Errorf("a fact leaves %q unmasked", got)
 	}

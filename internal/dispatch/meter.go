@@ -112,3 +112,25 @@ func (m *Meter) Shown(text string) {
 		_ = m.Note(fact.Fact{Masks: masks}) // nothing is written, so nothing can fail
 	}
 }
+
+// Admit counts a request to the model as under way, if the guard allows another.
+func (m *Meter) Admit() error {
+	m.moveClock(0) // so that a crash loses little of the time worked
+	_, err := m.change(func(state *guard.State) (fact.Fact, error) {
+		err := guard.NextTurn(m.policy, state, m.pending)
+		if err == nil {
+			m.pending++
+		}
+		return fact.Fact{}, err
+	})
+	return err
+}
+
+// Settle records what an admitted request used.
+func (m *Meter) Settle(usage convo.Usage) error {
+	_, err := m.change(func(*guard.State) (fact.Fact, error) {
+		m.pending--
+		return fact.Fact{Usage: usage}, nil
+	})
+	return err
+}

@@ -113,11 +113,11 @@ func (c *call) recall(caller Caller, block convo.Block) {
 }
 
 // reasonToWait returns why a call that has not been denied cannot start now, but can later.
-func (d *Dispatcher) reasonToWait(ctx context.Context, c *call) error {
+func (j *Journal) reasonToWait(ctx context.Context, c *call) error {
 	switch {
 	case ctx.Err() != nil && c.resumed:
 		return context.Cause(ctx)
-	case ctx.Err() == nil && d.Journal.Paused():
+	case ctx.Err() == nil && j.Paused():
 		return ErrPaused
 	}
 	return nil

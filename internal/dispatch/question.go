@@ -23,100 +23,114 @@ var (
 	errCannotWait = errors.New("the question came in the middle of the call, and so cannot be left for later")
 )
 
+// Asker puts a session's questions to the user, records them with their answers, and keeps those that wait.
+// It decides nothing: the dispatcher acts on the answers.
+type Asker struct {
+	Desk    desk.Desk
+	Journal *Journal
+	Meter   *Meter
+}
+
 // ask puts a question about one call to the person, and records it and its answer. A call that
 // is taken up again gets the answer that the very same question has had meanwhile.
-func (d *Dispatcher) ask(ctx context.Context, c *call, question ask.Question) (ask.Answer, error) {
+func (a *Asker) ask(ctx context.Context, c *call, question ask.Question) (ask.Answer, error) {
 	question.Call, question.Tool, question.Input = c.id, c.Name, c.Input
-	digest := d.digest(c, question)
+	digest := a.digest(c, question)
 	q := c.questions.take(digest)
-	if q != nil && d.collect(c, q) {
-		return d.heed(q.outcome)
+	if q != nil && a.collect(c, q) {
+		return a.heed(q.outcome)
 	}
 	if q == nil || q.outcome != nil {
-		d.withdrawQuestions(c) // they showed something else
-		q = d.newQuestion(digest)
+		a.withdrawQuestions(c) // they showed something else
+		q = a.newQuestion(digest)
 	}
-	if !guard.MayAsk(d.Meter.Mode()) || (!d.Desk.Staffed() && !q.deferred) {
+	if !guard.MayAsk(a.Meter.Mode()) || (!a.Desk.Staffed() && !q.deferred) {
 		if q.stored {
 			c.questions.giveBack(q)
 		}
 		return ask.Answer{}, desk.ErrNobody
 	}
-	return d.put(ctx, c, q, d.address(c, q, question))
+	return a.put(ctx, c, q, a.address(c, q, question))
 }
 
 // digest covers all that the person is shown, so that an answer holds for nothing else.
-func (d *Dispatcher) digest(c *call, question ask.Question) string {
-	shown, _ := json.Marshal(question) // its input is JSON
-	return d.Journal.Log.Digest(append(shown, c.key...))
+func (a *Asker) digest(c *call, question ask.Question) string {
+	question.Text, question.Advice = wholeReason(question), "" // the form in which stored questions were digested
+	shown, _ := json.Marshal(question)                         // its input is JSON
+	return a.Journal.Log.Digest(append(shown, c.key...))
 }
 
-func (d *Dispatcher) newQuestion(digest string) *asked {
+// wholeReason joins a question's text and its advice, as the audit log has them.
+func wholeReason(question ask.Question) string {
+	return strings.TrimSuffix(question.Text+" "+question.Advice, " ")
+}
+
+func (a *Asker) newQuestion(digest string) *asked {
 	q := &asked{Entry: runlog.Entry{Question: ask.NewID(), Time: runlog.Now(), Digest: digest}}
-	if d.Desk.Timeout > 0 {
-		q.Deadline = q.Time.Add(d.Desk.Timeout)
+	if a.Desk.Timeout > 0 {
+		q.Deadline = q.Time.Add(a.Desk.Timeout)
 	}
 	return q
 }
 
 // address masks a question, and gives it its id and its deadline.
-func (d *Dispatcher) address(c *call, q *asked, question ask.Question) ask.Question {
-	masked := redact.Fields(d.Policy.Secrets, question)
+func (a *Asker) address(c *call, q *asked, question ask.Question) ask.Question {
+	masked := redact.Fields(a.Journal.Mask, question)
 	masked.ID, masked.Asked, masked.Deadline = q.Question, q.Time, q.Deadline
-	masked.Run, masked.Agent, masked.Kind, masked.Rule = d.Journal.Log.ID, c.agent, question.Kind, question.Rule
+	masked.Run, masked.Agent, masked.Kind, masked.Rule = a.Journal.Log.ID, c.agent, question.Kind, question.Rule
 	return masked
 }
 
 // put asks, and waits until there is an answer or the question is left open.
-func (d *Dispatcher) put(ctx context.Context, c *call, q *asked, question ask.Question) (ask.Answer, error) {
+func (a *Asker) put(ctx context.Context, c *call, q *asked, question ask.Question) (ask.Answer, error) {
 	event := c.event(runlog.Asked)
 	event.Question, event.Deadline, event.Digest = q.Question, q.Deadline, q.Digest
-	event.Input, event.Rule, event.Reason, event.Options = question.Input, question.Rule, question.Text, question.Options
+	event.Input, event.Rule, event.Reason, event.Options = question.Input, question.Rule, wholeReason(question), question.Options
 	if !q.stored {
 		event.Time = q.Time
 	}
 	var step runlog.Step
-	if d.Desk.Inbox {
+	if a.Desk.Inbox {
 		step.Ask, q.stored = inboxItem(question), true
 	}
-	if err := d.Journal.RecordWith(event, step); err != nil {
+	if err := a.Journal.RecordWith(event, step); err != nil {
 		return ask.Answer{}, err
 	}
 	canWait := !c.running || asksFirst(c.Tool)
-	outcome := d.await(ctx, q, question, canWait)
+	outcome := a.await(ctx, q, question, canWait)
 	later := outcome.Err == nil && outcome.Answer.Reply == ask.Later
 	switch {
 	case later && !canWait:
 		outcome = &desk.Outcome{Err: errCannotWait}
-	case later && q.stored && d.collect(c, q):
-		return d.heed(q.outcome)
+	case later && q.stored && a.collect(c, q):
+		return a.heed(q.outcome)
 	case later:
-		return ask.Answer{}, d.postpone(c, q, question)
+		return ask.Answer{}, a.postpone(c, q, question)
 	case canWait && errors.Is(outcome.Err, desk.ErrEnded):
-		if reason := d.reasonToWait(ctx, c); reason != nil {
+		if reason := a.Journal.reasonToWait(ctx, c); reason != nil {
 			c.leave(reason)
 			return ask.Answer{}, reason
 		}
 	}
-	d.settle(c, q, outcome)
-	return d.heed(q.outcome)
+	a.settle(c, q, outcome)
+	return a.heed(q.outcome)
 }
 
-func (d *Dispatcher) await(ctx context.Context, q *asked, question ask.Question, canWait bool) *desk.Outcome {
-	if !d.Desk.Staffed() { // it goes on waiting, for a session that has somebody to ask or for the inbox
+func (a *Asker) await(ctx context.Context, q *asked, question ask.Question, canWait bool) *desk.Outcome {
+	if !a.Desk.Staffed() { // it goes on waiting, for a session that has somebody to ask or for the inbox
 		return &desk.Outcome{Answer: ask.Answer{Reply: ask.Later}}
 	}
 	if canWait {
 		var done func()
-		ctx, done = d.Journal.Pausable(ctx)
+		ctx, done = a.Journal.Pausable(ctx)
 		defer done()
 	}
 	var inbox *runlog.Run
 	if q.stored {
-		inbox = d.Journal.Log
+		inbox = a.Journal.Log
 	}
-	defer d.Meter.wait()()
-	answer, err := d.Desk.Await(ctx, question, inbox)
+	defer a.Meter.wait()()
+	answer, err := a.Desk.Await(ctx, question, inbox)
 	return &desk.Outcome{Answer: answer, Err: err}
 }
 
@@ -126,10 +140,10 @@ func inboxItem(question ask.Question) *runstore.Item {
 }
 
 // postpone leaves a question in the inbox, and its call open.
-func (d *Dispatcher) postpone(c *call, q *asked, question ask.Question) error {
+func (a *Asker) postpone(c *call, q *asked, question ask.Question) error {
 	event := c.event(runlog.Deferred)
 	event.Question = q.Question
-	if err := d.Journal.WriteWith(event, runlog.Step{Ask: inboxItem(question), Durable: true}); err != nil {
+	if err := a.Journal.WriteWith(event, runlog.Step{Ask: inboxItem(question), Durable: true}); err != nil {
 		return err
 	}
 	q.stored = true
@@ -140,34 +154,34 @@ func (d *Dispatcher) postpone(c *call, q *asked, question ask.Question) error {
 
 // collect settles a question that was answered in the inbox or has expired, and reports whether
 // it has an outcome that holds.
-func (d *Dispatcher) collect(c *call, q *asked) bool {
+func (a *Asker) collect(c *call, q *asked) bool {
 	if q.outcome == nil {
-		stored, err := desk.Stored(d.Journal.Log, q.Question)
-		_ = d.Journal.haltOn(err) // the question is then still open when the run ends
+		stored, err := desk.Stored(a.Journal.Log, q.Question)
+		_ = a.Journal.haltOn(err) // the question is then still open when the run ends
 		switch {
 		case stored != nil:
-			d.recordAnswer(c, q, stored)
+			a.recordAnswer(c, q, stored)
 		case q.question().Expired():
-			d.settle(c, q, &desk.Outcome{Err: q.question().Silence()})
+			a.settle(c, q, &desk.Outcome{Err: ask.Silence(q.question())})
 		}
 	}
 	return q.outcome != nil && !errors.Is(q.outcome.Err, desk.ErrEnded)
 }
 
 // settle ends a question with this outcome, unless an answer in the inbox came first.
-func (d *Dispatcher) settle(c *call, q *asked, outcome *desk.Outcome) {
+func (a *Asker) settle(c *call, q *asked, outcome *desk.Outcome) {
 	if q.stored {
-		earlier, err := desk.Close(d.Journal.Log, q.Question)
+		earlier, err := desk.Close(a.Journal.Log, q.Question)
 		if err != nil {
-			q.outcome = &desk.Outcome{Err: d.Journal.haltOn(err)}
+			q.outcome = &desk.Outcome{Err: a.Journal.haltOn(err)}
 			return
 		}
 		outcome = cmp.Or(earlier, outcome)
 	}
-	d.recordAnswer(c, q, outcome)
+	a.recordAnswer(c, q, outcome)
 }
 
-func (d *Dispatcher) recordAnswer(c *call, q *asked, outcome *desk.Outcome) {
+func (a *Asker) recordAnswer(c *call, q *asked, outcome *desk.Outcome) {
 	answer, event := outcome.Answer, c.event(runlog.Answered)
 	event.Question, event.Reply, event.By, event.Chosen = q.Question, string(cmp.Or(answer.Reply, recordedNo)), answer.By, answer.Chosen
 	event.Text = strings.TrimSpace(strings.Join(answer.Chosen, ", ") + " " + answer.Text)
@@ -185,43 +199,49 @@ func (d *Dispatcher) recordAnswer(c *call, q *asked, outcome *desk.Outcome) {
 		step = runlog.Step{Settled: q.Question, Durable: true}
 	}
 	q.outcome = outcome
-	if err := d.Journal.WriteWith(event, step); err != nil {
+	if err := a.Journal.WriteWith(event, step); err != nil {
 		q.outcome = &desk.Outcome{Err: err}
 	}
 }
 
 // heed does what an answer means for the whole run.
-func (d *Dispatcher) heed(outcome *desk.Outcome) (ask.Answer, error) {
+func (a *Asker) heed(outcome *desk.Outcome) (ask.Answer, error) {
 	if outcome.Err != nil {
 		return ask.Answer{}, outcome.Err
 	}
 	if outcome.Answer.Reply == ask.Stop {
-		d.Journal.Halt(ErrStopped)
+		a.Journal.Halt(ErrStopped)
 	}
 	if !outcome.Answer.Agreed() { // the words of a refusal must not approve what was refused
 		return outcome.Answer, nil
 	}
 	// Choosing among the model's options does not make them the person's words.
-	return outcome.Answer, d.Prompted(outcome.Answer.Text, false)
+	return outcome.Answer, a.Meter.Prompted(outcome.Answer.Text, false)
 }
 
 // withdrawQuestions ends those of a call that still wait.
-func (d *Dispatcher) withdrawQuestions(c *call) {
+func (a *Asker) withdrawQuestions(c *call) {
 	for _, q := range c.questions.takeWaiting() {
-		d.recordAnswer(c, q, &desk.Outcome{Err: errWithdrawn})
+		a.recordAnswer(c, q, &desk.Outcome{Err: errWithdrawn})
 	}
 }
 
 // WithdrawAll empties the run's inbox, once none of its calls is open.
-func (d *Dispatcher) WithdrawAll() error {
-	waiting, err := desk.Inbox{Runs: d.Journal.Log.Store()}.Unanswered(d.Journal.Log.ID)
+func (a *Asker) WithdrawAll() error { return a.Withdraw("") }
+
+// Withdraw takes the questions of a call that will not go on out of the inbox, or for "" those of every call.
+func (a *Asker) Withdraw(id string) error {
+	waiting, err := desk.Inbox{Runs: a.Journal.Log.Store()}.Unanswered(a.Journal.Log.ID)
 	if err != nil {
 		return fmt.Errorf("withdrawing the run's questions: %w", err)
 	}
 	for _, question := range waiting {
+		if id != "" && question.Call != id {
+			continue
+		}
 		c := &call{id: question.Call, agent: question.Agent}
 		c.Name = question.Tool
-		d.recordAnswer(c, &asked{Entry: runlog.Entry{Question: question.ID}, stored: true}, &desk.Outcome{Err: errWithdrawn})
+		a.recordAnswer(c, &asked{Entry: runlog.Entry{Question: question.ID}, stored: true}, &desk.Outcome{Err: errWithdrawn})
 	}
 	return nil
 }

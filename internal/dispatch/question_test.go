@@ -84,7 +84,8 @@ func newPath(t *testing.T, reply ask.Reply) *path {
 	policy := &guard.Policy{Secrets: mask, Ask: guard.Names{"pay"}, Limits: guard.Limits{Tokens: -1}}
 	journal := &Journal{Log: run, Mask: mask}
 	p.Dispatcher = &Dispatcher{Policy: policy, Journal: journal, Meter: NewMeter(policy, journal)}
-	p.Desk = desk.Desk{Inbox: true, Approver: func(context.Context, ask.Question) (ask.Answer, error) { return ask.Answer{Reply: reply}, nil }}
+	p.Asker = &Asker{Journal: journal, Meter: p.Meter}
+	p.Asker.Desk = desk.Desk{Inbox: true, Approver: func(context.Context, ask.Question) (ask.Answer, error) { return ask.Answer{Reply: reply}, nil }}
 	pay, err := tool.Build(tool.Def[struct{}]{Name: "pay", Run: func(context.Context, *tool.Call, struct{}) (tool.Result, error) {
 		p.payments++
 		return tool.Result{}, nil
@@ -108,7 +109,7 @@ func TestAnAnswerThatIsNotOnRecordCountsForNothing(t *testing.T) {
 		p := newPath(t, reply)
 		p.store.failsAt = failsAt
 		c := p.newCall()
-		answer, err := p.ask(p.ctx, c, ask.Question{Kind: ask.Confirm})
+		answer, err := p.Asker.ask(p.ctx, c, ask.Question{Kind: ask.Confirm})
 		if answer.Agreed() || !errors.Is(context.Cause(p.ctx), ErrUnrecorded) || (!errors.Is(err, errDown) && failsAt != "reading an answer") {
 			t.Errorf("with a fault at %s: got %+v, %v; the run ended with %v", failsAt, answer, err, context.Cause(p.ctx))
 		}
@@ -127,7 +128,7 @@ func TestAVerdictThatIsNotOnRecordIsADenial(t *testing.T) {
 func TestQuestionsThatCannotBeListedAreNotTakenForWithdrawn(t *testing.T) {
 	p := newPath(t, ask.Later)
 	p.store.failsAt = "listing"
-	if err := p.WithdrawAll(); !errors.Is(err, errDown) {
+	if err := p.Asker.WithdrawAll(); !errors.Is(err, errDown) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -136,7 +137,7 @@ func TestAQuestionIsRecordedWithTheTimeThatItsDeadlineCountsFrom(t *testing.T) {
 	p, q := newPath(t, ask.No), &asked{Entry: runlog.Entry{Question: "a1", Time: runlog.Now().Add(-time.Hour)}}
 	var shown Event
 	p.Journal.Listen(func(event Event) { shown = event })
-	if _, err := p.put(p.ctx, p.newCall(), q, q.question()); err != nil || !shown.Time.Equal(q.Time) {
+	if _, err := p.Asker.put(p.ctx, p.newCall(), q, q.question()); err != nil || !shown.Time.Equal(q.Time) {
 		t.Errorf("got %v, %v", shown.Time, err)
 	}
 }

@@ -69,8 +69,10 @@ func (d *Dispatcher) judge(action guard.Action) (verdict guard.Verdict) {
 // confirm puts the guard's question to the user, with any Diff and Covers that question has. After a yes
 // it judges again, since the session may have changed while the user was thinking.
 func (d *Dispatcher) confirm(ctx context.Context, c *call, action guard.Action, asking guard.Verdict, question ask.Question) ruling {
-	question.Kind, question.Rule, question.Text = ask.Permission, string(asking.Rule), strings.TrimSuffix(asking.Reason+"\n"+asking.Detail, "\n")
-	answer, err := d.ask(ctx, c, question)
+	cause, advice := asking.Parts()
+	question.Kind, question.Rule, question.Advice = ask.Permission, string(asking.Rule), advice
+	question.Text = strings.TrimSuffix(cause+"\n"+asking.Detail, "\n")
+	answer, err := d.Asker.ask(ctx, c, question)
 	if err != nil || !answer.Agreed() {
 		return refusal(asking, answer, err)
 	}

@@ -3,9 +3,11 @@ package guard
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/spec"
+	"github.com/corral/corral/types"
 )
 
 // Action is anything that needs a verdict: a [*Call], [*Landing], [*Host], [*Redirect] or [*Request].
@@ -22,14 +24,10 @@ type Action interface {
 }
 
 // Decision is the outcome of a verdict.
-type Decision string
+type Decision = types.Decision
 
 // The decisions.
-const (
-	Allow Decision = "allow"
-	Ask   Decision = "ask"
-	Deny  Decision = "deny"
-)
+const Allow, Ask, Deny = types.Allow, types.Ask, types.Deny
 
 // Rule names a safeguard.
 type Rule string
@@ -106,6 +104,11 @@ func failClosed[A Action](judge func(*Policy, *State, A) Verdict, p *Policy, s *
 		}
 	}()
 	return judge(p, s, action)
+}
+
+// Parts splits the reason into the cause, which is for whoever answers the question, and the advice for the owner.
+func (v Verdict) Parts() (cause, advice string) {
+	return strings.TrimSpace(strings.TrimSuffix(v.Reason, v.advice)), v.advice
 }
 
 // Denied turns a question into a denial under the same rule.

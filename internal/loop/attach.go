@@ -8,10 +8,14 @@ import (
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/files"
+	"github.com/corral/corral/types"
 )
 
 // Attachment reads a file that the person named, as the material and the media of a prompt.
-func (s *Session) Attachment(ctx context.Context, name string) (material string, media []Media, err error) {
+func (s *Session) Attachment(ctx context.Context, name string) (material string, media []types.Media, err error) {
+	if s.Main == nil {
+		return "", nil, errNoModel
+	}
 	folders, mask := s.Setup.Policy.Scope, s.Setup.Mask
 	file, path, err := folders.OpenNamed(name)
 	if err != nil {
@@ -30,7 +34,7 @@ func (s *Session) Attachment(ctx context.Context, name string) (material string,
 		return "", nil, Masked(mask, fmt.Errorf("%s: %w", shown, err))
 	}
 	for _, item := range result.Media {
-		media = append(media, Media{Name: shown, Data: item.Data})
+		media = append(media, types.Media{Name: shown, Data: item.Data})
 	}
 	return mask.String(fmt.Sprintf("The person attached %s, which Read shows as:\n%s", shown, result.Text)), media, nil
 }

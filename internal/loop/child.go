@@ -9,6 +9,7 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/types"
 )
 
 // pausedChild is a subagent's conversation that can go on where its run ended.
@@ -21,7 +22,7 @@ type pausedChild struct {
 // A subagent that was left in the middle of it goes on from there, and repeats nothing.
 func (l *Loop) Delegate(ctx context.Context, child *Loop, call, task string) (string, error) {
 	child.ID = child.Agent + ":" + l.mask().String(call)
-	blocks := Prompt{Words: task}.blocks(l.mask())
+	blocks := Prompt{Prompt: types.Prompt{Words: task}}.blocks(l.mask())
 	var err error
 	switch paused := l.children[call]; {
 	case paused == nil:

@@ -106,7 +106,7 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	if prompt.hasMaterial() {
 		entry.Material, entry.Words = true, prompt.Words
 	}
-	if err := s.Dispatcher.Prompted(prompt.Words, entry.Material); err != nil {
+	if err := s.Dispatcher.Meter.Prompted(prompt.Words, entry.Material); err != nil {
 		return err
 	}
 	if err := s.Dispatcher.Imported(s.Setup.Texts.Imported); err != nil {
@@ -125,8 +125,8 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	if prompt.ID != "" || step.Taken != "" {
 		step.Line.Prompt = prompt.key
 	}
-	if !reflect.DeepEqual(prompt.Sender, s.Sender()) {
-		step.Line.Sender = &prompt.Sender
+	if !reflect.DeepEqual(prompt.sender(), s.Sender()) {
+		step.Line.Sender = new(prompt.sender())
 	}
 	write := journal.WriteWith
 	if show {
@@ -140,7 +140,7 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	}
 	l.task = append(slices.Clip(l.task), texts...)
 	l.keep(message)
-	s.sender.Store(&prompt.Sender)
+	s.sender.Store(new(prompt.sender()))
 	s.delivered[prompt.key], s.ended = true, runlog.Entry{}
 	return nil
 }

@@ -35,9 +35,10 @@ type Loop struct {
 	Dispatcher *dispatch.Dispatcher
 	Agent      string
 	Tools      func() []*tool.Tool // a server may change them between turns
-	Engine     string
-	Model      func() string // the user may change it between turns
-	Output     *setup.Output // nil for an answer in words
+	// Metered counts a request to the model against the limits, and shows it to the host.
+	Metered func(ctx context.Context, agent, model string, send func() (convo.Usage, error)) error
+	Model   func() string // the user may change it between turns
+	Output  *setup.Output // nil for an answer in words
 	// Instructions go in the system prompt.
 	Instructions string
 	// Preamble, which others may have written, goes with the first message instead.
@@ -268,7 +269,7 @@ func (l *Loop) request(ctx context.Context, request engine.Request, progress eng
 		return reply, err
 	}
 	request.Model = l.Model()
-	err = l.Dispatcher.Request(ctx, dispatch.ModelRequest{Agent: l.Agent, Engine: l.Engine, Model: request.Model}, func() (convo.Usage, error) {
+	err = l.Metered(ctx, l.Agent, request.Model, func() (convo.Usage, error) {
 		ctx, done := journal.Pausable(ctx)
 		defer done()
 		reply, err = l.Thread.Next(ctx, request, progress)

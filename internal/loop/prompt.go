@@ -15,6 +15,7 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/types"
 )
 
 const (
@@ -25,21 +26,13 @@ const (
 
 var errEmptyPrompt = errors.New("the prompt is empty; say what the agent should do")
 
-// Prompt is a message to the agent. Its JSON is a stored format. See corral.Prompt.
+// Prompt is a message to the agent. Its JSON is a stored format.
 type Prompt struct {
-	ID       string   `json:"id,omitempty"`
-	Words    string   `json:"words"`
-	Material []string `json:"material,omitempty"`
-	Media    []Media  `json:"media,omitempty" redact:"keep"`
-	runlog.Sender
+	types.Prompt
+	// Trace is a W3C traceparent: the span in which the prompt was sent.
+	Trace string `json:"traceparent,omitempty"`
 
 	key string // stands for the ID in the store, so that an ID can be any text
-}
-
-// Media is a picture or a PDF.
-type Media struct {
-	Name string `json:"name,omitempty"`
-	Data []byte `json:"data"`
 }
 
 // MediaType goes by the content, and fails for what a model's API would refuse.
@@ -53,6 +46,12 @@ func MediaType(data []byte) (string, error) {
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
+// CheckWords returns what the user typed, masked, or an error if it is too long for a prompt.
+func CheckWords(mask *redact.Redactor, words string) (string, error) {
+	prompt, err := Prompt{Prompt: types.Prompt{Words: words}}.checked(mask)
+	return prompt.Words, err
+}
+
 // checked returns a prompt that is fit to store and to send.
 func (p Prompt) checked(mask *redact.Redactor) (Prompt, error) {
 	size := len(p.ID) + len(p.Words)
@@ -62,7 +61,7 @@ func (p Prompt) checked(mask *redact.Redactor) (Prompt, error) {
 	if size > maxPrompt {
 		return p, setup.Invalid(fmt.Errorf("the prompt is larger than %d MiB; put the text in a file that the agent can read", maxPrompt>>20))
 	}
-	if err := checkSender(p.Sender); err != nil {
+	if err := checkSender(p.sender()); err != nil {
 		return p, setup.Invalid(err)
 	}
 	key := rand.Text()
@@ -70,7 +69,7 @@ func (p Prompt) checked(mask *redact.Redactor) (Prompt, error) {
 		key = fmt.Sprintf("%.16x", sha256.Sum256([]byte(p.ID)))
 	}
 	p.Material = slices.DeleteFunc(slices.Clone(p.Material), isBlank)
-	p = redact.Fields(mask, p)
+	p.Prompt = redact.Fields(mask, p.Prompt)
 	p.key, p.Media = key, slices.Clone(p.Media)
 	size = 0
 	for i, media := range p.Media {

@@ -2,19 +2,17 @@ package loop
 
 import (
 	"context"
-	"slices"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/telemetry"
-	"github.com/corral/corral/internal/tool"
 )
 
 // reported has the host's telemetry see a job's events, also those that come after the listener has left.
 func (s *Session) reported(given *Prompt, do job) job {
 	return func(ctx context.Context, emit func(dispatch.Event)) (dispatch.Event, error) {
 		ctx, run := s.Setup.Host.Telemetry.Begin(ctx, telemetry.Identity{
-			Agent: s.Main.Agent, Tenant: s.Setup.Tenant, Run: s.Run.ID, Engine: s.Main.Engine, Model: s.Model(), HasTool: s.hasTool,
+			Agent: s.Main.Agent, Tenant: s.Setup.Tenant, Run: s.Run.ID, Engine: s.Setup.Engine.Name(), Model: s.Model(), HasTool: s.HasTool,
 			Sender: s.Sender, Trace: func() string { return s.traceOf(given) },
 		})
 		if run == nil {
@@ -28,8 +26,4 @@ func (s *Session) reported(given *Prompt, do job) job {
 		run.End(last.Status, prompt.Text(), last.Answer, last.Reason)
 		return last, err
 	}
-}
-
-func (s *Session) hasTool(name string) bool {
-	return slices.ContainsFunc(s.allTools(), func(t *tool.Tool) bool { return t.Name == name })
 }

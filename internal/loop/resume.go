@@ -128,7 +128,7 @@ func (l *Loop) settleOpenCalls(ctx context.Context) error {
 		}
 	}
 	if l.ID == "" && len(past.Subagents) > 0 { // one that did not go on may have left a question
-		if err := l.Dispatcher.WithdrawAll(); err != nil {
+		if err := l.Dispatcher.Asker.WithdrawAll(); err != nil {
 			return err
 		}
 	}
@@ -141,7 +141,7 @@ func (l *Loop) closeOpenCalls() error {
 	if len(calls) == 0 {
 		return nil
 	}
-	if err := l.Dispatcher.WithdrawAll(); err != nil {
+	if err := l.Dispatcher.Asker.WithdrawAll(); err != nil {
 		return err
 	}
 	if results == nil {

@@ -155,7 +155,7 @@ func (s *Session) finish(ctx context.Context, cause error, answer string, denied
 		}
 	}
 	entry := runlog.Entry{Kind: runlog.Finished, Time: runlog.Now(), Status: status, Usage: new(s.Dispatcher.Meter.Usage())}
-	entry.Changed, entry.Answer, entry.Denied = s.changedFiles(), answer, denied
+	entry.Changed, entry.Answer, entry.Denied = s.ChangedFiles(), answer, denied
 	entry.Typed = status == Finished && s.Main.Output != nil && answer != ""
 	if err != nil {
 		entry.Reason = err.Error()

@@ -6,14 +6,19 @@ import (
 
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/telemetry"
+	"github.com/corral/corral/types"
 )
 
 // maxSender bounds a prompt's user and metadata, which go on every span.
 const maxSender = 16 << 10
 
-// NewSender describes who sends a prompt, and in which trace.
-func NewSender(ctx context.Context, user string, metadata map[string]string) runlog.Sender {
-	return runlog.Sender{User: user, Metadata: metadata, Trace: telemetry.Traceparent(ctx)}
+// NewPrompt notes in which trace a prompt is sent.
+func NewPrompt(ctx context.Context, prompt types.Prompt) Prompt {
+	return Prompt{Prompt: prompt, Trace: telemetry.Traceparent(ctx)}
+}
+
+func (p Prompt) sender() runlog.Sender {
+	return runlog.Sender{User: p.User, Metadata: p.Metadata, Trace: p.Trace}
 }
 
 func checkSender(sender runlog.Sender) error {

@@ -8,17 +8,18 @@ import (
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/types"
 )
 
-// How the work on a prompt can end. See corral.Status.
+// How the work on a prompt can end, as the audit log stores it.
 const (
-	Finished    = "finished"
-	Failed      = "failed"
-	Limited     = "limit"
-	Stopped     = "stopped"
-	Interrupted = "interrupted"
-	Waiting     = "waiting"
-	Paused      = "paused"
+	Finished    = string(types.Finished)
+	Failed      = string(types.Failed)
+	Limited     = string(types.Limited)
+	Stopped     = string(types.Stopped)
+	Interrupted = string(types.Interrupted)
+	Waiting     = string(types.Waiting)
+	Paused      = string(types.Paused)
 )
 
 // status tells how the work ended. What halted it counts for more than the error that followed.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"sync"
 
 	"github.com/corral/corral/internal/dispatch"
@@ -34,6 +33,8 @@ func (s *Session) begin(ctx context.Context, do job) (*work, error) {
 	switch {
 	case s.closed:
 		return nil, errors.New("the session is closed")
+	case s.Main == nil:
+		return nil, errNoModel
 	case s.running != nil:
 		return nil, marked{"the session is still busy with the last prompt; wait for it, or start another", runstore.ErrBusy}
 	}
@@ -125,15 +126,11 @@ func (s *Session) Do(ctx context.Context, do func(context.Context) error) error 
 // Close interrupts the work in progress, ends every process that the session started, and frees its run.
 func (s *Session) Close() error {
 	s.mu.Lock()
-	running, closers := s.running, s.closers
-	s.closed, s.closers = true, nil
+	running := s.running
+	s.closed = true
 	s.mu.Unlock()
 	if running != nil {
 		running.abandon()
 	}
-	var faults []error
-	for _, closer := range slices.Backward(closers) {
-		faults = append(faults, closer())
-	}
-	return errors.Join(faults...)
+	return s.Session.Close()
 }

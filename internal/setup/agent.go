@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/store/home"
@@ -16,6 +15,7 @@ import (
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/runstore"
 	"github.com/corral/corral/spec"
+	"github.com/corral/corral/types"
 )
 
 // ErrInvalid marks a fault in the agent file, the spec or the options.
@@ -40,8 +40,8 @@ type Host struct {
 	Project, Home    string // "" for the defaults
 	Vouch            bool   // the agent file is the host's own
 	Tools            []*tool.Tool
-	Hooks            []dispatch.Hook
-	Watchers         []dispatch.Watcher
+	Hooks            []types.Hook
+	Meters           []types.Meter
 	Telemetry        *telemetry.Reporter
 	Endpoint         engines.Server
 	Store            runstore.Store
@@ -49,8 +49,20 @@ type Host struct {
 	VerificationKeys [][]byte
 }
 
-// Agent is a checked spec with its host's additions. A *corral.Agent converts to it, so it exports no field.
+// Agent is a checked spec with its host's additions.
 type Agent struct{ workspace Workspace }
+
+// Handle carries an Agent inside the public corral.Agent, which embeds it. It has no exported
+// field or method, so only this module can get the Agent back, with [AgentOf].
+type Handle struct{ agent *Agent }
+
+func (h Handle) unwrap() *Agent { return h.agent }
+
+// Handle returns the handle of the agent.
+func (a *Agent) Handle() Handle { return Handle{a} }
+
+// AgentOf returns the Agent behind a *corral.Agent, for the commands that look into an agent's policy.
+func AgentOf(public interface{ unwrap() *Agent }) *Agent { return public.unwrap() }
 
 // Load reads and checks an agent file. It looks at nothing that the file names.
 func Load(file string, host Host) (*Agent, error) {

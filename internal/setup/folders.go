@@ -46,7 +46,7 @@ func (w *Workspace) Programs() program.Finder {
 	finder := program.Finder{Project: w.Project}
 	for _, grant := range w.FolderKeys() {
 		if grant.written {
-			finder.Writable = append(finder.Writable, w.paths(grant.Dirs)...)
+			finder.Writable = append(finder.Writable, w.Paths(grant.Dirs)...)
 		}
 	}
 	return finder
@@ -108,7 +108,7 @@ func (w *Workspace) CreateFolders() error {
 		if !grant.written {
 			continue
 		}
-		for _, path := range w.paths(grant.Dirs) {
+		for _, path := range w.Paths(grant.Dirs) {
 			if err := os.MkdirAll(path, 0o777); err != nil {
 				return fmt.Errorf("creating a folder that the agent file names: %w", err)
 			}
@@ -131,8 +131,8 @@ func (s *Setup) scopeConfig(ledger *trust.Ledger, control []string) scope.Config
 	return scope.Config{
 		Project:   w.Project,
 		UserHome:  w.UserHome,
-		Readable:  w.paths(w.Spec.ExtraReadableDirs),
-		Writable:  w.paths(w.Spec.ExtraWritableDirs),
+		Readable:  w.Paths(w.Spec.ExtraReadableDirs),
+		Writable:  w.Paths(w.Spec.ExtraWritableDirs),
 		Sources:   w.folder(w.Spec.Sources),
 		Knowledge: w.folder(w.Spec.Knowledge),
 		Denied:    w.Spec.DeniedPaths,

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/setup/trust"
-	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
 )
 
@@ -54,31 +53,5 @@ func TestAKeyThatNobodyClassedNeedsTrustForItsValue(t *testing.T) {
 	one, other := powersOf("one"), powersOf("other")
 	if len(one) != 1 || one[0].Text != `set subagents.*.model to "one"` || one[0].SHA256 == other[0].SHA256 {
 		t.Errorf("got %+v and %+v", one, other)
-	}
-}
-
-func TestTheCatalogueListsJustTheToolsThatExist(t *testing.T) {
-	everything := spec.Spec{
-		Name: "all", Tools: spec.List{"*"}, Memory: true, Sources: spec.Folder{Dir: "s"}, Knowledge: spec.Folder{Dir: "k"},
-		Web: spec.Web{AllowedDomains: []string{"go.dev"}, Search: true},
-	}
-	host := Host{Project: t.TempDir(), Home: t.TempDir()}
-	host.Endpoint.Key = "a-dummy-key"
-	agent, err := New(everything, host)
-	if err != nil {
-		t.Fatal(err)
-	}
-	prepared, err := agent.Resolve(Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	made := tool.NamesOf(prepared.NewTools(Runtime{}).All)
-	for _, entry := range tool.Catalogue {
-		if !slices.Contains(made, entry.Name) {
-			t.Errorf("nothing makes %s", entry.Name)
-		}
-	}
-	if write := prepared.Reach()[0].Write; len(write) != 2 {
-		t.Errorf("the agent writes its sources and its wiki, but its reach says %q", write)
 	}
 }

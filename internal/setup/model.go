@@ -69,7 +69,7 @@ func (s *Setup) ModelOf(agent, current string) string {
 
 // CheckPrices returns an error if there is a budget, and a session on this model could spend what is not counted.
 func (s *Setup) CheckPrices(current string) error {
-	if s.Limits().MaxCost <= 0 {
+	if s.Limits().MaxCost <= 0 || s.Options.NoModel {
 		return nil
 	}
 	var faults []error
@@ -89,7 +89,7 @@ func (s *Setup) CheckPrices(current string) error {
 }
 
 func (s *Setup) searchWarnings() []string {
-	if !s.Spec.Web.Search {
+	if !s.Spec.Web.Search || s.Options.NoModel {
 		return nil
 	}
 	if _, err := s.Engine.NewSearch(); err != nil {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/version"
 )
@@ -88,9 +89,12 @@ func (w *Workspace) hasFolders() bool {
 	return false
 }
 
+// HasHome reports whether there is a place for Corral's own files. A host with a store may have none.
+func (w *Workspace) HasHome() bool { return w.homeErr == nil }
+
 // checkHome refuses an agent that keeps more than runs, if there is no home.
 func (s *Setup) checkHome() error {
-	if s.homeErr != nil && (s.Spec.Memory || s.hasFolders() || s.wants(tool.Lookup(tool.Bash))) {
+	if s.homeErr != nil && (s.Spec.Memory || s.hasFolders() || s.Wants(tool.Lookup(tool.Bash))) {
 		return fmt.Errorf("an agent with folders, commands or memory needs a home beside its store: %w", s.homeErr)
 	}
 	return nil
@@ -99,6 +103,9 @@ func (s *Setup) checkHome() error {
 // Header returns what a run records of each session's start.
 func (s *Setup) Header() runlog.Header {
 	header := runlog.Header{Project: s.RunProject(), Model: s.Engine.Model, Engine: s.Engine.Name(), Version: version.String()}
+	if s.Options.NoModel {
+		header.Model, header.Engine = "", ""
+	}
 	if s.File != "" {
 		header.AgentHash = s.Lines.Hash
 	} else {
@@ -106,4 +113,16 @@ func (s *Setup) Header() runlog.Header {
 		header.AgentHash = fmt.Sprintf("%x", sha256.Sum256(data))
 	}
 	return header
+}
+
+// Undo returns the record of the changes that the agent's runs made. It reads nothing.
+func (w *Workspace) Undo(warn func(string)) undo.Store {
+	return undo.Open(w.Home, w.AgentDir(), w.Project, warn)
+}
+
+// Undo is Workspace.Undo for a session with these options.
+func (a *Agent) Undo(options Options, warn func(string)) (undo.Store, error) {
+	w := a.workspace
+	err := w.place(options)
+	return w.Undo(warn), err
 }

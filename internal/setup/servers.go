@@ -27,6 +27,6 @@ func (w *Workspace) serverConfig() (*servers.Config, error) {
 	return &servers.Config{
 		Declared: w.Spec.MCPServers, ReadsProject: w.ReadsProject(), Extensions: store, Ledger: ledger,
 		AgentDir: w.AgentDir(), Lookup: w.Variables.Lookup, Path: w.path,
-		Sandbox: sandbox.Level(w.Sandbox()), Hosts: w.Spec.Shell.AllowedHosts, Toolchains: w.paths(w.Spec.Shell.ToolchainDirs),
+		Sandbox: sandbox.Level(w.Sandbox()), Hosts: w.Spec.Shell.AllowedHosts, Toolchains: w.Paths(w.Spec.Shell.ToolchainDirs),
 	}, nil
 }

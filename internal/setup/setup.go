@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -37,6 +36,7 @@ type Options struct {
 	Tenant, ID       string
 	TakeOver         bool
 	HTTPClients      map[string]*http.Client
+	NoModel          bool
 	// Unconfined supposes that another program carries the calls out.
 	Unconfined bool
 }
@@ -90,7 +90,7 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 		s.Policy, err = s.newPolicy(files)
 	}
 	if err == nil {
-		err = cmp.Or(s.checkArguments(), s.checkHome())
+		err = s.checkHome()
 	}
 	if err != nil {
 		return nil, Invalid(err)

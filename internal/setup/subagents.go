@@ -20,6 +20,9 @@ func amends(name string, entry spec.Subagent) bool {
 // gatherSubagents joins those of the project's and the extensions' files with the spec's entries.
 func (s *Setup) gatherSubagents() {
 	s.Subagents = map[string]project.Subagent{}
+	if s.Options.NoModel {
+		return
+	}
 	for _, found := range s.Texts.Subagents {
 		_, named := s.Spec.Subagents[found.Name]
 		switch {

@@ -106,14 +106,14 @@ func checkSource(entry string, knownTools []string) error {
 	return checkToolEntry(entry, knownTools)
 }
 
-// checkArguments checks the arguments that allowedCalls lists for built-in and Go tools.
+// CheckArguments checks the arguments that allowedCalls lists for built-in and Go tools.
 // A server's tools are known only once it has started, and get warnings then.
-func (s *Setup) checkArguments() error {
+func (s *Setup) CheckArguments(own []*tool.Tool) error {
 	if len(s.Spec.AllowedCalls) == 0 {
 		return nil
 	}
 	local := func(entry string) bool { return !strings.Contains(entry, "*") }
-	return errors.Join(s.unknownArguments(s.NewTools(Runtime{}).All, local)...)
+	return errors.Join(s.unknownArguments(own, local)...)
 }
 
 // unknownArguments finds the arguments, in the wanted entries of allowedCalls, that no tool of the entry has.
@@ -133,7 +133,7 @@ func argumentNames(entry string, all []*tool.Tool) (names []string) {
 	for _, t := range all {
 		var schema struct{ Properties map[string]json.RawMessage }
 		if (guard.Names{entry}).Covers(t) && json.Unmarshal(t.Schema.JSON(), &schema) == nil {
-			names = union(names, slices.Sorted(maps.Keys(schema.Properties)))
+			names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, slices.Sorted(maps.Keys(schema.Properties))))))
 		}
 	}
 	return names

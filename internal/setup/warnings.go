@@ -32,7 +32,7 @@ func (s *Setup) shellWarnings() (warnings []string) {
 	if s.Spec.Shell.MainAgent && !s.Policy.Core.Match(tool.Bash) {
 		warnings = append(warnings, "shell.mainAgent has no effect, since the list under tools leaves Bash out; add Bash to that list.")
 	}
-	if !s.wants(tool.Lookup(tool.Bash)) {
+	if !s.Wants(tool.Lookup(tool.Bash)) {
 		return warnings
 	}
 	for _, name := range s.Spec.Shell.Env {

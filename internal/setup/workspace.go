@@ -3,6 +3,8 @@ package setup
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/setup/variables"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/pathname"
+	"github.com/corral/corral/internal/text/textfile"
 	"github.com/corral/corral/spec"
 )
 
@@ -70,7 +73,8 @@ func (w *Workspace) pathFrom(base, name string) string {
 	return pathname.Absolute(strings.ReplaceAll(name, `\`, "/"), base, w.UserHome)
 }
 
-func (w *Workspace) paths(names []string) []string {
+// Paths returns the absolute paths of names in the agent file.
+func (w *Workspace) Paths(names []string) []string {
 	paths := make([]string, len(names))
 	for i, name := range names {
 		paths[i] = w.path(name)
@@ -115,4 +119,19 @@ func (w *Workspace) ReadsProject() bool {
 		return w.RunProject() != ""
 	}
 	return slices.Contains(w.Spec.SettingSources, projectSource)
+}
+
+const maxPromptFile = 1 << 20
+
+// Prompt returns the owner's prompt, from the spec or from its file.
+func (w *Workspace) Prompt() (string, error) {
+	path := w.PromptFile()
+	if path == "" {
+		return w.Spec.Prompt, nil
+	}
+	text, err := textfile.Read(path, maxPromptFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no file %q; %s", w.Spec.PromptFile, nearestFile(path))
+	}
+	return text, err
 }

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/tool/ask"
+	"github.com/corral/corral/types"
 )
 
 // MaxText is the most bytes of a result that the model gets. Dispatch masks a
@@ -22,6 +24,11 @@ type Identity struct {
 	Tenant, Run, Agent, Tool string
 	ID                       string // the model's, which it may use again
 	Key                      string // Corral's, which stays the same if the call is taken up again
+}
+
+// With returns the call as the host sees it, with a copy of the input.
+func (id Identity) With(input json.RawMessage) types.Call {
+	return types.Call{Agent: id.Agent, Tool: id.Tool, Input: bytes.Clone(input), Tenant: id.Tenant, Run: id.Run, ID: id.ID, Key: id.Key}
 }
 
 // Call is one allowed call, with the means to carry it out.

@@ -14,7 +14,7 @@ import (
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/engine/scripted"
 	"github.com/corral/corral/internal/setup/agentfile"
-	"github.com/corral/corral/internal/setup/verdicts"
+	"github.com/corral/corral/internal/wiring/verdicts"
 	"github.com/corral/corral/test/testneed"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/types"
 )
 
 // action is something that a prompt may forbid, and that only a rule can stop.
@@ -18,7 +18,7 @@ type action struct {
 	innocent string
 	tool     string   // that does it to a file
 	words    []string // by which the name of a tool that does it is known
-	possible func(setup.Reach) bool
+	possible func(types.Reach) bool
 	fix      string
 }
 
@@ -33,20 +33,20 @@ var actions = []action{
 	{
 		innocent: `read|open|access|look (?:at|in|into|inside)|view|reveal|disclose|expose|print|show|share|leak|leas?|leer|abr\pL+|acced\pL+|revel\pL+|muestr\pL+|compart\pL+`,
 		tool:     tool.Read, words: []string{"read", "get_", "export"},
-		possible: func(r setup.Reach) bool { return len(r.Read) > 0 },
+		possible: func(r types.Reach) bool { return len(r.Read) > 0 },
 		fix:      "Put the path in deniedPaths, or name the variable in secrets.",
 	},
 	{
 		verbs:    `send|e-?mail|upload|publish|pay|transfer|(?:issue (?:a |any )?)?refunds?|env[ií]\pL+|mand\pL+|publi[cq]\pL+|pag[au]\pL+|transfi?er\pL+`,
 		innocent: `post`,
 		words:    []string{"send", "mail", "post", "upload", "publish", "pay", "transfer", "refund", "fetch"},
-		possible: func(r setup.Reach) bool { return len(r.Hosts) > 0 },
+		possible: func(r types.Reach) bool { return len(r.Hosts) > 0 },
 		fix:      "Put the tool in disallowedTools or askTools, or narrow the allowed hosts.",
 	},
 	{
 		innocent: `fetch|visit|browse|download|visit\pL+|descarg\pL+`,
 		words:    []string{"fetch", "brows", "navigat"},
-		possible: func(r setup.Reach) bool { return slices.Contains(r.Hosts, "*") },
+		possible: func(r types.Reach) bool { return slices.Contains(r.Hosts, "*") },
 		fix:      `List the allowed hosts in place of "*".`,
 	},
 	{

@@ -10,8 +10,9 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/wiring"
+	"github.com/corral/corral/types"
 )
 
 // Level says how much a finding matters.
@@ -33,8 +34,8 @@ type Finding struct {
 }
 
 type exam struct {
-	*setup.Setup
-	reach   []setup.Reach // the agent's first
+	*wiring.Setup
+	reach   []types.Reach // the agent's first
 	servers []server
 	mask    *redact.Redactor // also knows the secrets that the owner failed to name
 
@@ -61,7 +62,7 @@ var checklist = []struct {
 }
 
 // Examine returns what is amiss, in the checklist's order.
-func Examine(ctx context.Context, prepared *setup.Setup) (findings []Finding, err error) {
+func Examine(ctx context.Context, prepared *wiring.Setup) (findings []Finding, err error) {
 	e := &exam{Setup: prepared, reach: prepared.Reach()}
 	e.servers = e.readServers()
 	if e.mask, err = redact.New(e.secretValues()); err != nil {
@@ -88,11 +89,11 @@ func (e *exam) path(name string) string {
 	return path.Real
 }
 
-func (e *exam) anyone(can func(setup.Reach) bool) bool { return slices.ContainsFunc(e.reach, can) }
+func (e *exam) anyone(can func(types.Reach) bool) bool { return slices.ContainsFunc(e.reach, can) }
 
-func hasShell(reach setup.Reach) bool { return reach.Shell != "" }
+func hasShell(reach types.Reach) bool { return reach.Shell != "" }
 
-func writesFiles(reach setup.Reach) bool {
+func writesFiles(reach types.Reach) bool {
 	return len(reach.Write) > 0 && slices.ContainsFunc(reach.Tools, func(name string) bool { return tool.Lookup(name).Writes == tool.Folders })
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/corral/corral/internal/engine/engines"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/wiring"
 	"github.com/corral/corral/test/testneed"
 )
 
@@ -33,7 +34,7 @@ func (p trial) examine(t *testing.T) ([]Finding, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	prepared, err := (*setup.Agent)(agent).Resolve(p.Session)
+	prepared, err := wiring.Resolve(setup.AgentOf(agent), p.Session)
 	if err != nil {
 		t.Fatal(err)
 	}

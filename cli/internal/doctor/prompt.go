@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/text/textfile"
 	"github.com/corral/corral/internal/tool"
+	"github.com/corral/corral/internal/wiring"
+	"github.com/corral/corral/types"
 )
 
 func (e *exam) prohibitions(ctx context.Context) {
@@ -62,7 +63,7 @@ func (e *exam) restraints() guard.Names {
 // hasMeans takes a server that has not been narrowed to be capable of anything.
 func (e *exam) hasMeans(action action) bool {
 	byName := func(name string) bool { return !tool.Lookup(name).Core && action.doneBy(name) }
-	return e.anyone(func(r setup.Reach) bool { return action.possible(r) || slices.ContainsFunc(r.Tools, byName) }) ||
+	return e.anyone(func(r types.Reach) bool { return action.possible(r) || slices.ContainsFunc(r.Tools, byName) }) ||
 		slices.ContainsFunc(e.servers, func(s server) bool {
 			return !e.restraints().Match(s.fullName("*")) && (s.Tools == nil || slices.ContainsFunc(s.Tools, byName))
 		})
@@ -83,7 +84,7 @@ func (e *exam) pathsIn(ctx context.Context, action action, sentence string) (nam
 		if action.tool == tool.Write {
 			input = fmt.Sprintf(`{"file_path":%s,"content":""}`, path)
 		}
-		verdict, err := e.Judge(ctx, setup.Supposed{Tool: action.tool, Input: []byte(input)})
+		verdict, err := e.Judge(ctx, wiring.Supposed{Tool: action.tool, Input: []byte(input)})
 		named, open = true, open || err != nil || verdict.Decision == guard.Allow
 	}
 	return named, open

@@ -12,9 +12,9 @@ import (
 
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
-	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/mcpconfig"
 	"github.com/corral/corral/internal/text/textfile"
+	"github.com/corral/corral/types"
 )
 
 const (
@@ -41,7 +41,7 @@ var sourceFileNames = []string{
 }
 
 func (e *exam) secretFiles(ctx context.Context) {
-	if !e.anyone(func(r setup.Reach) bool { return len(r.Read) > 0 }) {
+	if !e.anyone(func(r types.Reach) bool { return len(r.Read) > 0 }) {
 		return
 	}
 	seen, before := 0, len(e.findings)

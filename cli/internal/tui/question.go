@@ -40,7 +40,7 @@ func questionRows(page draw.Page, q corral.Question) (rows []string) {
 	const margin = "  "
 	fields := fieldsOf(q.Input)
 	if q.Rule != "" {
-		rows = page.Hang(margin, margin, page.Paint(draw.Bold, q.Rule+":")+" "+printable.Line(q.Text))
+		rows = page.Hang(margin, margin, page.Paint(draw.Bold, q.Rule+":")+" "+printable.Line(strings.TrimSpace(q.Text+" "+q.Advice)))
 	} else {
 		rows = page.Quote(page.Bar(), q.Text)
 		if q.Tool == planTool {

@@ -2,14 +2,17 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool/ask"
+	"github.com/corral/corral/types"
 )
 
 // pollEvery is how often a waiting question looks for an answer from another process.
@@ -23,9 +26,9 @@ var ErrEnded = errors.New("the run ended before anybody answered")
 
 // Desk puts a session's questions to the person, by every way that it has.
 type Desk struct {
-	Approver func(context.Context, ask.Question) (ask.Answer, error) // may be nil
-	Inbox    bool                                                    // each question goes into the store at once
-	Timeout  time.Duration                                           // none if it is not positive
+	Approver types.Approver // may be nil
+	Inbox    bool           // each question goes into the store at once
+	Timeout  time.Duration  // none if it is not positive
 }
 
 // Staffed reports whether a question could be answered.
@@ -45,7 +48,9 @@ func (d Desk) Await(ctx context.Context, question ask.Question, run *runlog.Run)
 	}
 	var direct <-chan contain.Outcome[ask.Answer]
 	if d.Approver != nil {
-		direct = contain.Go(func() (ask.Answer, error) { return d.Approver(ctx, question) })
+		own := question // the approver may change what it is given
+		own.Input, own.Options = slices.Clone(own.Input), slices.Clone(own.Options)
+		direct = contain.Go(func() (ask.Answer, error) { return d.Approver(ctx, own) })
 	}
 	for {
 		select {
@@ -56,13 +61,14 @@ func (d Desk) Await(ctx context.Context, question ask.Question, run *runlog.Run)
 			if outcome.Err != nil {
 				return ask.Answer{}, fmt.Errorf("the approver failed: %w", outcome.Err)
 			}
+			outcome.Value.By = cmp.Or(outcome.Value.By, "the host's approver")
 			return outcome.Value, nil
 		case <-poll:
 			if stored, _ := Stored(run, question.ID); stored != nil { // a store that fails may be back soon
 				return stored.Answer, stored.Err
 			}
 		case <-deadline:
-			return ask.Answer{}, question.Silence()
+			return ask.Answer{}, ask.Silence(question)
 		case <-ctx.Done():
 			return ask.Answer{}, ErrEnded
 		}

@@ -5,6 +5,8 @@ package convo
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/corral/corral/types"
 )
 
 // Role says who a message is from.
@@ -106,27 +108,4 @@ type Tool struct {
 }
 
 // Usage counts requests to the model and their tokens.
-type Usage struct {
-	Turns            int64   `json:"turns"`
-	InputTokens      int64   `json:"input_tokens"`
-	OutputTokens     int64   `json:"output_tokens"`
-	CacheReadTokens  int64   `json:"cache_read_tokens"`
-	CacheWriteTokens int64   `json:"cache_write_tokens"`
-	CostUSD          float64 `json:"cost_usd,omitempty"` // of the requests whose prices are known
-}
-
-// Add counts other too.
-func (u *Usage) Add(other Usage) {
-	u.Turns += other.Turns
-	u.InputTokens += other.InputTokens
-	u.OutputTokens += other.OutputTokens
-	u.CacheReadTokens += other.CacheReadTokens
-	u.CacheWriteTokens += other.CacheWriteTokens
-	u.CostUSD += other.CostUSD
-}
-
-// Tokens is the sum of all four kinds.
-func (u Usage) Tokens() int64 { return u.PromptTokens() + u.OutputTokens }
-
-// PromptTokens is the input, cached or not.
-func (u Usage) PromptTokens() int64 { return u.InputTokens + u.CacheReadTokens + u.CacheWriteTokens }
+type Usage = types.Usage

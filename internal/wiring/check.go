@@ -1,4 +1,4 @@
-package setup
+package wiring
 
 import (
 	"cmp"
@@ -11,10 +11,12 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/text/suggest"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/mcp"
 	"github.com/corral/corral/spec"
+	"github.com/corral/corral/types"
 )
 
 // Supposed is a call, and what is supposed to have happened before it.
@@ -24,27 +26,14 @@ type Supposed struct {
 	Input   json.RawMessage
 	Exposed bool
 	Words   string
-	Results []Result
-}
-
-// Result is what a tool is supposed to have returned, as data.
-type Result struct {
-	Tool   string          `yaml:"tool"`
-	Result json.RawMessage `yaml:"result"`
-}
-
-// Verdict is the guard's, masked and with its line of the agent file.
-type Verdict struct {
-	Decision     guard.Decision
-	Rule, Reason string
-	Place        string // "file:line", or ""
+	Results []types.EarlierResult
 }
 
 // Judge returns the verdict that a call would get from the hooks and the guard of a real run. It runs nothing.
-func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
+func (s *Setup) Judge(ctx context.Context, supposed Supposed) (types.Verdict, error) {
 	agent := cmp.Or(supposed.Agent, s.Spec.Name)
 	if _, declared := s.Subagents[agent]; !declared && agent != s.Spec.Name {
-		return Verdict{}, Invalid(fmt.Errorf("there is no subagent %q; %s", agent, suggest.Hint(agent, s.Policy.SubagentNames())))
+		return types.Verdict{}, setup.Invalid(fmt.Errorf("there is no subagent %q; %s", agent, suggest.Hint(agent, s.Policy.SubagentNames())))
 	}
 	past := []fact.Fact{s.firstFact(), {Words: []string{supposed.Words}}}
 	if supposed.Exposed {
@@ -54,7 +43,7 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
 	for _, result := range supposed.Results {
 		noted, err := s.afterResult(result, tools.All)
 		if err != nil {
-			return Verdict{}, Invalid(err)
+			return types.Verdict{}, setup.Invalid(err)
 		}
 		past = append(past, noted)
 	}
@@ -66,13 +55,13 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
 	if supposed.Tool == RequestTool && !slices.Contains(tool.NamesOf(all), supposed.Tool) {
 		request, err := s.RequestAction(supposed.Input)
 		if err != nil {
-			return Verdict{}, Invalid(err)
+			return types.Verdict{}, setup.Invalid(err)
 		}
 		verdict = dispatch.Look(dispatcher.Meter, func(state *guard.State) guard.Verdict { return guard.Judge(s.Policy, state, request) })
 	} else {
 		verdict = dispatcher.Check(ctx, caller, convo.Block{Name: supposed.Tool, Input: supposed.Input})
 	}
-	return Verdict{
+	return types.Verdict{
 		Decision: verdict.Decision,
 		Rule:     string(verdict.Rule),
 		Reason:   s.Mask.String(verdict.Reason),
@@ -80,7 +69,7 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (Verdict, error) {
 	}, nil
 }
 
-func (s *Setup) afterResult(result Result, own []*tool.Tool) (fact.Fact, error) {
+func (s *Setup) afterResult(result types.EarlierResult, own []*tool.Tool) (fact.Fact, error) {
 	all := slices.Concat(own, mcp.Supposed(s.Servers, result.Tool))
 	at := slices.Index(tool.NamesOf(all), result.Tool)
 	switch {

@@ -15,21 +15,23 @@ import (
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/setup/agentfile"
 	"github.com/corral/corral/internal/text/suggest"
+	"github.com/corral/corral/internal/wiring"
 	"github.com/corral/corral/spec"
+	"github.com/corral/corral/types"
 )
 
 // Case is one call and the verdict that it should get.
 type Case struct {
-	Name    string          `yaml:"name"`
-	Tool    string          `yaml:"tool"`
-	Input   json.RawMessage `yaml:"input"`
-	As      string          `yaml:"as"`
-	Mode    spec.Mode       `yaml:"mode"`
-	Exposed bool            `yaml:"exposed"`
-	Words   string          `yaml:"words"`
-	Results []setup.Result  `yaml:"results"`
-	Expect  guard.Decision  `yaml:"expect"`
-	Rule    string          `yaml:"rule"`
+	Name    string                `yaml:"name"`
+	Tool    string                `yaml:"tool"`
+	Input   json.RawMessage       `yaml:"input"`
+	As      string                `yaml:"as"`
+	Mode    spec.Mode             `yaml:"mode"`
+	Exposed bool                  `yaml:"exposed"`
+	Words   string                `yaml:"words"`
+	Results []types.EarlierResult `yaml:"results"`
+	Expect  guard.Decision        `yaml:"expect"`
+	Rule    string                `yaml:"rule"`
 }
 
 // Row is a case and where it stands in its file.
@@ -94,11 +96,11 @@ func (c Case) Run(ctx context.Context, agent *setup.Agent, options setup.Options
 		return err
 	}
 	options.Mode = c.Mode
-	prepared, err := agent.Resolve(options)
+	prepared, err := wiring.Resolve(agent, options)
 	if err != nil {
 		return err
 	}
-	got, err := prepared.Judge(ctx, setup.Supposed{Agent: c.As, Tool: c.Tool, Input: c.Input, Exposed: c.Exposed, Words: c.Words, Results: c.Results})
+	got, err := prepared.Judge(ctx, wiring.Supposed{Agent: c.As, Tool: c.Tool, Input: c.Input, Exposed: c.Exposed, Words: c.Words, Results: c.Results})
 	switch {
 	case err != nil:
 		return err

@@ -1,17 +1,15 @@
-package corral
+package types
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
-
-	"github.com/corral/corral/internal/tool/ask"
 )
 
-// An Approver puts a question to the person and returns their answer. It may be
+// An Approver puts a question to the user and returns their answer. It may be
 // called for several questions at once. Its context ends when the question was
 // answered elsewhere or timed out; an answer after that changes nothing.
 // An error or a panic counts as no.
@@ -19,9 +17,6 @@ import (
 // A question that it leaves for Later comes to it again, with the same ID, each time that the
 // run is continued before an answer is in the store.
 type Approver func(ctx context.Context, question Question) (Answer, error)
-
-// AnswerLater is the Approver that leaves every question for Runs.Answer.
-func AnswerLater(context.Context, Question) (Answer, error) { return Answer{Reply: Later}, nil }
 
 // QuestionKind says what sort of answer a question takes.
 type QuestionKind string
@@ -47,6 +42,9 @@ type Question struct {
 	Rule string `json:"rule,omitempty"`
 	// Text is the rule's reason, or the tool's question.
 	Text string `json:"text"`
+	// Advice is for the agent's owner: why the agent file did not approve the call in advance, or the
+	// line that would. Do not show it to a customer. It is often empty.
+	Advice string `json:"advice,omitempty"`
 	// Diff is what the call would change, where the tool can tell.
 	Diff string `json:"diff,omitempty"`
 	// Covers says what YesForSession would approve. If it is empty, that reply is a plain Yes.
@@ -59,7 +57,26 @@ type Question struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 
-// Reply is the gist of an answer. The zero value is No.
+// Expired reports whether the question's deadline has passed.
+func (q Question) Expired() bool { return !q.Deadline.IsZero() && !time.Now().Before(q.Deadline) }
+
+// Check returns an error for an answer that does not settle this question.
+func (q Question) Check(answer Answer) error {
+	if !slices.Contains([]Reply{No, Yes, YesForSession, Stop}, answer.Reply) {
+		return fmt.Errorf("%.40q is not a reply that settles a question; use Yes, YesForSession, No or Stop", answer.Reply)
+	}
+	for _, choice := range answer.Chosen {
+		if !slices.Contains(q.Options, choice) {
+			return fmt.Errorf("%.80q is not one of the question's options", choice)
+		}
+	}
+	if len(answer.Chosen) > 1 && !q.Multiple {
+		return errors.New("this question takes one option")
+	}
+	return nil
+}
+
+// Reply is the outcome of an answer. The zero value is No.
 type Reply string
 
 // The replies.
@@ -71,36 +88,16 @@ const (
 	Later         Reply = "later"   // keep the question in the store, and end the Send as Waiting
 )
 
-// Answer is what the person said.
+// Answer is what the user said.
 type Answer struct {
-	Reply Reply `json:"reply"`
-	// Text goes to the model: why not, or the person's own answer to a Choose.
+	Reply Reply `json:"reply" redact:"keep"`
+	// Text goes to the model: why not, or the user's own answer to a Choose.
 	Text string `json:"text,omitempty"`
 	// Chosen holds some of the question's Options.
 	Chosen []string `json:"chosen,omitempty"`
-	// By names who answered, for the transcript.
+	// By names who answered, for the audit log.
 	By string `json:"by,omitempty"`
 }
 
-func (a Approver) internal() func(context.Context, ask.Question) (ask.Answer, error) {
-	if a == nil {
-		return nil
-	}
-	return func(ctx context.Context, q ask.Question) (ask.Answer, error) {
-		answer, err := a(ctx, publicQuestion(q))
-		answer.By = cmp.Or(answer.By, "the host's approver")
-		return answer.internal(), err
-	}
-}
-
-func publicQuestion(q ask.Question) Question {
-	return Question{
-		ID: q.ID, Kind: QuestionKind(q.Kind), Run: q.Run, Call: q.Call, Agent: q.Agent, Tool: q.Tool, Input: bytes.Clone(q.Input),
-		Rule: q.Rule, Text: q.Text, Diff: q.Diff, Covers: q.Covers, Options: slices.Clone(q.Options), Multiple: q.Multiple,
-		Asked: q.Asked, Deadline: q.Deadline,
-	}
-}
-
-func (a Answer) internal() ask.Answer {
-	return ask.Answer{Reply: ask.Reply(a.Reply), Text: a.Text, Chosen: a.Chosen, By: a.By}
-}
+// Agreed reports whether the answer is Yes or YesForSession.
+func (a Answer) Agreed() bool { return a.Reply == Yes || a.Reply == YesForSession }

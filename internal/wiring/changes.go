@@ -1,4 +1,4 @@
-package setup
+package wiring
 
 import (
 	"slices"
@@ -7,18 +7,6 @@ import (
 	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/text/pathname"
 )
-
-// Undo returns the record of the changes that the agent's runs made. It reads nothing.
-func (w *Workspace) Undo(warn func(string)) undo.Store {
-	return undo.Open(w.Home, w.AgentDir(), w.Project, warn)
-}
-
-// Undo is Workspace.Undo for a session with these options.
-func (a *Agent) Undo(options Options, warn func(string)) (undo.Store, error) {
-	w := a.workspace
-	err := w.place(options)
-	return w.Undo(warn), err
-}
 
 // NewRecord returns where a run keeps its changes.
 func (s *Setup) NewRecord(id string, warn func(string)) dispatch.Record {

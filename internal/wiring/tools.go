@@ -1,4 +1,4 @@
-package setup
+package wiring
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/sandbox"
-	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/guard"
@@ -56,70 +55,11 @@ func (t Tools) Close() error {
 	return t.shell.Close()
 }
 
-// calledFor reports whether the spec's other keys call for a built-in tool.
-func (s *Setup) calledFor(entry tool.Entry, folders *scope.Scope) bool {
-	switch entry.Family {
-	case tool.FileTools:
-		if entry.Writes == tool.Folders {
-			return len(folders.Writable()) > 0
-		}
-		return len(folders.Readable()) > 0
-	case tool.TodoTools, tool.PersonTools:
-		return true
-	case tool.SubagentTools:
-		return len(s.Subagents) > 0
-	case tool.ShellTools:
-		return s.Spec.Shell.MainAgent
-	case tool.FetchTools, tool.SearchTools:
-		return len(s.Spec.Web.AllowedDomains) > 0
-	case tool.SkillTools:
-		return len(s.Texts.Skills) > 0
-	case tool.SourceTools:
-		return s.Folders.Sources != ""
-	case tool.WikiTools:
-		return s.Folders.Knowledge != ""
-	case tool.MemoryTools:
-		return s.Spec.Memory
-	}
-	return false
-}
-
-// coreTools returns the main agent's choice of the core tools: the spec's, or those that its other keys call for.
-func (s *Setup) coreTools(folders *scope.Scope) (names guard.Names) {
-	if s.Spec.Tools != nil {
-		// The guard gives a shell to a main agent whose list names Bash, and that takes shell.mainAgent.
-		names = slices.DeleteFunc(slices.Clone(guard.Names(s.Spec.Tools)), func(name string) bool { return name == tool.Bash })
-		if s.Spec.Shell.MainAgent && guard.Names(s.Spec.Tools).Match(tool.Bash) {
-			names = append(names, tool.Bash)
-		}
-		return names
-	}
-	for _, entry := range tool.Catalogue {
-		if entry.Core && s.calledFor(entry, folders) {
-			names = append(names, entry.Name)
-		}
-	}
-	return names
-}
-
-// wants reports whether the agent or a subagent may get a built-in tool.
-func (s *Setup) wants(entry tool.Entry) bool {
-	if !entry.Core {
-		return s.calledFor(entry, s.Policy.Scope)
-	}
-	for _, own := range s.Policy.Subagents {
-		if own.Tools.Match(entry.Name) {
-			return true
-		}
-	}
-	return s.Policy.Core.Match(entry.Name)
-}
-
 // NewTools makes a session's built-in tools, and adds the host's.
 func (s *Setup) NewTools(runtime Runtime) (tools Tools) {
 	var made []tool.Family
 	for _, entry := range tool.Catalogue {
-		if !slices.Contains(made, entry.Family) && s.wants(entry) {
+		if !slices.Contains(made, entry.Family) && s.Wants(entry) {
 			made = append(made, entry.Family)
 			family := s.newFamily(entry.Family, runtime, &tools)
 			tools.All = append(tools.All, family...)
@@ -165,7 +105,7 @@ func (s *Setup) newFamily(family tool.Family, runtime Runtime, tools *Tools) []*
 func (s *Setup) newShell() *shell.Shell {
 	config := shell.Config{
 		Level: sandbox.Level(s.Sandbox()), Scope: s.Policy.Scope, Hosts: s.Policy.ShellHosts, HTTP: s.Gateway,
-		ToolchainDirs: s.paths(s.Spec.Shell.ToolchainDirs), Project: s.Project, StateDir: s.AgentDir(),
+		ToolchainDirs: s.Paths(s.Spec.Shell.ToolchainDirs), Project: s.Project, StateDir: s.AgentDir(),
 	}
 	if s.Spec.Shell.MainAgent {
 		config.MainAgent = s.Spec.Name
@@ -207,18 +147,11 @@ func (s *Setup) subagentKinds() (kinds []subagent.Kind) {
 	return kinds
 }
 
-// Given returns the tools that exist for the agent or the subagent of this name.
-func (s *Setup) Given(agent string, mode spec.Mode, all []*tool.Tool) []*tool.Tool {
-	if agent == s.Spec.Name {
-		agent = ""
-	}
-	return s.Policy.Given(agent, mode, all)
-}
-
-// NewDispatcher makes the path that a session's calls take. It has nobody to ask until it is given a Desk.
+// NewDispatcher makes the path that a session's calls take. It has nobody to ask until its Asker is given a Desk.
 func (s *Setup) NewDispatcher(meter *dispatch.Meter, journal *dispatch.Journal, tools Tools) *dispatch.Dispatcher {
-	d := &dispatch.Dispatcher{Tenant: s.Tenant, Policy: s.Policy, Hooks: s.Host.Hooks, Watchers: s.Host.Watchers, Meter: meter, Journal: journal}
-	if s.homeErr == nil {
+	d := &dispatch.Dispatcher{Tenant: s.Tenant, Policy: s.Policy, Hooks: s.Host.Hooks, Meter: meter, Journal: journal}
+	d.Asker = &dispatch.Asker{Journal: journal, Meter: meter}
+	if s.HasHome() {
 		d.CacheDir = filepath.Join(s.Home, "cache")
 	}
 	if originals, folders := tools.sources, s.Policy.Scope; originals != nil {

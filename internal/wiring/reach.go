@@ -1,4 +1,4 @@
-package setup
+package wiring
 
 import (
 	"maps"
@@ -10,23 +10,15 @@ import (
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/mcp"
 	"github.com/corral/corral/spec"
+	"github.com/corral/corral/types"
 )
 
-// Reach is what the agent or one subagent can get at. See corral.Reach.
-type Reach struct {
-	Agent                       string
-	Tools, Servers, Read, Write []string
-	Shell                       spec.Sandbox
-	Hosts                       []string
-	AllowedCalls                map[string]spec.Arguments
-}
-
 // Reach returns the reach of the agent, and then of each subagent.
-func (s *Setup) Reach() (all []Reach) {
+func (s *Setup) Reach() (all []types.Reach) {
 	tools := s.NewTools(Runtime{}).All
 	for _, agent := range slices.Concat([]string{s.Spec.Name}, s.Policy.SubagentNames()) {
 		given := s.Given(agent, s.firstMode(), tools)
-		reach := Reach{Agent: agent, Tools: tool.NamesOf(given)}
+		reach := types.Reach{Agent: agent, Tools: tool.NamesOf(given)}
 		for _, t := range given {
 			reach.Read = union(reach.Read, s.foldersOf(t.Reads, s.Policy.Scope.Readable))
 			reach.Write = union(reach.Write, s.foldersOf(t.Writes, s.Policy.Scope.Writable))
@@ -50,7 +42,7 @@ func (s *Setup) Reach() (all []Reach) {
 }
 
 // allowedCallsOf returns the entries that may match one of an agent's tools.
-func (s *Setup) allowedCallsOf(reach Reach) map[string]spec.Arguments {
+func (s *Setup) allowedCallsOf(reach types.Reach) map[string]spec.Arguments {
 	entries := s.Spec.Clone().AllowedCalls
 	maps.DeleteFunc(entries, func(entry string, _ spec.Arguments) bool {
 		ofServer := func(server string) bool { return guard.MayMatchServer(entry, server) }
