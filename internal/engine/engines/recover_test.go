@@ -189,6 +189,7 @@ func TestAPromptThatWouldBeCutIsNotSent(t *testing.T) {
 	}{
 		"prose that fits": {strings.Repeat("the tide turns at noon ", 1300), true},
 		"too much code":   {strings.Repeat("\tif err := f(x); err != nil {\n", 1300), false},
+		"base64":          {strings.Repeat("q9XbT2mKzr7Wd0Lp", 1000), false},
 		"figures":         {strings.Repeat("3.14159,", 2000), false},
 	} {
 		s, server := onPicky(t, 32768, func(chatRequest) (int, string) { return 0, "" },

@@ -68,20 +68,29 @@ func estimateBlocks(blocks []convo.Block) (tokens float64) {
 
 // estimateTokens weighs each byte by its kind, since figures, hashes and code take far more tokens than prose.
 func estimateTokens[Text ~string | ~[]byte](text Text) (tokens float64) {
+	var previous byte
 	for i := range len(text) {
-		switch c := text[i]; {
-		case 'a' <= c && c <= 'z', c == ' ':
+		c := text[i]
+		switch {
+		case isUpper(c) && isLower(previous), (isUpper(c) || isLower(c)) && isDigit(previous): // a token ends here, as all through base64
+			tokens += 1.2
+		case isLower(c), c == ' ':
 			tokens += 0.22
-		case '0' <= c && c <= '9':
+		case isDigit(c):
 			tokens += 0.8
 		case c >= utf8.RuneSelf:
 			tokens += 0.3
 		default:
 			tokens += 0.5
 		}
+		previous = c
 	}
 	return tokens
 }
+
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // knownContext returns the size of the context if the server or the user has given it, or else 0.
 func (t *thread) knownContext(name string) int64 {
