@@ -9,7 +9,7 @@ import (
 // harmlessKeys are known to run no program and to point git at no other folder.
 // "section.*" stands for every name of a section, with no subsection.
 const harmlessKeys = `
-	user.* author.* committer.* advice.* init.defaultbranch color.ui gc.auto rerere.enabled
+	user.* author.* committer.* advice.* init.defaultbranch color.ui gc.auto rerere.enabled index.sparse
 	core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.precomposeunicode
 	core.symlinks core.autocrlf core.eol core.safecrlf core.quotepath core.sparsecheckout core.sparsecheckoutcone
 	extensions.objectformat extensions.refstorage extensions.worktreeconfig extensions.relativeworktrees
@@ -22,13 +22,23 @@ const harmlessKeys = `
 // addressKeys are harmless as long as their value is a plain address.
 const addressKeys = `remote.*.url remote.*.pushurl remote.pushdefault submodule.*.url branch.*.remote branch.*.pushremote`
 
-// commandKeys hold a command line.
+// dataKeys name a file that git only reads as text. A change to the key asks, but the file is an ordinary one.
+const dataKeys = `
+	commit.template blame.ignorerevsfile mailmap.file core.excludesfile core.attributesfile diff.orderfile
+	format.signaturefile fsck.skiplist`
+
+// commandKeys hold a command line, as does every key whose name has one of commandEndings.
 const commandKeys = `
-	core.fsmonitor core.sshcommand core.editor core.pager core.askpass core.gitproxy core.alternaterefscommand
-	sequence.editor pager.* alias.* interactive.difffilter credential.helper credential.*.helper hook.*.command
-	filter.*.clean filter.*.smudge filter.*.process diff.external diff.*.command diff.*.textconv merge.*.driver
-	difftool.*.cmd mergetool.*.cmd gpg.program gpg.*.program gpg.*.defaultkeycommand trailer.*.cmd trailer.*.command
-	remote.*.uploadpack remote.*.receivepack submodule.*.update`
+	core.fsmonitor core.gitproxy pager.* alias.* filter.*.clean filter.*.smudge filter.*.process diff.external
+	diff.*.textconv remote.*.uploadpack remote.*.receivepack submodule.*.update sendemail.smtpserver sendemail.*.smtpserver`
+
+const commandEndings = `command cmd program path helper hook tunnel driver editor pager askpass filter httpd`
+
+func (s Setting) holdsCommand() bool {
+	return s.isIn(commandKeys) || slices.ContainsFunc(strings.Fields(commandEndings), func(ending string) bool {
+		return strings.HasSuffix(s.Name, ending)
+	})
+}
 
 func (s Setting) isIn(keys string) bool {
 	key := s.Key()
@@ -70,8 +80,9 @@ func HarmlessChange(before, after []byte) bool {
 
 // Scripts returns the words of a setting's command line that may name a file. Those in run are
 // started, directly or by an interpreter. Those in mentioned are other arguments with a slash.
+// Any key that is not known to be harmless may hold a command line, so all its words count as mentioned.
 func (s Setting) Scripts() (run, mentioned []string) {
-	if !s.isIn(commandKeys) {
+	if s.Harmless() || s.isIn(dataKeys) {
 		return nil, nil
 	}
 	if strings.Contains(s.Value, "/") && !strings.HasPrefix(s.Value, "!") {
@@ -91,6 +102,9 @@ func (s Setting) Scripts() (run, mentioned []string) {
 			}
 			interpreted = isInterpreter(word)
 		}
+	}
+	if !s.holdsCommand() {
+		return nil, append(mentioned, run...)
 	}
 	return run, mentioned
 }
@@ -129,21 +143,4 @@ func splitCommands(line string) [][]string {
 func isInterpreter(program string) bool {
 	name := strings.TrimRight(path.Base(program), "0123456789.")
 	return program == "." || slices.Contains(strings.Fields("source sh bash dash zsh python node bun perl ruby php lua awk sed"), name)
-}
-
-// HarmlessTodo reports whether a rebase's to-do list has only steps that run no program.
-func HarmlessTodo(data []byte) bool {
-	steps := strings.Fields("pick p reword r edit e squash s fixup f break b drop d label l reset t merge m update-ref u noop revert")
-	for line := range strings.Lines(string(data)) {
-		words := strings.Fields(line)
-		if len(words) > 0 && !strings.HasPrefix(words[0], "#") && !slices.Contains(steps, words[0]) {
-			return false
-		}
-	}
-	return true
-}
-
-// HarmlessStrategy reports whether a rebase's merge strategy is built into git. Any other is a program's name.
-func HarmlessStrategy(data []byte) bool {
-	return slices.Contains([]string{"", "ort", "recursive", "resolve", "octopus", "ours", "subtree"}, strings.TrimSuffix(string(data), "\n"))
 }
