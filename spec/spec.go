@@ -38,6 +38,8 @@ type Spec struct {
 	ExtraWritableDirs []string `json:"extraWritableDirs,omitempty" yaml:"extraWritableDirs,omitempty"`
 	// DeniedPaths are paths or globs that are never read, written or listed. "!x" lifts a default.
 	DeniedPaths []string `json:"deniedPaths,omitempty" yaml:"deniedPaths,omitempty"`
+	// AskPaths are paths or globs whose change needs the user's approval, besides the defaults. "!x" lifts a default.
+	AskPaths []string `json:"askPaths,omitempty" yaml:"askPaths,omitempty"`
 	// Secrets names environment variables whose values are masked everywhere.
 	Secrets []string `json:"secrets,omitempty" yaml:"secrets,omitempty"`
 

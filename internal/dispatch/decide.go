@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
@@ -23,6 +24,10 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 		c.leave(cmp.Or(d.Journal.reasonToWait(ctx, c), d.offline(c)))
 	}
 	if !refused && c.leftOpen() == nil {
+		verdict.Verdict = d.judge(&c.Call)
+	}
+	if slices.Contains(verdict.Asking, guard.RuleAskPaths) {
+		c.Proposed = d.proposed(ctx, c)
 		verdict.Verdict = d.judge(&c.Call)
 	}
 	for verdict.Decision == guard.Ask && ctx.Err() == nil {

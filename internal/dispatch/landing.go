@@ -1,18 +1,24 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/layout"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/ask"
 )
 
-// Record is where a run's changes to the person's files are kept.
+// Record is where a run's changes to the user's files are kept.
 type Record struct {
 	Undo    *undo.Run
 	Seen    *undo.Versions // what this run's file tools read and wrote
@@ -28,7 +34,7 @@ type ledger struct {
 
 // Land judges under the project's lock, since two changes that are harmless apart may not be so
 // together. The user is asked without the lock, so after a yes the changes are looked up and judged again.
-func (l ledger) Land(list []changes.Change) error {
+func (l ledger) Land(list []changes.Change, seen *layout.Layout) error {
 	var judged judgedList
 	var answered ruling // the outcome of the last question
 	for {
@@ -36,7 +42,7 @@ func (l ledger) Land(list []changes.Change) error {
 		var event Event
 		err := l.Record.Undo.Land(l.ctx, l.call.id, list, func() error {
 			approved := judged.Approved
-			judged = l.lookUp(list)
+			judged = l.lookUp(list, seen)
 			judged.Call, judged.Approved = &l.call.Call, approved
 			verdict = ruling{l.judge(&judged.Landing), answered.by}
 			if verdict.Decision != guard.Deny && l.call.Tool.Shell {
@@ -51,7 +57,7 @@ func (l ledger) Land(list []changes.Change) error {
 			if err := verdict.err(); err != nil {
 				return err
 			}
-			return l.noteWriter(l.call, judged.ordinary)
+			return errors.Join(l.Meter.Note(judged.Versions()), l.noteWriter(l.call, judged.ordinary))
 		})
 		if verdict.Decision == guard.Ask {
 			answered = l.confirm(l.ctx, l.call, &judged.Landing, verdict.Verdict, ask.Question{Diff: l.diff(judged.shown)})
@@ -68,19 +74,20 @@ func (l ledger) Land(list []changes.Change) error {
 	}
 }
 
-// judgedList is a list of changes, sorted for the guard and the person.
+// judgedList is a list of changes, sorted for the guard and the user.
 type judgedList struct {
 	guard.Landing
-	shown    []*changes.Change // control files first, so that a long diff cannot cut them off
+	shown    []*changes.Change // control files and askPaths first, so that a long diff cannot cut them off
 	ordinary []*changes.Change // visible, and not control files
 }
 
-func (l ledger) lookUp(list []changes.Change) (j judgedList) {
-	classes := make([]scope.Class, len(list))
+func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList) {
+	all, classes := changes.ForScope(list), make([]scope.Class, len(list))
 	if l.call.Tool.Writes == tool.Folders { // the wiki and the sources have their own tools, and hold no control files
-		classes = l.Policy.Scope.Classify(changes.ForScope(list))
+		classes = l.Policy.Scope.Classify(all, seen.Additions())
 	}
-	isControl := map[*changes.Change]bool{}
+	future := sync.OnceValue(func() realpath.Disk { return realpath.After(all) })
+	classOf := map[*changes.Change]scope.Class{}
 	for i := range list {
 		c := &list[i]
 		if c.Discards() {
@@ -89,16 +96,27 @@ func (l ledger) lookUp(list []changes.Change) (j judgedList) {
 		switch {
 		case classes[i] == scope.Forbidden:
 			j.Forbidden = append(j.Forbidden, l.Policy.Scope.Display(c.Path))
-		case classes[i] == scope.Control && !c.Idle():
+			continue
+		case classes[i] == scope.Ordinary || c.Idle():
+			continue
+		case classes[i] == scope.Control:
 			j.Control = append(j.Control, l.Policy.Scope.Display(c.Path))
-			j.shown, isControl[c] = append(j.shown, c), true
-			c.Ignored = 0
+		default:
+			committed := seen.RestoresCommitted(all[i], c.After.Mode&0o100 != 0, future())
+			j.Asked = append(j.Asked, guard.AskedChange{Path: c.Path, Before: c.Before, After: c.After, Committed: committed})
 		}
+		c.Ignored = 0 // the user must see the diff, even if git ignores the file
+		j.shown, classOf[c] = append(j.shown, c), classes[i]
 	}
-	j.ordinary = slices.DeleteFunc(changes.Visible(list), func(c *changes.Change) bool { return isControl[c] })
+	slices.SortStableFunc(j.shown, func(a, b *changes.Change) int { return cmp.Compare(classOf[b], classOf[a]) })
+	j.ordinary = slices.DeleteFunc(changes.Visible(list), func(c *changes.Change) bool { return classOf[c] == scope.Control })
 	for _, c := range j.ordinary {
-		if c.Ignored == 0 {
-			j.shown, j.Unignored = append(j.shown, c), append(j.Unignored, l.Policy.Scope.Display(c.Path))
+		if c.Ignored > 0 {
+			continue
+		}
+		j.Unignored = append(j.Unignored, l.Policy.Scope.Display(c.Path))
+		if classOf[c] == scope.Ordinary {
+			j.shown = append(j.shown, c)
 		}
 	}
 	if j.Discards > 0 {
@@ -108,6 +126,20 @@ func (l ledger) lookUp(list []changes.Change) (j judgedList) {
 		j.Unseen = !changes.SameEffect(*preview, l.diff(j.shown))
 	}
 	return j
+}
+
+// proposed previews a file tool's change to a file in askPaths, so that the guard can tell whether it only restores the file.
+func (d *Dispatcher) proposed(ctx context.Context, c *call) *guard.AskedChange {
+	if c.Tool.Preview == nil {
+		return nil
+	}
+	running := d.means(ctx, c)
+	_, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, running) }) // after a failure nothing is previewed
+	files := changes.Visible(running.Files.Previewed())
+	if len(files) != 1 {
+		return nil
+	}
+	return &guard.AskedChange{Path: files[0].Path, Before: files[0].Before, After: files[0].After}
 }
 
 func (l ledger) diff(list []*changes.Change) string {

@@ -66,6 +66,8 @@ type Call struct {
 	Claims  tool.Claims
 	Paths   []scope.Path
 	BadPath error
+	// Proposed is the change that a file tool would make to a file in askPaths, once dispatch has previewed it.
+	Proposed *AskedChange
 	// FindsDenied is set, under an unconfined policy, for a search that would come to a denied file.
 	FindsDenied bool
 	// BeforeExposure says that the model wrote the call while the session was not exposed. The result
@@ -99,6 +101,7 @@ var callRules = []rule[*Call]{
 	{"web", web},
 	{RuleLimits, limits},
 	{"step", step},
+	{RuleAskPaths, askPaths},
 	{"approval", approval},
 	{"untrusted-content", untrustedContent},
 	{"bounds", bounds},

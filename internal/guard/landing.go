@@ -13,9 +13,10 @@ import (
 type Landing struct {
 	Call *Call // that made the changes
 
-	Forbidden []string // denied, read-only or outside
-	Control   []string // they set an agent's rights, or would run later outside the sandbox
-	Unignored []string // the rest, less what git ignores
+	Forbidden []string      // denied, read-only or outside
+	Control   []string      // they set an agent's rights, or would run later outside the sandbox
+	Asked     []AskedChange // they are in askPaths
+	Unignored []string      // the rest, less what git ignores
 
 	Discards, Room int64 // the bytes that it replaces, and those that undo can keep
 	// Unseen is set if the user approved the call with a diff, and this is another.
@@ -27,6 +28,7 @@ type Landing struct {
 // landingRules are in the order in which they are reported.
 var landingRules = []rule[*Landing]{
 	{"file-scope", landsInScope},
+	{RuleAskPaths, landsOutsideAskPaths},
 	{"approval", landsAsShown},
 	{"approval", landsUnasked},
 	{"approval", landsUndoably},
@@ -40,7 +42,7 @@ func (l *Landing) Describe() (kind, target string) {
 // Approve implements [Action]. An approval covers this landing alone, even if it was given for the session.
 func (l *Landing) Approve(*Policy, Verdict, bool) fact.Fact {
 	l.Approved = new(*l)
-	return fact.Fact{}
+	return l.Versions()
 }
 
 func (l *Landing) verdicts(p *Policy, s *State) []Verdict { return apply(landingRules, p, s, l) }
@@ -53,7 +55,7 @@ func landsInScope(_ *Policy, _ *State, l *Landing) Verdict {
 	if len(l.Control) == 0 || approved {
 		return Verdict{}
 	}
-	verdict := ask("This changes what sets an agent's rights, or what git runs outside the sandbox: %s.", changes.List(l.Control))
+	verdict := ask("This changes what sets an agent's rights, or what git runs outside the sandbox or pushes to: %s.", changes.List(l.Control))
 	if !l.Call.Tool.Shell {
 		return verdict.Denied("Only the user may do that.")
 	}

@@ -136,9 +136,11 @@ func (s *Setup) scopeConfig(ledger *trust.Ledger, control []string) scope.Config
 		Sources:   w.folder(w.Spec.Sources),
 		Knowledge: w.folder(w.Spec.Knowledge),
 		Denied:    w.Spec.DeniedPaths,
+		Ask:       w.Spec.AskPaths,
 		Private:   slices.DeleteFunc(private, unset),
 		Control:   slices.DeleteFunc(slices.Concat(control, []string{w.File, w.PromptFile()}), unset),
 
 		HistoryAccepted: historyAccepted(ledger.Store),
+		HistoryCache:    w.historyCache(),
 	}
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
+	"github.com/corral/corral/internal/confine/layout"
+	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/setup/trust"
@@ -19,7 +22,10 @@ func historyPower(project trust.Project, actual string) trust.Power {
 	if !inside {
 		name = actual
 	}
-	text := fmt.Sprintf("let commands use the git repository that tracks the denied %s, and so read that from its history", name)
+	text := fmt.Sprintf("let commands use the git repository that tracks the denied %s or once did, and so read that from its history", name)
+	if layout.IsUnsearched(actual) {
+		text = fmt.Sprintf("let commands use the git repository at %s, whose history git could not search for denied files in time", name)
+	}
 	return trust.NewPower("history "+name, text)
 }
 
@@ -31,8 +37,16 @@ func historyAccepted(store trust.Store) func(actual string) bool {
 	}
 }
 
-// historyPowers returns a power for each denied path that git tracks in the agent's folders.
-// It looks into no outside folder that the person has yet to accept.
+// historyCache returns where searches of git's history are kept, or "" for a host that has no home folder.
+func (w *Workspace) historyCache() string {
+	if w.homeErr != nil {
+		return ""
+	}
+	return filepath.Join(w.Home, "cache", "history")
+}
+
+// historyPowers returns a power for each denied path that git's index or history holds in the agent's folders.
+// It looks into no outside folder that the user has yet to accept, so accepting one may bring up more.
 func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
 	if !s.sandboxesPrograms() {
 		return nil, nil
@@ -45,12 +59,12 @@ func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, err := files.Layout(context.Background(), nil)
+	found, err := sandbox.NewSurvey(files, sandbox.Level(s.Sandbox()), s.paths(s.Spec.Shell.ToolchainDirs)).Layout(context.Background(), nil)
 	if err != nil {
 		return nil, err
 	}
 	var powers []trust.Power
-	for _, path := range layout.TrackedDenied {
+	for _, path := range found.InHistory {
 		powers = append(powers, historyPower(ledger.Project, path))
 	}
 	return powers, nil

@@ -81,6 +81,7 @@ var keys = []struct {
 		}
 	}},
 	{"deniedPaths", deniedPathDemands},
+	{"askPaths", askPathDemands},
 	{"subagents.*.tools", shellDemands(func(s spec.Subagent) []string { return s.Tools })},
 	{"subagents.*.extraTools", shellDemands(func(s spec.Subagent) []string { return s.ExtraTools })},
 	{"secrets", func(d *demands, s *spec.Spec) {
@@ -181,6 +182,16 @@ func deniedPathDemands(d *demands, s *spec.Spec) {
 			d.power("lift", "use %s, which is denied by default", lifted)
 		} else {
 			d.limit("deniedPaths", entry)
+		}
+	}
+}
+
+func askPathDemands(d *demands, s *spec.Spec) {
+	for _, entry := range s.AskPaths {
+		if lifted, lifts := strings.CutPrefix(strings.TrimSpace(entry), "!"); lifts {
+			d.power("unasked", "change %s without asking, though other programs may run or obey it", lifted)
+		} else {
+			d.limit("askPaths", entry)
 		}
 	}
 }

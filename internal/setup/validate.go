@@ -93,6 +93,7 @@ func checkWord[Word ~string](v *validator, key string, word *Word, known ...Word
 
 func (v *validator) patterns(s *spec.Spec) {
 	v.each("deniedPaths", s.DeniedPaths, func(entry string) error { return scope.CheckPattern(entry, true) })
+	v.each("askPaths", s.AskPaths, func(entry string) error { return scope.CheckPattern(entry, true) })
 	pattern := func(entry string) error { return scope.CheckPattern(entry, false) }
 	v.each("planFiles", s.PlanFiles, pattern)
 	v.each("untrusted.paths", s.Untrusted.Paths, pattern)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -30,10 +31,11 @@ type FilesConfig struct {
 type Files struct {
 	config FilesConfig
 
-	mu      sync.Mutex
-	cited   []string
-	opened  map[string]fs.FileInfo // by real path, in a call that may write; nil for a missing file
-	changed Changed
+	mu        sync.Mutex
+	cited     []string
+	opened    map[string]fs.FileInfo // by real path, in a call that may write; nil for a missing file
+	changed   Changed
+	previewed []changes.Change
 }
 
 // NewFiles returns the handle for one call.

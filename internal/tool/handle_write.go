@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/scope"
 )
 
@@ -28,7 +29,8 @@ var (
 // Ledger is dispatch's side of a call's Files.
 type Ledger interface {
 	// Land judges, records and makes a list of changes, all or none. It reads the texts for a command's diff.
-	Land(list []changes.Change) error
+	// Seen is the layout of the command that made the changes, or nil for a file tool.
+	Land(list []changes.Change, seen *layout.Layout) error
 	// Saw notes the version of a file that the model read, and Wrote the one that it wrote.
 	Saw(realPath, version string)
 	Wrote(realPath, version string)
@@ -105,7 +107,7 @@ func (f *Files) put(p scope.Path, content []byte, check func(c *changes.Change, 
 	if err := check(file, unread); err != nil {
 		return f.worded(err)
 	}
-	if err := f.land(list); err != nil {
+	if err := f.land(list, nil); err != nil {
 		return err
 	}
 	if !unread { // an edit tells the model nothing of the rest of the file
@@ -124,24 +126,38 @@ func (f *Files) Move(from, to scope.Path) error {
 		return f.worded(err)
 	}
 	f.describe(list)
-	return f.land(list)
+	return f.land(list, nil)
 }
 
 // Diff returns, masked, what writing content to a file would change.
 func (f *Files) Diff(p scope.Path, content []byte) string {
 	list, _ := f.propose(p, content) // the write itself says what is wrong
+	f.mu.Lock()
+	f.previewed = append(f.previewed, list...)
+	f.mu.Unlock()
 	return changes.Diff(changes.Unignored(list), f.Display, changes.MaxDiffBytes)
+}
+
+// Previewed returns the changes that the call has passed to Diff.
+func (f *Files) Previewed() []changes.Change {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.previewed
 }
 
 // LandLayers lands what a command that began at the given time changed in its layers, all or none.
 // The overlays must be unmounted.
 func (f *Files) LandLayers(began time.Time, layers []changes.Layer) error {
-	list, err := changes.Command{Layers: layers, Began: began, Unseen: f.config.Scope.Unseen}.Read(f.config.Context)
+	if len(layers) == 0 {
+		return nil
+	}
+	seen := layers[0].Layout // a command's layers share one
+	list, err := changes.Command{Layers: layers, Began: began, Unseen: seen.Unseen}.Read(f.config.Context)
 	if err = f.worded(err); err == nil && len(list) > 0 {
 		for i, length := range f.config.Scope.Ignored(changes.ForScope(list)) {
 			list[i].Ignored = length
 		}
-		err = f.land(list)
+		err = f.land(list, seen)
 	}
 	if err != nil {
 		return fmt.Errorf("none of the command's changes were made: %w", err)
@@ -184,8 +200,8 @@ func (f *Files) describe(list []changes.Change) {
 	changes.ReadTexts(changes.Unignored(list), f.config.Scope, f.config.Mask)
 }
 
-func (f *Files) land(list []changes.Change) error {
-	if err := f.config.Ledger.Land(list); err != nil {
+func (f *Files) land(list []changes.Change, seen *layout.Layout) error {
+	if err := f.config.Ledger.Land(list, seen); err != nil {
 		return f.worded(err)
 	}
 	diff := changes.Diff(changes.Unignored(list), f.Display, changes.MaxDiffBytes)

@@ -6,13 +6,14 @@ import (
 	"errors"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/layout"
 )
 
 // Direct is a tool.Ledger that lands every change, and neither judges nor remembers any.
 type Direct struct{}
 
 // Land puts the changes on the disk.
-func (Direct) Land(list []changes.Change) error {
+func (Direct) Land(list []changes.Change, _ *layout.Layout) error {
 	landing := changes.NewLanding(list)
 	err := landing.Stage(context.Background())
 	if err == nil {

@@ -30,6 +30,7 @@ func (e *exam) idleRules(ctx context.Context) {
 		e.idleTools("subagents."+name+".extraTools", e.Spec.Subagents[name].ExtraTools)
 	}
 	e.idlePaths(ctx, "deniedPaths", e.Spec.DeniedPaths)
+	e.idlePaths(ctx, "askPaths", e.Spec.AskPaths)
 	e.idlePaths(ctx, "untrusted.paths", e.Spec.Untrusted.Paths)
 	for _, entry := range e.Spec.PlanFiles {
 		base, _ := doublestar.SplitPattern(entry)

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/layout"
+	"github.com/corral/corral/internal/confine/realpath"
 )
 
 // Layer is a real folder, and the upper folder of the overlay that a command saw in its place.
@@ -13,6 +14,8 @@ type Layer struct {
 	// Start tells what the real folder held when the command began. Without it, a file that
 	// the user deletes during the command looks like one that the command created.
 	Start Start
+	// Layout is what the command could see and change. Its changes are judged by it, and by no later one.
+	Layout *layout.Layout
 }
 
 // Start is a snapshot of real folders from the moment before a command began.
@@ -32,12 +35,12 @@ type Command struct {
 }
 
 // ForScope returns a command's changes in the form in which package scope sorts them.
-func ForScope(list []Change) []scope.Change {
-	kinds := map[Kind]scope.Kind{Absent: scope.Absent, File: scope.File, Special: scope.File, Folder: scope.Folder, Link: scope.Link}
-	all := make([]scope.Change, len(list))
+func ForScope(list []Change) []realpath.Change {
+	kinds := map[Kind]realpath.Kind{Absent: realpath.Absent, File: realpath.File, Special: realpath.File, Folder: realpath.Folder, Link: realpath.Link}
+	all := make([]realpath.Change, len(list))
 	for i := range list {
 		c := &list[i]
-		all[i] = scope.Change{Path: c.Path, Was: kinds[c.Before.Kind], Is: kinds[c.After.Kind], Content: cmp.Or(c.After.Target, c.Source)}
+		all[i] = realpath.Change{Path: c.Path, Was: kinds[c.Before.Kind], Is: kinds[c.After.Kind], Content: cmp.Or(c.After.Target, c.Source)}
 	}
 	return all
 }

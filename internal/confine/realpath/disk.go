@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/corral/corral/internal/text/pathname"
 )
@@ -144,4 +145,13 @@ func (d Disk) List(dir string) (paths []string) {
 func (d Disk) Change(path string) (Change, bool) {
 	change, found := d.changes[path]
 	return change, found
+}
+
+// IsSettled reports whether a later change would be sure to get a later time from the file system's coarse clock.
+func IsSettled(changed, now time.Time) bool {
+	tick := 20 * time.Millisecond
+	if changed.UnixNano()%int64(time.Millisecond) == 0 {
+		tick = 3 * time.Second
+	}
+	return now.Sub(changed) > tick
 }

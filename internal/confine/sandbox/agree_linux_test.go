@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corral/corral/internal/confine/gitcontrol"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
 )
 
@@ -23,13 +25,17 @@ func TestTheShellAgreesWithTheFileTools(t *testing.T) {
 		var want []string
 		for _, name := range names {
 			fmt.Fprintf(&script, "read -r line < '%[1]s' && echo 'read %[1]s'\n", name)
-			if s.direct { // on a layer any write succeeds, and is judged later
+			// On a layer any write succeeds, and is judged later. Without one, git must be able to
+			// write its own data, so only its hooks and settings are read-only.
+			path := realpath.Follow(s.path(name))
+			writes := s.direct && (!gitcontrol.InDotGit(path) || gitcontrol.IsControlByName(path))
+			if writes {
 				fmt.Fprintf(&script, "true >> '%[1]s' && echo 'write %[1]s'\n", name)
 			}
 			if mayUse(s, name, scope.Read) {
 				want, readable = append(want, "read "+name), readable+1
 			}
-			if mayUse(s, name, scope.Write) && s.direct {
+			if mayUse(s, name, scope.Write) && writes {
 				want, writable = append(want, "write "+name), writable+1
 			}
 		}

@@ -81,6 +81,7 @@ func TestGitTakesHiddenFilesForUnchanged(t *testing.T) {
 		"just committed": {"", "true"},
 		"version 4":      {"", "git update-index --index-version 4"},
 		"version 3":      {"", "touch later; git add -N later; git commit -qam later; git update-index --skip-worktree later"},
+		"split index":    {"", "git config core.splitIndex true; git update-index --split-index"},
 		"SHA-256":        {"--object-format=sha256", "true"},
 		"changed since":  {"", "echo more | tee -a .env private/note"},
 		"its own filter": {"", "echo '.env filter=other' > .gitattributes; touch -d 2001-01-01 .env; git add .; git commit -qm filter"},

@@ -179,6 +179,7 @@ func (s *stage) confine() {
 		var err error
 		s.command.Scope, err = scope.New(s.config)
 		must(s, err)
+		s.command.Survey = NewSurvey(s.command.Scope, s.command.Level, s.command.Toolchains)
 	}
 }
 
@@ -211,14 +212,18 @@ func (s *stage) addScratch(command *Command) (remove func()) {
 func (s *stage) land() {
 	s.Helper()
 	s.refused = nil
-	list, err := changes.Command{Layers: s.report.Layers, Began: s.report.Began, Unseen: s.command.Scope.Unseen}.Read(s.Context())
+	if len(s.report.Layers) == 0 {
+		return
+	}
+	seen := s.report.Layers[0].Layout
+	list, err := changes.Command{Layers: s.report.Layers, Began: s.report.Began, Unseen: seen.Unseen}.Read(s.Context())
 	if err != nil {
 		s.refused = []string{err.Error()}
 	}
 	if len(list) == 0 {
 		return
 	}
-	for i, class := range s.command.Scope.Classify(changes.ForScope(list)) {
+	for i, class := range s.command.Scope.Classify(changes.ForScope(list), seen.Additions()) {
 		if class != scope.Ordinary {
 			s.refused = append(s.refused, s.command.Scope.Display(list[i].Path))
 		}

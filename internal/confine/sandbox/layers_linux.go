@@ -41,7 +41,7 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 	for _, cache := range command.Caches {
 		v.places[v.follow(cache.Dir)] = place{kind: cached, mode: os.ModeDir, source: cache.Upper}
 	}
-	if err := v.planLayers(command.Scope); err != nil {
+	if err := v.planLayers(); err != nil {
 		return nil, err
 	}
 	scratch := realPath(command.Scratch)
@@ -56,7 +56,7 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 		case masked:
 			upper, work = "", ""
 		case layered:
-			layers = append(layers, changes.Layer{Dir: dir, Upper: upper})
+			layers = append(layers, changes.Layer{Dir: dir, Upper: upper, Start: v.layout, Layout: v.layout})
 			err = errors.Join(os.Mkdir(upper, 0o700), os.Mkdir(work, 0o700), resemble(upper, dir))
 		case cached:
 			if p.source != "" {
@@ -76,7 +76,7 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 }
 
 // planLayers gives the scope's places the kinds that they have with layers.
-func (v *view) planLayers(granted *scope.Scope) error {
+func (v *view) planLayers() error {
 	mounts := sync.OnceValue(mountPoints)
 	mountBelow := func(dir string) string {
 		for _, point := range mounts() {
@@ -92,7 +92,7 @@ func (v *view) planLayers(granted *scope.Scope) error {
 		_, topIsGranted := v.layout.Places[top]
 		switch {
 		case p.kind != kindOf(v.layout.Places[path].Right): // the command was given it whole
-		case p.kind == hidden && !granted.Unseen(path):
+		case p.kind == hidden && !v.layout.Unseen(path):
 			// A live socket or a closed folder is covered instead. Were it absent, removing its folder would remove it.
 		case p.kind == hidden && (above == layered || above == masked):
 			v.setKind(path, absent)

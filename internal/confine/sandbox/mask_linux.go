@@ -13,8 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/layout"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox/launcher"
-	"github.com/corral/corral/internal/confine/scope"
 )
 
 // masker builds the masks. A mask is a layer between a real folder and the command's changes. It has a
@@ -137,7 +138,7 @@ func (m *masker) addMountPoints() (err error) {
 
 // addTracked gives each absent path that git tracks a placeholder, or git would commit its removal.
 // It adds a copy of the index that describes the placeholders, so that git takes them for unchanged unread.
-func (m *masker) addTracked(index *scope.Index) error {
+func (m *masker) addTracked(index *layout.Index) error {
 	patched, placed := gitfile.Index{Data: slices.Clone(index.Data), SHA256: index.SHA256}, false
 	for _, entry := range index.Unseen {
 		path := filepath.Join(index.Tree, entry.Name)
@@ -179,7 +180,7 @@ func (m *masker) addTracked(index *scope.Index) error {
 func (m *masker) placeholder(name, actual string, entry gitfile.Entry) error {
 	if entry.Mode.Type() == fs.ModeSymlink {
 		if dir := filepath.Dir(actual); realPath(dir) != dir {
-			return scope.ErrLink
+			return realpath.ErrLink
 		}
 		target, err := os.Readlink(actual)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/gateway"
 	"github.com/corral/corral/internal/confine/httprule"
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -38,6 +39,8 @@ type Confinement struct {
 	Level Level
 	// Scope gives the program the rights of the file tools. It may be nil.
 	Scope *scope.Scope
+	// Survey is from NewSurvey for that Scope. Without one, every folder is read afresh for this program.
+	Survey *layout.Survey
 	// ReadOnly and Writable are given whole, even where Scope denies them. They must exist.
 	ReadOnly, Writable []string
 	// Toolchains are read-only, but for what Scope denies in them. They need a Scope.

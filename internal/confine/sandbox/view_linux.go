@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/text/pathname"
@@ -45,17 +46,22 @@ type view struct {
 	places  map[string]place  // by real path; each holds for all that is below it, up to the next
 	links   map[string]string // that lead to the places, with their targets
 	folders []string          // that must exist, if only empty
-	layout  *scope.Layout
+	layout  *layout.Layout
 }
 
 func newView(ctx context.Context, program string, command Command) (*view, error) {
-	v := &view{places: maps.Clone(systemView().places), links: maps.Clone(systemView().links), layout: &scope.Layout{}}
+	v := &view{places: maps.Clone(systemView().places), links: maps.Clone(systemView().links), layout: &layout.Layout{}}
 	if command.Scope != nil {
+		if command.Survey == nil {
+			command.Survey = NewSurvey(command.Scope, command.Level, command.Toolchains)
+		}
 		var err error
-		if v.layout, err = command.Scope.Layout(ctx, command.Toolchains); err != nil {
+		if v.layout, err = command.Survey.Layout(ctx, command.Toolchains); err != nil {
 			return nil, err
 		}
-		if !command.hasLayers() {
+		if command.hasLayers() {
+			v.layout.RememberVersions(ctx)
+		} else {
 			v.layout.ProtectControls()
 		}
 	}

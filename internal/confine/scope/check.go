@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -14,17 +15,6 @@ type Denial struct {
 }
 
 func (d *Denial) Error() string { return d.Reason }
-
-// zone is the kind of granted folder that a path is in.
-type zone int
-
-const (
-	outside zone = iota
-	readOnlyZone
-	writableZone
-	sourcesZone
-	knowledgeZone
-)
 
 // Check returns a *Denial unless the path may be used as it asks. It does no I/O, and
 // its words name only the path as it was written, never where a link leads.
@@ -47,7 +37,7 @@ func (s *Scope) judge(p Path) *Denial {
 			return denial
 		}
 		if p.Access.Changes() && s.isControl(named) {
-			return controlDenial()
+			return &Denial{Reason: gitcontrol.ErrControl.Error()}
 		}
 	}
 	denial := s.judgePlace(p.Real, p.Access)
@@ -55,7 +45,7 @@ func (s *Scope) judge(p Path) *Denial {
 		denial = s.judgePlace(p.lexical, p.Access)
 	}
 	if denial == nil && p.git != nil {
-		denial = &Denial{Reason: p.git.Reason}
+		denial = &Denial{Reason: p.git.Error()}
 	}
 	if denial != nil && p.Named != p.Real && !s.granted(p.Named) {
 		return outsideDenial(p.Access) // anything more exact would tell where an outside link leads
@@ -64,8 +54,8 @@ func (s *Scope) judge(p Path) *Denial {
 }
 
 func (s *Scope) judgePlace(actual string, access Access) *Denial {
-	folded := pathname.Fold(actual)
-	if denial := s.judgeZone(actual, s.zone(actual, folded), access); denial != nil {
+	rights, folded := s.RightsAt(actual), pathname.Fold(actual)
+	if denial := s.judgeZone(actual, rights.zone, access); denial != nil {
 		return denial
 	}
 	switch own := s.ownOfSources(folded); {
@@ -74,16 +64,13 @@ func (s *Scope) judgePlace(actual string, access Access) *Denial {
 	case own == SourcesManifest:
 		return nil // or deniedPaths such as **/*.json would stop every download
 	}
-	if denial := s.hiddenPlace(actual); denial != nil {
-		return denial
+	if rights.hidden != nil || !access.Changes() {
+		return rights.hidden
 	}
-	if !access.Changes() {
-		return nil
+	if rights.control {
+		return &Denial{Reason: gitcontrol.ErrControl.Error()}
 	}
-	if s.isControl(folded) {
-		return controlDenial()
-	}
-	if _, ok := s.reserved[folded]; ok {
+	if s.reserved.Has(folded) {
 		return &Denial{Reason: "is the place of a folder, not of a file"}
 	}
 	return nil
@@ -133,42 +120,10 @@ func (s *Scope) judgeZone(actual string, in zone, access Access) *Denial {
 	return outsideDenial(access)
 }
 
-// zone finds the narrowest right over a path. Sources and knowledge hold whatever else
-// is granted inside them; between the two, and among the rest, the deeper folder decides.
-func (s *Scope) zone(actual, folded string) zone {
-	inSources := pathname.Within(folded, s.sources.folded)
-	switch {
-	case pathname.Within(folded, s.knowledge.folded) && (!inSources || len(s.knowledge.folded) > len(s.sources.folded)):
-		return knowledgeZone
-	case !slices.ContainsFunc(s.readable, func(f folder) bool { return pathname.Within(actual, f.real) }):
-		return outside
-	case inSources:
-		return sourcesZone
-	}
-	depth := 0
-	for _, f := range s.writable {
-		if pathname.Within(actual, f.real) {
-			depth = max(depth, len(f.folded))
-		}
-	}
-	if depth == 0 || slices.ContainsFunc(s.readOnly, func(f folder) bool { return len(f.folded) > depth && pathname.Within(folded, f.folded) }) {
-		return readOnlyZone
-	}
-	return writableZone
-}
-
 // granted reports whether a name is inside a granted folder, by either of the folder's names.
 func (s *Scope) granted(named string) bool {
 	return s.zone(named, pathname.Fold(named)) != outside ||
 		slices.ContainsFunc(s.linked, func(f folder) bool { return pathname.Within(named, f.named) })
-}
-
-func (s *Scope) isControl(folded string) bool {
-	return s.control.Covering(folded) != "" || inGitControl(folded)
-}
-
-func controlDenial() *Denial {
-	return &Denial{Reason: "is never writable, since it sets an agent's rights or would run later outside the guard"}
 }
 
 func outsideDenial(access Access) *Denial {
@@ -208,36 +163,4 @@ func (s *Scope) advice(access Access) string {
 		}
 	}
 	return "You may " + verb + " in: " + strings.Join(folders, ", ") + "."
-}
-
-// Right is what a confined process may do with a path.
-type Right int
-
-// The rights.
-const (
-	NoRight Right = iota // outside every readable folder, or hidden inside one
-	ReadOnly
-	ReadWrite
-)
-
-// Right returns the right over a file or folder, going by its real path alone. It does
-// no I/O: a Layout adds what only the disk can tell.
-func (s *Scope) Right(actual string) Right {
-	folded := pathname.Fold(actual)
-	switch in := s.zone(actual, folded); {
-	case in == outside || in == knowledgeZone || s.Hidden(actual):
-		return NoRight
-	case in != writableZone || s.control.Covering(folded) != "":
-		return ReadOnly
-	case inGitControl(folded) && !strings.HasSuffix(folded, separator+".git"):
-		return ReadOnly
-	}
-	return ReadWrite
-}
-
-// MayShare reports whether a real folder that was not granted, such as a package cache, may be
-// shown to commands whole. It may not if it is denied or writable, or holds something that is closed or writable.
-func (s *Scope) MayShare(dir string) bool {
-	holds := func(f folder) bool { return pathname.Within(f.real, dir) }
-	return !s.Hidden(dir) && s.Right(dir) != ReadWrite && !slices.ContainsFunc(slices.Concat(s.closed(), s.writable), holds)
 }

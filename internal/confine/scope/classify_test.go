@@ -30,7 +30,7 @@ func (s *site) classify(things ...string) string {
 		all = append(all, change)
 	}
 	var names []string
-	for i, class := range s.Classify(all) {
+	for i, class := range s.Classify(all, Additions{}) {
 		if class != Ordinary {
 			names = append(names, map[Class]string{Forbidden: "!"}[class]+s.Display(all[i].Path))
 		}
@@ -45,15 +45,16 @@ func gitDir(dir string, more ...string) []string {
 func TestClassify(t *testing.T) {
 	const runs = "[core]\nfsmonitor = ./watch\n"
 	disk := gitDir(".git", ".git/config = [core]\nbare = false\n[filter \"f\"]\nclean = python3 strip.py\n", ".git/hooks/pre-push -> ../../push.sh",
-		"left/config = "+runs, "half/.git/config = "+runs, "r/a", "old/.env", ".ssh/", "sub/key", "current -> sub")
+		"left/config = "+runs, "half/.git/config = "+runs, "r/a", "old/.env", ".ssh/", "sub/key", "current -> sub", "stray/remotes/origin")
 	disk = append(disk, gitDir("cloned", "cloned/config = "+runs)...)
+	disk = append(disk, gitDir("bare", "bare/main/.git = gitdir: ../worktrees/main")...)
 	s := newSite(t, Config{Writable: []string{".", "later/w"}, Readable: []string{"r"}, Denied: []string{"current/key"}}, disk...)
 	worktree := []string{".git/worktrees/", ".git/worktrees/t/", ".git/worktrees/t/HEAD", ".git/worktrees/t/commondir = ../..\n", "t/", "t/.git = gitdir: ../.git/worktrees/t\n"}
 	for _, c := range []struct {
 		changes []string
 		want    string
 	}{
-		{[]string{"a", "d/", "d/CLAUDE.md", "d/link -> /etc", ".git/index", ".git/refs/config", "d/.env", "d/.aws/", "d/.aws/c"}, ""},
+		{[]string{"a", "d/", "d/notes.md", "d/link -> /etc", ".git/index", ".git/refs/config", "d/.env", "d/.aws/", "d/.aws/c"}, ""},
 		{[]string{"r/a", "old/.env", ".ssh/authorized_keys", "-sub/key", "../out"}, "!r/a !old/.env !.ssh/authorized_keys !sub/key !" + s.at("../out")},
 		{[]string{"claude.MD", ".claude -> d", "-current", "later -> /"}, "claude.MD .claude current later"},
 		{[]string{"push.sh", "strip.py", ".git/hooks/pre-commit", ".git/hooks/a.sample"}, "push.sh strip.py .git/hooks/pre-commit"},
@@ -71,6 +72,13 @@ func TestClassify(t *testing.T) {
 		{gitDir("half/.git")[1:], "half/.git/HEAD half/.git/objects half/.git/refs"},
 		{[]string{"n/", "n/.git = gitdir: ../cloned"}, "n/.git"},
 		{[]string{"n/", "n/.git -> ../cloned"}, "n/.git"},
+		{[]string{".git/sequencer/", ".git/sequencer/opts = [options]\nsignoff = true", ".git/sequencer/todo = pick 1 a", ".git/ORIG_HEAD"}, ""},
+		{[]string{".git/sequencer/", ".git/sequencer/opts = [options]\nstrategy = x/y"}, ".git/sequencer/opts"},
+		{[]string{".git/invented", ".git/objects/info/alternates", "cloned/invented"}, ".git/invented .git/objects/info/alternates cloned/invented"},
+		{[]string{".git/modules/a/b/index", ".git/modules/a/b/refs/heads/config", ".git/modules/a/b/invented"}, ".git/modules/a/b/invented"},
+		{[]string{"bare/main/a"}, ""},
+		{gitDir("stray"), "stray/HEAD stray/objects stray/refs"},
+		{[]string{"sub/agent.yaml", "node_modules/p/agent.yaml", "d/CLAUDE.md", "d/.vscode/"}, "sub/agent.yaml d/CLAUDE.md"},
 		{worktree, ""},
 		{append(worktree, "t/strip.py"), ".git/worktrees/t/HEAD .git/worktrees/t/commondir t/.git t/strip.py"},
 	} {

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
@@ -29,7 +29,8 @@ type discovered struct {
 	folders      map[string]seenFolder
 	lastDeep     time.Time
 	repositories map[string]bool
-	links        atomic.Pointer[pathname.Set] // by folded target; replaced whole, so that Check needs no lock
+	links        atomic.Pointer[pathname.Set]      // by folded target; replaced whole, so that Check needs no lock
+	askedLinks   atomic.Pointer[map[string]string] // the target of each symlink that decides what askPaths covers; likewise
 }
 
 type seenFolder struct {
@@ -37,8 +38,8 @@ type seenFolder struct {
 	below    []string
 }
 
-// discover looks through the granted folders, the shallowest first.
-func (s *Scope) discover() {
+// Discover looks through the granted folders, the shallowest first.
+func (s *Scope) Discover() {
 	d := &s.discovered
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
@@ -66,13 +67,13 @@ func (s *Scope) lookIn(dir string) []string {
 		return seen.below
 	}
 	var seen seenFolder
-	if isSettled(info.ModTime(), time.Now()) {
+	if realpath.IsSettled(info.ModTime(), time.Now()) {
 		seen.modified = info.ModTime()
 	}
 	entries, _ := realpath.ReadFolder(dir)
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case isRepositoryMark(name):
+		case gitcontrol.IsRepositoryMark(name):
 			d.addRepository(dir)
 		case entry.Type()&fs.ModeSymlink != 0:
 			s.noteLink(pathname.Child(dir, name))
@@ -87,18 +88,6 @@ func (s *Scope) lookIn(dir string) []string {
 	return seen.below
 }
 
-// isSettled reports whether a later change would be sure to get a later time from the file system's coarse clock.
-func isSettled(changed, now time.Time) bool {
-	tick := 20 * time.Millisecond
-	if changed.UnixNano()%int64(time.Millisecond) == 0 {
-		tick = 3 * time.Second
-	}
-	return now.Sub(changed) > tick
-}
-
-// isRepositoryMark reports whether a folder with such an entry may be a work tree or a git folder.
-func isRepositoryMark(name string) bool { return name == "HEAD" || strings.EqualFold(name, ".git") }
-
 // addRepository needs the mutex.
 func (d *discovered) addRepository(dir string) {
 	if d.repositories == nil {
@@ -107,24 +96,74 @@ func (d *discovered) addRepository(dir string) {
 	d.repositories[dir] = true
 }
 
-// knownRepositories adds folders that may be repositories, and returns all that are known.
-func (d *discovered) knownRepositories(added ...string) []string {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	for _, dir := range added {
-		d.addRepository(dir)
+// NoteRepositories tells the scope of folders that may be repositories, and that Discover may not have reached.
+func (s *Scope) NoteRepositories(dirs ...string) {
+	s.discovered.mutex.Lock()
+	defer s.discovered.mutex.Unlock()
+	for _, dir := range dirs {
+		s.discovered.addRepository(dir)
 	}
-	return slices.Collect(maps.Keys(d.repositories))
 }
 
-// noteLink denies the target of a link whose name is denied by default. It needs the mutex.
+// NoteSymlink tells the scope of a symlink that Discover may not have reached.
+func (s *Scope) NoteSymlink(link string) {
+	s.discovered.mutex.Lock()
+	defer s.discovered.mutex.Unlock()
+	s.noteLink(link)
+}
+
+// Revision grows whenever a discovered symlink denies one more path. Rights that were worked out before are then out of date.
+func (s *Scope) Revision() int {
+	if links := s.discovered.links.Load(); links != nil {
+		return len(*links)
+	}
+	return 0
+}
+
+// GitControls returns the control files of every repository that could use one of the real folders.
+func (s *Scope) GitControls(dirs ...string) *gitcontrol.Controls {
+	return gitcontrol.Find(realpath.Disk{}, s.userHome, s.repositoriesFor(dirs))
+}
+
+// checkGit returns an error if a real path is one of git's files that no file tool may write.
+func (s *Scope) checkGit(actual string) error {
+	return s.GitControls(filepath.Dir(actual)).CheckWrite(actual)
+}
+
+// repositoriesFor returns the folders that may hold a repository which uses one of the real paths:
+// those that were discovered, and those above the project, the writable folders and the paths.
+func (s *Scope) repositoriesFor(paths []string) []string {
+	dirs := map[string]bool{}
+	for _, path := range slices.Concat([]string{s.project.real}, reals(s.writable), paths) {
+		for dir := range pathname.Upwards(path) {
+			if dirs[dir] {
+				break
+			}
+			dirs[dir] = true
+		}
+	}
+	s.discovered.mutex.Lock()
+	defer s.discovered.mutex.Unlock()
+	maps.Copy(dirs, s.discovered.repositories)
+	return slices.Collect(maps.Keys(dirs))
+}
+
+// noteLink extends the rules for a symlink's name to its target. It needs the mutex.
 func (s *Scope) noteLink(link string) {
+	if s.redirectsAskPaths(pathname.Fold(link)) {
+		links := map[string]string{}
+		if known := s.discovered.askedLinks.Load(); known != nil {
+			maps.Copy(links, *known)
+		}
+		links[link] = pathname.Fold(realpath.Follow(link))
+		s.discovered.askedLinks.Store(&links)
+	}
 	if !isDeniedByDefault(pathname.Fold(filepath.Base(link))) || !s.hiddenByDefault(pathname.Fold(link)) {
 		return
 	}
 	target := realpath.Follow(link)
 	holdsGrant := slices.ContainsFunc(s.readable, func(f folder) bool { return pathname.Within(f.real, target) })
-	isExample := pathname.Fold(filepath.Base(target)) == ".env.example"
+	isExample := isEnvExample(pathname.Fold(filepath.Base(target)))
 	if holdsGrant || isExample || pathname.Within(link, target) || s.Hidden(target) {
 		return
 	}
@@ -133,6 +172,21 @@ func (s *Scope) noteLink(link string) {
 		maps.Copy(links, *known)
 	}
 	s.discovered.links.Store(&links)
+}
+
+// askedAliases returns the names that a real path has through the symlinks that matter to askPaths.
+func (d *discovered) askedAliases(actual string) (names []string) {
+	links := d.askedLinks.Load()
+	if links == nil {
+		return nil
+	}
+	folded := pathname.Fold(actual)
+	for link, target := range *links {
+		if pathname.Within(folded, target) {
+			names = append(names, filepath.Join(link, folded[len(target):]))
+		}
+	}
+	return names
 }
 
 // deniedLinkTo returns a link with a denied name that leads to a folded path or to a folder above it, or "".

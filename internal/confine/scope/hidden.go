@@ -12,6 +12,11 @@ const defaultNames = ".env, .env.*, .ssh, .aws, .gnupg and .netrc"
 // Hidden reports whether a path is denied or private, whichever folders are granted.
 func (s *Scope) Hidden(actual string) bool { return s.hiddenPlace(actual) != nil }
 
+// MayLiftBelow reports whether a "!x" entry could bring back something inside a hidden folder.
+func (s *Scope) MayLiftBelow(actual string) bool {
+	return !s.lifted.isEmpty() && lastDefault(pathname.Fold(actual)) >= 0
+}
+
 // hiddenPlace is hiddenName for every spelling of a real path.
 func (s *Scope) hiddenPlace(actual string) *Denial {
 	for _, name := range s.spellings(actual) {
@@ -91,7 +96,12 @@ func isDeniedByDefault(name string) bool {
 	if !found {
 		ending, found = strings.CutPrefix(name, ".netrc")
 	}
-	return found && name != ".env.example" && (ending == "" || marksCopy(ending))
+	return found && !isEnvExample(name) && (ending == "" || marksCopy(ending))
+}
+
+// isEnvExample reports whether a folded name is that of a .env with placeholders, which projects commit on purpose.
+func isEnvExample(name string) bool {
+	return name == ".env.example" || name == ".env.sample" || name == ".env.template"
 }
 
 // marksCopy tells the endings of .env.local, .env-old and .env_20260101 from those of .envrc and .env-sample.

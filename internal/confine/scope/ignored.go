@@ -1,11 +1,11 @@
 package scope
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
@@ -15,8 +15,8 @@ import (
 // IgnoreIn returns git's ignore rules for a real folder whose parent has those above. None of them
 // reaches into another repository. They are for Corral to go by, and never to show.
 func (s *Scope) IgnoreIn(above gitfile.Ignore, dir string) gitfile.Ignore {
-	if tree, isTop := workTreeAt(dir); isTop {
-		above = s.readIgnore(dir, filepath.Join(tree.common, "info", "exclude"))
+	if tree, isTop := gitcontrol.WorkTreeAt(dir); isTop {
+		above = s.readIgnore(dir, filepath.Join(tree.Common, "info", "exclude"))
 	}
 	if own := s.readIgnore(dir, pathname.Child(dir, ".gitignore")); own != nil {
 		return slices.Concat(above, own)
@@ -38,24 +38,6 @@ func (s *Scope) readIgnore(dir, actual string) gitfile.Ignore {
 	return gitfile.ParseIgnore(dir, text)
 }
 
-// workTreeAt reports whether a real folder is the top of a work tree, and finds its git folders.
-func workTreeAt(dir string) (tree workTree, isTop bool) {
-	tree = workTree{top: dir, gitDir: pathname.Child(dir, ".git")}
-	switch (realpath.Disk{}).Kind(tree.gitDir) {
-	case realpath.Absent:
-		return tree, false
-	case realpath.Link:
-		tree.gitDir = realpath.Follow(tree.gitDir)
-	case realpath.File:
-		tree.gitDir = pointedTo(realpath.Disk{}, tree.gitDir, "gitdir:")
-	}
-	if tree.gitDir == "" {
-		return tree, false
-	}
-	tree.common = cmp.Or(pointedTo(realpath.Disk{}, pathname.Child(tree.gitDir, "commondir"), ""), tree.gitDir)
-	return tree, true
-}
-
 // Ignored returns, for each change, the length of the start of its path that git ignores, or 0. A .git
 // folder counts as ignored. The rules are those from before the changes, and those of a folder that
 // they make. A change to the rules is not ignored, so none can hide others unnoticed.
@@ -67,7 +49,7 @@ func (s *Scope) Ignored(all []realpath.Change) []int {
 		above := i.folder(filepath.Dir(change.Path))
 		lengths[n] = i.ignored(change, above)
 		name, _ := pathname.Below(above.tree, change.Path)
-		if lengths[n] == 0 || change.Was == realpath.Absent || above.tree == "" || inGitFolder(change.Path) {
+		if lengths[n] == 0 || change.Was == realpath.Absent || above.tree == "" || gitcontrol.InDotGit(change.Path) {
 			continue
 		}
 		if existing[above.tree] == nil {
@@ -76,9 +58,8 @@ func (s *Scope) Ignored(all []realpath.Change) []int {
 		existing[above.tree][filepath.ToSlash(name)] = n
 	}
 	for top, names := range existing {
-		tree, _ := workTreeAt(top)
-		index := gitfile.Index{SHA256: gitSetting(tree.common, "extensions.objectformat") == "sha256"}
-		index.Data, _ = realpath.Disk{}.Read(pathname.Child(tree.gitDir, "index"), maxIndexBytes)
+		tree, _ := gitcontrol.WorkTreeAt(top)
+		index := tree.ReadIndex(pathname.Child(tree.GitDir, "index"))
 		for entry := range index.Entries() {
 			if n, tracked := names[entry.Name]; tracked {
 				lengths[n] = 0
@@ -102,7 +83,7 @@ type ignoringFolder struct {
 
 func (i ignorer) ignored(change realpath.Change, above ignoringFolder) int {
 	if above.ignored > 0 {
-		isExclude := inGitFolder(change.Path) && strings.HasSuffix(filepath.ToSlash(change.Path), "/info/exclude")
+		isExclude := gitcontrol.InDotGit(change.Path) && strings.HasSuffix(filepath.ToSlash(change.Path), "/info/exclude")
 		if isExclude && len(i.newRules(change.Path)) > 0 {
 			return 0
 		}
@@ -133,7 +114,7 @@ func (i ignorer) folder(dir string) ignoringFolder {
 		f.rules = slices.Concat(f.rules, i.newRules(pathname.Child(dir, ".gitignore")))
 	case f.ignored == 0:
 		f.rules = i.IgnoreIn(f.rules, dir)
-		if _, isTop := workTreeAt(dir); isTop {
+		if _, isTop := gitcontrol.WorkTreeAt(dir); isTop {
 			f.tree = dir
 		}
 	}

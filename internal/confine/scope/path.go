@@ -38,9 +38,9 @@ type Path struct {
 	Real   string // every link followed; it need not exist
 	Access Access
 
-	lexical string  // where Named leads, if ".." after a link makes that differ from Real
-	git     *Denial // set if git would run Real or take settings from it, as only the disk can tell
-	listed  bool    // a walk has just seen what kind of file it is
+	lexical string // where Named leads, if ".." after a link makes that differ from Real
+	git     error  // set if git would run Real or take settings from it, as only the disk can tell
+	listed  bool   // a walk has just seen what kind of file it is
 }
 
 // Resolve finds where a name leads. It does all the I/O that judging needs, and
@@ -49,7 +49,7 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 	if err := checkName(name); err != nil {
 		return Path{}, err
 	}
-	s.discover()
+	s.Discover()
 	full := s.absolute(name)
 	p := Path{Named: s.rebase(filepath.Clean(full)), Access: access}
 	p.Real = s.respell(asStored(realpath.Follow(full)))
@@ -60,9 +60,9 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 		}
 	}
 	if access.Changes() {
-		p.git = s.gitDenial(p.Real)
+		p.git = s.checkGit(p.Real)
 		if p.git == nil && p.lexical != "" {
-			p.git = s.gitDenial(p.lexical)
+			p.git = s.checkGit(p.lexical)
 		}
 	}
 	return p, nil

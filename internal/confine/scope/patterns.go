@@ -28,12 +28,12 @@ type globs map[string][]glob
 
 type glob struct{ pattern, entry string }
 
-// CheckPattern says what is wrong with an entry of a list of paths. Only deniedPaths takes "!x".
-func CheckPattern(entry string, denied bool) error {
+// CheckPattern says what is wrong with an entry of a list of paths. Only deniedPaths and askPaths have defaults, which "!x" lifts.
+func CheckPattern(entry string, hasDefaults bool) error {
 	pattern, lifts := strings.CutPrefix(entry, "!")
 	switch {
-	case lifts && !denied:
-		return fmt.Errorf(`%q: "!" works only in deniedPaths; for a name that starts with it, write "./%s"`, entry, entry)
+	case lifts && !hasDefaults:
+		return fmt.Errorf(`%q: "!" works only in deniedPaths and askPaths; for a name that starts with it, write "./%s"`, entry, entry)
 	case strings.TrimSpace(pattern) == "":
 		return fmt.Errorf(`%q names no path; write "." for the whole project`, entry)
 	case len(pattern) > maxPathBytes || strings.ContainsRune(pattern, 0):
@@ -178,10 +178,12 @@ func (p *Patterns) Match(actual string) bool {
 	})
 }
 
+func (p *Patterns) isEmpty() bool { return len(p.literal) == 0 && len(p.floating) == 0 }
+
 // find returns an entry that matches the folded path, or a folder above it whose path
 // has at least shortest bytes.
 func (p *Patterns) find(folded string, shortest int) string {
-	if len(p.literal) == 0 && len(p.floating) == 0 {
+	if p.isEmpty() {
 		return ""
 	}
 	shared := "" // the folders that the path shares with the project are no part of its name

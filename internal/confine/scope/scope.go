@@ -2,11 +2,13 @@ package scope
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
@@ -22,12 +24,15 @@ type Config struct {
 	Sources   string
 	Knowledge string
 	Denied    []string // deniedPaths as written: paths, globs, and "!x" to lift a default
+	Ask       []string // askPaths, written like Denied
 	Private   []string // always denied: Corral's home, the runs folder, the env file, credentials
 	Control   []string // never writable: the agent file, its prompt file, files that servers name
 	Skills    []string // readable, even inside a Private folder, where extensions live
 
-	// HistoryAccepted reports whether the person lets programs read the git objects of a denied path. It may be nil.
+	// HistoryAccepted reports whether the user lets programs read the git objects of a denied path. It may be nil.
 	HistoryAccepted func(actual string) bool
+	// HistoryCache is the folder that keeps the results of searching git's history, or "".
+	HistoryCache string
 }
 
 // Scope is a Config with its links followed. It is safe for concurrent use.
@@ -47,13 +52,13 @@ type Scope struct {
 	private        pathname.Set
 	control        pathname.Set
 	reserved       pathname.Set // where a folder must be able to stand, since something protected is below
+	ask            askPaths
 	warnings       []string
 
 	historyAccepted func(actual string) bool
+	historyCache    string
 
-	// What is remembered of the disk.
-	survey     survey
-	discovered discovered
+	discovered discovered // what is remembered of the disk
 }
 
 // folder is a granted folder.
@@ -62,9 +67,12 @@ type folder struct {
 	folded      string // of real
 }
 
+// agentFile is the name under which the command looks for an agent in the working directory.
+const agentFile = "agent.yaml"
+
 // rootControls would change the agent's rights, or another agent's, if written at the project's root.
 func rootControls() []string {
-	return []string{"agent.yaml", ".corral", ".claude", ".mcp.json", "CLAUDE.md", "AGENTS.md"}
+	return []string{agentFile, ".corral", ".claude", ".mcp.json", "CLAUDE.md", "AGENTS.md"}
 }
 
 // New follows the links in config. It creates nothing, and a folder may be missing.
@@ -78,12 +86,15 @@ func New(config Config) (*Scope, error) {
 		userHome: config.UserHome,
 		private:  pathname.Set{}, control: pathname.Set{}, reserved: pathname.Set{},
 
-		historyAccepted: config.HistoryAccepted,
+		historyAccepted: config.HistoryAccepted, historyCache: config.HistoryCache,
 	}
 	s.grant(config)
 	s.protect(config)
 	if err := s.deny(config.Denied); err != nil {
 		return nil, fmt.Errorf("deniedPaths: %w", err)
+	}
+	if err := s.compileAskPaths(config.Ask); err != nil {
+		return nil, fmt.Errorf("askPaths: %w", err)
 	}
 	return s, nil
 }
@@ -123,7 +134,7 @@ func (s *Scope) folders(paths []string) (folders []folder) {
 }
 
 func (s *Scope) protect(config Config) {
-	controls := slices.Concat(config.Control, s.userGitConfigs())
+	controls := slices.Concat(config.Control, gitcontrol.UserConfigs(s.userHome))
 	for _, name := range rootControls() {
 		path := filepath.Join(s.project.real, name)
 		controls = append(append(controls, path), realpath.LinksBelow(path)...)
@@ -189,6 +200,44 @@ func reals(folders []folder) []string {
 	paths := make([]string, len(folders))
 	for i, f := range folders {
 		paths[i] = f.real
+	}
+	return paths
+}
+
+// HistoryAccepted reports whether the user lets programs read the git history of a real path.
+func (s *Scope) HistoryAccepted(actual string) bool {
+	return s.historyAccepted != nil && s.historyAccepted(actual)
+}
+
+// HistoryCache returns [Config.HistoryCache].
+func (s *Scope) HistoryCache() string { return s.historyCache }
+
+// Project returns the real path of the project folder.
+func (s *Scope) Project() string { return s.project.real }
+
+// Named returns the project and the granted folders as they were written. Each must work under that name in a sandbox.
+func (s *Scope) Named() []string {
+	return names(slices.Concat([]folder{s.project}, s.readable, s.linked))
+}
+
+// Closed returns, as they were written, the paths that no system folder around them may bring into a sandbox.
+func (s *Scope) Closed() []string { return names(s.closed()) }
+
+func (s *Scope) closed() []folder {
+	paths := slices.AppendSeq([]string{s.project.real, s.knowledge.real}, maps.Values(s.private))
+	for _, entry := range s.denied.literal {
+		paths = append(paths, s.absolute(slashed(entry)))
+	}
+	return s.folders(paths)
+}
+
+// AgentControls returns the paths that set an agent's permissions, under each of their names.
+func (s *Scope) AgentControls() []string { return slices.Sorted(maps.Values(s.control)) }
+
+func names(folders []folder) []string {
+	paths := make([]string, len(folders))
+	for i, f := range folders {
+		paths[i] = f.named
 	}
 	return paths
 }

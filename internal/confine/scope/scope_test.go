@@ -137,7 +137,7 @@ func TestDeniedPaths(t *testing.T) {
 		{"~/out/x*", "../out/x1 ~/out/x2/a", "../out/y"},
 		{"../out/x", "~/out/x", "~/out/y"},
 		{"d/caf\u00e9", "d/cafe\u0301 d/CAF\u00c9", "d/cafe"},
-		{"x", ".env d/.ENV.local d/.ssh/id ../out/.aws/c .gnupg .netrc .\u017fsh/id .e\u200cnv", ".env.example .envrc a.env"},
+		{"x", ".env d/.ENV.local d/.ssh/id ../out/.aws/c .gnupg .netrc .\u017fsh/id .e\u200cnv", ".env.example .env.sample .ENV.Template .envrc a.env"},
 		{"!.env", ".env.local .env/.ssh", ".env d/.env"},
 		{"!d/.env", ".env d/e/.env", "d/.env"},
 		{"!.env.*", ".env", "d/.env.local"},
@@ -223,8 +223,8 @@ func TestControlFiles(t *testing.T) {
 	s := newSite(t, Config{Writable: []string{"~"}, Control: []string{"conf/bot.yaml", "later/prompt.md"}},
 		"CLAUDE.md -> docs/guide.md", ".claude/settings.json -> ../settings.json", "conf -> etc")
 	s.denies(Write, "agent.yaml", "Agent.YAML", ".mcp.json", ".corral", ".corral/a", ".claude/skills/a", "claude.md", "AGENTS.md",
-		"docs/guide.md", "settings.json", "conf/bot.yaml", "etc/bot.yaml", "later", "~/.gitconfig")
-	s.allows(Write, "sub/agent.yaml", "sub/CLAUDE.md", "docs/a.md", "later/a")
+		"docs/guide.md", "settings.json", "conf/bot.yaml", "etc/bot.yaml", "later", "~/.gitconfig", "sub/agent.yaml", "a/b/Agent.YAML")
+	s.allows(Write, "node_modules/p/agent.yaml", "sub/CLAUDE.md", "docs/a.md", "later/a")
 	s.allows(Read, "agent.yaml", "CLAUDE.md")
 }
 
@@ -236,8 +236,9 @@ func TestGitHooksAndSettings(t *testing.T) {
 		"bare/HEAD", "bare/objects/", "bare/refs/", "half/config", "half/HEAD", "half/objects/")
 	s.denies(Write, ".git", "a/.GIT", ".git/config", ".git/hooks", "a/b/.git/Hooks/x", ".git/config.worktree", ".git/commondir",
 		".git/modules/a/b/config", ".git/modules/a/hooks/x", ".git/worktrees/a/commondir", "tools/hooks/x", "common.cfg", "more/x",
-		"scripts/push.sh", "linked/.git/config", "tree/own/x", "bare/config", "bare/hooks/x", "half/refs/x", "half/commondir")
-	s.allows(Write, ".gitignore", ".github/hooks/x", "src/hooks/x", "config", ".git/info/exclude", ".git/refs/heads/config",
+		"scripts/push.sh", "linked/.git/config", "tree/own/x", "bare/config", "bare/hooks/x", "half/refs/x", "half/commondir",
+		".git/sequencer/opts", ".git/refs/heads/main", ".git/logs/HEAD", ".git/packed-refs", ".git/remotes/origin", ".git/invented", "bare/invented")
+	s.allows(Write, ".gitignore", ".github/hooks/x", "src/hooks/x", "config", ".git/info/exclude", ".git/COMMIT_EDITMSG",
 		"scripts/a.sh", "bare/description", "half/config", "docs/HEAD")
 }
 

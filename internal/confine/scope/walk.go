@@ -123,7 +123,7 @@ func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
 		return Entry{}, false
 	}
 	if p.Access.Changes() {
-		p.git = s.gitDenial(p.Real)
+		p.git = s.checkGit(p.Real)
 	}
 	return Entry{p, found}, s.judge(p) == nil
 }

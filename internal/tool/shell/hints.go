@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -88,8 +89,11 @@ func (s *Shell) historyHint(o outcome) string {
 	for _, path := range o.Unaccepted {
 		names = append(names, s.config.Scope.Display(path))
 	}
-	return "Git tracks " + changes.List(names) + ", which the agent may not read. Its history would give that away, " +
-		"so commands find no .git in that repository until the person accepts this with `corral trust`."
+	cause := "Git's history holds " + changes.List(names) + ", which the agent may not read"
+	if slices.ContainsFunc(o.Unaccepted, layout.IsUnsearched) {
+		cause = "Git could not search its history for denied files (" + changes.List(names) + ")"
+	}
+	return cause + ", so commands find no .git in that repository until the user accepts this with `corral trust`."
 }
 
 func signingHint(o outcome) string {

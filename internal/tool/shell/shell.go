@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/gateway"
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
@@ -47,6 +48,7 @@ type Config struct {
 type Shell struct {
 	config  Config
 	folders folders
+	survey  *layout.Survey
 	state   state
 
 	warnOfHistory sync.Once
@@ -58,7 +60,8 @@ func New(config Config) *Shell {
 		config.Project = resolved
 	}
 	config.Level = cmp.Or(config.Level, sandbox.Full)
-	return &Shell{config: config, folders: folders{config: config, base: baseFolder(config.StateDir, config.Project), cacheBytes: maxCacheBytes}}
+	survey := sandbox.NewSurvey(config.Scope, config.Level, config.ToolchainDirs)
+	return &Shell{config: config, survey: survey, folders: folders{config: config, base: baseFolder(config.StateDir, config.Project), cacheBytes: maxCacheBytes}}
 }
 
 // Sweep removes what the project's sessions left when they were killed, their layers above all.
@@ -190,7 +193,7 @@ func (s *Shell) execute(ctx context.Context, call *tool.Call, in input, own *own
 
 func (s *Shell) confinement(own *ownFolders) sandbox.Confinement {
 	c := sandbox.Confinement{
-		Level: s.config.Level, Scope: s.config.Scope, Hosts: s.config.Hosts, Toolchains: s.config.ToolchainDirs,
+		Level: s.config.Level, Scope: s.config.Scope, Survey: s.survey, Hosts: s.config.Hosts, Toolchains: s.config.ToolchainDirs,
 		Writable: []string{own.home, own.cache}, Temp: own.temp, Scratch: own.scratch, Bounds: s.config.Bounds,
 	}
 	for _, folder := range own.shared {

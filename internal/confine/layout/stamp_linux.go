@@ -1,4 +1,4 @@
-package scope
+package layout
 
 import (
 	"golang.org/x/sys/unix"

@@ -1,4 +1,4 @@
-package scope
+package gitcontrol
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/realpath"
@@ -18,52 +17,6 @@ import (
 const (
 	maxGitFileBytes = 4 << 20
 	maxGitConfigs   = 100 // read for one repository, through includes
-)
-
-// gitControlNames are the entries of a git folder that hold, or lead to, programs and settings.
-func gitControlNames() []string {
-	return []string{"hooks", "config", "config.worktree", "commondir"}
-}
-
-// rebaseControls are the files of a git folder from which `git rebase --continue` takes programs to run.
-func rebaseControls() []string {
-	return []string{filepath.Join("rebase-merge", "git-rebase-todo"), filepath.Join("rebase-merge", "strategy")}
-}
-
-// inGitControl reports whether a folded path is, by its name alone, among a repository's
-// hooks and settings, or is ".git" itself, which as a file sends git elsewhere.
-func inGitControl(folded string) bool {
-	if !strings.Contains(folded, ".git") {
-		return false
-	}
-	names := strings.Split(folded, separator)
-	isControl := func(name string) bool { return slices.Contains(gitControlNames(), name) }
-	for i, name := range names {
-		if name != ".git" {
-			continue
-		}
-		rest := names[i+1:]
-		if len(rest) == 0 || isControl(rest[0]) {
-			return true
-		}
-		holdsGitFolders := rest[0] == "modules" || rest[0] == "worktrees"
-		if holdsGitFolders && slices.ContainsFunc(rest, isControl) {
-			return true
-		}
-	}
-	return false
-}
-
-// role is what git does with a control file.
-type role int
-
-const (
-	noRole      role = iota
-	configRole       // reads it as config
-	pointerRole      // follows it to another git folder
-	rebaseRole       // is one of rebaseControls
-	hooksRole        // runs the hooks in this folder
-	programRole      // runs it
 )
 
 // control is a real path, existing or not, that git would run or take settings from.
@@ -79,23 +32,15 @@ type repository struct {
 	tree     string   // the top of the work tree, or the git folder if there is none
 	gitDirs  []string // its own, and the common one of a linked work tree
 	controls []control
-	way      []string // the paths that are looked up on the way to all those
+	settings []gitfile.Setting // of all its configs
+	way      []string          // the paths that are looked up on the way to all those
 	// unreadable says why a config could not be read. There is then no telling what git would run.
 	unreadable error
 }
 
-// isGitDir reports whether git would take a folder for a repository.
-func isGitDir(d realpath.Disk, dir string) bool {
-	has := func(name string) bool { return d.Kind(pathname.Child(dir, name)) != realpath.Absent }
-	if !has("HEAD") {
-		return false
-	}
-	return has("commondir") || (has("objects") && has("refs"))
-}
-
 // repositoryAt returns the repository whose work tree or git folder is dir, or nil.
-func (s *Scope) repositoryAt(d realpath.Disk, dir string) *repository {
-	r := &repository{disk: d, userHome: s.userHome, tree: dir}
+func repositoryAt(d realpath.Disk, userHome, dir string) *repository {
+	r := &repository{disk: d, userHome: userHome, tree: dir}
 	if dotGit := pathname.Child(dir, ".git"); d.Kind(dotGit) != realpath.Absent {
 		gitDir := r.locate(dotGit)
 		if d.Kind(gitDir) == realpath.File {
@@ -109,7 +54,7 @@ func (s *Scope) repositoryAt(d realpath.Disk, dir string) *repository {
 	if len(r.gitDirs) == 0 {
 		return nil
 	}
-	for _, config := range s.userGitConfigs() {
+	for _, config := range UserConfigs(userHome) {
 		if _, err := (realpath.Disk{}).Read(realpath.Follow(config), 0); !errors.Is(err, fs.ErrPermission) { // git skips these too
 			r.addConfig(config)
 		}
@@ -145,18 +90,6 @@ func (r *repository) followPointer(file, prefix string) string {
 	return ""
 }
 
-// pointerTarget reads a file such as commondir as git does: spaces at the end belong to the name, and a NUL ends it.
-func pointerTarget(data []byte, prefix string) string {
-	text, _, _ := strings.Cut(strings.TrimRight(string(data), "\r\n"), "\x00")
-	if prefix != "" {
-		prefix += " "
-	}
-	if target, found := strings.CutPrefix(text, prefix); found {
-		return target
-	}
-	return ""
-}
-
 func (r *repository) addGitDir(dir string) {
 	if dir == "" || slices.Contains(r.gitDirs, dir) {
 		return
@@ -165,8 +98,8 @@ func (r *repository) addGitDir(dir string) {
 	r.addConfig(pathname.Child(dir, "config"))
 	r.addConfig(pathname.Child(dir, "config.worktree"))
 	r.addHooks(pathname.Child(dir, "hooks"))
-	for _, name := range rebaseControls() {
-		r.add(pathname.Child(dir, name), rebaseRole)
+	for name := range stateFiles {
+		r.add(filepath.Join(dir, name), stateRole)
 	}
 	r.addGitDir(r.followPointer(pathname.Child(dir, "commondir"), ""))
 }
@@ -178,7 +111,7 @@ func (r *repository) addHooks(dir string) {
 	}
 	for _, hook := range r.disk.List(actual) {
 		if !isSampleHook(hook) {
-			r.add(hook, programRole) // it may be a link to a script elsewhere
+			r.add(hook, programRole) // it may be a symlink to a script elsewhere
 		}
 	}
 	for _, link := range realpath.LinksBelow(actual) { // as in a pre-commit.d that a hook goes through
@@ -187,8 +120,6 @@ func (r *repository) addHooks(dir string) {
 		}
 	}
 }
-
-func isSampleHook(path string) bool { return strings.HasSuffix(path, ".sample") }
 
 // addConfig follows every include, whatever its condition, since a branch or a remote may change.
 func (r *repository) addConfig(file string) {
@@ -200,6 +131,7 @@ func (r *repository) addConfig(file string) {
 	r.fail(actual, err)
 	settings, err := gitfile.ParseConfig(data)
 	r.fail(actual, err)
+	r.settings = append(r.settings, settings...)
 	for _, setting := range settings {
 		switch key := setting.Key(); {
 		case setting.Value == "":
@@ -265,15 +197,15 @@ func (r *repository) fail(file string, err error) {
 	}
 }
 
-// userGitConfigs returns the files that every repository of this user takes settings from. Those that
-// a variable replaces count too, since the person's next terminal may not have that variable.
-func (s *Scope) userGitConfigs() []string {
-	if s.userHome == "" {
+// UserConfigs returns the files that every repository of this user takes settings from. Those that
+// an environment variable replaces count too, since the user's next terminal may not have that variable.
+func UserConfigs(userHome string) []string {
+	if userHome == "" {
 		return nil
 	}
 	paths := []string{
 		"/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig",
-		filepath.Join(s.userHome, ".config", "git", "config"), filepath.Join(s.userHome, ".gitconfig"),
+		filepath.Join(userHome, ".config", "git", "config"), filepath.Join(userHome, ".gitconfig"),
 		filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), "."), "git", "config"),
 		os.Getenv("GIT_CONFIG_SYSTEM"), os.Getenv("GIT_CONFIG_GLOBAL"),
 	}

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package scope
+package layout
 
 import "errors"
 

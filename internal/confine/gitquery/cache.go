@@ -1,0 +1,57 @@
+package gitquery
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/corral/corral/internal/store/statefile"
+)
+
+// Cache is a folder that keeps the History of each repository between sessions, since searching
+// a long one takes seconds. The empty Cache keeps nothing. Losing a file only costs a new search.
+type Cache string
+
+const (
+	cacheVersion = 1
+	cacheLife    = 30 * 24 * time.Hour
+)
+
+type cacheFile struct {
+	Version int      `json:"version"`
+	Refs    string   `json:"refs"`
+	Tips    []string `json:"tips"`
+	Paths   []byte   `json:"paths"` // with a NUL between them, since a JSON string cannot hold a name that is not UTF-8
+}
+
+// Load returns the last History that was saved for a git directory, and the state of the refs at that time.
+func (c Cache) Load(gitDir string) (history History, refs string) {
+	var file cacheFile
+	if c == "" || statefile.Read(c.file(gitDir), cacheVersion, &file) != nil {
+		return History{}, ""
+	}
+	paths := strings.FieldsFunc(string(file.Paths), func(r rune) bool { return r == 0 })
+	return History{Tips: file.Tips, Paths: paths}, file.Refs
+}
+
+// Save keeps a History, and removes the files that have not been written for a month.
+func (c Cache) Save(gitDir string, history History, refs string) {
+	if c == "" {
+		return
+	}
+	entries, _ := os.ReadDir(string(c))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > cacheLife {
+			_ = os.Remove(filepath.Join(string(c), entry.Name()))
+		}
+	}
+	_ = statefile.Write(c.file(gitDir), &cacheFile{cacheVersion, refs, history.Tips, []byte(strings.Join(history.Paths, "\x00"))})
+}
+
+func (c Cache) file(gitDir string) string {
+	sum := sha256.Sum256([]byte(gitDir))
+	return filepath.Join(string(c), hex.EncodeToString(sum[:16])+".json")
+}

@@ -1,0 +1,91 @@
+package gitquery
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/confine/gitcontrol"
+)
+
+// History is every path that a repository's refs, reflogs and stash can reach.
+type History struct {
+	Tips  []string // the commits at which the search started
+	Paths []string // sorted, from the top of the work tree, with forward slashes
+}
+
+// History searches a repository. It reads only the commits that are new since known, which may be the zero value.
+func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known History) (found History, err error) {
+	err = g.ask(ctx, tree, func(q query) error {
+		tips, err := q.output(nil, "rev-list", "--no-walk", "--ignore-missing", "--all", "--reflog")
+		if err != nil {
+			return err
+		}
+		found.Tips = strings.Fields(tips)
+		slices.Sort(found.Tips)
+		switch {
+		case len(found.Tips) == 0:
+			return nil
+		case slices.Equal(found.Tips, known.Tips):
+			found = known
+			return nil
+		case len(known.Tips) > 0 && !q.reaches(found.Tips, known.Tips):
+			known = History{} // history was rewritten, perhaps in order to remove a secret
+		}
+		// With -c, a merge lists the files that came from none of its parents.
+		added := nameSet{names: map[string]bool{}}
+		err = q.stream(&added, slices.Concat(found.Tips, excluding(known.Tips)),
+			"log", "--stdin", "--format=", "--name-only", "-z", "--root", "-c", "--no-renames", "--no-ext-diff", "--no-color", "-O"+os.DevNull)
+		found.Paths = slices.AppendSeq(slices.Clone(known.Paths), maps.Keys(added.names))
+		slices.Sort(found.Paths)
+		found.Paths = slices.Compact(found.Paths)
+		return err
+	})
+	if err != nil {
+		return History{}, err
+	}
+	return found, nil
+}
+
+// reaches reports whether all the older commits are still in the history of the tips.
+func (q query) reaches(tips, older []string) bool {
+	lost, err := q.output(slices.Concat(older, excluding(tips)), "rev-list", "--stdin", "--max-count=1")
+	return err == nil && lost == ""
+}
+
+func excluding(commits []string) []string {
+	lines := make([]string, len(commits))
+	for i, commit := range commits {
+		lines[i] = "^" + commit
+	}
+	return lines
+}
+
+// nameSet collects the distinct names in a stream of names that each end in a NUL.
+type nameSet struct {
+	names   map[string]bool
+	partial []byte
+	size    int
+}
+
+func (n *nameSet) Write(data []byte) (int, error) {
+	for rest, complete := data, true; complete; {
+		var part []byte
+		part, rest, complete = bytes.Cut(rest, []byte{0})
+		n.partial = append(n.partial, part...)
+		if n.size+len(n.partial) > maxOutputBytes {
+			return 0, errTooLong
+		}
+		if complete {
+			if len(n.partial) > 0 && !n.names[string(n.partial)] {
+				n.names[string(n.partial)] = true
+				n.size += len(n.partial)
+			}
+			n.partial = n.partial[:0]
+		}
+	}
+	return len(data), nil
+}

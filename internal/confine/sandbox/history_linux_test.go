@@ -1,0 +1,90 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/scope"
+)
+
+const readEveryObject = "git -C w cat-file --batch --batch-all-objects"
+
+func TestADeniedFileIsFoundAnywhereInTheHistory(t *testing.T) {
+	const commit = "git add -f .env; git commit -qm secret; "
+	for name, script := range map[string]string{
+		"untracked since": commit + "git rm -q --cached .env; git commit -qm untrack; git gc -q",
+		"another branch":  "git checkout -qb other; " + commit + "git checkout -q main",
+		"a tag":           "git checkout -q --detach; " + commit + "git tag -a v -m v; git checkout -q main; git reflog expire --expire=now --all",
+		"the reflog":      commit + "git reset -q --hard HEAD~",
+		"an older stash":  "git stash -qu; touch b; git stash -qu",
+		"only in a merge": "git checkout -qb other; git commit -q --allow-empty -m other; git checkout -q main; git merge -q --no-ff --no-commit other; " +
+			commit + "git rm -q .env; git commit -qm remove",
+		"a sparse index": "mkdir api; mv .env api; git add api; git commit -qm secret; git sparse-checkout set --cone --sparse-index sub",
+		"replaced":       commit + "git reset -q HEAD~; git replace HEAD@{1} HEAD",
+		"odd settings":   "git stash -qu; git config log.showRoot false; git config diff.orderFile missing; git config color.ui always",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := gitStage(t)
+			s.config.HistoryAccepted = nil
+			s.unconfined("cd w; rm -r private sub/key; git init -q -b main; git add sub; git commit -qm first")
+			s.expect("git -C w log --format=%s", "first")
+			s.unconfined("cd w; (" + script + ") >/dev/null 2>&1")
+			if s.leaks(readEveryObject) || len(s.report.Unaccepted) != 1 || filepath.Base(s.report.Unaccepted[0]) != ".env" {
+				t.Errorf("the history was read, or the file was not named: %q", s.report.Unaccepted)
+			}
+		})
+	}
+}
+
+func TestTheCacheFollowsTheHistoryFromOneSessionToTheNext(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted, s.config.HistoryCache = nil, t.TempDir()
+	for _, step := range []struct {
+		script   string
+		withheld bool
+	}{
+		{"git init -q -b main; git add sub/plain; git commit -qm first", false},
+		{"git add .env; git commit -qm secret; git rm -q --cached .env; git commit -qm untrack", true},
+		{"git commit -q --allow-empty -m later", true},
+		{"true", true},
+		{"git reset -q HEAD~3; git reflog expire --expire=now --all; git gc -q --prune=now", false},
+	} {
+		s.unconfined("cd w; " + step.script)
+		s.command.Scope = nil
+		if s.leaks(readEveryObject) || (len(s.report.Unaccepted) > 0) != step.withheld {
+			t.Errorf("after %q: %q", step.script, s.report.Unaccepted)
+		}
+	}
+	if kept, _ := os.ReadDir(s.config.HistoryCache); len(kept) != 1 {
+		t.Errorf("the cache holds %v", kept)
+	}
+}
+
+func TestAHistoryThatGitCannotSearchIsOutOfSight(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined(`cd w; git init -q; git add sub/plain; git commit -qm first; rm -f .git/objects/$(git rev-parse HEAD: | sed 's|..|&/|')`)
+	if s.succeeds("ls w/.git") || !slices.Equal(s.report.Unaccepted, []string{s.path("w/.git")}) {
+		t.Errorf("unaccepted: %q", s.report.Unaccepted)
+	}
+	s.config.HistoryAccepted, s.command.Scope = func(path string) bool { return path == s.path("w/.git") }, nil
+	s.expect("git -C w log --format=%s", "first")
+}
+
+func TestChangesAreJudgedByTheirOwnCommandsLayout(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined("cd $OUT; git init -q; git commit -q --allow-empty -m first")
+	s.run("true")
+	earlier := s.report.Layers[0].Layout
+	s.unconfined("git -C $OUT worktree add -q ../project/w/tree")
+	s.run("true")
+	later := s.report.Layers[0].Layout
+	ref := changes.ForScope([]changes.Change{{Path: s.path("../outside/.git/refs/heads/new"), After: changes.State{Kind: changes.File}}})
+	got := slices.Concat(s.command.Scope.Classify(ref, earlier.Additions()), s.command.Scope.Classify(ref, later.Additions()))
+	if !slices.Equal(got, []scope.Class{scope.Forbidden, scope.Ordinary}) || !earlier.Unseen(ref[0].Path) || later.Unseen(ref[0].Path) {
+		t.Errorf("only the later command had the repository, but the classes are %v", got)
+	}
+}

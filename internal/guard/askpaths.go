@@ -1,0 +1,83 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/guard/fact"
+)
+
+// RuleAskPaths is the rule that asks before a file in askPaths changes.
+const RuleAskPaths Rule = "ask-paths"
+
+// AskedChange is a change to a file in askPaths.
+type AskedChange struct {
+	Path          string // real
+	Before, After changes.State
+	// Committed says that the user had the After version in git when the session began.
+	Committed bool
+}
+
+// askPaths judges a file tool before it runs, so that the question can wait for an answer like any other.
+func askPaths(p *Policy, s *State, c *Call) Verdict {
+	if c.Proposed != nil && c.Proposed.restores(s) {
+		return Verdict{}
+	}
+	for _, path := range c.Paths {
+		if entry, asks := p.Scope.AsksToWrite(path); asks {
+			return askAbout(p.Scope.Display(path.Named), entry)
+		}
+	}
+	return Verdict{}
+}
+
+// landsOutsideAskPaths judges a command, whose changes are known only once it has run.
+func landsOutsideAskPaths(p *Policy, s *State, l *Landing) Verdict {
+	if !l.Call.Tool.Shell {
+		return Verdict{}
+	}
+	var names []string
+	var listed string
+	for _, change := range l.Asked {
+		if !change.restores(s) {
+			entry, _ := p.Scope.Asks(change.Path)
+			names, listed = append(names, p.Scope.Display(change.Path)), cmp.Or(listed, entry)
+		}
+	}
+	if names == nil {
+		return Verdict{}
+	}
+	return askAbout(changes.List(names), listed)
+}
+
+func askAbout(names, entry string) Verdict {
+	if entry != "" {
+		return ask("A change to %s needs approval: it is in askPaths.", names).at("askPaths", entry)
+	}
+	verdict := ask("A change to %s needs approval: an editor, a hook, CI or another agent runs or obeys such a file, outside the sandbox.", names)
+	verdict.advice = `The owner can lift this default with a "!" entry in askPaths.`
+	return verdict
+}
+
+// restores reports whether the change only brings back what the user had, or has approved, at that path.
+func (c AskedChange) restores(s *State) bool {
+	return c.Committed || s.grants[versionGrant(c.Path, c.After)]
+}
+
+// Versions returns the fact that makes both sides of each change in askPaths the user's own. Note it
+// once the landing is allowed: the old content was on the user's disk, and the new content is approved.
+func (l *Landing) Versions() (known fact.Fact) {
+	for _, change := range l.Asked {
+		known.Grants = append(known.Grants, versionGrant(change.Path, change.After))
+		if change.Before.Kind != changes.File || change.Before.Hash != "" { // an unreadable file has no hash to tell it by
+			known.Grants = append(known.Grants, versionGrant(change.Path, change.Before))
+		}
+	}
+	return known
+}
+
+func versionGrant(path string, state changes.State) fact.Grant {
+	executable := state.Kind == changes.File && state.Mode&0o100 != 0
+	return fact.Grant{Rule: string(RuleAskPaths), Target: digest(fmt.Sprintf("%q %q %q %q %t", path, state.Kind, state.Hash, state.Target, executable))}
+}
