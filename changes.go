@@ -45,21 +45,24 @@ type UndoOptions struct {
 type UndoPlan struct {
 	// Diff is what Apply would do.
 	Diff Diff
-	// Left are the paths that stay as they are, since they have changed since or their old content is no longer kept.
+	// Left are the paths that stay as they are. Each has changed since, or its old content is no longer kept,
+	// or it belongs with such a path: as the other name in a rename, or as part of a branch switch.
 	Left []string
+	// Earlier reports that the latest prompt has no changes to take back, so Diff belongs to a prompt before it.
+	Earlier bool
 
 	plan *undo.Plan
 }
 
-// PlanUndo works out an undo, to be shown to the person. It fails with ErrNothingToUndo if there is none to make.
+// PlanUndo works out an undo, to be shown to the user. It fails with ErrNothingToUndo if there is none to make.
 func (c *Changes) PlanUndo(ctx context.Context, options UndoOptions) (*UndoPlan, error) {
 	plan, err := c.run.Plan(ctx, options.All, options.Redo)
 	if err != nil {
 		return nil, err
 	}
-	return &UndoPlan{Diff: publicDiff(plan.Summary), Left: plan.Left, plan: plan}, nil
+	return &UndoPlan{Diff: publicDiff(plan.Summary), Left: plan.Left, Earlier: plan.Earlier, plan: plan}, nil
 }
 
-// Apply makes the undo, whole or not at all. It fails if one of its files has changed since the plan was made.
-// The model is told of it with the run's next prompt.
+// Apply makes the undo, whole or not at all. It fails if one of its files has changed since the plan was made,
+// or if another process has one open for writing. The model is told of it with the run's next prompt.
 func (p *UndoPlan) Apply(ctx context.Context) error { return p.plan.Apply(ctx) }

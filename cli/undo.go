@@ -51,6 +51,9 @@ func (r *pastRuns) takeBack(ctx context.Context, args []string, all, redo, yes b
 	if len(plan.Paths) > 0 && !yes {
 		r.printDiff(plan.Summary)
 		r.noteLeft(plan.Left)
+		if plan.Earlier {
+			r.warn("The latest prompt has no changes to take back. These are from an earlier one.")
+		}
 		if err := r.insist(ctx, false, fmt.Sprintf("Make these changes to %s, from run %s?", counted(len(plan.Paths), "path"), id)); err != nil {
 			return err
 		}
@@ -74,7 +77,7 @@ func (r *pastRuns) takeBack(ctx context.Context, args []string, all, redo, yes b
 
 func (r *pastRuns) noteLeft(paths []string) {
 	for _, path := range paths {
-		r.warn(printable.Line(path) + " stays as it is: it has changed since, or its old content is no longer kept.")
+		r.warn(printable.Line(path) + " stays as it is: it has changed since, or its old content is no longer kept, or it belongs with such a path.")
 	}
 }
 

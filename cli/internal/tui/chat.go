@@ -31,10 +31,11 @@ type Chat struct {
 	chosenModel atomic.Pointer[string] // with /model
 
 	// These belong to the line being handled.
-	unused      bool     // the run is new and has had no prompt
-	unfinished  bool     // the run was left in the middle of its work, and Enter lets it go on
-	limited     bool     // it has reached a limit, and the person has been told
-	listed      []string // the runs that the last line listed
+	unused      bool         // the run is new and has had no prompt
+	unfinished  bool         // the run was left in the middle of its work, and Enter lets it go on
+	limited     bool         // it has reached a limit, and the person has been told
+	listed      []string     // the runs that the last line listed
+	offered     *offeredUndo // by the last line
 	beforePlan  corral.Mode
 	fromProgram bool // the line being handled was piped in
 }
@@ -140,6 +141,9 @@ func (c *Chat) handle(ctx context.Context, sent message, out display) error {
 	name, words, isCommand := cutCommand(sent.String())
 	in := input{words: words, named: sent.mentions(), listed: c.listed, out: out}
 	c.listed = nil
+	if answered, err := c.answerUndo(ctx, sent.String(), out); answered {
+		return err
+	}
 	_, picked := pick(in.listed, words)
 	switch {
 	case isCommand:

@@ -1,22 +1,25 @@
-// Package changes is the one way in which Corral changes the person's files. A tool, a
-// command's layer or an undo proposes a list of changes, and a Landing puts the list on the disk.
+// Package changes is the one way in which Corral changes the user's files. A tool, a command's
+// layer or an undo proposes a list of changes, and a [Journal] lands the list: it puts it on the disk.
 //
 // Its invariants:
 //   - A list lands whole, or is taken back. Every step can be repeated after a crash.
-//   - No link is followed, at a changed path or on the way to it.
+//   - No symlink is followed, at a changed path or on the way to it.
 //   - A path that is no longer as the proposal found it is a conflict, and is never replaced.
+//   - A file that a process has open for writing, or has locked, is never replaced or removed.
 //   - No set-user-id or set-group-id file, file capability, device, pipe or socket is ever made.
 //
-// It does not judge: the guard does that first. It does not hold off other programs, so one that
-// writes in the instant between the last look at a file and its replacement can lose that write.
+// It does not judge: the guard does that first. It cannot stop other programs, so a program that opens
+// a file in the instant between the last check of the file and its replacement can lose that write.
 package changes
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -43,10 +46,18 @@ type State struct {
 	// Umask stands in for Mode: the mode is whichever a new file or folder gets there.
 	Umask  bool              `json:"umask,omitempty"`
 	Size   int64             `json:"size,omitempty"`
-	Hash   string            `json:"sha256,omitempty"` // of a file, unless it cannot be read
-	Target string            `json:"target,omitempty"` // of a link
-	Owner  *Owner            `json:"owner,omitempty"`  // nil for what is new
-	Attrs  map[string][]byte `json:"xattrs,omitempty"` // the access list is one of them
+	Hash   string            `json:"sha256,omitempty"` // as [Hash] returns it, unless the file cannot be read
+	Target string            `json:"target,omitempty"` // of a symlink
+	Owner  *Owner            `json:"owner,omitempty"`  // nil for whichever owner a new file gets
+	Attrs  map[string][]byte `json:"xattrs,omitempty"` // ACLs are among them
+	// Modified is the modification time. In a change's After, zero means the time of the landing.
+	Modified time.Time `json:"mtime,omitzero"`
+	// Inode is set for a file with several hard links, and is the same for all of them.
+	Inode string `json:"inode,omitempty"`
+
+	// For git's index, Staged is the fingerprint of its entries, and Head identifies the commit that was checked out.
+	Staged string `json:"staged,omitempty"`
+	Head   string `json:"head,omitempty"`
 
 	Shown string `json:"shown,omitempty"` // the hash of Text, or "" if there is none
 	Text  string `json:"-"`               // a file's masked text, for a diff
@@ -68,6 +79,11 @@ func (s State) sameContent(other State) bool {
 	return !unknown && s.Kind == other.Kind && s.Hash == other.Hash && s.Target == other.Target
 }
 
+func (s State) sameOwnerAndAttrs(other State) bool {
+	sameOwner := s.Owner == nil || other.Owner == nil || *s.Owner == *other.Owner
+	return sameOwner && maps.EqualFunc(s.Attrs, other.Attrs, bytes.Equal)
+}
+
 // Content opens the bytes of a file.
 type Content func() (io.ReadCloser, error)
 
@@ -80,16 +96,22 @@ type Change struct {
 	// Ignored is the length of the start of Path that git ignores, or 0. Such a change is named,
 	// but not shown. A .git folder counts as ignored, and so does an index that a tool keeps.
 	Ignored int `json:"ignored,omitempty"`
+	// Relinked says that the file is replaced although its content may stay, because it joins or leaves a set of hard links.
+	Relinked bool `json:"relinked,omitempty"`
 
 	Content Content `json:"-"` // of After
 	Source  string  `json:"-"` // the file that Content opens, if a command wrote it
 
-	found    fs.FileInfo // of Before; nil if it is absent
-	modified time.Time   // of After; zero for the time of landing
+	found     fs.FileInfo // of Before; nil if it is absent
+	gainsLink bool        // the file stays, and another change makes a hard link to it
+	note      string      // how the result differs from what the command saw
 }
 
-// Idle reports whether the change at most touches a file, or lets a landing into a read-only folder.
-func (c *Change) Idle() bool { return c.inPlace() && c.Before.Same(c.After) }
+// Idle reports whether the change at most sets a time, or lets a landing into a read-only folder.
+// A file that gains a hard link is not idle, so the guard judges the old name as well as the new one.
+func (c *Change) Idle() bool {
+	return c.inPlace() && c.Before.Same(c.After) && c.Before.sameOwnerAndAttrs(c.After) && !c.gainsLink
+}
 
 // Discards reports whether the change replaces or removes a file's content.
 func (c *Change) Discards() bool { return c.Before.Kind == File && !c.inPlace() }
@@ -97,9 +119,15 @@ func (c *Change) Discards() bool { return c.Before.Kind == File && !c.inPlace() 
 // Writes reports whether the change leaves a file or link with new content.
 func (c *Change) Writes() bool { return (c.After.Kind == File || c.After.Kind == Link) && !c.inPlace() }
 
-// inPlace reports whether only a mode or a time changes.
+// inPlace reports whether the path keeps its inode. A file can then only change its mode and its
+// time. A folder can also change its owner and its attributes.
 func (c *Change) inPlace() bool {
-	return c.Before.sameContent(c.After) && (c.Before.Kind != File || sameAttrs(c.Before.Attrs, c.After.Attrs))
+	return c.Before.sameContent(c.After) && !c.Relinked && (c.Before.Kind == Folder || c.Before.sameOwnerAndAttrs(c.After))
+}
+
+// retimes reports whether the change gives the path another modification time.
+func (c *Change) retimes() bool {
+	return !c.After.Modified.IsZero() && !c.After.Modified.Equal(c.Before.Modified)
 }
 
 // MarshalJSON quotes names as Go does, since JSON cannot hold one that is not UTF-8.
@@ -166,21 +194,4 @@ func comparePaths(a, b string) int {
 		}
 	}
 	return cmp.Compare(len(a), len(b))
-}
-
-// gitFolder returns the .git that a path is, or is in, or "".
-func gitFolder(path string) string {
-	const name = separator + ".git"
-	if i := strings.Index(path+separator, name+separator); i >= 0 {
-		return path[:i+len(name)]
-	}
-	return ""
-}
-
-// isGitIndex reports whether a path is the index of a repository, a linked work tree or a submodule.
-func isGitIndex(path string) bool {
-	inner := filepath.ToSlash(path[len(gitFolder(path)):])
-	nested := strings.HasPrefix(inner, "/worktrees/") || strings.HasPrefix(inner, "/modules/")
-	isRef := strings.Contains(inner, "/refs/")
-	return gitFolder(path) != "" && (inner == "/index" || (nested && !isRef && strings.HasSuffix(inner, "/index")))
 }

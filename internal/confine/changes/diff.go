@@ -2,6 +2,8 @@ package changes
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -70,14 +72,14 @@ func readText(open Content, mask *redact.Redactor) (string, error) {
 	return strings.ReplaceAll(strings.ToValidUTF8(string(mask.Bytes(text)), "\uFFFD"), "\r\n", "\n"), nil
 }
 
-// Visible returns the changes that a person would count: neither a folder whose contents are listed,
+// Visible returns the changes that a user would count: neither a folder whose contents are listed,
 // nor what only touches a file or refreshes git's index.
 func Visible(list []Change) (visible []*Change) {
 	for i := range list {
 		c := &list[i]
 		comesOrGoes := c.Before.Kind == Absent || c.After.Kind == Absent
 		hasContents := i+1 < len(list) && list[i+1].Path != c.Path && pathname.Within(list[i+1].Path, c.Path)
-		if !c.Idle() && !isGitIndex(c.Path) && (!comesOrGoes || !hasContents) {
+		if c.note != "" || (!c.Idle() && !c.refreshesIndex() && (!comesOrGoes || !hasContents)) {
 			visible = append(visible, c)
 		}
 	}
@@ -147,6 +149,9 @@ func (c *Change) diff(name string) string {
 	if before.Kind == after.Kind && before.Mode != after.Mode && !before.Umask && !after.Umask {
 		note("mode %o becomes %o", before.Mode.Perm(), after.Mode.Perm())
 	}
+	if c.note != "" {
+		note("%s", c.note)
+	}
 	if !before.sameContent(after) {
 		lines = udiff.Unified(name, name, before.lines(), after.lines())
 	}
@@ -157,9 +162,17 @@ func (c *Change) diff(name string) string {
 	case after.Kind == Absent:
 		note("empty %s removed", before.Kind)
 	default:
-		note("changed only in its kind, line ends, encoding, attributes or masked text")
+		note("changed only in its kind, line ends, encoding, owner, attributes, hard links or masked text")
+	}
+	if before.Inode != "" && after.Kind == File && !c.inPlace() && after.Inode == "" {
+		note("it had other hard links, which keep the old content")
 	}
 	return notes + lines
+}
+
+func hashOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
 }
 
 func (s State) lines() string {

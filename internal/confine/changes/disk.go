@@ -1,23 +1,17 @@
 package changes
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"sync"
-	"syscall"
+	"time"
 
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 )
 
-// disk reaches paths through a handle on their folder, which no link can redirect. It keeps
+// disk reaches paths through a handle on their folder, which no symlink can redirect. It keeps
 // the last handle, since a list goes folder by folder.
 type disk struct {
 	path   string
@@ -31,7 +25,7 @@ func (d *disk) open(folder string) (*os.Root, error) {
 	d.close()
 	var err error
 	d.path = folder
-	d.folder, err = scope.OpenFolder(folder)
+	d.folder, err = realpath.OpenFolder(folder)
 	return d.folder, err
 }
 
@@ -69,7 +63,7 @@ func (d *disk) stat(path string) (info fs.FileInfo, err error) {
 		info, err = folder.Lstat(name)
 		return err
 	})
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, scope.ErrLink) {
+	if realpath.IsAbsent(err) || errors.Is(err, realpath.ErrLink) {
 		return nil, nil
 	}
 	return info, err
@@ -89,17 +83,26 @@ func (d *disk) rename(from, to string) error {
 	return d.in(to, func(folder *os.Root, name string) error { return folder.Rename(filepath.Base(from), name) })
 }
 
-func (d *disk) names(folder string) ([]string, error) {
-	root, err := d.open(folder)
+// withFolder runs an operation on an open folder.
+func (d *disk) withFolder(path string, do func(folder *os.File) error) error {
+	root, err := d.open(path)
 	if err != nil {
-		return nil, errorAt(folder, err)
+		return errorAt(path, err)
 	}
-	file, err := root.Open(".")
+	folder, err := root.Open(".")
 	if err != nil {
-		return nil, errorAt(folder, err)
+		return errorAt(path, err)
 	}
-	defer file.Close()
-	return file.Readdirnames(-1)
+	defer folder.Close()
+	return errorAt(path, do(folder))
+}
+
+func (d *disk) names(path string) (names []string, err error) {
+	err = d.withFolder(path, func(folder *os.File) error {
+		names, err = folder.Readdirnames(-1)
+		return err
+	})
+	return names, err
 }
 
 // look starts a change with what its path holds now.
@@ -116,7 +119,7 @@ func (d *disk) look(ctx context.Context, path string) (c Change, err error) {
 		c.Before.Target, err = d.folder.Readlink(filepath.Base(path))
 		return c, err
 	case File:
-		file, err = scope.OpenRegular(path)
+		file, err = realpath.OpenRegular(path)
 	case Folder:
 		file, err = d.folder.Open(filepath.Base(path))
 	default:
@@ -128,19 +131,23 @@ func (d *disk) look(ctx context.Context, path string) (c Change, err error) {
 		return c, errorAt(path, err)
 	}
 	defer file.Close()
+	if c.Before.Kind == File && isGitIndex(path) {
+		c.Before.Staged, c.Before.Head = stagedIn(path, readGitFile), headOf(filepath.Dir(path), readGitFile)
+	}
 	err = c.Before.read(ctx, file)
 	return c, err
 }
 
 // stateOf returns what a stat tells. A file's set-id bits are left out, so they never land.
 func stateOf(info fs.FileInfo) State {
+	modified := time.Unix(0, info.ModTime().UnixNano()).UTC() // JSON cannot hold every year that a file system can
 	switch mode := info.Mode(); {
 	case mode.IsRegular():
-		return State{Kind: File, Mode: mode.Perm(), Size: info.Size()}
+		return State{Kind: File, Mode: mode.Perm(), Size: info.Size(), Modified: modified, Inode: sharedInode(info)}
 	case mode.IsDir():
-		return State{Kind: Folder, Mode: mode & (fs.ModePerm | fs.ModeSetgid | fs.ModeSticky)}
+		return State{Kind: Folder, Mode: mode & (fs.ModePerm | fs.ModeSetgid | fs.ModeSticky), Modified: modified}
 	case mode&fs.ModeSymlink != 0:
-		return State{Kind: Link}
+		return State{Kind: Link, Modified: modified}
 	}
 	return State{Kind: Special}
 }
@@ -150,11 +157,9 @@ func (s *State) read(ctx context.Context, file *os.File) (err error) {
 	if s.Attrs, err = readAttrs(file); err != nil || s.Kind != File {
 		return err
 	}
-	s.Hash, err = CopyHashed(ctx, io.Discard, file)
+	s.Hash, err = Hash(ctx, file)
 	return err
 }
-
-func sameAttrs(a, b map[string][]byte) bool { return maps.EqualFunc(a, b, bytes.Equal) }
 
 // Untouched reports whether two looks at a path, each nil for nothing, found the same unchanged thing.
 func Untouched(then, now fs.FileInfo) bool {
@@ -164,38 +169,8 @@ func Untouched(then, now fs.FileInfo) bool {
 	return os.SameFile(then, now) && then.Size() == now.Size() && then.Mode() == now.Mode() && then.ModTime().Equal(now.ModTime())
 }
 
-const blockBytes = 64 << 10
-
-var blocks = sync.Pool{New: func() any { return new([blockBytes]byte) }}
-
-// CopyHashed copies content a block at a time, and returns its hash as a State holds it.
-func CopyHashed(ctx context.Context, to io.Writer, from io.Reader) (string, error) {
-	block := blocks.Get().(*[blockBytes]byte)
-	defer blocks.Put(block)
-	sum := sha256.New()
-	_, err := io.CopyBuffer(io.MultiWriter(to, sum), interruptible{ctx, from}, block[:])
-	return hex.EncodeToString(sum.Sum(nil)), err
-}
-
-type interruptible struct {
-	ctx  context.Context
-	from io.Reader
-}
-
-func (i interruptible) Read(into []byte) (int, error) {
-	if err := i.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return i.from.Read(into)
-}
-
-func hashOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
-// SyncFolder makes the names in a folder last through a power cut, where the system can.
-func SyncFolder(path string) {
+// syncFolder makes the names in a folder last through a power cut, where the system can.
+func syncFolder(path string) {
 	if folder, err := os.Open(path); err == nil {
 		_ = folder.Sync() // Windows and some network file systems refuse
 		folder.Close()

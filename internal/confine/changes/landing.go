@@ -27,6 +27,8 @@ const ownerRights = 0o700
 type Landing struct {
 	ID      string   `json:"id"`
 	Changes []Change `json:"changes"`
+
+	folderTimes []*Change // the folders whose time Sweep sets
 }
 
 // NewLanding touches nothing yet.
@@ -60,42 +62,22 @@ func (l *Landing) moves() iter.Seq[move] {
 	}
 }
 
-// Check returns a *Conflict if a path is no longer as its change found it.
-func (l *Landing) Check() error {
-	var d disk
-	defer d.close()
-	return d.check(l.Changes)
-}
-
-func (d *disk) check(list []Change) error {
-	var changed []string
-	for i := range list {
-		c := &list[i]
-		now, err := d.stat(c.Path)
-		if err != nil {
-			return err
-		}
-		staysFolder := c.Before.Kind == Folder && c.inPlace() && now != nil && now.IsDir()
-		staysIndex := c.After.Kind == File && c.Before.Kind == File && isGitIndex(c.Path) && now != nil
-		if !staysFolder && !staysIndex && !Untouched(c.found, now) {
-			changed = append(changed, c.Path)
-		}
-	}
-	if changed != nil {
-		return &Conflict{changed}
-	}
-	return nil
-}
-
 // Swap makes the staged changes. After an error, call TakeBack.
 func (l *Landing) Swap(ctx context.Context) error {
 	var d disk
 	defer d.close()
+	checker := newChecker(&d, l.Changes)
 	for m := range l.moves() {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := d.swap(m); err != nil {
+		err := checker.check(m.all)
+		if err == nil {
+			err = d.swap(m)
+		} else if m.refreshesIndex() {
+			continue // the user's index is newer, and nothing is lost with this one
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -111,9 +93,6 @@ func (l *Landing) Swap(ctx context.Context) error {
 }
 
 func (d *disk) swap(m move) error {
-	if err := d.check(m.all); err != nil {
-		return err
-	}
 	// With a second name for the old file, there is no moment in which the path is missing.
 	link := func(folder *os.Root, name string) error { return folder.Link(name, filepath.Base(m.aside)) }
 	linked := m.Before.Kind == File && m.After.Kind == File && d.in(m.Path, link) == nil
@@ -128,18 +107,48 @@ func (d *disk) swap(m move) error {
 	return d.rename(m.staged, m.Path)
 }
 
-// adjust gives a file or folder that stays its new mode and time.
+// adjust makes a change to a file or folder that keeps its inode.
 func (d *disk) adjust(c *Change) error {
 	if info, err := d.stat(c.Path); info == nil || stateOf(info).Kind != c.Before.Kind {
 		return errors.Join(err, &Conflict{[]string{c.Path}})
 	}
-	if c.Before.Kind == File && !c.modified.IsZero() {
-		_ = d.folder.Chtimes(filepath.Base(c.Path), time.Time{}, c.modified) // only its owner may
+	if c.Before.Kind != Folder && c.retimes() {
+		_ = d.setModified(c.Path, c.After.Modified) // only its owner may
+	}
+	if !c.Before.sameOwnerAndAttrs(c.After) {
+		if err := d.setOwnerAndAttrs(c.Path, c.After); err != nil {
+			return err
+		}
+	} else if c.Before.Same(c.After) {
+		return nil
+	}
+	return d.chmod(c.Path, c.After.workingMode())
+}
+
+// unadjust reverses adjust, as far as the path is still as adjust left it.
+func (d *disk) unadjust(c *Change) error {
+	if c.Before.Kind != Folder && c.retimes() {
+		if info, _ := d.stat(c.Path); info != nil && stateOf(info).Modified.Equal(c.After.Modified) && !c.Before.Modified.IsZero() {
+			_ = d.setModified(c.Path, c.Before.Modified)
+		}
 	}
 	if c.Idle() {
 		return nil
 	}
-	return d.chmod(c.Path, c.After.workingMode())
+	if !c.Before.sameOwnerAndAttrs(c.After) {
+		if now, err := d.look(context.Background(), c.Path); err == nil && now.Before.Kind == Folder && now.Before.sameOwnerAndAttrs(c.After) {
+			return errors.Join(d.setOwnerAndAttrs(c.Path, c.Before), d.chmod(c.Path, c.Before.workingMode()))
+		}
+	}
+	return d.changeMode(c.Path, c.After, c.Before.workingMode())
+}
+
+func (d *disk) setModified(path string, modified time.Time) error {
+	return d.in(path, func(folder *os.Root, name string) error { return setModified(folder, name, modified) })
+}
+
+func (d *disk) setOwnerAndAttrs(path string, s State) error {
+	return d.withFolder(path, func(folder *os.File) error { return setOwnerAndAttrs(folder, s) })
 }
 
 // workingMode is the mode during a landing.
@@ -155,7 +164,11 @@ func (s State) workingMode() fs.FileMode {
 func (l *Landing) TakeBack() (beside []string, err error) {
 	var d disk
 	defer d.close()
+	vanished := l.vanished(&d)
 	for m := range l.moves() {
+		if m.Before.Kind == Absent && slices.ContainsFunc(m.all, func(c Change) bool { return vanished[c.After.Hash] }) {
+			continue // it is the new name of a file whose old name cannot be put back
+		}
 		name, fault := d.takeBack(m, l.ID)
 		if name != "" {
 			beside = append(beside, name)
@@ -163,12 +176,25 @@ func (l *Landing) TakeBack() (beside []string, err error) {
 		err = errors.Join(err, fault)
 	}
 	for i := range l.Changes {
-		if c := &l.Changes[i]; c.inPlace() && !c.Idle() {
-			err = errors.Join(err, d.changeMode(c.Path, c.After, c.Before.workingMode()))
+		if c := &l.Changes[i]; c.inPlace() {
+			err = errors.Join(err, d.unadjust(c))
 		}
 	}
 	l.flush()
 	return beside, err
+}
+
+// vanished returns the hashes of the files that Swap set aside, and that something has deleted since.
+func (l *Landing) vanished(d *disk) map[string]bool {
+	hashes := map[string]bool{}
+	for m := range l.moves() {
+		for _, c := range m.all {
+			if c.Before.Hash != "" && !d.exists(c.Path) && !d.exists(m.aside+c.Path[len(m.Path):]) {
+				hashes[c.Before.Hash] = true
+			}
+		}
+	}
+	return hashes
 }
 
 func (d *disk) takeBack(m move, id string) (beside string, err error) {
@@ -219,10 +245,11 @@ func (l *Landing) Sweep(landed bool) (err error) {
 	var d disk
 	defer d.close()
 	for m := range l.moves() {
+		err = errors.Join(err, d.removeAll(m.staged), d.removeAside(m))
+	}
+	for _, c := range l.folderTimes { // only now, since removing a temporary name changes its folder's time
 		if landed {
-			err = errors.Join(err, d.removeAside(m))
-		} else {
-			err = errors.Join(err, d.removeAll(m.staged), d.removeAside(m))
+			_ = d.setModified(c.Path, c.After.Modified) // only its owner may
 		}
 	}
 	for _, c := range slices.Backward(l.Changes) {

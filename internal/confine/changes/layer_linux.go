@@ -3,23 +3,22 @@ package changes
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
-// maxFileBytes bounds the time spent on one file, which may be all holes and so have cost the command nothing.
-const maxFileBytes = 64 << 30
-
 var (
-	errTooLarge    = fmt.Errorf("it is larger than %d GiB", maxFileBytes>>30)
 	errHoldsUnseen = errors.New("the folder holds a denied file or a mount, so nothing else can take its place")
+	errMovesUnseen = errors.New("the folder holds a denied file or a mount, which a rename would leave behind; " +
+		"ask the user to rename the folder, or move the other entries and keep the folder")
+	errTempName = errors.New("names such as .corral-*.tmp are Corral's own; choose another")
 )
 
 // Read returns what the command changed. It looks at the upper folders, and at the real paths that
@@ -27,24 +26,33 @@ var (
 func (c Command) Read(ctx context.Context) ([]Change, error) {
 	r := &layerReader{Command: c, ctx: ctx}
 	defer r.disk.close()
-	for _, layer := range c.Layers {
-		if err := os.Chmod(layer.Upper, ownerRights); err != nil {
+	for _, r.layer = range c.Layers {
+		if err := os.Chmod(r.layer.Upper, ownerRights); err != nil {
 			return nil, err
 		}
-		if err := r.folder(layer.Dir, layer.Upper, merged); err != nil {
+		first := len(r.list)
+		if err := r.folder(r.layer.Dir, r.layer.Upper, merged); err != nil {
 			return nil, err
 		}
+		r.findConflicts(first)
+	}
+	if r.conflicts != nil {
+		slices.SortFunc(r.conflicts, comparePaths)
+		return nil, &Conflict{slices.Compact(r.conflicts)}
 	}
 	Sort(r.list)
-	return r.withoutConflicts()
+	joinLinks(r.list)
+	return r.list, r.checkRenamedFolders()
 }
 
 type layerReader struct {
 	Command
-	ctx   context.Context
-	disk  disk
-	list  []Change
-	moved []string // real folders that went away while the command worked in them
+	ctx       context.Context
+	disk      disk
+	layer     Layer // that is being read
+	list      []Change
+	conflicts []string
+	staying   []string // folders that the command removed, and that hold something it did not see
 }
 
 // relation is how a folder of the upper layer stands to the real one.
@@ -64,12 +72,13 @@ func (r *layerReader) folder(path, upper string, how relation) error {
 	listed := map[string]bool{}
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil {
+		switch isTemp := scope.IsTemp(entry.Name()); {
+		case err != nil:
 			return err
-		}
-		// In a folder that replaces another, a whiteout only hides what was hidden anyway.
-		if scope.IsTemp(entry.Name()) || (how != merged && isWhiteout(info)) {
-			continue
+		case isWhiteout(info) && (how != merged || isTemp):
+			continue // in a folder that replaces another, a whiteout only hides what was hidden anyway
+		case isTemp:
+			return errorAt(filepath.Join(path, entry.Name()), errTempName)
 		}
 		listed[entry.Name()] = true
 		if err := r.entry(filepath.Join(path, entry.Name()), filepath.Join(upper, entry.Name()), info, how); err != nil {
@@ -89,7 +98,7 @@ func (r *layerReader) entry(path, upper string, info fs.FileInfo, how relation) 
 			return err
 		}
 	}
-	if err := c.readUpper(r.ctx, upper, info); err != nil {
+	if err := r.readUpper(&c, upper, info); err != nil {
 		return errorAt(path, err)
 	}
 	switch {
@@ -97,9 +106,7 @@ func (r *layerReader) entry(path, upper string, info fs.FileInfo, how relation) 
 		return r.enter(c, upper, how)
 	case c.Before.Kind == Folder:
 		return r.removeFolder(c)
-	}
-	untouched := c.Idle() && (c.Before.Kind != File || c.modified.Equal(c.found.ModTime()))
-	if !untouched {
+	case !c.Idle() || c.retimes() || c.After.Inode != "":
 		r.list = append(r.list, c)
 	}
 	return nil
@@ -108,7 +115,10 @@ func (r *layerReader) entry(path, upper string, info fs.FileInfo, how relation) 
 // look never reads a file that the command could not see, or whether a write changes it would tell what it holds.
 func (r *layerReader) look(path string) (c Change, err error) {
 	if !r.Unseen(path) {
-		return r.disk.look(r.ctx, path)
+		if c, err = r.disk.look(r.ctx, path); err == nil && r.wasTakenAway(c) {
+			r.conflicts = append(r.conflicts, path)
+		}
+		return c, err
 	}
 	c.Path = path
 	if c.found, err = r.disk.stat(path); c.found != nil {
@@ -117,21 +127,60 @@ func (r *layerReader) look(path string) (c Change, err error) {
 	return c, err
 }
 
+// wasTakenAway reports whether someone else deleted or renamed a path, or put another folder there, while the command ran.
+// The path's own change time cannot tell that.
+func (r *layerReader) wasTakenAway(c Change) bool {
+	if r.layer.Start == nil {
+		return false
+	}
+	if c.Before.Kind == Folder {
+		inode, _, known := r.layer.Start.Listing(c.Path)
+		return known && inode != inodeOf(c.found)
+	}
+	_, existed := slices.BinarySearch(r.namesAtStart(filepath.Dir(c.Path)), filepath.Base(c.Path))
+	return existed && c.Before.Kind == Absent
+}
+
+func (r *layerReader) namesAtStart(folder string) (names []string) {
+	if r.layer.Start != nil {
+		_, names, _ = r.layer.Start.Listing(folder)
+	}
+	return names
+}
+
 // readUpper sets After. A whiteout, and a device, pipe or socket, leave it absent.
-func (c *Change) readUpper(ctx context.Context, upper string, info fs.FileInfo) (err error) {
+func (r *layerReader) readUpper(c *Change, upper string, info fs.FileInfo) (err error) {
 	after := stateOf(info)
-	switch {
-	case after.Kind == Special:
+	if after.Kind == Special {
 		return nil
-	case after.Kind == Link:
+	}
+	copiedUp := wasCopiedUp(upper)
+	after.Owner = landingOwner(c.Before, info, copiedUp)
+	if after.Kind == Link {
 		c.After = after
 		c.After.Target, err = os.Readlink(upper)
 		return err
-	case after.Size > maxFileBytes:
-		return errTooLarge
 	}
-	if after.Mode&0o400 == 0 || after.Mode != after.workingMode() {
-		if err := os.Chmod(upper, ownerRights); err != nil {
+	if err := after.readOwn(r.ctx, upper); err != nil {
+		return err
+	}
+	after.Attrs = landingAttrs(c.Before, after, copiedUp)
+	if after.Kind == File && isGitIndex(c.Path) {
+		after.Staged = stagedIn(c.Path, r.readThroughLayer)
+	}
+	c.After, c.Source = after, upper
+	c.Content = func() (io.ReadCloser, error) { return os.Open(upper) }
+	if after.Kind == File && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 && !c.Idle() {
+		c.note = "lands without its set-user-id and set-group-id bits"
+	}
+	return nil
+}
+
+// readOwn reads a file or folder of an upper folder, whatever mode the command gave it.
+func (s *State) readOwn(ctx context.Context, upper string) error {
+	locked := s.Mode&0o400 == 0 || s.Mode != s.workingMode()
+	if locked {
+		if err := os.Chmod(upper, s.Mode|ownerRights); err != nil {
 			return err
 		}
 	}
@@ -140,33 +189,60 @@ func (c *Change) readUpper(ctx context.Context, upper string, info fs.FileInfo) 
 		return err
 	}
 	defer file.Close()
-	if err := after.read(ctx, file); err != nil {
-		return err
+	err = s.read(ctx, file)
+	if acl := s.Attrs[accessACL]; locked && len(acl) > aclOwnerRights {
+		acl[aclOwnerRights] = byte(s.Mode.Perm() >> 6) // the chmod above has changed the ACL too
 	}
-	delete(after.Attrs, "security.selinux") // the label is that of Corral's home
-	if c.Before.Kind == after.Kind {
-		after.Owner = c.Before.Owner
-		after.Attrs = overlaid(c.Before.Attrs, after.Attrs)
+	return err
+}
+
+// aclOwnerRights is the offset of the owner's rights in an ACL, whose first entry is the owner's.
+const aclOwnerRights = 6
+
+// landingOwner returns the owner that a path gets. Only root can give a file away in the sandbox, and not always. So
+// a file that a command has written anew, as `sed -i` does, keeps the owner of the file that it replaces.
+func landingOwner(before State, upper fs.FileInfo, copiedUp bool) *Owner {
+	owner, self := ownerOf(upper), Owner{User: os.Geteuid(), Group: os.Getegid()}
+	switch {
+	case self.User == 0 && (copiedUp || *owner != self):
+		return owner
+	case before.Kind == stateOf(upper).Kind:
+		return before.Owner
 	}
-	c.After, c.Source, c.modified = after, upper, info.ModTime()
-	c.Content = func() (io.ReadCloser, error) { return os.Open(upper) }
 	return nil
 }
 
-func overlaid(below, above map[string][]byte) map[string][]byte {
-	if len(below) == 0 {
-		return above
+// landingAttrs returns the attributes as the command left them, along with those that the sandbox kept it from copying.
+func landingAttrs(before, after State, copiedUp bool) map[string][]byte {
+	attrs := map[string][]byte{}
+	for name, value := range before.Attrs {
+		// Only root's sandbox knows the other users whom an ACL names.
+		uncopied := !strings.HasPrefix(name, "user.") && (!isACL(name) || (os.Geteuid() != 0 && !copiedUp))
+		if uncopied && before.Kind == after.Kind {
+			attrs[name] = value
+		}
 	}
-	all := maps.Clone(below)
-	maps.Copy(all, above)
-	return all
+	for name, value := range after.Attrs {
+		if name != securityLabel { // the label is that of Corral's home
+			attrs[name] = value
+		}
+	}
+	return attrs
+}
+
+// readThroughLayer reads one of git's files as the command left it.
+func (r *layerReader) readThroughLayer(path string) []byte {
+	if data := readGitFile(r.layer.Upper + path[len(r.layer.Dir):]); data != nil {
+		return data
+	}
+	return readGitFile(path)
 }
 
 // enter reads a folder of the upper layer.
 func (r *layerReader) enter(c Change, upper string, how relation) error {
 	if c.Before.Kind != Folder {
 		if how == merged && wasCopiedUp(upper) {
-			r.moved = append(r.moved, c.Path)
+			r.conflicts = append(r.conflicts, c.Path) // the real folder went away while the command worked in it
 		}
 		r.list = append(r.list, c)
 		return r.folder(c.Path, upper, fresh)
@@ -174,16 +250,22 @@ func (r *layerReader) enter(c Change, upper string, how relation) error {
 	if isOpaque(upper) {
 		how = replaces
 	}
-	count := len(r.list)
+	first := len(r.list)
 	err := r.folder(c.Path, upper, how)
-	r.keepFolder(c, len(r.list) > count)
+	r.keepFolder(c, r.list[first:])
 	return err
 }
 
-// keepFolder lists a folder that stays, if its mode changes or would keep the landing out.
-func (r *layerReader) keepFolder(c Change, changedInside bool) {
+// keepFolder lists a folder that stays, if the command changed it, if its mode would keep the
+// landing out, or if the landing has to set its time because it swaps entries there.
+func (r *layerReader) keepFolder(c Change, inside []Change) {
+	if c.Before.Modified.After(c.After.Modified) && c.Before.Modified.After(r.Began) {
+		c.After.Modified = c.Before.Modified // someone else has added or removed an entry since
+	}
+	swaps := slices.ContainsFunc(inside, func(entry Change) bool { return !entry.inPlace() && filepath.Dir(entry.Path) == c.Path })
+	timed := (swaps || c.retimes()) && gitFolder(c.Path) == "" && !r.Unseen(c.Path)
 	readOnly := c.Before.Mode&0o222 == 0
-	if !c.Idle() || (changedInside && readOnly) {
+	if !c.Idle() || timed || c.note != "" || (len(inside) > 0 && readOnly) {
 		r.list = append(r.list, c)
 	}
 }
@@ -194,7 +276,7 @@ func (r *layerReader) removeFolder(c Change) error {
 		r.list = append(r.list, c)
 		return nil
 	}
-	count := len(r.list)
+	first := len(r.list)
 	emptied, err := r.removeContents(c.Path, nil)
 	switch {
 	case err != nil:
@@ -204,8 +286,8 @@ func (r *layerReader) removeFolder(c Change) error {
 	case c.After.Kind != Absent:
 		return errorAt(c.Path, errHoldsUnseen)
 	default:
-		c.After = c.Before
-		r.keepFolder(c, len(r.list) > count)
+		c.After, c.note = c.Before, "stays, with any .gitignore, since it holds a denied file or a mount"
+		r.keepFolder(c, r.list[first:])
 	}
 	return nil
 }
@@ -215,27 +297,34 @@ func (r *layerReader) removeContents(folder string, except map[string]bool) (emp
 	if err != nil {
 		return false, err
 	}
-	emptied = true
-	for _, name := range names {
+	names = append(names, r.namesAtStart(folder)...)
+	slices.Sort(names)
+	emptied, first := true, len(r.list)
+	for _, name := range slices.Compact(names) {
 		path := filepath.Join(folder, name)
-		if except[name] {
-			continue
+		switch {
+		case except[name]:
+		case r.Unseen(path) || scope.IsTemp(name) || isMountPoint(path) || r.isLayer(path):
+			emptied = emptied && !r.disk.exists(path)
+		default:
+			gone, err := r.remove(path)
+			if err != nil {
+				return false, err
+			}
+			emptied = emptied && gone
 		}
-		if r.Unseen(path) || scope.IsTemp(name) || isMountPoint(path) || r.isLayer(path) {
-			emptied = false
-			continue
-		}
-		gone, err := r.remove(path)
-		if err != nil {
-			return false, err
-		}
-		emptied = emptied && gone
+	}
+	if !emptied {
+		// Without the rules that ignore a denied file, the user's next `git add -A` would commit it.
+		ignoreRules := filepath.Join(folder, ".gitignore")
+		r.list = append(r.list[:first], slices.DeleteFunc(r.list[first:], func(c Change) bool { return c.Path == ignoreRules })...)
+		r.staying = append(r.staying, folder)
 	}
 	return emptied, nil
 }
 
 func (r *layerReader) remove(path string) (gone bool, err error) {
-	c, err := r.disk.look(r.ctx, path)
+	c, err := r.look(path)
 	switch {
 	case err != nil || c.Before.Kind == Absent:
 		return true, err
@@ -243,40 +332,70 @@ func (r *layerReader) remove(path string) (gone bool, err error) {
 		r.list = append(r.list, c)
 		return true, nil
 	}
-	count := len(r.list)
+	first := len(r.list)
 	err = r.removeFolder(c)
 	last := len(r.list) - 1
-	return last >= count && r.list[last].Path == path && r.list[last].After.Kind == Absent, err
+	return last >= first && r.list[last].Path == path && r.list[last].After.Kind == Absent, err
 }
 
 func (r *layerReader) isLayer(path string) bool {
 	return slices.ContainsFunc(r.Layers, func(layer Layer) bool { return layer.Dir == path })
 }
 
-// withoutConflicts fails if a changed path was changed by someone else too. git's index is no
-// conflict: if the command changed nothing else in that repository, it only refreshed it, and the other index stays.
-func (r *layerReader) withoutConflicts() ([]Change, error) {
-	worked := map[string]bool{}
+// checkRenamedFolders fails if the command renamed a folder that has to stay. Moving the
+// denied file along could bring it into sight, and leaving it would split the folder.
+func (r *layerReader) checkRenamedFolders() error {
+	if len(r.staying) == 0 {
+		return nil
+	}
+	made := map[string]bool{}
 	for i := range r.list {
-		if c := &r.list[i]; !isGitIndex(c.Path) {
-			worked[gitFolder(c.Path)] = true
+		made[r.list[i].Path] = r.list[i].After.Kind == Folder && r.list[i].Before.Kind != Folder
+	}
+	renamed := renames(r.list)
+	for _, folder := range slices.Backward(r.staying) { // the outermost first
+		for to, from := range renamed {
+			if !pathname.Within(from.Path, folder) {
+				continue
+			}
+			if newFolder, sameName := strings.CutSuffix(to.Path, from.Path[len(folder):]); sameName && made[newFolder] {
+				return errorAt(folder, errMovesUnseen)
+			}
 		}
 	}
-	conflicts := r.moved
-	list := slices.DeleteFunc(r.list, func(c Change) bool {
-		switch {
-		case c.found == nil || !changedAt(c.found).After(r.Began):
+	return nil
+}
+
+// findConflicts notes the paths of the current layer that someone else has changed too.
+// It drops the changes to such paths that lose nothing by not landing.
+func (r *layerReader) findConflicts(first int) {
+	r.list = append(r.list[:first], slices.DeleteFunc(r.list[first:], func(c Change) bool {
+		if c.found == nil || !changedAt(c.found).After(r.Began) {
+			return false
+		}
+		switch atStart := r.indexAtStart(c); {
 		case c.Idle():
-			return c.Before.Kind == File
-		case isGitIndex(c.Path):
-			return !worked[gitFolder(c.Path)]
+			return c.Before.Kind != Folder
+		case c.refreshesIndex() || atStart.sameStaged(c.After):
+			return true // the command staged nothing that the user's index lacks
+		case atStart.sameStaged(c.Before):
+			// The user's git has only refreshed the index.
 		case !r.Unseen(c.Path):
-			conflicts = append(conflicts, c.Path)
+			r.conflicts = append(r.conflicts, c.Path)
 		}
 		return false
-	})
-	if conflicts != nil {
-		return nil, &Conflict{conflicts}
+	})...)
+}
+
+// indexAtStart returns what git's index staged when the command began. For any other path, it returns an empty State.
+func (r *layerReader) indexAtStart(c Change) State {
+	if c.Before.Staged == "" || r.layer.Start == nil {
+		return State{}
 	}
-	return list, nil
+	return State{Staged: stagedIn(c.Path, func(path string) []byte {
+		if path == c.Path {
+			return r.layer.Start.IndexAt(path)
+		}
+		return readGitFile(path) // a shared index never changes
+	})}
 }

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 )
 
 var (
@@ -28,10 +28,11 @@ func Put(ctx context.Context, path string, content []byte) ([]Change, error) {
 	if c.Before.Kind == File && c.Before.Mode&0o222 == 0 {
 		return nil, errorAt(path, errReadOnly)
 	}
-	c.After = c.Before
-	c.After.Kind, c.After.Umask = File, c.Before.Kind == Absent
-	c.After.Size, c.After.Hash = int64(len(content)), hashOf(content)
 	c.Content = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+	c.After = State{Kind: File, Mode: c.Before.Mode, Umask: c.Before.Kind == Absent, Size: int64(len(content)), Owner: c.Before.Owner, Attrs: c.Before.Attrs}
+	if c.After.Hash, err = Hash(ctx, bytes.NewReader(content)); err != nil {
+		return nil, err
+	}
 	return d.withFolders(c)
 }
 
@@ -57,7 +58,7 @@ func Move(ctx context.Context, from, to string) ([]Change, error) {
 }
 
 // Old opens the file that the change has yet to replace.
-func (c *Change) Old() (io.ReadCloser, error) { return scope.OpenRegular(c.Path) }
+func (c *Change) Old() (io.ReadCloser, error) { return realpath.OpenRegular(c.Path) }
 
 // Found describes the path as the proposal found it. It is nil if nothing was there.
 func (c *Change) Found() fs.FileInfo { return c.found }
@@ -68,7 +69,7 @@ func (d *disk) lookAtFile(ctx context.Context, path string) (Change, error) {
 	case err != nil || c.Before.Kind == Absent || c.Before.Kind == File:
 		return c, err
 	case c.Before.Kind == Folder:
-		return c, errorAt(path, scope.ErrFolder)
+		return c, errorAt(path, realpath.ErrFolder)
 	}
 	return c, errorAt(path, errIrregular)
 }

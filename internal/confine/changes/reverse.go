@@ -2,174 +2,203 @@ package changes
 
 import (
 	"context"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
-// Net sums up changes that landed one after another. A path keeps more than one change only
-// if someone else changed it between them.
-func Net(history []Change) []Change {
-	history = slices.Clone(history)
-	Sort(history)
-	var net []Change
-	for _, c := range history {
-		last := len(net) - 1
-		if last >= 0 && net[last].Path == c.Path && continues(net[last].After, c) {
-			net[last].After, net[last].Ignored = c.After, c.Ignored
-		} else {
-			net = append(net, c)
-		}
-	}
-	return slices.DeleteFunc(net, func(c Change) bool { return c.Before.Kind != Folder && c.Idle() })
+// maxSearchedEntries bounds the search for files that are newer than the changes. Past it, some are assumed to be.
+const maxSearchedEntries = 200_000
+
+// Reversal describes changes that have landed, so that they can be taken back.
+type Reversal struct {
+	// Changes is a list from [Net].
+	Changes []Change
+	// Kept returns the old content with a hash, or nil if no intact copy is kept.
+	Kept func(ctx context.Context, hash string) Content
+	// Project is the real folder in which something may have been built from the changed files, since the time Landed.
+	Project string
+	Landed  time.Time
 }
 
-// continues reports whether a change starts from a state. A folder's mode and a refreshed index do not count.
-func continues(from State, c Change) bool {
-	sameKind := from.Kind == c.Before.Kind
-	return from.Same(c.Before) || (sameKind && (from.Kind == Folder || isGitIndex(c.Path)))
-}
-
-// Reverse proposes the changes that take back a list from Net. Kept returns the content with a
-// hash, or nil. It leaves, and returns as left, each path that has changed since or cannot be restored.
-func Reverse(ctx context.Context, net []Change, kept func(hash string) Content) (list []Change, left []string, err error) {
-	r := &reversal{leave: map[string]bool{}, planned: map[string]*Change{}}
+// Plan proposes the changes that take the landed ones back. It leaves, and returns as left, each path that has
+// changed since or cannot be restored, and each path that makes sense only together with one of those.
+func (v Reversal) Plan(ctx context.Context) (list []Change, left []string, err error) {
+	r := &reverser{Reversal: v, planned: map[string]*step{}}
 	defer r.disk.close()
-	for i, landed := range net {
-		if i > 0 && net[i-1].Path == landed.Path {
-			r.leave[landed.Path] = true
-			continue
-		}
-		if err := r.consider(ctx, landed, kept); err != nil {
+	for i, landed := range v.Changes {
+		if i > 0 && v.Changes[i-1].Path == landed.Path {
+			if s := r.planned[landed.Path]; s != nil {
+				s.left = true // someone else changed it between two landings
+			}
+		} else if err := r.consider(ctx, landed); err != nil {
 			return nil, nil, err
 		}
 	}
-	r.keepRepositoriesSound()
-	r.keepFoldersInUse()
-	for _, c := range r.list {
-		if r.lacksFolder(c) {
-			r.leave[c.Path] = true
-		}
-		if r.leave[c.Path] {
-			left = append(left, c.Path)
-		} else if r.planned[c.Path] != nil {
-			list = append(list, *c)
+	r.findContent(ctx)
+	r.keepGitStorage()
+	for count := -1; count != r.countLeft(); { // each rule may leave a path that another rule depends on
+		count = r.countLeft()
+		r.keepRepositoriesWhole()
+		r.keepCheckoutsWhole()
+		r.keepRenamesWhole()
+		r.keepFoldersInUse()
+	}
+	r.chooseTimes(ctx)
+	for _, s := range r.steps {
+		switch {
+		case !s.left:
+			list = append(list, s.Change)
+		case !s.Idle():
+			left = append(left, s.Path)
 		}
 	}
-	return list, left, nil
+	joinLinks(list)
+	return list, left, ctx.Err()
 }
 
-type reversal struct {
+type reverser struct {
+	Reversal
 	disk    disk
-	list    []*Change
-	planned map[string]*Change // those of the list that have not been given up in silence
-	leave   map[string]bool
+	steps   []*step
+	planned map[string]*step // the steps, by path
 }
 
-func (r *reversal) consider(ctx context.Context, landed Change, kept func(hash string) Content) error {
+// step takes back the change to one path.
+type step struct {
+	Change
+	landed Change
+	left   bool // it will not be made
+	lost   bool // its content is nowhere to be had
+}
+
+func (r *reverser) countLeft() (count int) {
+	for _, s := range r.steps {
+		if s.left {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *reverser) consider(ctx context.Context, landed Change) error {
 	c, err := r.disk.look(ctx, landed.Path)
 	if err != nil || landed.Before.Kind == Special {
 		return err
 	}
-	c.After, c.Ignored, c.Content = landed.Before, landed.Ignored, kept(landed.Before.Hash)
+	upgradeHash(ctx, &landed.Before, c)
+	upgradeHash(ctx, &landed.After, c)
+	asLanded := continues(landed.After, c.Before)
+	c.After, c.Ignored = landed.Before, landed.Ignored
+	c.Relinked = landed.Relinked && asLanded && (c.Before.Inode == "") != (c.After.Inode == "")
 	if c.Before.sameContent(landed.After) {
 		c.Before.Shown = landed.After.Shown
 	}
-	if c.Before.Kind == c.After.Kind && sameAttrs(landed.Before.Attrs, landed.After.Attrs) {
-		c.After.Attrs = c.Before.Attrs // any that were set since stay
+	if c.Before.Kind == c.After.Kind && landed.Before.sameOwnerAndAttrs(landed.After) {
+		c.After.Owner, c.After.Attrs = c.Before.Owner, c.Before.Attrs // any that were set since stay
 	}
-	if c.Before.Kind == Folder && landed.Idle() {
-		c.After = c.Before // only to let the landing in
-	} else if c.Idle() {
+	if landed.Idle() {
+		if !asLanded {
+			return nil
+		}
+		c.After.Mode = c.Before.Mode
+	}
+	if c.inPlace() && !c.Before.Modified.Equal(landed.After.Modified) {
+		c.After.Modified = time.Time{} // someone else has touched it since
+	}
+	// A folder stays in the list, to let the landing in. So does a file that others may have to be linked to.
+	if c.refreshesIndex() || (c.Idle() && !c.retimes() && c.Before.Kind != Folder && !c.hasHardLinks()) {
 		return nil
 	}
-	lost := c.After.Kind == File && !c.inPlace() && c.Content == nil
-	r.list, r.planned[c.Path] = append(r.list, &c), &c
-	r.leave[c.Path] = lost || !continues(landed.After, c)
+	s := &step{Change: c, landed: landed, left: !asLanded}
+	r.steps, r.planned[c.Path] = append(r.steps, s), s
 	return nil
 }
 
-// keepRepositoriesSound takes back all of a .git folder or none of it, and removes no object
-// from one that stays: a commit or a stash made since may need it.
-func (r *reversal) keepRepositoriesSound() {
-	moved := map[string]bool{}
-	for _, c := range r.list {
-		repository := gitFolder(c.Path)
-		if repository == "" {
+// upgradeHash gives a state from a record of version 1, which hashed zeros like any other bytes, the hash of the same content today.
+func upgradeHash(ctx context.Context, recorded *State, now Change) {
+	differsInForm := strings.HasSuffix(now.Before.Hash, sparseSuffix) && !strings.HasSuffix(recorded.Hash, sparseSuffix)
+	if differsInForm && recorded.Size == now.Before.Size && Copy(ctx, nil, now.Old, recorded.Size, recorded.Hash) == nil {
+		recorded.Hash = now.Before.Hash
+	}
+}
+
+// findContent finds each file's old content. A file that was renamed needs no kept copy.
+func (r *reverser) findContent(ctx context.Context) {
+	onDisk := map[string]Content{}
+	for _, s := range r.steps {
+		if s.Before.Hash != "" {
+			onDisk[s.Before.Hash] = s.Old
+		}
+	}
+	for _, s := range r.steps {
+		if s.After.Kind != File || s.inPlace() {
 			continue
 		}
-		whole := r.planned[repository]
-		removed := whole != nil && whole.After.Kind == Absent
-		isObject := strings.Contains(c.Path[len(repository):]+separator, separator+"objects"+separator)
+		if s.Content = onDisk[s.After.Hash]; s.Content == nil {
+			s.Content = r.Kept(ctx, s.After.Hash)
+		}
+		s.lost = s.Content == nil
+		s.left = s.left || s.lost
+	}
+}
+
+// chooseTimes keeps make right. If nothing else in the project has changed since the landing, every file gets its old
+// time back. Otherwise something may have been built from the files as they landed, so they must look new. What git
+// ignores is taken for a build's output, and always gets its old time: with a new one, it would pass for up to date.
+func (r *reverser) chooseTimes(ctx context.Context) {
+	var sources []*step
+	for _, s := range r.steps {
 		switch {
-		case !removed && isObject && c.After.Kind == Absent:
-			delete(r.planned, c.Path)
-			delete(r.leave, c.Path)
-		case r.leave[c.Path] || (removed && r.holdsOthers(c)):
-			moved[repository] = true
+		case s.left || !s.Writes():
+		case s.landed.After.Kind == File && s.landed.After.Modified.IsZero():
+			s.After.Modified = time.Time{} // a file tool wrote it, so it is no build's output
+		case s.Ignored == 0 && gitFolder(s.Path) == "":
+			sources = append(sources, s)
 		}
 	}
-	for _, c := range r.list {
-		if repository := gitFolder(c.Path); moved[repository] && r.planned[c.Path] != nil {
-			r.leave[c.Path] = true
+	if len(sources) == 0 || !r.othersChanged(ctx) {
+		return
+	}
+	// They keep their order among themselves. Hard links, which had one time, get one time.
+	slices.SortStableFunc(sources, func(a, b *step) int { return a.After.Modified.Compare(b.After.Modified) })
+	var previous time.Time
+	next := time.Now().UTC()
+	for _, s := range sources {
+		if !s.After.Modified.Equal(previous) {
+			previous, next = s.After.Modified, next.Add(time.Nanosecond)
 		}
+		s.After.Modified = next
 	}
 }
 
-// keepFoldersInUse gives up the removal of a folder that holds anything which stays.
-func (r *reversal) keepFoldersInUse() {
-	for _, c := range slices.Backward(r.list) {
-		if !r.holdsOthers(c) {
-			continue
+// othersChanged reports whether the project holds a file that the plan does not take back, and that may have been made from one that it does.
+func (r *reverser) othersChanged(ctx context.Context) (found bool) {
+	if r.countLeft() > 0 {
+		return true
+	}
+	searched := 0
+	_ = filepath.WalkDir(r.Project, func(path string, entry fs.DirEntry, err error) error {
+		searched++
+		switch {
+		case err != nil:
+		case entry.IsDir() && entry.Name() == ".git":
+			return fs.SkipDir
+		case searched > maxSearchedEntries || ctx.Err() != nil:
+			found = true
+		case entry.Type().IsRegular() && r.planned[path] == nil:
+			info, err := entry.Info()
+			found = err == nil && info.ModTime().After(r.Landed.Add(-clockTick))
 		}
-		if c.After.Kind == Absent {
-			c.After = c.Before
-		} else {
-			r.leave[c.Path] = true
+		if found {
+			return fs.SkipAll
 		}
-	}
+		return nil
+	})
+	return found
 }
 
-// holdsOthers reports whether a change would remove a folder in which something is to stay.
-func (r *reversal) holdsOthers(c *Change) bool {
-	if r.planned[c.Path] == nil || c.Before.Kind != Folder || c.After.Kind == Folder {
-		return false
-	}
-	names, err := r.disk.names(c.Path)
-	return err != nil || slices.ContainsFunc(names, func(name string) bool { return r.kindAfter(filepath.Join(c.Path, name)) != Absent })
-}
-
-func (r *reversal) lacksFolder(c *Change) bool {
-	if c.After.Kind == Absent {
-		return false
-	}
-	folder := filepath.Dir(c.Path)
-	if r.planned[folder] != nil {
-		return r.kindAfter(folder) != Folder
-	}
-	_, err := r.disk.open(folder)
-	return err != nil
-}
-
-// kindAfter returns what will stand at a path that is in the plan. Any other path counts as a file that stays.
-func (r *reversal) kindAfter(path string) Kind {
-	switch c := r.planned[path]; {
-	case c == nil:
-		return File
-	case r.leave[path]:
-		return c.Before.Kind
-	default:
-		return c.After.Kind
-	}
-}
-
-// Collapse replaces the paths inside a .git folder by that folder.
-func Collapse(paths []string) (collapsed []string) {
-	for _, path := range paths {
-		if repository := gitFolder(path); repository != "" {
-			path = repository
-		}
-		collapsed = append(collapsed, path)
-	}
-	return slices.Compact(collapsed)
-}
+// clockTick is how far a file's time may lag behind the clock.
+const clockTick = 10 * time.Millisecond

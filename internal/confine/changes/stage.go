@@ -1,41 +1,36 @@
 package changes
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 // manyChanges is where one sync of the whole file system beats one for each file.
 const manyChanges = 64
 
-var errContent = errors.New("its content is not the one that was recorded")
-
-// Stage builds every new file, link and folder under a temporary name beside its place, and
+// Stage builds every new file, symlink and folder under a temporary name beside its place, and
 // makes it last through a power cut. After an error, call Sweep.
 func (l *Landing) Stage(ctx context.Context) error {
 	var d disk
 	defer d.close()
 	for i := range l.Changes {
-		if c := &l.Changes[i]; c.inPlace() && c.Before.Mode != c.Before.workingMode() {
-			if err := d.chmod(c.Path, c.Before.workingMode()); err != nil {
-				return err
-			}
+		if err := l.prepareFolder(&d, &l.Changes[i]); err != nil {
+			return err
 		}
 	}
+	links := newLinker(l.Changes)
 	for m := range l.moves() {
 		for i := range m.all {
 			c := &m.all[i]
-			if c.After.Kind == Absent {
+			staged := m.staged + c.Path[len(m.Path):]
+			if c.After.Kind == Absent || links.link(&d, c, staged) {
 				continue
 			}
 			build := func(folder *os.Root, name string) error { return c.build(ctx, folder, name, !l.syncsAtOnce()) }
-			if err := d.in(m.staged+c.Path[len(m.Path):], build); err != nil {
+			if err := d.in(staged, build); err != nil {
 				return errorAt(c.Path, err)
 			}
 		}
@@ -46,16 +41,32 @@ func (l *Landing) Stage(ctx context.Context) error {
 	return nil
 }
 
+// prepareFolder opens a read-only folder for the landing, and notes whether Sweep is to set the folder's time.
+func (l *Landing) prepareFolder(d *disk, c *Change) error {
+	if c.After.Kind != Folder {
+		return nil
+	}
+	// If someone else has added or removed an entry meanwhile, an earlier time would hide that.
+	now, _ := d.stat(c.Path)
+	if !c.After.Modified.IsZero() && (!c.inPlace() || Untouched(c.found, now)) {
+		l.folderTimes = append(l.folderTimes, c)
+	}
+	if c.inPlace() && c.Before.Mode != c.Before.workingMode() {
+		return d.chmod(c.Path, c.Before.workingMode())
+	}
+	return nil
+}
+
 func (c *Change) build(ctx context.Context, folder *os.Root, name string, sync bool) error {
 	if c.After.Kind == Link {
-		return folder.Symlink(c.After.Target, name)
+		return c.After.buildSymlink(folder, name)
 	}
 	file, err := c.After.create(folder, name)
 	if err != nil {
 		return err
 	}
 	if c.After.Kind == File {
-		err = c.fill(ctx, file)
+		err = Copy(ctx, file, c.Content, c.After.Size, c.After.Hash)
 	}
 	if err == nil {
 		err = setOwnerAndAttrs(file, c.After)
@@ -63,13 +74,26 @@ func (c *Change) build(ctx context.Context, folder *os.Root, name string, sync b
 	if err == nil && !c.After.Umask {
 		err = folder.Chmod(name, c.After.workingMode())
 	}
-	if err == nil && c.After.Kind == File && !c.modified.IsZero() {
-		err = folder.Chtimes(name, time.Time{}, c.modified)
+	if err == nil && c.After.Kind == File && !c.After.Modified.IsZero() {
+		err = setModified(folder, name, c.After.Modified)
 	}
 	if err == nil && c.After.Kind == File && sync {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
+}
+
+func (s State) buildSymlink(folder *os.Root, name string) error {
+	if err := folder.Symlink(s.Target, name); err != nil {
+		return err
+	}
+	if s.Owner != nil {
+		_ = folder.Lchown(name, s.Owner.User, s.Owner.Group) // only root may
+	}
+	if s.Modified.IsZero() {
+		return nil
+	}
+	return setModified(folder, name, s.Modified)
 }
 
 // create makes an empty file or folder, which is private until it gets a mode of its own.
@@ -87,35 +111,6 @@ func (s State) create(folder *os.Root, name string) (*os.File, error) {
 	return folder.Open(name)
 }
 
-func (c *Change) fill(ctx context.Context, file *os.File) error {
-	content, err := c.Content()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	hash, err := CopyHashed(ctx, sparse{file}, content)
-	switch {
-	case err != nil:
-		return err
-	case hash != c.After.Hash:
-		return errContent
-	case c.After.Size >= blockBytes:
-		return file.Truncate(c.After.Size) // it may end in a hole
-	}
-	return nil
-}
-
-// sparse leaves a hole for a block of zeros, so that a file which took no room takes none.
-type sparse struct{ file *os.File }
-
-func (s sparse) Write(block []byte) (int, error) {
-	if bytes.Count(block, []byte{0}) < blockBytes {
-		return s.file.Write(block)
-	}
-	_, err := s.file.Seek(int64(len(block)), io.SeekCurrent)
-	return len(block), err
-}
-
 func (l *Landing) syncsAtOnce() bool { return canSyncFileSystems && len(l.Changes) > manyChanges }
 
 // flush makes what was done in the changes' folders last through a power cut.
@@ -129,6 +124,6 @@ func (l *Landing) flush() {
 		return
 	}
 	for folder := range folders {
-		SyncFolder(folder)
+		syncFolder(folder)
 	}
 }

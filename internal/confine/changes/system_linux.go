@@ -37,7 +37,7 @@ func isOpaque(upper string) bool {
 	return err == nil && value[0] == 'y'
 }
 
-// wasCopiedUp reports whether a folder of an upper folder began as a real one.
+// wasCopiedUp reports whether an entry of an upper folder began as a real file or folder.
 func wasCopiedUp(upper string) bool {
 	_, err := unix.Lgetxattr(upper, "user.overlay.origin", nil)
 	return err == nil
@@ -48,6 +48,8 @@ func isMountPoint(path string) bool {
 	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, 0, &stat)
 	return err == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
+
+func inodeOf(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
 // changedAt returns the time of the last change of any kind, which no program can set back.
 func changedAt(info fs.FileInfo) time.Time {

@@ -106,11 +106,11 @@ func seccompStep(level instructions) (launcher.Step, error) {
 	return launcher.Step{Op: launcher.Filter, Text: string(program)}, err
 }
 
-// renameStep reports to the launcher each rename but its own.
+// renameStep reports to the launcher each new hard link, and each rename but its own.
 func renameStep() launcher.Step {
 	calls, notify := launcher.Calls(), answer(unix.SECCOMP_RET_USER_NOTIF)
 	code := slices.Concat(
-		instructions{load(callOffset)}, whenAny(notify, calls.Rename, calls.RenameAt),
+		instructions{load(callOffset)}, whenAny(notify, calls.Rename, calls.RenameAt, calls.Link, calls.LinkAt),
 		byArgument(calls.RenameAt2, 5, whenAny(allowed(), launcher.OwnRename), notify), instructions{allowed()},
 	)
 	program, _ := binary.Append(nil, binary.NativeEndian, code) // its size is fixed

@@ -22,6 +22,23 @@ const (
 	crashScript = "echo 2 | tee a locked/w > c; rm -r b old kind turns; echo 2 > kind; mkdir -p turns new/deep; echo 2 > new/deep/v; chmod 555 new/deep; chmod 600 mode; ln -sf c link"
 )
 
+// The names of a journal's entry, which are part of the stored format.
+const (
+	staging  = "staging.json"
+	swapping = "swapping.json"
+	landed   = "landed.json"
+)
+
+// journalEntry returns the name of the project's journal entry, or "" if no landing is in progress.
+func (s *site) journalEntry() string {
+	for _, name := range []string{staging, swapping, landed} {
+		if _, err := os.Lstat(filepath.Join(s.run.journal().Dir, name)); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
 // fuse is a context that does something when it is asked for the nth time whether it has ended, as a landing does at each step.
 type fuse struct {
 	context.Context
@@ -64,7 +81,7 @@ func TestVictim(t *testing.T) {
 		ctx = fuse{ctx, &step, die}
 	} else {
 		go func() {
-			for s.run.unsettled() != order[2] {
+			for s.journalEntry() != order[2] {
 				time.Sleep(10 * time.Microsecond)
 			}
 			_ = die()
@@ -103,7 +120,7 @@ func TestAKillLeavesAllOrNothing(t *testing.T) {
 			if killed = victim.ProcessState.ExitCode() < 0; err != nil && !killed {
 				s.Fatalf("%v: %s", err, output)
 			}
-			if s.run.unsettled() == swapping {
+			if s.journalEntry() == swapping {
 				halfMade++
 			}
 			s.must(s.run.Recover(s.Context()))
@@ -134,7 +151,7 @@ func TestAFailureAtAnyStepLeavesNothing(t *testing.T) {
 				s.equals(after, "with no failure")
 				return
 			}
-			if !errors.Is(err, syscall.ENOSPC) || s.run.unsettled() != "" || s.warnings != nil {
+			if !errors.Is(err, syscall.ENOSPC) || s.journalEntry() != "" || s.warnings != nil {
 				s.Fatal(err, s.warnings)
 			}
 			s.equals(before, fmt.Sprint("after a failure at step ", step))
@@ -153,11 +170,16 @@ func (s *site) restoreModes(upper string) {
 func (s *site) interrupted(journal, name, text string) {
 	list, err := changes.Put(s.Context(), s.at(name), []byte(text))
 	s.must(err)
-	rec := &record{Kind: change, Landing: changes.NewLanding(list)}
-	s.must(os.MkdirAll(s.run.projectFile(""), 0o700))
-	s.must(s.run.writeJournal(s.Context(), rec))
-	_, err = s.run.advance(s.Context(), rec)
-	s.must(errors.Join(err, s.run.rename(landed, journal)))
+	s.crash(journal, list)
+}
+
+// crash leaves a list swapped into place, with the old files still set aside.
+func (s *site) crash(journal string, list []changes.Change) {
+	rec := &record{Kind: change, Landing: changes.NewLanding(list), run: s.run}
+	entry, err := rec.Keep(s.Context())
+	dir := s.run.journal().Dir
+	s.must(errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, journal), entry, 0o600)))
+	s.must(errors.Join(rec.Stage(s.Context()), rec.Swap(s.Context())))
 }
 
 func TestRecoveryFinishesWhatHasLanded(t *testing.T) {

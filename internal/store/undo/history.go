@@ -17,7 +17,7 @@ const maxDiffBytes = 64 << 20
 // ErrNothing is the error when there is no change to undo, or no undo to take back.
 var ErrNothing = errors.New("there is nothing to take back")
 
-// Summary is changes as a person sees them. The diff is masked.
+// Summary is changes as the user sees them. The diff is masked.
 type Summary struct {
 	Paths   []string
 	Diff    string
@@ -103,6 +103,7 @@ type history struct {
 	records []*record
 	inForce []*record // changes that are not undone
 	undos   []*record // that are not redone
+	prompt  int       // the number at which the latest prompt began
 }
 
 func (r *Run) history() (h history, err error) {
@@ -110,6 +111,7 @@ func (r *Run) history() (h history, err error) {
 	if err == nil {
 		h.records, err = r.load(all, func(entry) bool { return true })
 	}
+	h.prompt = all.prompt
 	reversed := map[int]bool{}
 	for _, rec := range slices.Backward(h.records) {
 		if reversed[rec.Number] {
@@ -147,6 +149,8 @@ func (h history) latestPrompt() []*record {
 type Plan struct {
 	Summary
 	Left []string // changed since, or not kept, and so left as they are
+	// Earlier says that the run's latest prompt has no changes in force, so the undo goes back to a prompt before it.
+	Earlier bool
 
 	run    *Run
 	record *record
@@ -162,7 +166,7 @@ func (r *Run) Plan(ctx context.Context, all, redo bool) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{run: r, record: &record{Kind: undone}}
+	plan := &Plan{run: r, record: &record{Kind: undone, run: r}}
 	reversed := h.inForce
 	switch {
 	case redo && all:
@@ -171,6 +175,7 @@ func (r *Run) Plan(ctx context.Context, all, redo bool) (*Plan, error) {
 		plan.record.Kind, reversed = redone, h.undos[max(len(h.undos)-1, 0):]
 	case !all:
 		reversed = h.latestPrompt()
+		plan.Earlier = len(reversed) > 0 && reversed[0].prompt != h.prompt
 	}
 	if len(reversed) == 0 {
 		return nil, ErrNothing
@@ -179,11 +184,16 @@ func (r *Run) Plan(ctx context.Context, all, redo bool) (*Plan, error) {
 		plan.record.Reverses = append(plan.record.Reverses, rec.Number)
 	}
 	kept := r.contents(h.records)
-	list, left, err := changes.Reverse(ctx, net(reversed), kept.find)
+	list, left, err := r.reversal(ctx, reversed, kept)
 	plan.record.Landing, plan.next = changes.NewLanding(list), h.records[len(h.records)-1].Number+1
 	mask := maskOf(h.records...)
 	plan.Summary, plan.Left = r.summary(list, kept, mask), r.shownNames(changes.Collapse(left), mask)
 	return plan, err
+}
+
+// reversal works out how to take back the records, which must be in the order in which they landed.
+func (r *Run) reversal(ctx context.Context, records []*record, kept contents) (list []changes.Change, left []string, err error) {
+	return changes.Reversal{Changes: net(records), Kept: kept.find, Project: r.project, Landed: records[0].Time}.Plan(ctx)
 }
 
 // Apply carries out the plan, whole or not at all. It fails if a file has changed since the plan was made.
@@ -192,7 +202,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 	if len(p.Paths) == 0 && len(p.Left) > 0 {
 		return nil // it can be tried again
 	}
-	return p.run.land(ctx, p.record, func() error {
+	return p.run.journal().Land(ctx, p.record, func() error {
 		now, err := p.run.list()
 		if err == nil && now.next != p.next {
 			err = errors.New("the run has changed more files meanwhile; try again")
@@ -203,6 +213,7 @@ func (p *Plan) Apply(ctx context.Context) error {
 
 // BeginPrompt starts a new step of undo. It returns the paths that an undo or a redo changed since the last one began.
 func (r *Run) BeginPrompt() (reversed []string, err error) {
+	r.scratch.forget()
 	all, err := r.list()
 	if err != nil || len(all.entries) == 0 || all.prompt == all.next {
 		return nil, err

@@ -1,12 +1,13 @@
 package undo
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/corral/corral/internal/confine/changes"
 )
@@ -34,10 +35,10 @@ func (r *Run) keep(ctx context.Context, rec *record) error {
 		return err
 	}
 	rec.Kept = map[string]span{}
-	k := &keeper{ctx: ctx, to: bufio.NewWriter(file), spans: rec.Kept, room: r.Room()}
+	k := &keeper{ctx: ctx, to: file, spans: rec.Kept, room: r.Room()}
 	for _, ignored := range []bool{false, true} {
 		for i := range rec.Changes {
-			if c := &rec.Changes[i]; c.Discards() && ignored == (c.Ignored > 0) {
+			if c := &rec.Changes[i]; c.Discards() && ignored == (c.Ignored > 0) && (rec.Kind != change || !r.scratch.has(c)) {
 				k.add(c.Before.Hash, c.Before.Size, c.Old)
 			}
 		}
@@ -46,19 +47,47 @@ func (r *Run) keep(ctx context.Context, rec *record) error {
 		k.addText(c.Before)
 		k.addText(c.After)
 	}
-	if err := errors.Join(k.err, k.to.Flush(), file.Sync(), file.Close()); err != nil {
-		return err
+	return errors.Join(k.err, file.Sync(), file.Close())
+}
+
+// minScratchBytes is the size from which a scratch file is not kept. A smaller one costs too little to be worth remembering.
+const minScratchBytes = 1 << 20
+
+// scratch is the large files that the current prompt has written. An undo goes back to before the prompt,
+// so it never needs their content, and keeping that would only crowd out content that an undo does need.
+type scratch struct {
+	mu     sync.Mutex
+	hashes map[string]string // by path
+}
+
+func (s *scratch) add(rec *record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hashes == nil || rec.Kind != change {
+		s.hashes = map[string]string{}
 	}
-	if r.unpruned.Add(k.size) > pruneEveryBytes {
-		r.unpruned.Store(0)
-		r.prune()
+	for i := range rec.Changes {
+		if c := &rec.Changes[i]; rec.Kind == change && c.Writes() && c.After.Size >= minScratchBytes {
+			s.hashes[c.Path] = c.After.Hash
+		}
 	}
-	return nil
+}
+
+func (s *scratch) has(c *changes.Change) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hashes[c.Path] == c.Before.Hash
+}
+
+func (s *scratch) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hashes = nil
 }
 
 type keeper struct {
 	ctx        context.Context
-	to         *bufio.Writer
+	to         *os.File
 	spans      map[string]span
 	size, room int64
 	err        error
@@ -68,52 +97,61 @@ func (k *keeper) add(hash string, size int64, open changes.Content) {
 	if _, has := k.spans[hash]; has || hash == "" || k.size+size > k.room || k.err != nil {
 		return
 	}
-	content, err := open()
-	if err != nil {
-		k.err = err
-		return
-	}
-	defer content.Close()
-	copied := &io.LimitedReader{R: content, N: size}
-	found, err := changes.CopyHashed(k.ctx, k.to, copied)
-	if k.err = err; err == nil && found == hash {
+	switch err := changes.Copy(k.ctx, k.to, open, size, hash); {
+	case err == nil:
 		k.spans[hash] = span{k.size, size}
+		k.size += size
+	case errors.Is(err, changes.ErrContent): // it has changed since it was looked at, which the landing will notice
+		_, err = k.to.Seek(k.size, io.SeekStart)
+		k.err = errors.Join(err, k.to.Truncate(k.size))
+	default:
+		k.err = err
 	}
-	k.size += size - copied.N
 }
 
 func (k *keeper) addText(s changes.State) {
 	k.add(s.Shown, int64(len(s.Text)), func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(s.Text)), nil })
 }
 
-// contents finds what records kept, by hash.
-type contents map[string]changes.Content
+// contents is what records kept, by hash. Several records may have a copy of the same content.
+type contents map[string][]keptCopy
+
+type keptCopy struct {
+	path string
+	span
+}
+
+func (c keptCopy) open() (io.ReadCloser, error) {
+	file, err := os.Open(c.path)
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(file, c.Offset, c.Size), file}, err
+}
 
 func (r *Run) contents(records []*record) contents {
 	all := contents{}
 	for _, rec := range records {
-		path := r.file(rec.Number, kept)
-		if _, err := os.Stat(path); err != nil {
-			continue // it was pruned
-		}
 		for hash, at := range rec.Kept {
-			all[hash] = func() (io.ReadCloser, error) {
-				file, err := os.Open(path)
-				return struct {
-					io.Reader
-					io.Closer
-				}{io.NewSectionReader(file, at.Offset, at.Size), file}, err
-			}
+			all[hash] = append(all[hash], keptCopy{r.file(rec.Number, kept), at})
 		}
 	}
 	return all
 }
 
-func (all contents) find(hash string) changes.Content { return all[hash] }
+// find returns a copy of the content that is neither pruned nor damaged, or nil.
+func (all contents) find(ctx context.Context, hash string) changes.Content {
+	for _, c := range slices.Backward(all[hash]) {
+		if changes.Copy(ctx, nil, c.open, c.Size, hash) == nil {
+			return c.open
+		}
+	}
+	return nil
+}
 
 // withText returns a state with its text, or as one that cannot be shown.
 func (all contents) withText(s changes.State) changes.State {
-	open, shown := all[s.Shown], s.Shown
+	open, shown := all.find(context.Background(), s.Shown), s.Shown
 	s.Shown = ""
 	if open == nil {
 		return s

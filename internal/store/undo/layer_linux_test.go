@@ -134,7 +134,7 @@ func TestLandingEqualsRunningDirectly(t *testing.T) {
 func TestPrivilegeAndDevicesNeverLand(t *testing.T) {
 	s := layeredSite(t)
 	s.save("old", "x")
-	s.do("echo x > new; chmod 6755 old new; mkfifo pipe; echo x > .corral-a.tmp")
+	s.do("echo x > new; chmod 6755 old new; mkfifo pipe")
 	s.equals(tree{"old": `-rwxr-xr-x "x"`, "new": `-rwxr-xr-x "x\n"`}, "after landing")
 }
 
@@ -204,18 +204,6 @@ func TestWhatSomeoneElseChangedIsAConflict(t *testing.T) {
 	}
 }
 
-func TestGitsIndexIsNoConflict(t *testing.T) {
-	for script, want := range map[string]string{"echo agent > .git/index": "editor", "echo agent | tee .git/index > .git/HEAD": "agent\n"} {
-		s := layeredSite(t)
-		s.save(".git/index", "old")
-		command := s.command(script)
-		time.Sleep(20 * time.Millisecond)
-		s.save(".git/index", "editor")
-		s.must(s.land(s.read(command)))
-		s.holds(".git/index", want)
-	}
-}
-
 func TestUndoKeepsARepositorySound(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil {
 		testneed.Missing(t, "git is not installed")
@@ -266,7 +254,7 @@ func TestAReplacedFileKeepsItsAttributes(t *testing.T) {
 	}
 	s.write("a", "tool")
 	kept("a write")
-	s.do("echo command > b; chmod 660 b; mv b a")
+	s.do("echo command > a")
 	kept("a command")
 	s.do("rm a")
 	s.undo(true, false)

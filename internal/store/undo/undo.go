@@ -1,6 +1,5 @@
-// Package undo is the record of changes to the person's files. It lands each list of changes under
-// a journal, so that a crash leaves nothing half done, and keeps what the list replaced, so that
-// it can be shown and taken back. What it keeps is not masked, which is why it stays in Corral's
+// Package undo is the history of changes to the user's files. It keeps what each landing replaced, so that
+// the landing can be shown and taken back. What it keeps is not masked, which is why it stays in Corral's
 // home, outside the run's folder. The JSON of its types is a stored format.
 package undo
 
@@ -19,12 +18,14 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/store/statefile"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
-const version = 1
+// recordVersion 2 added times, hard links and the entries of git's index, and hashes sparse files by their data.
+// A record of version 1 is read as one in which those are unknown.
+const recordVersion = 2
 
 // Store holds the records of one agent's runs. It creates nothing until a change lands.
 type Store struct {
@@ -36,18 +37,13 @@ type Store struct {
 
 // Open returns the store in an agent's folder of a home, for changes made in a project.
 func Open(home, agentDir, project string, warn func(string)) Store {
-	if actual, err := scope.Real(project); err == nil {
+	if actual, err := realpath.Resolve(project); err == nil {
 		project = actual
 	}
 	return Store{home: home, dir: filepath.Join(agentDir, "undo"), project: project, warn: warn}
 }
 
 func (s Store) projectKey() string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(s.project))) }
-
-// projectFile names the lock or the journal, which every agent and tenant at work in a project shares.
-func (s Store) projectFile(name string) string {
-	return filepath.Join(s.home, "undo", s.projectKey(), name)
-}
 
 // latestFile holds a run's id. No run's id starts with a dot.
 func (s Store) latestFile() string { return filepath.Join(s.dir, ".latest-"+s.projectKey()) }
@@ -61,7 +57,7 @@ func (s Store) Latest() string {
 // Remove deletes what is kept for a run.
 func (s Store) Remove(id string) error { return os.RemoveAll(s.Run(id).dir) }
 
-// Name returns a real path as the person knows it: relative to the project, where it is inside.
+// Name returns a real path as the user knows it: relative to the project, where it is inside.
 func (s Store) Name(path string) string {
 	if name, below := pathname.Below(s.project, path); below {
 		return name
@@ -78,6 +74,7 @@ type Run struct {
 	id, dir  string
 	next     atomic.Int64 // no record to come has a lower number; 0 until it is known
 	unpruned atomic.Int64 // bytes kept since the store was last pruned
+	scratch  scratch
 }
 
 // Run returns the part for a run, by its whole id, which must be a plain name.
@@ -115,6 +112,7 @@ type record struct {
 	changes.Landing
 
 	prompt int
+	run    *Run // that it is being landed in
 }
 
 func readRecord(path string) (*record, error) {
@@ -125,18 +123,18 @@ func readRecord(path string) (*record, error) {
 	var read record
 	err = json.Unmarshal(data, &read)
 	switch {
-	case read.Version > version:
-		return nil, newer(path, read.Version)
+	case read.Version > recordVersion:
+		return nil, newer(path, read.Version, recordVersion)
 	case err != nil:
 		return nil, statefile.Damaged(path, err)
-	case read.Version != version:
+	case read.Version < 1:
 		return nil, statefile.Damaged(path, errors.New("it has no version"))
 	}
 	return &read, nil
 }
 
-func newer(path string, found int) error {
-	return fmt.Errorf("%s has version %d, and this Corral reads version %d: upgrade Corral", path, found, version)
+func newer(path string, found, known int) error {
+	return fmt.Errorf("%s has version %d, and this Corral reads version %d: upgrade Corral", path, found, known)
 }
 
 // entry is a record as its name shows it.

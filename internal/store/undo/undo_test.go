@@ -1,14 +1,18 @@
 package undo
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/corral/corral/internal/confine/changes"
 )
@@ -24,7 +28,7 @@ func TestUndoGoesPromptByPrompt(t *testing.T) {
 		s.write("new/"+text, text)
 	}
 	s.prompt() // one that changes nothing
-	if plan := s.undo(false, false); !slices.Equal(plan.Paths, []string{"a", "new/3"}) || !strings.Contains(plan.Diff, "-3") {
+	if plan := s.undo(false, false); !slices.Equal(plan.Paths, []string{"a", "new/3"}) || !strings.Contains(plan.Diff, "-3") || !plan.Earlier {
 		t.Errorf("got %+v", plan.Summary)
 	}
 	s.holds("a", "2")
@@ -107,33 +111,63 @@ func TestPruning(t *testing.T) {
 	}
 	s.holds("a", "new")
 
-	s.write("a", "newer")
-	s.must(os.WriteFile(s.run.file(0, kept), nil, 0o600))
-	s.must(os.Truncate(s.run.file(0, kept), maxStoreBytes))
-	s.must(os.Chtimes(s.run.file(0, kept), time.Time{}, time.Now().Add(-time.Hour)))
+	// The latest prompt has the first claim to the room, and within it the first landing.
+	s.write("a", "an earlier prompt")
+	s.prompt()
+	for range 3 {
+		s.write("a", rand.Text())
+	}
+	for number, size := range map[int]int64{2: maxStoreBytes / 3, 3: maxStoreBytes / 2, 4: maxStoreBytes / 3, 5: maxStoreBytes / 3} {
+		s.must(os.Truncate(s.run.file(number, kept), size))
+		s.must(os.Chtimes(s.run.file(number, kept), time.Time{}, time.Now().Add(time.Duration(number-9)*time.Minute)))
+	}
 	s.run.prune()
-	if left, _ := filepath.Glob(filepath.Join(s.run.dir, "*.kept")); !slices.Equal(left, []string{s.run.file(2, kept)}) {
+	if left, _ := filepath.Glob(filepath.Join(s.run.dir, "*.kept")); !slices.Equal(left, []string{s.run.file(3, kept), s.run.file(4, kept)}) {
 		t.Errorf("past the size, %q stay", left)
 	}
+	s.undo(false, false)
+	s.holds("a", "an earlier prompt")
 	age(s.run.dir)
 	if _, err := os.Stat(s.run.dir); err == nil {
 		t.Error("an old run stays")
 	}
 }
 
-func TestDamageIsRefusedByName(t *testing.T) {
+func TestAPromptsOwnLargeFilesAreNotKept(t *testing.T) {
 	s := newSite(t)
-	s.save("a", "old")
-	s.write("a", "new")
-	s.must(os.WriteFile(s.run.file(1, kept), []byte("rot and more rot"), 0o600))
-	plan, err := s.run.Plan(t.Context(), false, false)
-	s.must(err)
-	if err := plan.Apply(t.Context()); err == nil {
-		t.Error("damaged content was restored")
+	large := func(fill string) string { return strings.Repeat(fill, minScratchBytes) }
+	s.save("a", large("0"))
+	s.write("a", large("1"))
+	s.write("a", large("2"))
+	if info, err := os.Stat(s.run.file(2, kept)); err != nil || info.Size() > 2*minScratchBytes { // the two texts of the diff
+		t.Errorf("got %v, %v", info, err)
 	}
-	s.equals(tree{"a": snapshot(t, s.dir)["a"]}, "after a failed undo")
+	s.prompt()
+	s.write("a", "small")
+	for _, want := range []string{"2", "0"} {
+		s.undo(false, false)
+		s.holds("a", large(want))
+	}
+}
+
+func TestDamagedContentLeavesOnlyItsOwnFile(t *testing.T) {
+	s := newSite(t)
+	s.save("a", "old a")
+	s.save("b", "old b")
+	s.write("a", "new")
+	s.write("b", "new")
+	s.must(os.WriteFile(s.run.file(1, kept), []byte("olD anew"), 0o600))
+	if plan := s.undo(false, false); !slices.Equal(plan.Left, []string{"a"}) || strings.Contains(plan.Diff, "olD") {
+		t.Errorf("got %+v", plan)
+	}
 	s.holds("a", "new")
-	for text, want := range map[string]string{`{"version":2}`: "upgrade Corral", `{"vers`: "is damaged"} {
+	s.holds("b", "old b")
+}
+
+func TestADamagedRecordIsRefusedByName(t *testing.T) {
+	s := newSite(t)
+	s.write("a", "new")
+	for text, want := range map[string]string{`{"version":3}`: "upgrade Corral", `{"vers`: "is damaged"} {
 		s.must(os.WriteFile(s.run.file(1, change), []byte(text), 0o600))
 		if _, err := s.run.Plan(t.Context(), false, false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v", text, err)
@@ -165,6 +199,34 @@ func TestVersionsSurviveATornLineAndCompaction(t *testing.T) {
 	s.must(writer.Add(Version{Path: s.at("stays"), New: true}))
 	if got := find("stays"); got.Exposed || got.Hash != "" {
 		t.Errorf("a new file has %+v", got)
+	}
+}
+
+func TestWritersOfVersionsDoNotWaitForEachOther(t *testing.T) {
+	s := newSite(t)
+	var writers sync.WaitGroup
+	add := func(name string) {
+		s.save(name, "")
+		padding := Version{Path: s.at("gone"), Hash: strings.Repeat("0", compactBytes/10)} // so that the log is often rewritten
+		if err := Written(s.base, nil).Add(Version{Path: s.at(name), Exposed: true}, padding); err != nil {
+			t.Error(err)
+		}
+	}
+	var names []string
+	for i := range 40 {
+		names = append(names, fmt.Sprint(i))
+		writers.Go(func() { add(fmt.Sprint(i)) })
+	}
+	writers.Wait()
+	stuck := flock.New(filepath.Join(s.base, "written.jsonl.flock"))
+	s.must(stuck.RLock())
+	defer stuck.Close()
+	add("last")
+	log := Written(s.base, nil)
+	for _, name := range append(names, "last") {
+		if found, err := log.Find(func(v Version) bool { return v.Exposed }, s.at(name)); found.Path == "" {
+			t.Errorf("the mark of %s is lost: %v", name, err)
+		}
 	}
 }
 

@@ -4,24 +4,34 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/natefinch/atomic"
 
 	"github.com/corral/corral/internal/store/statefile"
 )
 
-// compactBytes is the least size at which a log of versions is rewritten without what no longer counts.
-const compactBytes = 1 << 20
+const (
+	logVersion = 1
+	// compactBytes is the least size at which a log of versions is rewritten without the lines that no longer count.
+	compactBytes = 1 << 20
 
-// Version is news of a path. What it leaves empty stays as it was.
+	maxLockWait = 10 * time.Second
+	lockRetry   = 5 * time.Millisecond
+)
+
+// Version is an update of what is known about a path. A field that it leaves empty stays as it was.
 type Version struct {
 	Path string `json:"path"`             // real
 	Hash string `json:"sha256,omitempty"` // of what a file tool read or wrote there
@@ -37,7 +47,7 @@ type versionsHead struct {
 	Size    int64 `json:"size"` // of the other lines, when it was last rewritten
 }
 
-// Versions is a log of news of paths, one on each line. It reads the log only when it is asked,
+// Versions is a log of updates about paths, one on each line. It reads the log only when it is asked,
 // and then only what is new. It is safe for concurrent use, by several processes too.
 type Versions struct {
 	path   string
@@ -115,9 +125,9 @@ func (v *Versions) refresh() error {
 func (v *Versions) head(file *os.File) (head versionsHead, err error) {
 	err = json.NewDecoder(file).Decode(&head)
 	switch {
-	case head.Version > version:
-		return head, newer(v.path, head.Version)
-	case head.Version != version:
+	case head.Version > logVersion:
+		return head, newer(v.path, head.Version, logVersion)
+	case head.Version != logVersion:
 		return head, statefile.Damaged(v.path, cmp.Or(err, errors.New("it has no version")))
 	}
 	return head, nil
@@ -130,72 +140,139 @@ func (v *Versions) learn(line []byte) {
 	if v.wanted != nil && !bytes.Contains(plain, []byte(`\`)) && !v.wanted(string(plain)) {
 		return
 	}
-	var news Version
-	if json.Unmarshal(line, &news) != nil {
+	var update Version
+	if json.Unmarshal(line, &update) != nil {
 		return
 	}
-	path, err := strconv.Unquote(`"` + news.Path + `"`)
+	path, err := strconv.Unquote(`"` + update.Path + `"`)
 	if err != nil || path == "" || (v.wanted != nil && !v.wanted(path)) {
 		return
 	}
 	earlier := v.known[path]
-	if news.New {
+	if update.New {
 		earlier = Version{}
 	}
-	v.known[path] = Version{Path: path, Hash: cmp.Or(news.Hash, earlier.Hash), Exposed: news.Exposed || earlier.Exposed}
+	v.known[path] = Version{Path: path, Hash: cmp.Or(update.Hash, earlier.Hash), Exposed: update.Exposed || earlier.Exposed}
 }
 
 // encode quotes the path as Go does, since JSON cannot hold one that is not UTF-8.
-func (news Version) encode(to *bytes.Buffer) {
-	quoted := strconv.Quote(news.Path)
-	news.Path = quoted[1 : len(quoted)-1]
-	_ = json.NewEncoder(to).Encode(news) // it is plain data
+func (update Version) encode(to *bytes.Buffer) {
+	quoted := strconv.Quote(update.Path)
+	update.Path = quoted[1 : len(quoted)-1]
+	_ = json.NewEncoder(to).Encode(update) // it is plain data
 }
 
 // Add appends to the log. An exposure lasts through a power cut.
+//
+// Every agent and tenant of a home adds to the log of written files. So writers share its lock, and never wait
+// for each other. They wait only while the log is being replaced by a shorter one, and give up after a time.
 func (v *Versions) Add(all ...Version) error {
 	if len(all) == 0 {
 		return nil
 	}
 	lines, durable := bytes.NewBufferString("\n"), false // after a line that a crash tore
-	for _, news := range all {
-		news.encode(lines)
-		durable = durable || news.Exposed
+	for _, update := range all {
+		update.encode(lines)
+		durable = durable || update.Exposed
 	}
-	return statefile.Locked(v.path, func() error {
-		if err := v.compact(); err != nil {
-			return err
-		}
-		file, err := os.OpenFile(v.path, os.O_WRONLY|os.O_APPEND, 0)
-		if err != nil {
-			return err
-		}
-		if _, err = lines.WriteTo(file); err == nil && durable {
-			err = file.Sync()
-		}
-		return errors.Join(err, file.Close())
-	})
+	if err := errors.Join(os.MkdirAll(filepath.Dir(v.path), 0o700), v.compact()); err != nil {
+		return err
+	}
+	lock := flock.New(v.path + ".flock")
+	defer lock.Close()
+	if err := v.wait(lock.TryRLockContext); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(v.path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(lines.Bytes()); err == nil && durable { // in one write, so that no other comes between its lines
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
 }
 
-// compact starts the log, or rewrites one that has doubled, with one line for each path that still exists.
-func (v *Versions) compact() error {
-	if file, err := os.Open(v.path); err == nil {
-		head, err := v.head(file)
-		size, _ := file.Seek(0, io.SeekEnd)
-		if file.Close(); err != nil || size < max(compactBytes, 2*head.Size) {
-			return err
-		}
+func (v *Versions) wait(tryLock func(context.Context, time.Duration) (bool, error)) error {
+	ctx, cancel := context.WithTimeout(context.Background(), maxLockWait)
+	defer cancel()
+	_, err := tryLock(ctx, lockRetry)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another process has kept %s locked for %v; stop it if it hangs", v.path, maxLockWait)
 	}
-	whole := Versions{path: v.path}
+	return err
+}
+
+// compact starts the log, or rewrites one that has doubled with one line for each path that still exists.
+// It looks at those paths before it takes the lock, since one of them may be on a slow disk.
+func (v *Versions) compact() error {
+	lock := flock.New(v.path + ".flock")
+	defer lock.Close()
+	file, err := os.Open(v.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return v.start(lock)
+	} else if err != nil {
+		return err
+	}
+	head, err := v.head(file)
+	size, _ := file.Seek(0, io.SeekEnd)
+	if file.Close(); err != nil || size < max(compactBytes, 2*head.Size) {
+		return err
+	}
+	whole, lines := Versions{path: v.path}, new(bytes.Buffer)
 	if err := whole.refresh(); err != nil {
 		return err
 	}
-	var lines bytes.Buffer
 	for path, known := range whole.known {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			known.encode(&lines)
+			known.encode(lines)
 		}
 	}
-	head, _ := json.Marshal(versionsHead{Version: version, Size: int64(lines.Len())})
-	return atomic.WriteFile(v.path, io.MultiReader(bytes.NewReader(append(head, '\n')), &lines))
+	if locked, err := lock.TryLock(); !locked {
+		return err // somebody is writing, so it is left to the next time
+	}
+	if same, err := whole.appendUnread(lines); !same {
+		return err
+	}
+	return v.replace(lines)
+}
+
+// start creates the log, unless another process does so first.
+func (v *Versions) start(lock *flock.Flock) error {
+	exists := func() bool {
+		_, err := os.Lstat(v.path)
+		return err == nil
+	}
+	err := v.wait(func(ctx context.Context, retry time.Duration) (bool, error) {
+		for ; !exists() && ctx.Err() == nil; time.Sleep(retry) {
+			if locked, err := lock.TryLock(); locked || err != nil {
+				return locked, err
+			}
+		}
+		return false, ctx.Err()
+	})
+	if err != nil || exists() {
+		return err
+	}
+	return v.replace(new(bytes.Buffer))
+}
+
+// appendUnread adds the lines that were written after the last refresh. It reports false if the log has been replaced since.
+func (v *Versions) appendUnread(lines *bytes.Buffer) (same bool, err error) {
+	file, err := os.Open(v.path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !os.SameFile(v.file, info) {
+		return false, err
+	}
+	_, err = lines.ReadFrom(io.NewSectionReader(file, v.read, info.Size()-v.read))
+	return err == nil, err
+}
+
+func (v *Versions) replace(lines *bytes.Buffer) error {
+	head, _ := json.Marshal(versionsHead{Version: logVersion, Size: int64(lines.Len())})
+	return atomic.WriteFile(v.path, io.MultiReader(bytes.NewReader(append(head, '\n')), lines))
 }

@@ -11,6 +11,7 @@ import (
 // An overlay in a user namespace refuses to rename a folder that its lower layer holds, which
 // breaks git mv and many a build. So the launcher hears of each rename, and moves such a folder
 // entry by entry. This guards nothing: it is done on the main thread, with the program's own rights.
+// It hears of each new hard link too: see isCloningObject.
 
 // OwnRename is the sixth argument of the launcher's own renames. The filter must let those through.
 const OwnRename = 0x636f7272
@@ -56,17 +57,51 @@ func serveRenames(listener int) {
 		}
 		answer := response{id: n.id, flags: goOn}
 		busy <- struct{}{}
-		if renameFolder(n.rename()) {
+		from, to, flags := n.paths()
+		if isLink := n.call == Calls().Link || n.call == Calls().LinkAt; !isLink && renameFolder(from, to, flags) {
 			answer.flags = 0
+		} else if isLink && n.isCloningObject(from, to) {
+			answer.flags, answer.errno = 0, -int32(syscall.EXDEV)
 		}
 		<-busy
 		_, _, _ = syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(listener), send, uintptr(unsafe.Pointer(&answer)))
 	}
 }
 
-// rename returns the call's arguments, with paths that mean the same to the launcher.
-func (n *notification) rename() (from, to string, flags uintptr) {
-	process := "/proc/" + strconv.Itoa(int(n.pid))
+func (n *notification) process() string { return "/proc/" + strconv.Itoa(int(n.pid)) }
+
+// isCloningObject reports whether a new hard link is git's, from one repository's objects to another's.
+// The overlay would copy the object first, and git gives up a clone if the link has another inode than
+// its source had. If the link is refused instead, as between two file systems, git copies the objects.
+func (n *notification) isCloningObject(from, to string) bool {
+	source, target := belowObjects(from), belowObjects(to)
+	if source == "" || source != target {
+		return false
+	}
+	comm, err := syscall.Open(n.process()+"/comm", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(comm)
+	var name [16]byte
+	size, _ := syscall.Read(comm, name[:])
+	return string(name[:max(size, 0)]) == "git\n"
+}
+
+// belowObjects returns the end of a path from its last folder named objects, or "".
+func belowObjects(path string) string {
+	const objects = "/objects/"
+	for i := len(path) - len(objects); i >= 0; i-- {
+		if path[i:i+len(objects)] == objects {
+			return path[i:]
+		}
+	}
+	return ""
+}
+
+// paths returns the call's arguments, with paths that mean the same to the launcher.
+func (n *notification) paths() (from, to string, flags uintptr) {
+	process := n.process()
 	memory, err := syscall.Open(process+"/mem", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return "", "", 0
@@ -91,7 +126,7 @@ func (n *notification) rename() (from, to string, flags uintptr) {
 	switch n.call {
 	case Calls().RenameAt2:
 		return path(int32(a[0]), a[1]), path(int32(a[2]), a[3]), uintptr(uint32(a[4]))
-	case Calls().RenameAt:
+	case Calls().RenameAt, Calls().LinkAt:
 		return path(int32(a[0]), a[1]), path(int32(a[2]), a[3]), 0
 	}
 	return path(atCurrentDir, a[0]), path(atCurrentDir, a[1]), 0
@@ -155,6 +190,8 @@ func moveEntries(from, to string, status *syscall.Stat_t) error {
 	if err := syscall.Mkdir(to, 0o700); err != nil {
 		return err
 	}
+	copyAttrs(from, to)
+	_ = syscall.Chmod(to, 0o700)               // an ACL sets the mode too
 	_ = syscall.Chmod(from, status.Mode|0o700) // if it matters, the moves say so
 	names, err := namesIn(from)
 	for i := 0; i < len(names) && err == nil; i++ {
@@ -172,6 +209,27 @@ func moveEntries(from, to string, status *syscall.Stat_t) error {
 	}
 	_ = syscall.Chown(to, int(status.Uid), int(status.Gid)) // only root may
 	return errors.Join(syscall.Chmod(to, status.Mode), syscall.UtimesNano(to, []syscall.Timespec{status.Atim, status.Mtim}))
+}
+
+// copyAttrs gives a new folder the extended attributes and ACLs of another, as far as the sandbox may.
+func copyAttrs(from, to string) {
+	const maxBytes = 64 << 10 // the kernel's limit for the list of names, and for one value
+	for _, inherited := range []string{"system.posix_acl_access", "system.posix_acl_default"} {
+		_ = syscall.Removexattr(to, inherited)
+	}
+	size, _ := syscall.Listxattr(from, nil)
+	if size <= 0 {
+		return
+	}
+	list, value := make([]byte, size), make([]byte, maxBytes)
+	size, _ = syscall.Listxattr(from, list)
+	for names := string(list[:max(size, 0)]); names != ""; {
+		var name string
+		name, names = cut(names, 0)
+		if size, err := syscall.Getxattr(from, name, value); err == nil {
+			_ = syscall.Setxattr(to, name, value[:size], 0)
+		}
+	}
 }
 
 func rename(from, to string, flags uintptr) error {

@@ -31,14 +31,14 @@ const (
 )
 
 // CallNumbers are those that differ by architecture, and that package syscall lacks on some.
-type CallNumbers struct{ Rename, RenameAt, RenameAt2, Seccomp uint32 }
+type CallNumbers struct{ Rename, RenameAt, RenameAt2, Link, LinkAt, Seccomp uint32 }
 
-// Calls returns the numbers on amd64 or arm64, which alone have a sandbox. The latter has no plain rename.
+// Calls returns the numbers on amd64 or arm64, which alone have a sandbox. The latter has no plain rename or link.
 func Calls() CallNumbers {
 	if runtime.GOARCH == "amd64" {
-		return CallNumbers{Rename: 82, RenameAt: 264, RenameAt2: 316, Seccomp: 317}
+		return CallNumbers{Rename: 82, RenameAt: 264, RenameAt2: 316, Link: 86, LinkAt: 265, Seccomp: 317}
 	}
-	return CallNumbers{Rename: 38, RenameAt: 38, RenameAt2: 276, Seccomp: 277}
+	return CallNumbers{Rename: 38, RenameAt: 38, RenameAt2: 276, Link: 37, LinkAt: 37, Seccomp: 277}
 }
 
 func prctl(option, value uintptr) error {

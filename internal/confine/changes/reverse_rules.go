@@ -1,0 +1,167 @@
+package changes
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/corral/corral/internal/text/pathname"
+)
+
+// These rules leave further paths of a reversal alone, where taking back only part of a change would do damage.
+
+// keepGitStorage removes no object from a repository that stays.
+func (r *reverser) keepGitStorage() {
+	r.steps = slices.DeleteFunc(r.steps, func(s *step) bool {
+		repository := gitFolder(s.Path)
+		stays := repository != "" && !r.removes(repository) && s.After.Kind == Absent && isGitStorage(s.Path)
+		if stays {
+			delete(r.planned, s.Path)
+		}
+		return stays
+	})
+}
+
+func (r *reverser) removes(path string) bool {
+	return r.planned[path] != nil && r.planned[path].After.Kind == Absent
+}
+
+// keepRepositoriesWhole takes back all of a change to a .git folder or none of it.
+func (r *reverser) keepRepositoriesWhole() {
+	stays := map[string]bool{}
+	for _, s := range r.steps {
+		repository := gitFolder(s.Path)
+		if repository != "" && (s.left || (r.removes(repository) && r.holdsOthers(s)) || r.restoresStaleIndex(s)) {
+			stays[repository] = true
+		}
+	}
+	for _, s := range r.steps {
+		s.left = s.left || stays[gitFolder(s.Path)]
+	}
+}
+
+// restoresStaleIndex reports whether a step would put back an index that belongs to another commit than
+// the one that will be checked out. The user's next commit would then revert the commits in between.
+func (r *reverser) restoresStaleIndex(s *step) bool {
+	return s.After.Head != "" && s.After.Head != headOf(filepath.Dir(s.Path), r.readAfterwards)
+}
+
+// readAfterwards reads one of git's files as the plan would leave it.
+func (r *reverser) readAfterwards(path string) []byte {
+	s := r.planned[path]
+	if s == nil || s.left || s.inPlace() {
+		return readGitFile(path)
+	}
+	if s.After.Kind != File {
+		return nil
+	}
+	content, err := s.Content()
+	if err != nil {
+		return nil
+	}
+	defer content.Close()
+	data, _ := io.ReadAll(io.LimitReader(content, maxGitFileBytes)) // part of a file names no commit
+	return data
+}
+
+// keepCheckoutsWhole takes back a repository and its work tree together or not at all, if git itself has changed the work tree.
+func (r *reverser) keepCheckoutsWhole() {
+	for _, landed := range r.Changes {
+		if !r.showsCheckout(landed) {
+			continue
+		}
+		repository, tree := gitFolder(landed.Path), workTreeOf(filepath.Dir(landed.Path))
+		blocks := func(s *step) bool {
+			inTree := pathname.Within(s.Path, tree) && s.Ignored == 0
+			return s.left && !s.Idle() && (inTree || gitFolder(s.Path) == repository)
+		}
+		if !slices.ContainsFunc(r.steps, blocks) {
+			continue
+		}
+		for _, s := range r.steps {
+			s.left = s.left || pathname.Within(s.Path, tree) || gitFolder(s.Path) == repository
+		}
+	}
+}
+
+// showsCheckout reports whether a change is the trace of a branch switch, which changes HEAD,
+// or of a merge, pull, rebase or reset, which writes ORIG_HEAD and moves a branch.
+func (r *reverser) showsCheckout(landed Change) bool {
+	if isGitFile(landed.Path, "HEAD") {
+		return landed.Before.Kind == File && !landed.Idle()
+	}
+	movesBranch := func(c Change) bool {
+		return gitFolder(c.Path) == gitFolder(landed.Path) && strings.Contains(filepath.ToSlash(c.Path), "/refs/heads/") && c.Writes()
+	}
+	return isGitFile(landed.Path, "ORIG_HEAD") && slices.ContainsFunc(r.Changes, movesBranch)
+}
+
+// keepRenamesWhole takes back both halves of a rename or neither. If a removed file cannot be restored at all,
+// no new file is removed either: one of them may hold that content in another form, such as an archive.
+func (r *reverser) keepRenamesWhole() {
+	unrestored, unremoved, anyLost := map[string]bool{}, map[string]bool{}, false // by hash
+	outsideGit := slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return gitFolder(s.Path) != "" || s.landed.inPlace() })
+	for _, s := range outsideGit {
+		if s.left {
+			unrestored[s.landed.Before.Hash] = s.landed.Before.Size > 0
+			unremoved[s.landed.After.Hash] = s.landed.After.Size > 0
+			anyLost = anyLost || (s.lost && s.landed.After.Kind != File)
+		}
+	}
+	delete(unrestored, "") // of a file that could not be read
+	for _, s := range outsideGit {
+		isNewName := unrestored[s.landed.After.Hash] || (anyLost && s.Discards() && s.After.Kind != File)
+		isOldName := unremoved[s.landed.Before.Hash] && s.landed.After.Kind == Absent
+		s.left = s.left || isNewName || isOldName
+	}
+}
+
+// keepFoldersInUse gives up the removal of a folder that holds anything which stays, and what has no folder to go into.
+func (r *reverser) keepFoldersInUse() {
+	for _, s := range slices.Backward(r.steps) {
+		switch {
+		case s.left || !r.holdsOthers(s):
+		case s.After.Kind == Absent:
+			s.After = s.Before
+		default:
+			s.left = true
+		}
+	}
+	for _, s := range r.steps {
+		s.left = s.left || r.lacksFolder(s)
+	}
+}
+
+// holdsOthers reports whether a step would remove a folder in which something is to stay.
+func (r *reverser) holdsOthers(s *step) bool {
+	if s.Before.Kind != Folder || s.After.Kind == Folder {
+		return false
+	}
+	names, err := r.disk.names(s.Path)
+	return err != nil || slices.ContainsFunc(names, func(name string) bool { return r.kindAfter(filepath.Join(s.Path, name)) != Absent })
+}
+
+func (r *reverser) lacksFolder(s *step) bool {
+	if s.After.Kind == Absent {
+		return false
+	}
+	folder := filepath.Dir(s.Path)
+	if r.planned[folder] != nil {
+		return r.kindAfter(folder) != Folder
+	}
+	_, err := r.disk.open(folder)
+	return err != nil
+}
+
+// kindAfter returns what will stand at a path that is in the plan. Any other path counts as a file that stays.
+func (r *reverser) kindAfter(path string) Kind {
+	switch s := r.planned[path]; {
+	case s == nil:
+		return File
+	case s.left:
+		return s.Before.Kind
+	default:
+		return s.After.Kind
+	}
+}
