@@ -206,3 +206,36 @@ func TestRecoveryLosesNeitherASaveSinceNorTheOldFile(t *testing.T) {
 	}
 	s.holds(filepath.Base(beside[0]), "old")
 }
+
+// The old files wait under temporary names, which git takes for untracked files.
+func TestRecoveryRestoresWhatGitCleanDeleted(t *testing.T) {
+	s := layeredSite(t)
+	s.shell(s.dir, crashSetUp)
+	before := snapshot(t, s.dir)
+	s.crash(swapping, s.read(s.command(crashScript)))
+	s.shell(s.dir, "rm -rf .corral-* */.corral-*")
+	s.must(s.run.Recover(t.Context()))
+	s.equals(before, "after recovery")
+	if len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "and has been taken back") {
+		t.Error(s.warnings)
+	}
+	for _, redo := range []bool{false, true} {
+		if _, err := s.run.Plan(t.Context(), false, redo); !errors.Is(err, ErrNothing) {
+			t.Errorf("redo %v: got %v", redo, err)
+		}
+	}
+}
+
+func TestRecoverySaysWhatItCannotRestoreAndRemovesNoLastCopy(t *testing.T) {
+	s := layeredSite(t)
+	s.save("a", "old")
+	s.save("from", "precious")
+	s.crash(swapping, s.read(s.command("echo new > a; mv from to")))
+	s.shell(s.dir, "rm .corral-*")
+	s.must(os.Remove(s.run.file(1, kept)))
+	s.must(s.run.Recover(t.Context()))
+	s.holds("from", "precious")
+	if len(s.warnings) != 1 || !strings.HasSuffix(s.warnings[0], "not kept: a.") {
+		t.Error(s.warnings)
+	}
+}

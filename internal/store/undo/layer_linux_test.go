@@ -229,6 +229,54 @@ func TestUndoKeepsARepositorySound(t *testing.T) {
 	}
 }
 
+func TestUndoWithoutKeptContentRemovesNoLastCopy(t *testing.T) {
+	for script, want := range map[string]string{"mv a b": "a", "mv a b; echo more >> b": "b", "mv a b; echo new > a": "a", "tar cf b a; rm a": "b"} {
+		s := layeredSite(t)
+		s.save("a", "precious")
+		s.do(script)
+		s.must(os.Remove(s.run.file(1, kept)))
+		s.undo(false, false)
+		if got := snapshot(t, s.dir); len(got) != 1 || !strings.Contains(got[want], "precious") {
+			t.Errorf("%s: got %.60v", script, got)
+		}
+	}
+}
+
+func TestUndoAndRedoKeepHardLinks(t *testing.T) {
+	s := layeredSite(t)
+	s.shell(s.dir, "echo 1 | tee a b c; ln c d")
+	s.do("ln a new; ln -f a b; rm c d")
+	s.undo(false, false)
+	s.shell(s.dir, "test c -ef d -a ! a -ef b -a ! -e new")
+	s.undo(false, true)
+	s.shell(s.dir, "test a -ef b -a a -ef new -a ! -e c")
+}
+
+func TestUndoDoesNotReplaceAFileThatIsInUse(t *testing.T) {
+	s := newSite(t)
+	s.write("log", "agent\n")
+	log, err := os.OpenFile(s.at("log"), os.O_WRONLY|os.O_APPEND, 0)
+	s.must(err)
+	defer log.Close()
+	plan, err := s.run.Plan(t.Context(), false, false)
+	s.must(err)
+	if _, inUse := errors.AsType[*changes.InUse](plan.Apply(t.Context())); !inUse {
+		t.Error("the undo did not fail")
+	}
+	s.holds("log", "agent\n")
+}
+
+func TestTheDiffOfAFileThatWasFirstOnlyTouched(t *testing.T) {
+	s := layeredSite(t)
+	s.save("a", "one\ntwo\n")
+	s.do("touch -d @1000 a")
+	s.write("a", "one\nthree\n")
+	s.do("chmod 600 a")
+	if got, err := s.run.Changes(Selection{All: true}); err != nil || !strings.HasSuffix(got.Diff, " one\n-two\n+three\n") {
+		t.Errorf("got %q, %v", got.Diff, err)
+	}
+}
+
 // accessList lets the owner and user 1234 write, and the group do nothing.
 const accessList = "\x02\x00\x00\x00" + "\x01\x00\x06\x00\xff\xff\xff\xff" + "\x02\x00\x06\x00\xd2\x04\x00\x00" +
 	"\x04\x00\x00\x00\xff\xff\xff\xff" + "\x10\x00\x06\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff"
