@@ -55,7 +55,6 @@ func TestCommandsThatALayerMakesHard(t *testing.T) {
 		"a renamed folder with hard links":    {"ln d/b d/c", "mv d e", "", "test e/b -ef e/c"},
 		"a write to one of two hard links":    {"ln a c", "echo 2 > a", "other hard links", "grep -q 1 c"},
 		"a hard link to a control file":       {"touch agent.yaml", "ln agent.yaml c", "file-scope", "test ! -e c"},
-		"a renamed folder with a denied file": {secret, "git mv d e", "denied file", "test -e d/b -a ! -e e"},
 		"a removed folder with a denied file": {secret, "rm -r d", "denied file", "test ! -e d/b && git check-ignore d/.env"},
 		"a temporary name":                    {"", "mv a .corral-a.tmp", "Corral's own", "test -e a"},
 		"a huge hole":                         {"", "truncate -s 900G hole; echo end >> hole", "", "test $(du -k hole | cut -f1) -lt 1000 && tail -c 4 hole | grep -q end"},

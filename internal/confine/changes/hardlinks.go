@@ -37,11 +37,18 @@ func renames(list []Change) map[*Change]*Change {
 	for i := range list {
 		c := &list[i]
 		key := c.After.renameKey()
-		if waiting := sources[key]; len(waiting) > 0 && c.Writes() && waiting[0] != c && waiting[0].Before.sameOwnerAndAttrs(c.After) {
+		if waiting := sources[key]; len(waiting) > 0 && c.Writes() && c.canTakeOver(waiting[0]) {
 			found[c], sources[key] = waiting[0], waiting[1:]
 		}
 	}
 	return found
+}
+
+// canTakeOver reports whether a change may reuse the inode that another change takes away. A layer
+// does not show whether a renamed file has other hard links. Any other proposal does.
+func (c *Change) canTakeOver(source *Change) bool {
+	linkedAlike := c.Source != "" || (source.Before.Inode == "") == (c.After.Inode == "")
+	return source != c && linkedAlike && source.Before.sameOwnerAndAttrs(c.After)
 }
 
 // joinLinks prepares the files that are to be hard links of each other. If one of them is already

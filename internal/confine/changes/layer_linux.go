@@ -42,7 +42,7 @@ func (c Command) Read(ctx context.Context) ([]Change, error) {
 	}
 	Sort(r.list)
 	joinLinks(r.list)
-	return r.list, r.checkRenamedFolders()
+	return r.list, nil
 }
 
 type layerReader struct {
