@@ -59,7 +59,7 @@ func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := sandbox.NewSurvey(files, sandbox.Level(s.Sandbox()), s.paths(s.Spec.Shell.ToolchainDirs)).Layout(context.Background(), nil)
+	found, err := sandbox.NewSurvey(files, sandbox.Level(s.Sandbox()), s.Paths(s.Spec.Shell.ToolchainDirs)).Layout(context.Background(), nil)
 	if err != nil {
 		return nil, err
 	}
