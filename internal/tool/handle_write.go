@@ -245,7 +245,7 @@ func (f *Files) noteVersion(p scope.Path, file *os.File) {
 	}
 	var hash string
 	if info.Size() <= maxHashedBytes {
-		hash, _ = changes.CopyHashed(f.config.Context, io.Discard, io.NewSectionReader(file, 0, info.Size())) // a wrong one only asks for a new read
+		hash, _ = changes.Hash(f.config.Context, io.NewSectionReader(file, 0, info.Size())) // a wrong one only asks for a new read
 	}
 	f.config.Ledger.Saw(p.Real, versionOf(info.Size(), hash))
 }

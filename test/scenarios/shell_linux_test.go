@@ -96,7 +96,7 @@ func TestACommandThatTouchesAnOriginalOrMustWaitLandsNothing(t *testing.T) {
 	s.session.Approver = corral.AnswerLater
 	same(t, "status", s.run("go").last().Status, corral.Finished)
 	same(t, "the disk", s.read("drafts/one")+s.read("drafts/two")+s.read("AGENTS.md")+s.read("sources/tides.txt"), "high water\n")
-	holds(t, s.model.Text(), "may not be changed: sources", "sources/tides.txt", "cannot be left for later")
+	holds(t, s.model.Text(), "may not be changed: sources/tides.txt", "cannot be left for later")
 }
 
 func TestAFileThatAnExposedSessionRemovedLeavesNoMark(t *testing.T) {

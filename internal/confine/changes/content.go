@@ -140,8 +140,3 @@ func (c *copier) finish(last []byte) (string, error) {
 	}
 	return hashOf(c.holes.Sum(c.data.Sum(nil))) + sparseSuffix, nil
 }
-
-// CopyHashed is Hash.
-func CopyHashed(ctx context.Context, _ io.Writer, from io.Reader) (string, error) {
-	return Hash(ctx, from)
-}

@@ -146,13 +146,13 @@ func isACL(name string) bool { return name == accessACL || name == defaultACL }
 // CopyAttrs gives a folder that stands in for a real one in an overlay the real folder's attributes.
 // Without them, a command would seem to have removed the real folder's ACLs.
 func CopyAttrs(from, to string) error {
-	source, err := os.Open(from)
+	source, err := os.OpenFile(from, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
-		return err
+		return nil //nolint:nilerr // a landing cannot read the attributes either, so it sees no change
 	}
 	defer source.Close()
 	attrs, err := readAttrs(source)
-	if delete(attrs, securityLabel); err != nil || len(attrs) == 0 {
+	if delete(attrs, securityLabel); err != nil {
 		return err
 	}
 	target, err := os.Open(to)

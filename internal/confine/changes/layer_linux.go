@@ -42,7 +42,7 @@ func (c Command) Read(ctx context.Context) ([]Change, error) {
 	}
 	Sort(r.list)
 	joinLinks(r.list)
-	return r.list, nil
+	return r.list, r.checkRenamedFolders()
 }
 
 type layerReader struct {
@@ -263,7 +263,9 @@ func (r *layerReader) keepFolder(c Change, inside []Change) {
 		c.After.Modified = c.Before.Modified // someone else has added or removed an entry since
 	}
 	swaps := slices.ContainsFunc(inside, func(entry Change) bool { return !entry.inPlace() && filepath.Dir(entry.Path) == c.Path })
-	timed := (swaps || c.retimes()) && gitFolder(c.Path) == "" && !r.Unseen(c.Path)
+	// A temporary file in a folder that the command may not change is no reason to refuse the command.
+	writable := r.layer.Layout == nil || r.layer.Layout.RightAt(c.Path) == scope.ReadWrite
+	timed := (swaps || c.retimes()) && writable && gitFolder(c.Path) == ""
 	readOnly := c.Before.Mode&0o222 == 0
 	if !c.Idle() || timed || c.note != "" || (len(inside) > 0 && readOnly) {
 		r.list = append(r.list, c)

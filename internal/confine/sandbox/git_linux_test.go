@@ -128,9 +128,11 @@ func TestATrackedDeniedFileIsNeverCopiedOrMovedAsABlank(t *testing.T) {
 			s.unconfined("chown -R " + owner + " .") // root then keeps its right to read any file
 		}
 		s.expect("cd w; test -f sub/key && ! cp -r sub/. mirror 2>/dev/null && git status --short", "?? mirror/")
-		s.expect("$ACT rename w/sub w/moved", "")
-		if s.read("w/mirror/key") != "precious" || s.read("w/sub/key") != canary || s.has("w/moved/key") || !s.has("w/moved/plain") {
-			t.Errorf("owner %q: %s", owner, s.unconfined("find w/mirror w/sub w/moved -ls"))
+		if s.succeeds("$ACT rename w/sub w/moved") {
+			t.Error("a folder was renamed without its denied file")
+		}
+		if s.read("w/mirror/key") != "precious" || s.read("w/sub/key") != canary || s.has("w/moved") || !s.has("w/sub/plain") {
+			t.Errorf("owner %q: %s", owner, s.unconfined("find w/mirror w/sub -ls"))
 		}
 	}
 }

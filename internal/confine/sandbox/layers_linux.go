@@ -135,7 +135,7 @@ func mountPoints() (points []string) {
 	return points
 }
 
-// resemble gives a folder the mode, owner and time of a real one, since an overlay shows those of its topmost layer.
+// resemble gives a folder the mode, owner, attributes and time of a real one, since an overlay shows those of its topmost layer.
 func resemble(dir, actual string) error {
 	var status unix.Stat_t
 	if err := unix.Lstat(actual, &status); err != nil {
@@ -143,6 +143,9 @@ func resemble(dir, actual string) error {
 	}
 	if os.Geteuid() == 0 {
 		_ = os.Lchown(dir, int(status.Uid), int(status.Gid)) // in a container, not every user can be named
+	}
+	if err := changes.CopyAttrs(actual, dir); err != nil {
+		return err
 	}
 	return errors.Join(unix.Chmod(dir, status.Mode&0o7777), unix.UtimesNano(dir, []unix.Timespec{status.Atim, status.Mtim}))
 }

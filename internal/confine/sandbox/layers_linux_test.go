@@ -28,9 +28,12 @@ func TestADeniedFileIsAbsentAndStaysInPlace(t *testing.T) {
 	s := newStage(t, Full)
 	s.unconfined("chmod 2750 w/sub; touch -d 2001-01-01 w/sub; chmod 751 w")
 	s.expect("find w r | sort | xargs; stat -c %a w; date -r w/sub +%Y; stat -c %a w/sub", "r r/plain w w/sub w/sub/plain\n751\n2001\n2750")
-	s.expect("cp -r w/sub w/copy; touch w/.env; rm w/.env; $ACT rename w/sub w/moved", "")
+	s.expect("cp -r w/sub w/copy; touch w/.env; rm w/.env", "")
+	if s.succeeds("$ACT rename w/sub w/moved") {
+		t.Error("a folder was renamed without its denied file")
+	}
 	s.expect("rm -r w/sub", "")
-	if got := s.unconfined("find w -type f | sort | xargs"); got != "w/.env w/copy/plain w/moved/plain w/private/note w/sub/key" {
+	if got := s.unconfined("find w -type f | sort | xargs"); got != "w/.env w/copy/plain w/private/note w/sub/key" {
 		t.Errorf("the disk has %s", got)
 	}
 	if s.succeeds("echo x > w/.env") || s.succeeds("mkdir w/private; touch w/private/new") || s.read("w/.env") != canary {
