@@ -19,7 +19,6 @@ const (
 	maxMisfits   = 3   // answers that are sent back for one prompt
 	maxComplaint = 600 // characters of the reason
 
-	outputLead    = "A program reads your answer. When the work is done, end with a message that is only JSON, and fits this JSON Schema:\n"
 	misfitLead    = "Your answer does not fit the JSON Schema in your instructions: "
 	misfitRequest = "\nSend it again, as JSON alone, with no other text."
 	withdrawnLead = "A request was withdrawn here, because you declined it. Before that, these tools had been called for it, and may have had their effect: "

@@ -70,7 +70,7 @@ func (s *Session) resume(past *runlog.Past) {
 	s.OnClose(s.Main.Thread.Close)
 	if output := s.Setup.Output; output != nil {
 		s.Main.Output = output
-		s.Main.Instructions += "\n\n" + outputLead + string(output.JSON)
+		s.Main.Instructions += "\n\n" + output.Instructions()
 	}
 	s.Main.Steered = s.deliverSteered
 	s.Main.Resume(past)

@@ -44,6 +44,11 @@ func parseOutput(text json.RawMessage) (*Output, error) {
 	return &Output{compact.Bytes(), resolved}, nil
 }
 
+// Instructions tells the model what its answer must be.
+func (o *Output) Instructions() string {
+	return "A program reads your answer. When the work is done, end with a message that is only JSON, and fits this JSON Schema:\n" + string(o.JSON)
+}
+
 // Check returns the JSON of an answer, or why it does not fit. The JSON must be the whole answer, bare or
 // in one code block. With any other text around it, the JSON could be a draft that the text then corrects.
 func (o *Output) Check(answer string) (json.RawMessage, error) {

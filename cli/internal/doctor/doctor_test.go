@@ -30,6 +30,11 @@ type trial struct {
 
 func (p trial) examine(t *testing.T) ([]Finding, error) {
 	t.Helper()
+	return Examine(t.Context(), p.resolve(t))
+}
+
+func (p trial) resolve(t *testing.T) *wiring.Setup {
+	t.Helper()
 	agent, err := corral.Load(p.File, corral.Options{Home: p.Home, Vouch: true, Tools: p.Tools, Endpoint: p.Endpoint})
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +43,7 @@ func (p trial) examine(t *testing.T) ([]Finding, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Examine(t.Context(), prepared)
+	return prepared
 }
 
 func newTrial(t *testing.T, agent string, more files) trial {

@@ -10,11 +10,14 @@ import (
 	"github.com/corral/corral/internal/engine"
 )
 
+// DefaultContext is the size of the context, in tokens, of a model about which nothing is known.
+const DefaultContext = 128_000
+
 // Named returns what is known of a model. The name may be a cloud's or a gateway's, such as
 // us.anthropic.claude-opus-5-5-v1:0 or openai/gpt-6.1-sol. A model of no known family gets cautious limits.
 func Named(name string) engine.Model {
 	m := engine.Model{
-		Abilities:        engine.Abilities{ContextTokens: 128_000, OutputTokens: 8_192, Pictures: true},
+		Abilities:        engine.Abilities{ContextTokens: DefaultContext, OutputTokens: 8_192, Pictures: true},
 		Name:             name,
 		MostOutputTokens: 32_000,
 		MostPictures:     100,
