@@ -9,8 +9,10 @@ import (
 	"github.com/corral/corral/internal/store/undo"
 )
 
-// maxLinks bounds the links from one file to the calls that changed the file.
-const maxLinks = 10
+const (
+	maxLinks     = 10 // from one file to the calls that changed the file
+	unfoldedRows = 20 // further files are folded, so that the refusals stay in sight
+)
 
 // changedFiles returns the run's net changes, which are those that `corral runs diff` shows. If the
 // run's undo data is not on this machine, only the names in the audit log are known, and exact is false.
@@ -47,6 +49,10 @@ func (p *page) changesSection(files []undo.File, exact bool) g.Node {
 		links := g.Map(steps[max(len(steps)-maxLinks, 0):], func(s *step) g.Node { return g.Group{line(" "), s.link()} })
 		return p.file(file, g.If(len(links) > 0, h.P(h.Class("faint"), line("Changed at"), links)))
 	})
+	if len(rows) > unfoldedRows {
+		rest := rows[unfoldedRows:]
+		rows = g.Group{rows[:unfoldedRows], h.Details(h.Summary(faint(line(counted(len(rest), "more file")))), rest)}
+	}
 	return h.Section(h.ID("changes"),
 		h.H2(line("What changed "), lineCounts(total)),
 		g.If(len(files) == 0, h.P(h.Class("faint"), line("No file is changed."))),
