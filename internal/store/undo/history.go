@@ -46,18 +46,6 @@ func (r *Run) Changes(selected Selection) (Summary, error) {
 	return r.summary(net(records), r.contents(h.records), maskOf(h.records...)), nil
 }
 
-// CallDiffs returns the diff of each call, by its id.
-func (r *Run) CallDiffs() (map[string]string, error) {
-	h, err := r.history()
-	all, mask, diffs := r.contents(h.records), maskOf(h.records...), map[string]string{}
-	for _, rec := range h.records {
-		if rec.Kind == change {
-			diffs[rec.Call] += r.summary(rec.Changes, all, mask).Diff
-		}
-	}
-	return diffs, err
-}
-
 func (r *Run) summary(list []changes.Change, all contents, mask *strings.Replacer) Summary {
 	shown := changes.Unignored(slices.Clone(list))
 	for _, c := range shown {

@@ -11,7 +11,7 @@ import (
 )
 
 type editInput struct {
-	FilePath   string `json:"file_path" jsonschema:"The file: absolute, or relative to the project folder"`
+	FilePath   string `json:"file_path" jsonschema:"The file's path, exactly as the user or a tool gave it. A relative path starts at the project folder"`
 	OldString  string `json:"old_string" jsonschema:"The exact text to replace, without the line numbers that Read adds"`
 	NewString  string `json:"new_string" jsonschema:"The text to put in its place"`
 	ReplaceAll bool   `json:"replace_all,omitempty" jsonschema:"Replace every occurrence, not just a single one"`

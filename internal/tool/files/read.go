@@ -25,7 +25,7 @@ import (
 )
 
 type readInput struct {
-	FilePath   string `json:"file_path" jsonschema:"The file: absolute, or relative to the project folder"`
+	FilePath   string `json:"file_path" jsonschema:"The file's path, exactly as the user or a tool gave it. A relative path starts at the project folder"`
 	Offset     int    `json:"offset,omitempty" jsonschema:"The number of the first line to show, counting from 1"`
 	Limit      int    `json:"limit,omitempty" jsonschema:"The most lines to show; 2000 by default"`
 	Pages      string `json:"pages,omitempty" jsonschema:"The pages of a PDF, or the slides, sheets, cells or blocks of another document, such as 3 or 1-5"`

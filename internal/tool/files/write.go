@@ -18,7 +18,7 @@ const maxEditBytes = 32 << 20
 var errTooLarge = fmt.Errorf("larger than %d MiB, the most that can be edited", maxEditBytes>>20)
 
 type writeInput struct {
-	FilePath string `json:"file_path" jsonschema:"The file: absolute, or relative to the project folder"`
+	FilePath string `json:"file_path" jsonschema:"The file's path, exactly as the user or a tool gave it. A relative path starts at the project folder"`
 	Content  string `json:"content" jsonschema:"All that the file is to hold"`
 	Encoding string `json:"encoding,omitempty" jsonschema:"Such as windows-1252. A new file is UTF-8 by default"`
 }
