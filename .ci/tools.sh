@@ -22,13 +22,18 @@ need_modules() {
   npm install --prefix "$tools" --prefer-offline --no-audit --no-fund --ignore-scripts --save-exact "$@"
 }
 
-need_programs git:git curl:curl make:make gcc:gcc python3:python3 node:nodejs npm:npm rg:ripgrep chromium:chromium
+need_programs git:git curl:curl make:make gcc:gcc python3:python3 node:nodejs npm:npm rg:ripgrep chromium:chromium \
+  cargo:cargo mvn:maven pip:python3-pip
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_programs initdb:postgresql
 [ -x /usr/sbin/pgbouncer ] || need_programs pgbouncer:pgbouncer
 
 # Debian has no Temporal.
 PATH="$PATH:$tools/temporal/bin"
 command -v temporal >/dev/null || micromamba create --yes --quiet --prefix "$tools/temporal" --channel conda-forge temporalio-cli=1.7.0
+
+# Clients that the tests send through the sandbox's proxy.
+PATH="$PATH:$tools/clients/bin"
+[ -x "$tools/clients/bin/gh" ] || micromamba create --yes --quiet --prefix "$tools/clients" --channel conda-forge gh uv pnpm
 
 # The Agent SDK's package carries the Claude Code CLI 2.1.358.
 need_modules @anthropic-ai/claude-agent-sdk@0.3.358 \

@@ -1,16 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/corral/corral"
+	"github.com/corral/corral/cli/internal/language"
+	"github.com/corral/corral/spec"
 )
 
 var (
@@ -20,60 +20,28 @@ var (
 	coderTable string
 )
 
-// language is known by its manifests, and gets its packages from its hosts.
-type language struct {
-	name             string
-	manifests, hosts []string
-}
-
-// languages leaves out hosts that serve anyone's storage or repositories, since those would take anyone's uploads.
-func languages() []language {
-	return []language{
-		{"Go", []string{"go.mod", "go.work"}, []string{"proxy.golang.org", "sum.golang.org"}},
-		{"Node", []string{"package.json"}, []string{"registry.npmjs.org"}},
-		{"Yarn", []string{"yarn.lock"}, []string{"registry.yarnpkg.com"}},
-		{"Python", []string{"pyproject.toml", "requirements*.txt", "setup.py", "Pipfile"}, []string{"pypi.org", "files.pythonhosted.org"}},
-		{"Rust", []string{"Cargo.toml"}, []string{"index.crates.io", "static.crates.io"}},
-		{"Java", []string{"pom.xml", "build.gradle", "build.gradle.kts"}, []string{"repo.maven.apache.org"}},
-		{"Ruby", []string{"Gemfile"}, []string{"rubygems.org", "index.rubygems.org"}},
-		{"PHP", []string{"composer.json"}, []string{"repo.packagist.org"}},
-		{".NET", []string{"*.sln", "*.csproj"}, []string{"api.nuget.org"}},
-		{"C or C++", []string{"CMakeLists.txt", "meson.build", "configure.ac"}, nil},
-		{"Make", []string{"Makefile"}, nil},
-	}
-}
-
-// languagesOf finds those of a project. Only in a repository does it look in subfolders,
-// or else a folder of several projects would pass for one.
-func languagesOf(project string) []language {
+// languagesOf returns the languages of a project. The user's home folder is no project.
+func languagesOf(project string) []language.Language {
 	if isUserHome(project) {
 		return nil
 	}
-	files, folders := os.DirFS(project), []string{"."}
-	if _, err := fs.Stat(files, ".git"); err == nil {
-		folders = append(folders, "*")
-	}
-	return slices.DeleteFunc(languages(), func(l language) bool {
-		for _, folder := range folders {
-			for _, manifest := range l.manifests {
-				if found, _ := fs.Glob(files, path.Join(folder, manifest)); len(found) > 0 {
-					return false
-				}
-			}
-		}
-		return true
-	})
+	return language.Of(os.DirFS(project))
 }
 
 // startCoder asks one question, that of trust, which covers the shell, the hosts and any tracked .env file.
-func (a *app) startCoder(ctx context.Context, place newAgent, found []language, yes bool) error {
+func (a *app) startCoder(ctx context.Context, place newAgent, found []language.Language, yes bool) error {
 	if isUserHome(place.project) {
 		return usagef("a coding agent gets its whole folder, and this is your home; run this in a repository")
 	}
-	if err := a.writeStarter(place, starter{agent: coderAgent, table: coderTable, blanks: []string{"{hosts}", hostLines(found)}}, nameFor(place.project)); err != nil {
+	remote, advice := remoteRule(ctx, place.project)
+	blanks := []string{"{http}", httpLines(place.project, found, remote)}
+	if err := a.writeStarter(place, starter{agent: coderAgent, table: coderTable, blanks: blanks}, nameFor(place.project)); err != nil {
 		return err
 	}
 	fmt.Fprintln(a.stdout, "The agent works in this folder, and runs commands in a sandbox.")
+	if advice != "" {
+		fmt.Fprintln(a.stdout, advice)
+	}
 	if !yes {
 		options := a.options()
 		options.Vouch = a.config.Options.Vouch
@@ -89,15 +57,20 @@ func (a *app) startCoder(ctx context.Context, place newAgent, found []language, 
 	return nil
 }
 
-func hostLines(found []language) string {
+// httpLines returns the value of shell.http, as YAML.
+func httpLines(project string, found []language.Language, remote spec.HTTPRule) string {
 	var lines strings.Builder
+	if remote.URL != "" {
+		fmt.Fprintf(&lines, "\n    # This repository. A push asks you first, unless you list its branch, as in push: [\"agent/*\"]."+
+			"\n    - {url: %q, gitCredentials: true, write: ask}", remote.URL)
+	}
 	for _, l := range found {
-		for _, host := range l.hosts {
-			fmt.Fprintf(&lines, "\n    - %s # %s", host, l.name)
+		for i, url := range l.PackageURLs(os.DirFS(project)) {
+			if i == 0 {
+				fmt.Fprintf(&lines, "\n    # %s packages", l.Name)
+			}
+			fmt.Fprintf(&lines, "\n    - url: %s", url)
 		}
 	}
-	if lines.Len() == 0 {
-		return " []"
-	}
-	return lines.String()
+	return cmp.Or(lines.String(), " []")
 }

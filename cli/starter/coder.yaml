@@ -15,9 +15,11 @@ extraWritableDirs: ["."]
 sandbox: full
 shell:
   mainAgent: true
-  # The hosts that commands may reach. A misled agent could send them what it reads.
-  # To reach a database on this machine, add its address, such as 127.0.0.1:5432.
-  allowedHosts:{hosts}
+  # The URLs that commands may read. Nothing can be uploaded to one, unless `write` says so.
+  # For `gh pr create`, add {url: "https://api.github.com/graphql", token: GH_TOKEN, write: ask}.
+  http:{http}
+  # Hosts that commands may send anything to, such as a database on this machine.
+  # allowedHosts: [127.0.0.1:5432]
 
 # Never read or listed. .env files and .ssh are denied already.
 # deniedPaths: [private, "**/*.key"]

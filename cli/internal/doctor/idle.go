@@ -41,7 +41,7 @@ func (e *exam) idleRules(ctx context.Context) {
 			e.report(Problem, e.at("planFiles", entry), "Put it inside extraWritableDirs.", "The plan file %q is in no writable folder.", entry)
 		}
 	}
-	if shell := e.Spec.Shell; len(shell.AllowedHosts)+len(shell.Env)+len(shell.ToolchainDirs) > 0 && !e.anyone(hasShell) && len(e.servers) == 0 {
+	if shell := e.Spec.Shell; len(shell.AllowedHosts)+len(shell.HTTP)+len(shell.Env)+len(shell.ToolchainDirs) > 0 && !e.anyone(hasShell) && len(e.servers) == 0 {
 		e.report(Problem, e.at("shell", ""), "Set shell.mainAgent, list Bash under a subagent's tools, or remove the key.", "shell is set, and no agent has Bash.")
 	}
 	for _, name := range e.Spec.Secrets {

@@ -18,7 +18,7 @@ import (
 func (e *exam) secrets(ctx context.Context) {
 	e.secretFiles(ctx)
 	for _, name := range e.secretVariables() {
-		if !slices.Contains(e.Spec.Secrets, name) {
+		if !slices.Contains(e.Spec.Secrets, name) && !slices.Contains(e.Policy.HTTP.Tokens(), name) {
 			e.report(Problem, e.at("secrets", ""), fmt.Sprintf("Add %s to secrets.", name), "The variable %s looks secret, and is not named in secrets.", name)
 		}
 	}

@@ -31,6 +31,7 @@ func (e *exam) shell(context.Context) {
 		}
 		e.report(weight, e.at("sandbox", ""), "Use sandbox: full where the machine allows it.", "%s", sandbox.Gaps(level))
 	}
+	e.shellRequests()
 	if slices.Contains(e.Spec.Shell.AllowedHosts, "*") {
 		e.report(Note, e.at("shell.allowedHosts", "*"), "List the hosts that the build needs.", "Commands may send what they read to any public host.")
 	}

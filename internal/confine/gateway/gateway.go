@@ -12,7 +12,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -39,8 +38,6 @@ type Config struct {
 	Tokens map[string]string
 	// GitLogin asks the user's credential helper about a URL. It is called when a rule first needs the login.
 	GitLogin func(ctx context.Context, url string) (credential.Token, error)
-	// TLS is for connections to the real hosts. If it is nil, the system's certificates are trusted.
-	TLS *tls.Config
 }
 
 // Gateway serves all the commands and confined servers of one session. It is safe for concurrent use.
@@ -71,7 +68,7 @@ func New(config Config) *Gateway {
 		return newAuthority(hosts)
 	})
 	g.transport = &http.Transport{
-		DialContext: dial, TLSClientConfig: config.TLS, TLSHandshakeTimeout: handshakeTimeout, DisableCompression: true,
+		DialContext: dial, TLSHandshakeTimeout: handshakeTimeout, DisableCompression: true,
 		IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: maxIdleConnections, MaxResponseHeaderBytes: 4 * maxHeaderBytes,
 	}
 	return g

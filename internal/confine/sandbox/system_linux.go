@@ -22,7 +22,7 @@ func systemPaths() (paths []string) {
 		/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /run/current-system/sw /sys/devices/system/cpu
 		/etc/alternatives /etc/ld.so.cache /etc/ld.so.conf /etc/ld.so.conf.d /etc/ld-musl-*.path
 		/etc/passwd /etc/group /etc/nsswitch.conf /etc/protocols /etc/services /etc/mime.types
-		/etc/localtime /etc/os-release /etc/fonts /etc/java* /etc/maven/m2.conf
+		/etc/localtime /etc/os-release /etc/fonts /etc/java* /etc/maven/m2.conf /etc/maven/logging
 		/etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates /etc/crypto-policies
 		/etc/pki/ca-trust /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/tls/openssl.cnf`) {
 		found, _ := filepath.Glob(pattern)
