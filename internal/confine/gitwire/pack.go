@@ -22,6 +22,8 @@ const (
 	maxSubjectBytes  = 200
 )
 
+const packMagic = "PACK"
+
 // The types of object in a pack. The others are trees and blobs.
 const (
 	typeCommit      = 1
@@ -111,7 +113,7 @@ func readCommits(source *bufio.Reader, idLength int) *history {
 		Magic          [4]byte
 		Version, Count uint32
 	}
-	if binary.Read(p, binary.BigEndian, &header) == nil && string(header.Magic[:]) == "PACK" {
+	if binary.Read(p, binary.BigEndian, &header) == nil && string(header.Magic[:]) == packMagic {
 		for range min(header.Count, maxObjects) {
 			if p.readObject() != nil {
 				break

@@ -57,6 +57,10 @@ func ReadPush(body io.Reader) (*Push, error) {
 	if err == nil && slices.Contains(push.capabilities, "push-options") {
 		err = readSection(source, push.addOption)
 	}
+	// Anything else than a pack could be more updates or options, to a server that reads the lines differently.
+	if next, _ := source.Peek(len(packMagic)); err == nil && len(next) > 0 && string(next) != packMagic {
+		err = errors.New("its updates are followed by something other than a pack")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the push cannot be read: %w", err)
 	}

@@ -111,6 +111,15 @@ func TestAPushThatCouldBeMisreadIsAnError(t *testing.T) {
 	}
 }
 
+func TestNothingHidesBetweenTheUpdatesAndThePack(t *testing.T) {
+	first, second := packet(zero+" "+one+" refs/heads/a\x00push-options=1"), packet(zero+" "+one+" refs/heads/main")
+	for _, body := range []string{first + flushPacket + packet("merge") + flushPacket, first + "0001" + second + flushPacket} {
+		if push, err := ReadPush(strings.NewReader(body + string(packOf()))); err == nil {
+			t.Errorf("%q: got %+v", body, push)
+		}
+	}
+}
+
 func TestPushOptionsAreRead(t *testing.T) {
 	body := pushBody(pushBody(packOf(), "merge_request.create"), zero+" "+one+" refs/heads/a\x00push-options")
 	if push, err := ReadPush(bytes.NewReader(body)); err != nil || !slices.Equal(push.Options, []string{"merge_request.create"}) {
