@@ -113,7 +113,7 @@ func TestRealClientsInstallFromAPrivateRegistry(t *testing.T) {
 		"cargo": `mkdir src; touch src/lib.rs; printf '[package]\nname = "a"\nversion = "1.0.0"\n[dependencies]\ngreet = {version = "1", registry = "acme"}' > Cargo.toml; ` +
 			"CARGO_REGISTRIES_ACME_INDEX=sparse+" + registry + "/ cargo fetch && echo installed",
 		"mvn": "echo '<project><modelVersion>4.0.0</modelVersion><artifactId>a</artifactId><parent><groupId>acme</groupId><artifactId>greet</artifactId><version>1</version></parent>" +
-			"<repositories><repository><id>central</id><url>" + registry + "</url></repository></repositories></project>' > pom.xml; mvn -qB validate && echo installed",
+			"<repositories><repository><id>central</id><url>" + registry + "</url></repository></repositories></project>' > pom.xml; MAVEN_OPTS=-Duser.home=$HOME mvn -qB validate && echo installed",
 	} {
 		t.Run(client, func(t *testing.T) {
 			var toolchains []string

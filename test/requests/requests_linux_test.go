@@ -36,6 +36,14 @@ func TestNothingButAReadReachesAReadOnlyHost(t *testing.T) {
 	holds(t, tr.stored(), "PUT "+api+"/v1/upload")
 }
 
+func TestAFloodOfRefusalsDoesNotFillTheAuditLog(t *testing.T) {
+	server := newSite(t, "api.example.com", ok)
+	tr := newTrial(t, corral.HTTPRule{URL: api})
+	holds(t, tr.run("curl -s -X PUT '" + api + "/[1-1010]' | tail -n 1")[0], "can send no more")
+	same(t, "recorded verdicts", len(tr.judged), 1000)
+	same(t, "the server's log", server.log(), "")
+}
+
 func TestATokenGoesToItsOwnPathsAndNeverEntersTheSandbox(t *testing.T) {
 	server := newSite(t, "api.example.com", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/v1/moved" {

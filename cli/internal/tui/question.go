@@ -40,7 +40,11 @@ func questionRows(page draw.Page, q corral.Question) (rows []string) {
 	const margin = "  "
 	fields := fieldsOf(q.Input)
 	if q.Rule != "" {
-		rows = page.Hang(margin, margin, page.Paint(draw.Bold, q.Rule+":")+" "+printable.Line(strings.TrimSpace(q.Text+" "+q.Advice)))
+		reason, detail, hasDetail := strings.Cut(q.Text, "\n") // such as the body of a request, or the commits of a push
+		rows = page.Hang(margin, margin, page.Paint(draw.Bold, q.Rule+":")+" "+printable.Line(strings.TrimSpace(reason+" "+q.Advice)))
+		if hasDetail {
+			rows = append(rows, page.Verbatim(margin+page.Bar(), "", detail)...)
+		}
 	} else {
 		rows = page.Quote(page.Bar(), q.Text)
 		if q.Tool == planTool {

@@ -12,6 +12,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/corral/corral/internal/confine/gitwire"
 	"github.com/corral/corral/internal/confine/httprule"
@@ -23,6 +24,8 @@ const (
 	tlsHandshakeRecord = 0x16
 	// maxGitRequests is how many fetches and pushes of one program may hold their start in memory at once. The others wait.
 	maxGitRequests = 8
+	// maxRefusals keeps a program from filling the audit log. After that many, its requests are refused without being judged.
+	maxRefusals = 1000
 )
 
 // Program is one command or confined server, on whose behalf the gateway sends requests.
@@ -40,6 +43,7 @@ type Handler struct {
 	gateway  *Gateway
 	program  Program
 	gitSlots chan struct{}
+	refusals atomic.Int64
 }
 
 // Handler returns a Handler for one program.
@@ -74,6 +78,10 @@ func (h *Handler) ServeConn(ctx context.Context, conn net.Conn, origin netrule.O
 
 // Serve judges one request to origin, and forwards or refuses it.
 func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, origin netrule.Origin) {
+	if h.refusals.Load() >= maxRefusals {
+		http.Error(w, fmt.Sprintf("Corral's sandbox: %d requests of this program were refused, so it can send no more.", maxRefusals), http.StatusForbidden)
+		return
+	}
 	request := describe(r, origin)
 	rule, _ := h.gateway.config.Rules.Match(origin, request.Path) // the guard refuses a path that has an error
 	service := h.gateway.repositories.serviceOf(request)
@@ -98,6 +106,7 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, origin netrule.O
 }
 
 func (h *Handler) refuse(w http.ResponseWriter, r *http.Request, request *httprule.Request, reason error) {
+	h.refusals.Add(1)
 	h.program.Failed(reason.Error())
 	// A program that is still sending would report a broken connection, and never read the reason.
 	if r.Header.Get("Expect") == "" || request.Push != nil {
