@@ -107,7 +107,7 @@ func TestChatQuestionIgnoresKeysMeantForTheDraft(t *testing.T) {
 	s.sees("Second done.")
 	leave()
 	s.drafted("b.md", "")
-	if words := s.personsWords(); !slices.Equal(words, []string{"go", "not now", "y", "try"}) {
+	if words := s.personsWords(); !slices.Equal(words, []string{"go", "y", "try"}) || !strings.Contains(s.model.Text(), "said no: not now") {
 		t.Errorf("the person's words are %q", words)
 	}
 }

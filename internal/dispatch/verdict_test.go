@@ -1,0 +1,56 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool/ask"
+)
+
+func TestAVerdictBetweenTwoPromptsReachesTheNextListener(t *testing.T) {
+	p := newPath(t, ask.No)
+	p.Journal.Warn("a warning")
+	if err := p.Authorize(p.ctx, "mcp__crm", &guard.Host{Address: "crm.test:443", Refusal: "it is not listed"}); err == nil {
+		t.Error("the host was allowed")
+	}
+	if warnings := p.Journal.Backlog(); len(warnings) != 1 {
+		t.Errorf("the warnings are %q", warnings)
+	}
+	var shown []Event
+	p.Journal.Listen(func(event Event) { shown = append(shown, event) })
+	if len(shown) != 1 || shown[0].Kind != runlog.Judged || shown[0].Tool != "mcp__crm" || shown[0].Target != "crm.test:443" || shown[0].Decision != "deny" {
+		t.Errorf("got %+v", shown)
+	}
+}
+
+func TestAnActionThatIsNotInTheAuditLogIsDenied(t *testing.T) {
+	p := newPath(t, ask.Yes)
+	listed := &guard.Host{Address: "crm.test:443", Listed: true}
+	if err := p.Authorize(p.ctx, "mcp__crm", listed); err != nil {
+		t.Fatal(err)
+	}
+	p.store.failsAt = `"judged"`
+	if err := p.Authorize(p.ctx, "mcp__crm", listed); err == nil || !errors.Is(context.Cause(p.ctx), ErrUnrecorded) {
+		t.Errorf("got %v, and the run ended with %v", err, context.Cause(p.ctx))
+	}
+}
+
+func TestAQuestionAboutAServersActionCannotWait(t *testing.T) {
+	p := newPath(t, ask.Later)
+	if err := p.Authorize(p.ctx, "mcp__crm", &guard.Host{Address: "crm.test:443"}); err == nil || errors.Is(err, ErrWaiting) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A question that was stored with its advice inside its text must keep its answer.
+func TestADigestDoesNotDependOnWhereTheAdviceStands(t *testing.T) {
+	p := newPath(t, ask.No)
+	c := p.newCall()
+	joined, apart := ask.Question{Text: "Why. How."}, ask.Question{Text: "Why.", Advice: "How."}
+	if p.Asker.digest(c, joined) != p.Asker.digest(c, apart) || p.Asker.digest(c, apart) == p.Asker.digest(c, ask.Question{Text: "Why."}) {
+		t.Error("the digest does not cover just the text and the advice")
+	}
+}
