@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -162,9 +163,17 @@ func (f *fleet) replaceAll() {
 	}
 }
 
-// amidFaults does something for each run, and waits until all are at rest. Meanwhile it freezes
-// one worker and kills the others. It counts runs and not seconds, so that a slow machine gets as many faults.
+// amidFaults is inject, and then waits until all the runs are at rest.
 func (f *fleet) amidFaults(do func(int, temporal.Run)) {
+	f.inject(do)
+	for _, run := range f.all {
+		f.follow(run)
+	}
+}
+
+// inject does something for each run. Meanwhile it freezes one worker and kills the others. It
+// counts runs and not seconds, so that a slow machine gets as many faults.
+func (f *fleet) inject(do func(int, temporal.Run)) {
 	frozen, freezeAt := f.random.IntN(len(f.workers)), 20+f.random.IntN(100)
 	thawed := make(chan error, 1)
 	for i, run := range f.all {
@@ -179,9 +188,8 @@ func (f *fleet) amidFaults(do func(int, temporal.Run)) {
 			f.replace(victim)
 		}
 	}
-	f.must(<-thawed)
-	for _, run := range f.all {
-		f.follow(run)
+	if err := <-thawed; !errors.Is(err, os.ErrProcessDone) { // a deploy may have replaced it
+		f.must(err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package temporal_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
@@ -35,6 +37,8 @@ type site struct {
 	Limits                    corral.Limits
 	Pause                     time.Duration // that a tool takes, before its effect and again after
 	Slots                     int           // the runs that a worker does at once; 0 for any number
+	Keys                      string        // a letter for each key, of which the first signs; "" for one
+	NewSchema                 bool          // pay needs a currency
 }
 
 // replica is one process's connections and agent.
@@ -44,6 +48,9 @@ type replica struct {
 	connection client.Client
 	config     temporal.Config
 }
+
+// unprepared lets the test's own statements pass through PgBouncer.
+const unprepared = pgx.QueryExecModeExec
 
 const secret = "the-tenants-own-token-4711"
 
@@ -67,13 +74,23 @@ func (s site) connect(ctx context.Context, extra ...corral.Tool) (_ *replica, er
 	if len(extra) > 0 {
 		spec.AllowedTools = append(spec.AllowedTools, "hold")
 	}
+	var keys [][]byte
+	for _, letter := range cmp.Or(s.Keys, "k") {
+		keys = append(keys, []byte(strings.Repeat(string(letter), 32)))
+	}
+	pay := tool[note]
+	if s.NewSchema {
+		pay = tool[struct {
+			Currency string `json:"currency"`
+		}]
+	}
 	r.config.Agent, err = corral.New(spec, corral.Options{
-		Store: store, SigningKey: []byte(strings.Repeat("k", 32)),
+		Store: store, SigningKey: keys[0], VerificationKeys: keys[1:],
 		Endpoint: corral.Endpoint{URL: s.Model, Key: "a-dummy-key"},
 		Tools: append(extra,
-			r.tool(corral.ToolInfo{Name: "mail"}),
-			r.tool(corral.ToolInfo{Name: "pay", Idempotent: true}),
-			r.tool(corral.ToolInfo{Name: "refund", Destructive: true})),
+			tool[note](r, corral.ToolInfo{Name: "mail"}),
+			pay(r, corral.ToolInfo{Name: "pay", Idempotent: true}),
+			tool[note](r, corral.ToolInfo{Name: "refund", Destructive: true})),
 	})
 	return r, err
 }
@@ -83,13 +100,14 @@ func (r *replica) close() {
 	r.pool.Close()
 }
 
+type note struct {
+	Note string `json:"note,omitempty"`
+}
+
 // tool adds a row to a table each time that it runs. An idempotent one adds one for each key.
-func (r *replica) tool(info corral.ToolInfo) corral.Tool {
+func tool[In any](r *replica, info corral.ToolInfo) corral.Tool {
 	info.Description = "Has an effect."
-	type input struct {
-		Note string `json:"note,omitempty"`
-	}
-	return corral.NewTool(info, func(ctx context.Context, _ input) (string, error) {
+	return corral.NewTool(info, func(ctx context.Context, _ In) (string, error) {
 		call, _ := corral.CallOf(ctx)
 		key := rand.Text()
 		if info.Idempotent {
@@ -97,7 +115,7 @@ func (r *replica) tool(info corral.ToolInfo) corral.Tool {
 		}
 		time.Sleep(r.Pause)
 		_, err := r.pool.Exec(context.WithoutCancel(ctx), `INSERT INTO effects VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
-			key, call.Tenant, call.Run, call.ID, call.Tool)
+			unprepared, key, call.Tenant, call.Run, call.ID, call.Tool)
 		time.Sleep(r.Pause)
 		return "RESULT of " + call.Tool, err
 	})
@@ -118,7 +136,10 @@ type rig struct {
 }
 
 func newRig(t testing.TB, s site, model *scripted.Model, extra ...corral.Tool) *rig {
-	s.Temporal, s.Postgres, s.Queue = testtemporal.Address(t), testpostgres.URL(t), "desk-"+strings.ToLower(rand.Text()[:8])
+	if s.Temporal == "" {
+		s.Temporal, s.Postgres = testtemporal.Address(t), testpostgres.URL(t)
+	}
+	s.Queue = "desk-" + strings.ToLower(rand.Text()[:8])
 	t.Chdir(t.TempDir())
 	t.Setenv("CORRAL_HOME", t.TempDir())
 	r := &rig{TB: t, model: model}
@@ -203,7 +224,7 @@ func (r *rig) effects(run temporal.Run) map[string]int {
 	r.must(r.pool.QueryRow(r.Context(), `
 		SELECT json_object_agg(call, count)
 		FROM (SELECT call, count(*) FROM effects WHERE tenant = $1 AND run = $2 GROUP BY call) AS counts`,
-		run.Tenant, run.ID).Scan(&counts))
+		unprepared, run.Tenant, run.ID).Scan(&counts))
 	return counts
 }
 
