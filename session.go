@@ -19,9 +19,12 @@ import (
 type SessionOptions struct {
 	// Home and Project replace those of Options. Sessions with different homes share nothing.
 	Home, Project string
-	// Tenant is whose session it is, such as a customer's id. Tenants share no runs, questions or
-	// memory. They do share the folders of one Project, and the trust and extensions of one Home.
+	// Tenant is whose session it is, such as a customer's id. Tenants share no runs, questions, memory
+	// or writable folders, so an agent with such folders needs a Project for each tenant. They do
+	// share the trust and extensions of one Home.
 	Tenant string
+	// SharedFolders lets a tenant write in folders that other tenants may read and write too.
+	SharedFolders bool
 	// RunsDir keeps the run's folder, in place of the agent's folder in Home.
 	RunsDir string
 
@@ -73,7 +76,8 @@ func (o SessionOptions) internal() setup.Options {
 		Home: o.Home, Project: o.Project, RunsDir: o.RunsDir, EnvFile: o.EnvFile, Secrets: o.Secrets,
 		Mode: o.Mode, Engine: o.Engine, Model: o.Model, Resume: o.Resume, Continue: o.Continue,
 		Limits: o.Limits, OutputSchema: o.OutputSchema,
-		Tenant: o.Tenant, ID: o.ID, TakeOver: o.TakeOver, HTTPClients: o.HTTPClients, NoModel: o.NoModel,
+		Tenant: o.Tenant, SharedFolders: o.SharedFolders,
+		ID: o.ID, TakeOver: o.TakeOver, HTTPClients: o.HTTPClients, NoModel: o.NoModel,
 	}
 }
 

@@ -91,10 +91,11 @@ func TestChatOffersToGoOnAtALimit(t *testing.T) {
 	s.drafted("c.md", "gamma")
 	s.drafted("d.md", "")
 
-	piped := newStudio(t, "limits: {maxTurns: 1}", drafting("b.md", "beta"), drafting("c.md", "gamma"))
-	piped.command(3, "one\ntwo\n", "chat")
-	piped.drafted("b.md", "beta")
-	piped.drafted("c.md", "")
+	// Each prompt gets its own turns, and an empty line is no prompt.
+	piped := newStudio(t, "limits: {maxTurns: 1}", drafting("b.md", "beta"), drafting("c.md", "gamma"), drafting("d.md", "delta"))
+	piped.command(3, "one\n\ntwo\n", "chat")
+	piped.drafted("c.md", "gamma")
+	piped.drafted("d.md", "")
 }
 
 // building has the subagent named builder run a command.

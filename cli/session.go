@@ -48,6 +48,7 @@ func (f *sessionFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.options.Resume, "resume", "", "go on with the run that has this `id`")
 	flags.BoolVarP(&f.options.Continue, "continue", "c", false, "go on with this project's latest run")
 	flags.BoolVar(&f.options.TakeOver, "take-over", false, "resume a run in the program's store although a process, which may have died, has it open")
+	flags.BoolVar(&f.options.SharedFolders, "shared-folders", false, "let a --tenant write in folders that other tenants use too")
 	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "keep the run in this `folder`")
 	flags.StringVar(&f.options.EnvFile, "env-file", "", "load variables from this `file`")
 	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")
@@ -60,7 +61,9 @@ func (f *sessionFlags) resuming() bool { return f.options.Continue || f.options.
 // loadAgent loads the agent, on a scripted model if there is a script. Call done afterwards.
 func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err error) {
 	options, done := a.options(), func() {}
-	f.options.Tenant = a.tenant
+	if a.tenant != "" {
+		f.options.Tenant, f.options.Project = a.tenant, a.projectFlag
+	}
 	if f.script != "" {
 		turns, err := scripted.Load(f.script)
 		if err != nil {
@@ -97,6 +100,9 @@ func (a *app) resumeCommand(verb, id string, f *sessionFlags) string {
 	var later string
 	if f.approvals == approveLater {
 		later = flagWords("approvals", approveLater)
+	}
+	if f.options.SharedFolders {
+		later += " --shared-folders"
 	}
 	return a.commandLine(verb+" --resume "+id) + flagWords("runs-dir", f.options.RunsDir) + flagWords("env-file", f.options.EnvFile) +
 		flagWords("engine", string(f.options.Engine)) + flagWords("model", f.options.Model) + flagWords("script", f.script) + f.limitWords() + later

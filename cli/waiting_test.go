@@ -53,7 +53,8 @@ func TestTheCommandsWorkOnTheHostsStore(t *testing.T) {
 		}
 		return out.String()
 	}
-	s.contains(command(4, "run --tenant acme --approvals later go"), "--tenant acme")
+	s.contains(command(2, "run --tenant acme go"), "would share the writable folder")
+	s.contains(command(4, "run --tenant acme --shared-folders --approvals later go"), "--tenant acme", "--shared-folders")
 	s.contains(command(0, "runs list"), "no runs in the store")
 	s.contains(command(0, "approve"), "No question")
 	question := strings.Fields(command(0, "approve --tenant acme"))[0]
@@ -64,13 +65,13 @@ func TestTheCommandsWorkOnTheHostsStore(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	frozen, err := agent.Start(t.Context(), corral.SessionOptions{Tenant: "acme", Continue: true})
+	frozen, err := agent.Start(t.Context(), corral.SessionOptions{Tenant: "acme", SharedFolders: true, Continue: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer frozen.Close()
-	s.contains(command(1, "run --tenant acme --continue"), "take the run over")
-	command(0, "run --tenant acme --continue --take-over")
+	s.contains(command(1, "run --tenant acme --shared-folders --continue"), "take the run over")
+	command(0, "run --tenant acme --project "+s.project+" --continue --take-over")
 	s.drafted("a.md", "new")
 
 	s.contains(command(0, "runs show --tenant acme"), "Write")

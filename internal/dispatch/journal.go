@@ -99,12 +99,11 @@ func (j *Journal) WriteWith(event Event, step runlog.Step) error {
 	return j.store(new(j.masked(event)), step)
 }
 
-// WriteEntry is Write for an entry whose Seq the caller needs.
-func (j *Journal) WriteEntry(entry *runlog.Entry) error {
-	event := j.masked(Event{Entry: *entry})
-	err := j.store(&event, runlog.Step{})
-	entry.Seq = event.Seq
-	return err
+// WriteNumbered is WriteWith, and also returns the event's Seq.
+func (j *Journal) WriteNumbered(event Event, step runlog.Step) (seq int64, err error) {
+	event = j.masked(event)
+	err = j.store(&event, step)
+	return event.Seq, err
 }
 
 // Show gives an event to the listener alone.

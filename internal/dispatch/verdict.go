@@ -108,7 +108,8 @@ func (d *Dispatcher) record(c *call, action guard.Action, verdict ruling) (rulin
 		event.Action, event.Target = action.Describe()
 	}
 	event.Time = runlog.Now()
-	if err := d.Journal.WriteWith(event.with(verdict), step); err != nil {
+	var err error
+	if event.Seq, err = d.Journal.WriteNumbered(event.with(verdict), step); err != nil {
 		verdict.Verdict = guard.Verdict{Decision: guard.Deny, Rule: ruleRecord, Reason: err.Error()}
 	}
 	return verdict, event.with(verdict)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
 )
 
@@ -105,6 +106,9 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	entry.PromptID, entry.By = prompt.ID, prompt.User
 	if prompt.hasMaterial() {
 		entry.Material, entry.Words = true, prompt.Words
+	}
+	if err := s.Dispatcher.Meter.Note(fact.Fact{Prompted: true}); err != nil {
+		return err
 	}
 	if err := s.Dispatcher.Meter.Prompted(prompt.Words, entry.Material); err != nil {
 		return err

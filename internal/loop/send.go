@@ -164,7 +164,9 @@ func (s *Session) finish(ctx context.Context, cause error, answer string, denied
 		entry.Seq = s.ended.Seq
 		return dispatch.Event{Entry: entry}, err
 	}
-	if fault := s.Dispatcher.Journal.WriteEntry(&entry); fault != nil && (err == nil || status == Waiting) {
+	var fault error
+	entry.Seq, fault = s.Dispatcher.Journal.WriteNumbered(dispatch.Event{Entry: entry}, runlog.Step{})
+	if fault != nil && (err == nil || status == Waiting) {
 		entry.Status, entry.Reason, err = Failed, fault.Error(), fault
 		return dispatch.Event{Entry: entry}, err
 	}

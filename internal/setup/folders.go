@@ -102,16 +102,14 @@ func nearestFile(path string) string {
 	return "create " + path + ", or correct the name"
 }
 
-// CreateFolders creates the missing folders that the agent writes.
-func (w *Workspace) CreateFolders() error {
-	for _, grant := range w.FolderKeys() {
-		if !grant.written {
-			continue
-		}
-		for _, path := range w.Paths(grant.Dirs) {
-			if err := os.MkdirAll(path, 0o777); err != nil {
-				return fmt.Errorf("creating a folder that the agent file names: %w", err)
-			}
+// CreateFolders creates the missing folders that the agent writes, if the session may have them.
+func (s *Setup) CreateFolders() error {
+	if err := s.claimFolders(); err != nil {
+		return err
+	}
+	for _, path := range s.writableFolders() {
+		if err := os.MkdirAll(path, 0o777); err != nil {
+			return fmt.Errorf("creating a folder that the agent file names: %w", err)
 		}
 	}
 	return nil

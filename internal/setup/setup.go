@@ -34,6 +34,7 @@ type Options struct {
 	Resume           string
 	Continue         bool
 	Tenant, ID       string
+	SharedFolders    bool
 	TakeOver         bool
 	HTTPClients      map[string]*http.Client
 	NoModel          bool
@@ -126,6 +127,7 @@ func (a *Agent) withOptions(options Options) (s *Setup, err error) {
 	}
 	s.Runs, err = s.RunStore(options.RunsDir)
 	s.Runs.TakeOver, v.faults = options.TakeOver, append(v.faults, err)
+	s.Runs.AnyProject = s.runsCanMove()
 	s.Output, err = parseOutput(options.OutputSchema)
 	v.faults = append(v.faults, err)
 	envFile, err := variables.Load(s.Options.EnvFile)

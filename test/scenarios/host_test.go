@@ -175,7 +175,7 @@ func TestASessionWithSecretsOfItsOwnNeverActsAsTheOperator(t *testing.T) {
 		"its own token":      {corral.SessionOptions{Secrets: map[string]string{"CRM_TOKEN": secret}}, secret},
 		"another secret":     {corral.SessionOptions{Secrets: map[string]string{"OTHER": secret}}, ""},
 		"no secrets":         {corral.SessionOptions{Secrets: map[string]string{}}, ""},
-		"a tenant with none": {corral.SessionOptions{Tenant: "acme"}, ""},
+		"a tenant with none": {corral.SessionOptions{Tenant: "acme", SharedFolders: true}, ""},
 	} {
 		s, server := newStage(t), newCRM(t)
 		s.spec.MCPServers = map[string]corral.MCPServer{"crm": {URL: server.url, Headers: map[string]string{"Authorization": "${CRM_TOKEN}"}}}

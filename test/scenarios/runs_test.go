@@ -52,7 +52,7 @@ func TestRunsAreListedAndDeletedByTheirExactIDs(t *testing.T) {
 
 func TestTenantsShareNoRunQuestionOrMemory(t *testing.T) {
 	onEachStore(t, func(t *testing.T, s *till) {
-		s.spec.Memory, s.session.Tenant = true, "acme"
+		s.spec.Memory, s.session.Tenant, s.session.SharedFolders = true, "acme", true
 		s.run("I keep a walrus")
 		question, own := s.onlyQuestion(), s.model
 		for _, s.session.Tenant = range []string{"", "ACME", "acme/../acme", "%"} {
@@ -162,6 +162,7 @@ func TestAnIdempotentCallThatACrashCutShortRunsAgainWithItsKey(t *testing.T) {
 	s := newTill(t, scripted.Use("pay", `{}`), scripted.Use("pay", `{}`))
 	crashed, crash := snapshot(s.stage)
 	var calls, hooked []corral.Call
+	s.session.Project = s.project
 	s.spec.AskTools, s.session.Tenant, s.session.Approver = []string{"pay"}, "acme", answering(new([]corral.Question), yes, yes, yes)
 	s.options.Hooks = []corral.Hook{func(_ context.Context, call corral.Call) (corral.HookResult, error) {
 		hooked = append(hooked, call)

@@ -75,7 +75,7 @@ func TestUndoTakesBackOnePromptAndTheModelIsTold(t *testing.T) {
 func TestTheRecordOutlivesItsSessionAndGoesWithItsRun(t *testing.T) {
 	s := newStage(t, writeTurn("drafts/a.md", "new"))
 	s.write("drafts/a.md", "REPLACED-TEXT")
-	s.session.Tenant = "ana"
+	s.session.Tenant, s.session.Project = "ana", s.project
 	id := s.run("go").last().Run
 	others, _ := s.agent().Runs(corral.SessionOptions{Tenant: "bo"})
 	_, err := others.Changes(t.Context(), id)

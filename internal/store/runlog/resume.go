@@ -78,7 +78,7 @@ func (r *Run) resume(header Header) (*Past, error) {
 	case first.Agent != agent:
 		return nil, fmt.Errorf("it belongs to the agent %s, not %s", first.Agent, agent)
 	case !r.logs.store.AnyProject && !SameProject(first.Project, header.Project):
-		return nil, fmt.Errorf("it belongs to another project, %s: resume it there", first.Project)
+		return nil, fmt.Errorf("it belongs to another project, %s: resume it there, or give a service a Project that outlives its releases", first.Project)
 	}
 	if err := r.logs.checkLength(); err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/realpath"
+	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/internal/store/statefile"
 	"github.com/corral/corral/internal/text/pathname"
@@ -152,7 +153,7 @@ func (o Owner) erase(c claim) error {
 	if actual, err := realpath.Resolve(parent); err != nil || actual != parent {
 		return errors.Join(fmt.Errorf("%s was left, since it has moved: remove it and %s yourself", c.Path, o.file(c.Path)), err)
 	}
-	if err := os.RemoveAll(c.Path); err != nil {
+	if err := sandbox.RemoveAll(c.Path); err != nil {
 		return err
 	}
 	return os.Remove(o.file(c.Path))
