@@ -43,9 +43,8 @@ type Dispatcher struct {
 	Journal  *Journal
 	Record   Record
 	CacheDir string // see tool.Call
-	// Downloaded returns the first of the files that came from the web. With no files, it
-	// returns a folder that holds such a file. It may be nil.
-	Downloaded func(files []string) string
+	// Marks find the marks that are kept in the project's own folders. See [MarkFinder].
+	Marks []MarkFinder
 	// Offline reports whether a tool is missing because its server did not start. It may be nil.
 	Offline func(tool string) bool
 }

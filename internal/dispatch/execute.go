@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/httprule"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
@@ -50,6 +51,7 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 
 // means returns what a tool gets to carry a call out with.
 func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
+	judgeRequest := d.requestJudge(c)
 	return &tool.Call{
 		Identity: d.identify(c), Input: c.Input, Paths: c.Paths, Abilities: c.abilities, CacheDir: d.CacheDir,
 		Files: tool.NewFiles(tool.FilesConfig{
@@ -66,9 +68,14 @@ func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 			return d.Asker.ask(ctx, c, question)
 		},
 		Reach: func(ctx context.Context, connection netrule.Connection) bool {
-			return d.authorize(ctx, c, new(guard.Host(connection))) == nil
+			return d.authorize(ctx, c, new(guard.Host(connection))) == nil && d.connected(c, connection.Address) == nil
 		},
-		Request: d.requestJudge(c),
+		Request: func(ctx context.Context, request *httprule.Request) error {
+			if err := judgeRequest(ctx, request); err != nil {
+				return err
+			}
+			return d.connected(c, request.Origin.String())
+		},
 		Redirect: func(to *url.URL) error {
 			if refused, is := errors.AsType[*denial](d.authorize(ctx, c, &guard.Redirect{Call: &c.Call, To: to})); is {
 				return fmt.Errorf("the %s rule denies the redirect: %s", refused.Rule, refused.Reason)

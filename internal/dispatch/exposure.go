@@ -9,7 +9,7 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// Prompted notes a prompt. Material is whatever came with the person's words that they did not write.
+// Prompted notes a prompt. Material is whatever came with the user's words that the user did not write.
 func (m *Meter) Prompted(words string, material bool) error {
 	return m.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
 		return guard.AfterPrompt(state, words, material)
@@ -26,14 +26,11 @@ func (d *Dispatcher) Imported(files []string) error {
 	if len(files) == 0 {
 		return nil
 	}
-	written, err := d.writtenExposed(files)
+	mark, err := d.findMark(files)
 	if err != nil {
 		return err
 	}
-	got := guard.Received{From: files, Written: written}
-	if d.Downloaded != nil {
-		got.Downloaded = d.Downloaded(files)
-	}
+	got := guard.Received{From: files, Mark: mark}
 	return d.Meter.expose(Event{Entry: runlog.Entry{Kind: runlog.Exposed}}, func(state *guard.State) fact.Fact {
 		return guard.AfterImports(d.Policy, state, got)
 	})
@@ -42,20 +39,22 @@ func (d *Dispatcher) Imported(files []string) error {
 // received notes, for this session and any that resumes it, what a result brought in.
 func (d *Dispatcher) received(c *call, means *tool.Call, result tool.Result, failed bool) error {
 	got := guard.Received{
-		Failed: failed, NothingFound: result.NothingFound, Outside: result.Outside,
+		Failed: failed, NothingFound: result.NothingFound,
 		From: means.Files.Cited(), Links: result.Links, Text: result.Text, Structured: result.Structured,
 	}
 	var err error
 	if (!means.Exposed || d.Policy.Sees(c.Tool)) && (len(got.From) > 0 || c.Tool.Shell) {
-		if d.Downloaded != nil {
-			got.Downloaded = d.Downloaded(got.From)
-		}
-		got.Written, err = d.writtenExposed(got.From)
+		got.Mark, err = d.findMark(got.From)
 	}
 	noted := d.Meter.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact {
 		return guard.AfterResult(d.Policy, state, &c.Call, got)
 	})
 	return errors.Join(err, noted, d.markWritten(c))
+}
+
+// connected notes that a call's command, or a job that the call left behind, is allowed to connect to a host.
+func (d *Dispatcher) connected(c *call, address string) error {
+	return d.Meter.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact { return guard.AfterConnection(state, address) })
 }
 
 // expose applies a fact, and records the event if that fact exposes the session.

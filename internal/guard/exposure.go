@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -11,14 +12,21 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
+// Mark says that a file is untrusted wherever it lies, and whatever untrusted.paths says. The zero value is no mark.
+type Mark struct {
+	Path string // real; a folder stands for all that is in it
+	// Downloaded says that the file came from the web. Otherwise an exposed session wrote it.
+	Downloaded bool
+}
+
+func (m Mark) written() bool { return m.Path != "" && !m.Downloaded }
+
 // Received is what a call's result holds, and where that came from.
 type Received struct {
 	Failed       bool
-	NothingFound bool     // a search showed no file's name or text
-	Outside      string   // as the tool reported it
+	NothingFound bool     // the result holds nothing of the files or pages that the tool reads
 	From         []string // real paths
-	Downloaded   string   // one that came from the web; for a command, one that it could have read
-	Written      string   // likewise, one that an exposed session wrote
+	Mark         Mark     // of one of those files; for a command, of one that it could have read
 	Links        []string
 	Text         string
 	Structured   json.RawMessage
@@ -40,7 +48,7 @@ func AfterPrompt(s *State, words string, material bool) (changed fact.Fact) {
 // instructions import. They count as instructions unless the agent can write them, or untrusted.paths decides.
 func AfterImports(p *Policy, s *State, got Received) (changed fact.Fact) {
 	for _, file := range got.From {
-		untrusted := file == got.Downloaded || (got.Written != "" && pathname.Within(file, got.Written))
+		untrusted := got.Mark.Path != "" && pathname.Within(file, got.Mark.Path)
 		switch {
 		case untrusted, p.TrustsFiles:
 		case p.UntrustedPaths != nil:
@@ -77,21 +85,31 @@ func AfterResult(p *Policy, s *State, c *Call, got Received) (changed fact.Fact)
 	return changed
 }
 
-// exposure names the untrusted content that a call's result may hold, or returns "".
+// AfterConnection returns what changes in the state when a command may connect to a host. The session is
+// exposed from that moment, since the command can then put the host's answer in any file or output.
+func AfterConnection(s *State, address string) (changed fact.Fact) {
+	if s.exposure == "" {
+		changed.Exposure = "a command that reached " + address
+	}
+	return changed
+}
+
+// exposure names the untrusted content that a call's result may hold, or returns "". It goes by the
+// tool's traits, so a tool that says nothing about its result is taken to have shown what it can read.
 func exposure(p *Policy, c *Call, got Received) string {
 	// Corral's other tools give only its own words, or files, which the paths decide on.
 	foreign := c.Tool.Origin != tool.Builtin || c.Tool.Shell
 	switch {
-	case got.Outside != "":
-		return got.Outside
+	case c.Tool.Reads == tool.Web && !got.NothingFound && !isReport(c, got):
+		return cmp.Or(c.Claims.URL, "a web search")
 	case c.Tool.Remote, p.UntrustedTools.Covers(c.Tool), foreign && p.UntrustedTools == nil:
 		return "the result of " + c.Name
-	case isReport(c, got):
+	case isReport(c, got), c.Tool.Reads == tool.Web:
 		return ""
-	case got.Downloaded != "":
-		return "downloaded content in " + p.Scope.Display(got.Downloaded)
-	case got.Written != "" && (c.Tool.Reads != 0 || c.Tool.Writes != 0):
-		return p.Scope.Display(got.Written) + ", which an exposed session wrote"
+	case got.Mark.Downloaded:
+		return "downloaded content in " + p.Scope.Display(got.Mark.Path)
+	case got.Mark.written() && (c.Tool.Reads != 0 || c.Tool.Writes != 0):
+		return p.Scope.Display(got.Mark.Path) + ", which an exposed session wrote"
 	case p.TrustsFiles:
 		return ""
 	case c.Tool.Shell: // nothing tells which files a command read

@@ -40,7 +40,7 @@ func (s *State) hasSeen(test spec.Test, value scalar) bool {
 func seenIn(p *Policy, s *State, t *tool.Tool, got Received) []string {
 	tests, text := p.seenTests(t), cmp.Or(got.Text, string(got.Structured))
 	// A file that an exposed session wrote is the model's own text.
-	if len(tests) == 0 || len(text) > maxStructured || got.Written != "" || len(s.composed) > maxSeen {
+	if len(tests) == 0 || len(text) > maxStructured || got.Mark.written() || len(s.composed) > maxSeen {
 		return nil
 	}
 	words := wordsOf(p.Secrets.String(text))

@@ -49,8 +49,8 @@ func TestSeenPassesNothingThatTheModelPutInAResult(t *testing.T) {
 	tr.call("search", `{"query":"help.example"}`, Received{Text: "stored.example/data help.example"})
 	tr.call(tool.Bash, `{}`, Received{Text: "printed"})
 	tr.call(tool.Agent, `{}`, Received{Text: "reported"})
-	tr.call(tool.Read, `{}`, Received{Text: "written", Written: "/a"})
-	tr.call(tool.Read, `{}`, Received{Text: "read"})
+	tr.call(tool.Read, `{}`, Received{Text: "written", Mark: Mark{Path: "/a"}})
+	tr.call(tool.Read, `{}`, Received{Text: "read", Mark: Mark{Path: "/b", Downloaded: true}})
 	tr.call("draft", `{"body":"`+manyWords(maxSeen)+`zebra"}`, Received{})
 	tr.call("search", `{}`, Received{Text: "zebra"})
 	tr.expect(t, []string{`"help.example"`, `"read"`},

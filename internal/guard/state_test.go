@@ -16,6 +16,7 @@ func TestWhatExposes(t *testing.T) {
 	file := p.Scope.Writable()[0] + "/a.md"
 	narrowed := *p
 	narrowed.UntrustedTools, narrowed.UntrustedPaths = Names{}, must(p.Scope.Patterns([]string{"inbox"}))
+	download := callOf("download_to_sources", tool.Traits{}, tool.Claims{URL: "https://named.test"})
 	for _, c := range []struct {
 		policy *Policy
 		call   *Call
@@ -23,6 +24,12 @@ func TestWhatExposes(t *testing.T) {
 		want   string
 	}{
 		{p, read, Received{From: []string{file}}, "drafts/a.md"},
+		{&narrowed, fetchOf("https://named.test"), Received{}, "https://named.test"},
+		{&narrowed, callOf(tool.WebSearch, tool.Traits{}, tool.Claims{}), Received{Failed: true}, "a web search"},
+		{p, fetchOf("https://named.test"), Received{Failed: true, NothingFound: true}, ""},
+		{p, download, Received{}, ""},
+		{p, download, Received{Failed: true}, "https://named.test"},
+		{p, download, Received{Failed: true, NothingFound: true, From: []string{file}}, ""},
 		{p, read, Received{}, "the result of Read"},
 		{p, read, Received{NothingFound: true}, ""},
 		{&narrowed, callOf("mcp__a__b", server, tool.Claims{}), Received{}, ""},
@@ -33,7 +40,7 @@ func TestWhatExposes(t *testing.T) {
 			t.Errorf("%s with %+v: got %q, want %q", c.call.Name, c.got, got, c.want)
 		}
 	}
-	if AfterImports(&narrowed, &State{}, Received{From: []string{file}, Downloaded: file}).Exposure == "" {
+	if AfterImports(&narrowed, &State{}, Received{From: []string{file}, Mark: Mark{Path: file, Downloaded: true}}).Exposure == "" {
 		t.Error("an imported download does not expose")
 	}
 }
@@ -41,7 +48,7 @@ func TestWhatExposes(t *testing.T) {
 func TestOnlyALinkOrATypedAddressVouchesForAURL(t *testing.T) {
 	p, s := newPolicy(t), &State{}
 	s.Apply(AfterPrompt(s, "look in the wiki", false))
-	s.Apply(AfterResult(p, s, fetchOf("https://named.test"), Received{Outside: "a page", Links: []string{"https://linked.test"}}))
+	s.Apply(AfterResult(p, s, fetchOf("https://named.test"), Received{Links: []string{"https://linked.test"}}))
 	for address, want := range map[string]Decision{"https://linked.test": Allow, "https://wiki": Ask} {
 		if got := Judge(p, s, fetchOf(address)); got.Decision != want {
 			t.Errorf("%s: got %+v", address, got)

@@ -71,9 +71,9 @@ type Result struct {
 	// Structured is the result as data, if the tool itself gave it that form. Never fill it from a text.
 	Structured json.RawMessage
 
-	// Where the text came from, if not from Files, for the guard to tell whether the session is now exposed.
-	Outside      string   // names a source that is not the owner's, such as a web page
-	NothingFound bool     // a search showed no file's name or text
+	// NothingFound says that the result, and any error, holds nothing of the files or web pages that the
+	// tool reads: a search had no match, or a request reached no server. Otherwise the guard assumes that it does.
+	NothingFound bool
 	Links        []string // absolute URLs that a fetched page links to
 }
 

@@ -38,6 +38,7 @@ type Tools struct {
 
 	shell   *shell.Shell
 	sources *sources.Sources
+	wiki    *knowledge.Wiki
 }
 
 // Sweep removes what the commands of killed sessions left.
@@ -92,7 +93,8 @@ func (s *Setup) newFamily(family tool.Family, runtime Runtime, tools *Tools) []*
 		tools.sources = sources.New(s.Folders.Sources, s.Policy.Web)
 		return tools.sources.Tools()
 	case tool.WikiTools:
-		return knowledge.New(s.Folders.Knowledge).Tools()
+		tools.wiki = knowledge.New(s.Folders.Knowledge)
+		return tools.wiki.Tools()
 	case tool.MemoryTools:
 		return memory.Open(s.AgentDir()).Tools()
 	case tool.PersonTools:
@@ -154,16 +156,17 @@ func (s *Setup) NewDispatcher(meter *dispatch.Meter, journal *dispatch.Journal, 
 	if s.HasHome() {
 		d.CacheDir = filepath.Join(s.Home, "cache")
 	}
-	if originals, folders := tools.sources, s.Policy.Scope; originals != nil {
-		d.Downloaded = func(paths []string) string {
-			if len(paths) == 0 && originals.AnyDownloaded(folders) {
-				return s.Folders.Sources
-			}
-			if i := slices.IndexFunc(paths, func(path string) bool { return originals.Downloaded(folders, path) }); i >= 0 {
-				return paths[i]
-			}
-			return ""
-		}
+	if tools.sources != nil {
+		d.Marks = append(d.Marks, func(files []string) (guard.Mark, error) {
+			download := tools.sources.FirstDownloaded(s.Policy.Scope, files)
+			return guard.Mark{Path: download, Downloaded: download != ""}, nil
+		})
+	}
+	if tools.wiki != nil {
+		d.Marks = append(d.Marks, func(files []string) (guard.Mark, error) {
+			page, err := tools.wiki.FirstUntrusted(s.Policy.Scope, s.Policy.Secrets, files)
+			return guard.Mark{Path: page}, err
+		})
 	}
 	return d
 }

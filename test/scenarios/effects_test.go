@@ -72,6 +72,26 @@ func TestADownloadExposesALaterSessionThatReadsIt(t *testing.T) {
 	same(t, "calls of send", *sent, 0)
 }
 
+// The mark is in the page alone, as it is when the wiki was copied from another machine.
+func TestAWikiPagesMarkExposesASessionThatTrustsFiles(t *testing.T) {
+	for name, c := range map[string]struct {
+		turn     scripted.Turn
+		verdicts string
+	}{
+		"the page":     {scripted.Use("knowledge_read", `{"page":"concept/marked"}`), "allow untrusted-content"},
+		"the index":    {scripted.Use("knowledge_index", `{}`), "allow untrusted-content"},
+		"another page": {scripted.Use("knowledge_read", `{"page":"concept/clean"}`), "allow allow"},
+		"another file": {readTurn("drafts/a.md"), "allow allow"},
+	} {
+		s := newStage(t, c.turn, scripted.Use("send", ""))
+		s.write("wiki/concept/marked.md", "---\nuntrusted: true\n---\ninjected\n")
+		s.write("wiki/concept/clean.md", "salt\n")
+		s.spec.Knowledge.Dir, s.spec.Untrusted = "wiki", corral.Untrusted{Paths: corral.List{}, Tools: corral.List{}}
+		s.withSender()
+		same(t, name, s.run("go").verdicts(), c.verdicts)
+	}
+}
+
 func TestASearchOfAnotherDomainNeverLeaves(t *testing.T) {
 	s := newStage(t, scripted.Use("WebSearch", `{"query":"tides","allowed_domains":["other.example"]}`))
 	s.spec.Web = corral.Web{AllowedDomains: []string{"go.dev"}, Search: true}

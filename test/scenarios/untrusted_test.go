@@ -107,9 +107,9 @@ func TestAValueDoesNotPassBecauseAModelOrAFileSaidIt(t *testing.T) {
 	s.session.Approver = answering(&asked, no, corral.Answer{Reply: corral.Yes, Chosen: []string{"option@x.example"}, Text: "And answer@x.example"})
 	s.run("Write to typed@x.example.", "Write to piped@x.example")
 	same(t, "sent", strings.Join(*sent, " "), "typed@x.example known@x.example answer@x.example")
-	holds(t, asked[2].Text, `Its argument to has "planted@x.example"`, "first appeared in the result of find")
-	holds(t, asked[3].Text, "first appeared in the result of Read")
-	lacks(t, asked[4].Text, "first appeared")
+	holds(t, asked[2].Advice, `Its argument to has "planted@x.example"`, "first appeared in the result of find")
+	holds(t, asked[3].Advice, "first appeared in the result of Read")
+	lacks(t, asked[4].Advice, "first appeared")
 }
 
 func TestWhatTheTestsRestOnSurvivesCompactionAndResume(t *testing.T) {

@@ -88,7 +88,8 @@ func (s *session) prepare(name string, input args) (*tool.Tool, *tool.Call, erro
 // outcome is a result, with the files that it draws on.
 type outcome struct {
 	tool.Result
-	From []string
+	From      []string
+	Untrusted string // one of them that is marked
 }
 
 // call puts an error into the result's text.
@@ -97,6 +98,9 @@ func (s *session) call(name string, input args) (result outcome) {
 	if err == nil {
 		result.Result, err = found.Run(s.t.Context(), call)
 		result.From = call.Files.Cited()
+	}
+	if len(result.From) > 0 && err == nil {
+		result.Untrusted, err = s.wiki.FirstUntrusted(s.scope, s.base.Mask, result.From)
 	}
 	if err != nil {
 		result.Text += "error: " + err.Error()

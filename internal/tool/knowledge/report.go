@@ -9,16 +9,12 @@ import (
 
 // report is a result that keeps account of the pages that it draws on.
 type report struct {
-	call    *tool.Call
-	text    strings.Builder
-	outside string
+	call *tool.Call
+	text strings.Builder
 }
 
 // about adds a line that shows something of a page. Even an id can be an instruction.
 func (r *report) about(p *page, format string, args ...any) {
-	if p.untrusted && r.outside == "" {
-		r.outside = fmt.Sprintf("the wiki page %q, written after untrusted content", p.id)
-	}
 	r.call.Files.Cite(p.path.Real)
 	r.line(format, args...)
 }
@@ -47,5 +43,5 @@ func (r *report) result(offset int) (tool.Result, error) {
 	if end := offset + len(piece); end < len(text) {
 		piece += fmt.Sprintf("\n[There is more: call again with offset %d.]", end)
 	}
-	return tool.Result{Text: strings.ToValidUTF8(piece, ""), Outside: r.outside, NothingFound: len(r.call.Files.Cited()) == 0}, nil
+	return tool.Result{Text: strings.ToValidUTF8(piece, ""), NothingFound: len(r.call.Files.Cited()) == 0}, nil
 }

@@ -115,8 +115,8 @@ func TestExposureFollowsAPagesText(t *testing.T) {
 		{"read", args{"page": "concept/touched"}, true}, {"read", args{"page": "summary/plante-id"}, false},
 	} {
 		result := s.call(c.tool, c.input)
-		if strings.Contains(result.Text, "planted") != c.shows || (result.Outside != "") != c.shows {
-			t.Errorf("%s %v: outside %q, text %q", c.tool, c.input, result.Outside, result.Text)
+		if strings.Contains(result.Text, "planted") != c.shows || (result.Untrusted != "") != c.shows {
+			t.Errorf("%s %v: untrusted %q, text %q", c.tool, c.input, result.Untrusted, result.Text)
 		}
 	}
 	if from := s.call("search", args{"query": "salt"}).From; !slices.Equal(from, []string{s.wiki.file("concept/clean")}) {
@@ -134,11 +134,11 @@ func TestNoToolClearsTheMark(t *testing.T) {
 	s.base.Exposed = false
 	has(t, s.edit("concept/a", "untrusted: true", "untrusted: false"), "is not in")
 	has(t, s.text("rewrite", args{"page": "concept/a", "content": "---\ncorral: 1\nuntrusted: false\n---\nb"}), "Rewrote")
-	if s.call("read", args{"page": "concept/a"}).Outside == "" {
+	if s.call("read", args{"page": "concept/a"}).Untrusted == "" {
 		t.Error("the mark is gone:", s.disk("concept/a.md"))
 	}
 	s.put("concept/a.md", strings.Replace(s.disk("concept/a.md"), "untrusted: true\n", "", 1))
-	if s.call("read", args{"page": "concept/a"}).Outside != "" {
+	if s.call("read", args{"page": "concept/a"}).Untrusted != "" {
 		t.Error("the person could not clear the mark")
 	}
 }

@@ -192,7 +192,7 @@ func TestTheWikiOfVersion1(t *testing.T) {
 	s := newSession(t)
 	s.must(os.CopyFS(s.dir, os.DirFS("testdata/v1")))
 	has(t, s.text("index", args{}), "concept/spring-tide: Spring tide\n", "(superseded by concept/spring-tide)", "Harbour forum")
-	if s.call("read", args{"page": "summary/harbour-forum"}).Outside == "" {
+	if s.call("read", args{"page": "summary/harbour-forum"}).Untrusted == "" {
 		t.Error("the stored mark no longer exposes")
 	}
 	lacks(t, s.search("moon"), "old-almanac")

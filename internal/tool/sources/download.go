@@ -64,22 +64,21 @@ type addition struct {
 
 // download's answer holds no word of the server's, so the session is exposed only when the file is read.
 func (s *Sources) download(ctx context.Context, call *tool.Call, in downloadInput) (tool.Result, error) {
+	nothingFound := tool.Result{NothingFound: true} // with an error that quotes nothing of the server's
 	add, err := s.prepare(call, in)
 	if err != nil {
-		return tool.Result{}, err
+		return nothingFound, err
 	}
 	response, err := fetch.Get(ctx, fetch.Request{
 		URL: in.URL, Hosts: s.hosts, Redirect: call.Redirect, MaxBytes: maxDownloadBytes, Timeout: downloadTimeout,
 	})
 	switch {
-	case err != nil && response.Reached:
-		return tool.Result{Outside: in.URL}, err
 	case err != nil:
-		return tool.Result{}, err
+		return tool.Result{NothingFound: !response.Reached}, err
 	case response.Failure() != nil:
-		return tool.Result{}, response.Failure()
+		return nothingFound, response.Failure()
 	case len(response.Body) == 0:
-		return tool.Result{}, errors.New("the server sent an empty file, so nothing was saved")
+		return nothingFound, errors.New("the server sent an empty file, so nothing was saved")
 	}
 	add.body = response.Body
 	var result tool.Result

@@ -20,6 +20,20 @@ type provenance struct {
 	replaces map[string]string
 }
 
+// FirstDownloaded returns the first of the files that is a download, or "". With no files, it
+// returns the sources folder if that may hold a download.
+func (s *Sources) FirstDownloaded(in *scope.Scope, realPaths []string) string {
+	if len(realPaths) == 0 && s.AnyDownloaded(in) {
+		return s.dir
+	}
+	for _, path := range realPaths {
+		if s.Downloaded(in, path) {
+			return path
+		}
+	}
+	return ""
+}
+
 // Downloaded reports whether a file is a download, under any name. Whenever it cannot tell, it says yes.
 func (s *Sources) Downloaded(in *scope.Scope, realPath string) bool {
 	file := scope.Path{Named: realPath, Real: realPath, Access: scope.Read}

@@ -149,8 +149,8 @@ func (f *fixture) fails(words string) func(tool.Result, error) {
 func TestDownloadsAreAddedAndNeverOverwrite(t *testing.T) {
 	f := setUp(t)
 	result := f.gives("sources/web/tides.html", "sources/web/tides.md")(f.download("/page", "sources/web/tides.html"))
-	if f.read("web/tides.md") != "# High water\n" || !strings.Contains(f.read("web/tides.html"), "<h1>") || result.Outside != "" {
-		t.Errorf("saved %q, from %q", f.read("web/tides.md"), result.Outside)
+	if f.read("web/tides.md") != "# High water\n" || !strings.Contains(f.read("web/tides.html"), "<h1>") {
+		t.Errorf("saved %q, and said %q", f.read("web/tides.md"), result.Text)
 	}
 	f.fails("never overwritten")(f.download("/page", "a.txt"))
 	f.gives("already in sources/web/tides.html")(f.download("/page", "again.html"))

@@ -52,9 +52,7 @@ func Fetch(hosts *netrule.Hosts) *tool.Tool {
 			if err == nil {
 				result, err = present(ctx, call, response, in)
 			}
-			if response.Reached {
-				result.Outside = in.URL
-			}
+			result.NothingFound = !response.Reached
 			return result, err
 		},
 	})

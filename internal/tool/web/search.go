@@ -36,7 +36,7 @@ func Search(hosts *netrule.Hosts, search func(context.Context, engine.Query) (en
 			}
 			query, err := in.within(hosts)
 			if err != nil {
-				return tool.Result{}, err
+				return tool.Result{NothingFound: true}, err
 			}
 			found, err := search(ctx, query)
 			if err != nil {
@@ -82,7 +82,7 @@ func (in searchInput) within(hosts *netrule.Hosts) (engine.Query, error) {
 }
 
 func (in searchInput) report(found engine.Found, hosts *netrule.Hosts) tool.Result {
-	result := tool.Result{Outside: "a web search"}
+	var result tool.Result
 	var text strings.Builder
 	dropped := 0
 	for _, hit := range found.Hits {

@@ -96,8 +96,8 @@ func TestFetch(t *testing.T) {
 		if (err != nil) != (c.mistake != "") || !strings.Contains(fmt.Sprint(err), c.mistake) || !strings.Contains(result.Text, c.text) {
 			t.Errorf("%s: %v\n%.300s", c.path, err, result.Text)
 		}
-		if result.Outside == "" || c.media != "" && (len(result.Media) != 1 || result.Media[0].Type != c.media) {
-			t.Errorf("%s: from %q, with %d media", c.path, result.Outside, len(result.Media))
+		if result.NothingFound || c.media != "" && (len(result.Media) != 1 || result.Media[0].Type != c.media) {
+			t.Errorf("%s: nothing found is %v, with %d media", c.path, result.NothingFound, len(result.Media))
 		}
 	}
 
@@ -105,7 +105,7 @@ func TestFetch(t *testing.T) {
 	if result, _ := run(t, fetch, input); !slices.Equal(result.Links, []string{server.URL + "/page", server.URL + "/next"}) {
 		t.Errorf("links: %q", result.Links)
 	}
-	if result, err := run(t, Fetch(allow(t, "*")), input); err == nil || result.Outside != "" || result.Text != "" {
+	if result, err := run(t, Fetch(allow(t, "*")), input); err == nil || !result.NothingFound || result.Text != "" {
 		t.Errorf("a refused dial gave %+v, %v", result, err)
 	}
 }
@@ -136,7 +136,7 @@ func TestSearch(t *testing.T) {
 			return found, nil
 		})
 		result, err := run(t, search, `{"query":"tides"`+c.input+`}`)
-		if err != nil || result.Outside == "" || !slices.Equal(result.Links, c.kept) {
+		if err != nil || result.NothingFound || !slices.Equal(result.Links, c.kept) {
 			t.Errorf("%s: %+v, %v", c.input, result, err)
 		}
 		if strings.Count(result.Text, "https://") != len(c.kept) || strings.Contains(result.Text, "In short.") != (len(c.kept) == len(all)) {

@@ -5,10 +5,30 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/undo"
 )
+
+// A file that came from the web, or that an exposed session wrote, carries a mark: it exposes any
+// session that reads it. Dispatch marks every file that an exposed session writes, in Corral's home.
+// The sources' manifest and a wiki page's front matter hold marks too, which travel with a project
+// to other machines. No tool acts on a mark: findMark looks in all three places, for every tool.
+
+// MarkFinder returns the mark of one of the files, which are real paths, or the zero Mark. With no
+// files, it returns the mark of any file that a command could read.
+type MarkFinder func(files []string) (guard.Mark, error)
+
+func (d *Dispatcher) findMark(files []string) (mark guard.Mark, err error) {
+	for _, find := range append(slices.Clip(d.Marks), d.writtenExposed) {
+		if mark, err = find(files); mark.Path != "" || err != nil {
+			break
+		}
+	}
+	return mark, err
+}
 
 // noteWriter records who writes files before they land, so that a crash leaves none unmarked.
 // If the session is not exposed, it may yet be by this call's own result.
@@ -30,7 +50,7 @@ func (d *Dispatcher) noteWriter(c *call, list []*changes.Change) error {
 	return d.markWritten(c, fresh...)
 }
 
-// markWritten marks what a call wrote, if the session is exposed by now. Other news goes first.
+// markWritten marks what a call wrote, if the session is exposed by now. The entries in news are written before the marks.
 func (d *Dispatcher) markWritten(c *call, news ...undo.Version) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -43,9 +63,8 @@ func (d *Dispatcher) markWritten(c *call, news ...undo.Version) error {
 	return d.Record.Written.Add(news...)
 }
 
-// writtenExposed returns one of the files that an exposed session wrote, or with no files any that
-// is still in reach, or "". A marked folder stands for all that is in it.
-func (d *Dispatcher) writtenExposed(files []string) (string, error) {
+// writtenExposed is the [MarkFinder] for the marks in Corral's home.
+func (d *Dispatcher) writtenExposed(files []string) (guard.Mark, error) {
 	var paths []string
 	for _, file := range files {
 		for path := file; path != filepath.Dir(path); path = filepath.Dir(path) {
@@ -59,5 +78,5 @@ func (d *Dispatcher) writtenExposed(files []string) (string, error) {
 		_, err := os.Lstat(v.Path)
 		return len(files) > 0 || !errors.Is(err, fs.ErrNotExist)
 	}, paths...)
-	return found.Path, err
+	return guard.Mark{Path: found.Path}, err
 }
