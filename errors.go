@@ -27,6 +27,14 @@ var (
 	ErrWaiting = dispatch.ErrWaiting
 	// ErrPaused ends a Send after Session.Pause.
 	ErrPaused = dispatch.ErrPaused
+	// ErrTemporary is for a tool, a [Hook] or a [Meter] to wrap in its error when a later attempt may succeed:
+	//
+	//	return "", fmt.Errorf("%w: %w", corral.ErrTemporary, err)
+	//
+	// The model is not told. The call stays open, the Send ends as Paused with that error, and the
+	// next Continue or Send tries again with the same Call.Key. So a tool may return ErrTemporary
+	// only if it had no effect or is idempotent.
+	ErrTemporary = dispatch.ErrTemporary
 	// ErrBusy says that the session is at work, that another session has the run open, or that one has taken it over.
 	ErrBusy = runstore.ErrBusy
 	// ErrIdle says that there is no Send to steer.

@@ -23,7 +23,8 @@ type ToolInfo struct {
 	// Destructive makes each call need approval, unless the tool is in AllowedTools.
 	Destructive bool
 	// Idempotent says that a second call with the same Call.Key has no further effect. A call that
-	// a crash cut short is then run again; otherwise the model is told that it was interrupted.
+	// a crash cut short is then run again, and if the model repeats a call that failed, the repeat has the same key.
+	// Without Idempotent, the model is told that the outcome is unknown, and the same call again needs approval.
 	Idempotent bool
 }
 
@@ -55,7 +56,8 @@ type Tool struct {
 // a field is required unless its json tag says omitempty, and its jsonschema tag describes it.
 // The tags enum:"a,b", minimum, maximum, minLength, maxLength, minItems and maxItems bound it.
 // A string or a [Result] goes to the model as it is, and any other result as JSON. An error or a panic fails
-// that call alone. The context carries the values of the one given to Session.Send.
+// that call alone, unless the error wraps [ErrTemporary].
+// The context carries the values of the one given to Session.Send.
 //
 // The function is the host's own code: the file scope does not bind it.
 // A fault in the description of the tool is reported by New or Load.

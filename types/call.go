@@ -26,7 +26,8 @@ type Call struct {
 // guard does. It can only narrow what runs: the guard judges the final input in any case.
 //
 // If a hook rewrites the input, the hooks before it are called once more, for their decision
-// alone. An error, a panic, or no return within 30 seconds denies the call.
+// alone. An error, a panic, or no return within 30 seconds denies the call, but an error that
+// wraps [ErrTemporary] leaves the call open.
 // A hook may be called for several calls at once, and is called again for one that has waited.
 type Hook func(ctx context.Context, call Call) (HookResult, error)
 

@@ -39,7 +39,7 @@ func (u Usage) PromptTokens() int64 { return u.InputTokens + u.CacheReadTokens +
 // the values of the one given to Session.Send.
 type Meter struct {
 	// Before may refuse the request. The Send then ends as Limited, with an error in which
-	// errors.Is and errors.As find the one returned here.
+	// errors.Is and errors.As find the one returned here. If that error wraps [ErrTemporary], the Send ends as Paused instead.
 	Before func(context.Context, ModelRequest) error
 	// After hears of each request that this Meter let pass, also of one that failed.
 	After func(context.Context, ModelRequest, ModelResult)

@@ -17,7 +17,8 @@ const (
 	ruleInterrupted guard.Rule = "interrupted" // the run ended before the call could start
 )
 
-// decide returns the final verdict, allow or deny, once it is on record. For a call that it leaves open there is none.
+// decide returns the final verdict, allow or deny, once it is on record. For a call that it leaves open
+// there is none, and the denial of a call that had started is not recorded.
 func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	verdict, refused := d.earlierRefusal(c)
 	if !refused {
@@ -31,6 +32,9 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 		verdict.Verdict = d.judge(&c.Call)
 	}
 	for verdict.Decision == guard.Ask && ctx.Err() == nil {
+		if c.started {
+			verdict.Reason = "This call has already started once with another input, and may have had its effect. " + verdict.Reason
+		}
 		verdict = d.confirm(ctx, c, &c.Call, verdict.Verdict, d.preview(ctx, c))
 	}
 	interrupted := ctx.Err() != nil && (verdict.Decision != guard.Deny || c.cutShort)
@@ -41,12 +45,28 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	if c.leftOpen() != nil {
 		return guard.Verdict{Decision: guard.Deny}
 	}
-	verdict, event := d.record(c, &c.Call, verdict)
-	d.Journal.Show(event)
+	verdict = d.announce(c, verdict)
 	if verdict.Rule == guard.RuleLimits {
 		d.Journal.Halt(&guard.LimitError{Reason: verdict.Reason})
 	}
 	return verdict.Verdict
+}
+
+// announce records and shows a call's verdict, and returns the verdict that holds.
+func (d *Dispatcher) announce(c *call, verdict ruling) ruling {
+	if c.started && verdict.Decision != guard.Allow {
+		return verdict
+	}
+	verdict, event := d.record(c, &c.Call, verdict)
+	switch {
+	case !c.started:
+		c.started, c.inTotals = verdict.Decision == guard.Allow, verdict.Rule == ""
+	case verdict.Decision != guard.Allow: // the audit log has failed, which ends the run
+		c.leave(ErrUnrecorded)
+		return verdict
+	}
+	d.Journal.Show(event)
+	return verdict
 }
 
 // preview returns what a question about a call shows beside the guard's reason.

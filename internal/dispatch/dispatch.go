@@ -14,6 +14,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
@@ -126,6 +127,9 @@ func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Bl
 	if reason := call.leftOpen(); reason != nil {
 		return convo.Block{}, reason
 	}
+	if verdict.Decision != guard.Allow && call.started {
+		return d.finish(call, tool.Result{}, d.cannotRetry(call, verdict)), nil
+	}
 	if verdict.Decision != guard.Allow {
 		return d.finish(call, tool.Result{}, errors.New(deniedBy(verdict))), nil
 	}
@@ -133,7 +137,11 @@ func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Bl
 	if reason := call.leftOpen(); reason != nil && err != nil { // a tool that went on without its answer has had its effect
 		return convo.Block{}, reason
 	}
-	return d.finish(call, result, err), nil
+	returned := d.finish(call, result, err)
+	if errors.Is(err, ErrTemporary) {
+		return convo.Block{}, fmt.Errorf("the call of %s is still open: %w", call.Name, err)
+	}
+	return returned, nil
 }
 
 // Check returns the guard's verdict on a call. It asks nobody, records nothing and runs nothing.

@@ -27,6 +27,11 @@ const grace = 3 * time.Second
 // execute runs an allowed call, and notes where its text came from before anyone can read it.
 func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) {
 	if ctx.Err() != nil { // the listener ended the run on hearing the verdict
+		if c.startedWith != nil {
+			c.leave(context.Cause(ctx)) // the earlier attempt may have had its effect
+		} else {
+			c.started = false
+		}
 		return tool.Result{}, errors.New("the run ended first, so the call did not run")
 	}
 	means := d.means(ctx, c)
@@ -106,13 +111,22 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	event := c.event(runlog.Returned)
 	if c.cutShort {
 		event.Cause = runlog.RunEnded
+	} else if errors.Is(failure, ErrTemporary) {
+		event.Cause = runlog.Temporary
 	}
 	event.Text, event.IsError, event.Diff = block.Content[0].Text, block.IsError, c.changed.Diff
 	event.Changed = c.changed.Paths
 	if refused, is := errors.AsType[*denial](failure); is { // the call was allowed, and its changes were not
 		event.Decision, event.Rule, event.Reason = string(guard.Deny), string(refused.Rule), refused.Reason
 	}
-	_ = d.Journal.Record(event) // a failure has ended the run, and the call has had its effect
+	// In this order, a crash leaves too much doubt and never too little. If one of these fails, the run has ended.
+	if failure != nil && c.inDoubt(result, failure) {
+		_ = d.noteUnknown(c)
+	}
+	_ = d.Journal.Record(event)
+	if failure == nil {
+		_ = d.noteSuccess(c)
+	}
 	if len(c.changed.Paths) > 0 && c.Tool.Shell {
 		block.Content[0].Text += d.changedNote(c.changed)
 	}

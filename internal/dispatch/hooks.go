@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -42,6 +43,9 @@ func (d *Dispatcher) consult(run context.Context, c *call, hook types.Hook) (rew
 	seen := d.identify(c).With(c.Input)
 	result, err := contain.Do(ctx, 0, func() (types.HookResult, error) { return hook(ctx, seen) })
 	switch {
+	case errors.Is(err, ErrTemporary):
+		c.leave(fmt.Errorf("a hook could not judge the call of %s: %w", c.Name, err))
+		fallthrough // for Check, which has no call to leave open
 	case err != nil:
 		c.cutShort = run.Err() != nil
 		c.Hook = guard.Verdict{Decision: guard.Deny, Reason: fmt.Sprintf("A hook of the host failed: %v.", err)}

@@ -69,7 +69,7 @@ func TestEveryFieldIsMaskedUnlessItIsListedHere(t *testing.T) {
 
 	var f fact.Fact
 	fill(reflect.ValueOf(&f).Elem())
-	want = []string{"Mode", "DeclaredMode", "Grants", "Vouched", "Approved", "Seen", "Composed", "Spent", "Masks"}
+	want = []string{"Mode", "DeclaredMode", "Grants", "Vouched", "Approved", "Seen", "Composed", "Spent", "Unknown", "Resolved", "Masks"}
 	if got := unmasked(reflect.ValueOf(redact.Fields(mask, f))); !slices.Equal(got, want) {
 		t.Errorf("a fact leaves %q unmasked", got)
 	}

@@ -41,7 +41,7 @@ type Stage int
 // The stages.
 const (
 	Unstarted  Stage = iota
-	Repeatable       // it waited for the person or is idempotent, so it takes the whole path again
+	Repeatable       // it waited for the user, failed temporarily or is idempotent, so it takes the whole path again
 	CutShort         // it may have had its effect
 	Returned         // its last entry has its result
 )
@@ -64,8 +64,9 @@ func (c Caller) StageOf(call convo.Block, entries []runlog.Entry) Stage {
 		return Repeatable
 	}
 	stage := Progress(entries)
-	unfinished := stage == CutShort || (stage == Returned && entries[len(entries)-1].Cause == runlog.RunEnded)
-	if started && unfinished && t != nil && t.Idempotent {
+	returnedWith := func(cause runlog.Cause) bool { return stage == Returned && entries[len(entries)-1].Cause == cause }
+	unfinished := stage == CutShort || returnedWith(runlog.RunEnded)
+	if returnedWith(runlog.Temporary) || (started && unfinished && t != nil && t.Idempotent) {
 		return Repeatable
 	}
 	return stage
@@ -96,17 +97,21 @@ func mayHaveStarted(entry runlog.Entry) bool {
 // A server's tool, or a command, may have done half its work by then.
 func asksFirst(t *tool.Tool) bool { return t != nil && (t.Asks || t.Origin == tool.Host) }
 
+// keyOf returns the idempotency key of a call.
+func keyOf(turn, id string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(turn+"\n"+id))) }
+
 // recall gives a call its key and, if it had been left open, what happened to it then.
 func (c *call) recall(caller Caller, block convo.Block) {
-	c.key = fmt.Sprintf("%.16x", sha256.Sum256([]byte(caller.Turn+"\n"+block.ID)))
+	c.key = keyOf(caller.Turn, block.ID)
 	if caller.Earlier == nil {
 		return
 	}
 	entries := caller.Earlier[block.ID]
-	c.resumed, c.Started = true, slices.ContainsFunc(entries, mayHaveStarted)
+	c.resumed = true
+	c.recallStart(entries)
 	c.questions.recall(entries)
 	// The conversation holds a call only masked. A subagent that goes on has had its task already.
-	needsInput := c.Tool != nil && (!c.Started || !c.Tool.Delegates)
+	needsInput := c.Tool != nil && (!c.started || !c.Tool.Delegates)
 	if needsInput && !block.Verbatim && redact.HasMask(block.Input) {
 		c.BadInput = errors.New("it held a secret, which was not stored while the call waited, so the call cannot run as you made it")
 	}

@@ -37,6 +37,10 @@ type call struct {
 	running   bool
 	cutShort  bool // the run ended during a hook or the tool
 
+	started     bool            // it has been allowed, in this session or an earlier one
+	startedWith json.RawMessage // the masked input with which an earlier attempt was allowed
+	inTotals    bool            // its amounts count towards the totals of allowedCalls
+
 	preview  *string  // the diff that the person was shown, if they were asked
 	unmarked []string // what it wrote while the session was not exposed
 	changed  tool.Changed
@@ -51,12 +55,15 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	if caller.Subagent {
 		c.Subagent = caller.Name
 	}
+	c.ModelInput = block.Input
 	c.setInput(block.Input)
 	c.recall(caller, block)
+	d.adoptKey(c)
 	if c.Tool == nil || c.BadInput != nil {
 		return c
 	}
 	d.runHooks(ctx, c)
+	c.Started = c.started && guard.SameInput(c.startedWith, d.Policy.Secrets.JSON(c.Input))
 	if c.BadInput != nil || c.Tool.Claim == nil {
 		return c
 	}

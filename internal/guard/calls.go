@@ -22,6 +22,7 @@ type argument struct {
 	entry, tool, name string
 	tests             spec.Tests // nil if the entry does not list the argument
 	values            []scalar
+	uncounted         float64 // what the values would add to a total
 }
 
 // IsBound reports whether a test limits an amount, with max, total or both.
@@ -52,7 +53,11 @@ func argumentsOf(p *Policy, c *Call, entry string) (arguments []argument) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		part, _ := schema.property(name)
-		arguments = append(arguments, argument{entry, c.Name, name, listed[name], appendScalars(nil, input[name], part)})
+		a := argument{entry: entry, tool: c.Name, name: name, tests: listed[name], values: appendScalars(nil, input[name], part)}
+		if !c.Counted {
+			a.uncounted = sum(a.values)
+		}
+		arguments = append(arguments, a)
 	}
 	return arguments
 }
@@ -162,7 +167,7 @@ func (a argument) passes(s *State, test spec.Test, value scalar) bool {
 func (a argument) withinBounds(s *State, test spec.Test, value scalar) bool {
 	amount, isAmount := value.amount()
 	withinMax := test.Max == nil || amount <= *test.Max
-	withinTotal := test.Total == nil || s.totals[a.totalKey()]+sum(a.values) <= *test.Total*rounding
+	withinTotal := test.Total == nil || s.totals[a.totalKey()]+a.uncounted <= *test.Total*rounding
 	return isAmount && withinMax && withinTotal
 }
 
@@ -197,7 +202,7 @@ func noteArguments(f *fact.Fact, p *Policy, c *Call) {
 			case len(c.Approved) > 0:
 				f.Approved = append(f.Approved, a.approvedKeys()...)
 			case a.has(func(test spec.Test) bool { return test.Total != nil }):
-				f.Spent = append(f.Spent, fact.Spent{Total: a.totalKey(), Amount: min(sum(a.values), math.MaxFloat32)})
+				f.Spent = append(f.Spent, fact.Spent{Total: a.totalKey(), Amount: min(a.uncounted, math.MaxFloat32)})
 			}
 		}
 	}

@@ -58,10 +58,11 @@ type Call struct {
 	Given    []*tool.Tool // the caller's tools
 	Tool     *tool.Tool   // nil if Name is not among them
 
-	Input    json.RawMessage
-	Strings  []string // every string in Input, unescaped
-	BadInput error
-	Hook     Verdict
+	ModelInput json.RawMessage // the input as the model wrote it
+	Input      json.RawMessage // as the tool would get it
+	Strings    []string        // every string in Input, unescaped
+	BadInput   error
+	Hook       Verdict
 
 	Claims  tool.Claims
 	Paths   []scope.Path
@@ -78,7 +79,11 @@ type Call struct {
 	Conversation []*convo.Message
 
 	Approved []Rule // the rules for which the person has said yes to this very call
-	Started  bool   // it was allowed before the run was resumed, and has been counted
+	// Started says that the call was allowed with this very input, and is now being retried.
+	// A rule can still stop the retry, but none asks again and nothing is counted again.
+	Started bool
+	// Counted says that the call has the key of an earlier call whose amounts are in the totals already.
+	Counted bool
 }
 
 // The rules that callers have to name.
@@ -105,6 +110,7 @@ var callRules = []rule[*Call]{
 	{"approval", approval},
 	{"untrusted-content", untrustedContent},
 	{"bounds", bounds},
+	{ruleRepeat, repeat},
 }
 
 // Rules lists the names of the safeguards.
@@ -134,9 +140,9 @@ func (c *Call) verdicts(p *Policy, s *State) []Verdict {
 	for i, verdict := range verdicts {
 		switch {
 		case verdict.Decision != Ask:
-		case slices.Contains(c.Approved, verdict.Rule):
+		case c.Started || slices.Contains(c.Approved, verdict.Rule):
 			verdicts[i] = Verdict{}
-		case s.grants[grantFor(verdict.Rule, p, c)]:
+		case verdict.Rule != ruleRepeat && s.grants[grantFor(verdict.Rule, p, c)]:
 			verdicts[i] = Verdict{Decision: Allow, Rule: verdict.Rule, Reason: "The user approved " + Covers(p, c) + " for this session."}
 		}
 	}

@@ -74,11 +74,17 @@ func TestTheFirstRuleInTheTableIsReported(t *testing.T) {
 		func() { c.Strings = nil },
 		func() { c.Claims.URL = "https://any.test" },
 		func() { p.Limits.Subagents = 1 },
-		func() { s.mode, c.Paths = spec.Guided, []scope.Path{must(p.Scope.Resolve("drafts/.envrc", scope.Write))} },
+		func() {
+			s.mode, c.Paths = spec.Guided, []scope.Path{must(p.Scope.Resolve("drafts/.envrc", scope.Write))}
+		},
 		func() { c.Paths = nil },
 		func() { p.Ask = nil },
 		func() { s.exposure, p.AllowedCalls = "", map[string]spec.Arguments{"*": {"n": {{Max: new(1.0)}}}} },
-		func() { c.Input = []byte(`{"n":1}`) },
+		func() {
+			c.Input, c.Tool.Origin = []byte(`{"n":1}`), tool.Host
+			s.Apply(AfterUnknownOutcome(p, s, c, "key", false))
+		},
+		func() { s.Apply(AfterSuccess(p, s, c, "key")) },
 	}
 	for i, rule := range callRules {
 		want := string(rule.name)

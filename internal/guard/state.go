@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard/fact"
@@ -29,6 +30,8 @@ type State struct {
 	vouched, approved set[string]
 	seen, composed    set[string]
 	totals            map[string]float64
+
+	unknown []fact.UnknownCall
 }
 
 // Mode returns the mode in force.
@@ -75,6 +78,7 @@ func (s *State) Apply(f fact.Fact) {
 	s.approved.add(f.Approved...)
 	s.seen.add(f.Seen...)
 	s.addComposed(f.Composed)
+	s.unknown = slices.DeleteFunc(append(s.unknown, f.Unknown...), func(c fact.UnknownCall) bool { return slices.Contains(f.Resolved, c.Key) })
 	for _, spent := range f.Spent {
 		if s.totals == nil {
 			s.totals = map[string]float64{}

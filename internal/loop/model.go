@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
@@ -62,7 +63,10 @@ func (s *Session) metered(ctx context.Context, agent, model string, send func() 
 	var result types.ModelResult
 	for _, meter := range s.Setup.Host.Meters {
 		if meter.Before != nil {
-			if err := meter.Before(ctx, request); err != nil {
+			if err := meter.Before(ctx, request); errors.Is(err, dispatch.ErrTemporary) {
+				result.Err = &dispatch.Open{Reason: err}
+				break
+			} else if err != nil {
 				result.Err = &guard.LimitError{Reason: s.Setup.Mask.String(err.Error()), Cause: err}
 				journal.Halt(result.Err)
 				break

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine/convo"
@@ -160,8 +161,24 @@ func (l *Loop) closeOpenCalls() error {
 	return l.addResults(context.Background(), results, nil)
 }
 
+// abandon tells dispatch of a call that will not be taken up again, and of the open calls of its subagent.
+func (l *Loop) abandon(past *runlog.Past, call convo.Block) error {
+	err := l.Dispatcher.Abandon(l.caller(past.Turn, nil).Turn, call, past.Open[call.ID])
+	for id, child := range past.Subagents {
+		if strings.HasSuffix(id, ":"+call.ID) && len(child.Messages) > 0 {
+			for _, own := range child.Messages[len(child.Messages)-1].Calls() {
+				err = cmp.Or(err, l.abandon(child, own))
+			}
+		}
+	}
+	return err
+}
+
 // pastResult returns the result that a call had, or else records that it has none.
 func (l *Loop) pastResult(past *runlog.Past, call convo.Block, stage dispatch.Stage) (convo.Block, error) {
+	if err := l.abandon(past, call); err != nil {
+		return convo.Block{}, err
+	}
 	if result, stored := past.Results[call.ID]; stored {
 		blocks, _ := maskedBlocks(l.mask(), []convo.Block{result})
 		return blocks[0], nil

@@ -42,6 +42,8 @@ func (s *Session) status(ctx context.Context, err error) (string, error) {
 		return Waiting, dispatch.ErrWaiting
 	case errors.Is(err, dispatch.ErrPaused):
 		return Paused, dispatch.ErrPaused
+	case errors.Is(err, dispatch.ErrTemporary):
+		return Paused, Masked(s.Setup.Mask, err)
 	}
 	return Failed, Masked(s.Setup.Mask, err)
 }

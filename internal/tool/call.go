@@ -68,12 +68,15 @@ type Result struct {
 	Text  string
 	Media []Media
 	More  string // how to get the rest, should Text be cut
+	// Unanswered goes with an error, and says that a request was sent but no answer came, so it may have had its effect.
+	Unanswered bool
 	// Structured is the result as data, if the tool itself gave it that form. Never fill it from a text.
 	Structured json.RawMessage
 
 	// NothingFound says that the result, and any error, holds nothing of the files or web pages that the
 	// tool reads: a search had no match, or a request reached no server. Otherwise the guard assumes that it does.
 	NothingFound bool
+	Outside      string   // unused: dispatch notes the hosts that a command reaches
 	Links        []string // absolute URLs that a fetched page links to
 }
 

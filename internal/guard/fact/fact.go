@@ -3,7 +3,11 @@
 // Its JSON is a stored format: add fields, never rename them.
 package fact
 
-import "github.com/corral/corral/internal/engine/convo"
+import (
+	"encoding/json"
+
+	"github.com/corral/corral/internal/engine/convo"
+)
 
 // Fact is one change. Whatever is zero stays as it was.
 type Fact struct {
@@ -26,6 +30,10 @@ type Fact struct {
 	Composed []string `json:"composed,omitempty" redact:"keep"` // words in the input of an allowed call
 	Spent    []Spent  `json:"spent,omitempty"`
 
+	// Unknown are calls that may or may not have had their effect. Resolved has the keys of those that no longer matter.
+	Unknown  []UnknownCall `json:"unknown,omitempty"`
+	Resolved []string      `json:"resolved,omitempty" redact:"keep"`
+
 	Usage     convo.Usage `json:"usage,omitzero"`
 	Subagents int         `json:"subagents,omitempty"` // that were started
 	Worked    int64       `json:"worked,omitempty"`    // nanoseconds; recorded only under a limit on time
@@ -44,6 +52,14 @@ type Grant struct {
 	Rule   string `json:"rule" redact:"keep"`
 	Tool   string `json:"tool"`
 	Target string `json:"target" redact:"keep"` // a digest of what the call acts on
+}
+
+// UnknownCall is a call that started, and whose outcome is unknown.
+type UnknownCall struct {
+	Key     string          `json:"key" redact:"keep"` // its idempotency key
+	Tool    string          `json:"tool"`
+	Input   json.RawMessage `json:"input,omitempty"`   // as the model wrote it
+	Counted bool            `json:"counted,omitempty"` // its amounts are in the totals of allowedCalls
 }
 
 // Spent is what a call that ran unasked adds to a total of allowedCalls.

@@ -56,6 +56,7 @@ type Cause string
 // The causes.
 const (
 	RunEnded  Cause = "run_ended" // the question was still waiting, or the call still running
+	Temporary Cause = "temporary" // the tool failed in a way that a retry may mend, so the call is still open
 	Withdrawn Cause = "withdrawn" // the question no longer applied
 )
 

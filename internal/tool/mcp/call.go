@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/corral/corral/internal/tool"
@@ -28,7 +29,7 @@ func (c *client) run(ctx context.Context, call *tool.Call, name, hash string) (t
 		if ctx.Err() != nil {
 			return tool.Result{}, ctx.Err()
 		}
-		return tool.Result{}, fmt.Errorf("MCP server %q failed: %s", c.Name, c.explain(err))
+		return tool.Result{Unanswered: errors.As(err, new(unanswered))}, fmt.Errorf("MCP server %q failed: %s", c.Name, c.explain(err))
 	}
 	c.catchUp(ctx)                                      // a call may unlock tools that the next turn should have
 	whole, wrapped := answer.StructuredContent.(string) // see wrap
@@ -37,7 +38,7 @@ func (c *client) run(ctx context.Context, call *tool.Call, name, hash string) (t
 		whole = string(encoded)
 	}
 	if state := unfinished(whole); state != "" {
-		return tool.Result{}, fmt.Errorf("MCP server %q has not finished the call: its answer is of the type %q, which Corral cannot follow up. "+
+		return tool.Result{Unanswered: true}, fmt.Errorf("MCP server %q has not finished the call: its answer is of the type %q, which Corral cannot follow up. "+
 			"The call may still have an effect", c.Name, c.brief(state, maxLabel))
 	}
 	result := convert([]byte(whole), c.mask)
@@ -85,11 +86,22 @@ func (c *client) send(ctx context.Context, call *tool.Call, name, hash string) (
 		l.end(err)
 		return nil, err
 	}
-	if err != nil {
+	if refused, is := errors.AsType[*jsonrpc.Error](err); is && slices.Contains(notStarted, refused.Code) {
 		return nil, l.cause(f.ctx, err)
+	}
+	if err != nil {
+		return nil, unanswered{l.cause(f.ctx, err)}
 	}
 	return answer, nil
 }
+
+// notStarted are the errors with which a server says that it did not begin a call.
+var notStarted = []int64{jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInvalidParams}
+
+// unanswered is the error of a call that was sent and got no result, so that it may have had its effect.
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() error { return u.error }
 
 // pendingCall is a call that awaits its answer, with the clock that ends it.
 type pendingCall struct {

@@ -1,0 +1,82 @@
+package dispatch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/guard/fact"
+	"github.com/corral/corral/internal/store/runlog"
+	"github.com/corral/corral/internal/tool"
+)
+
+// Once a call has started, it may have had its effect. So it is never recorded or reported as denied.
+// Either it runs again with the same key, or its outcome is unknown and the guard remembers that.
+
+// ErrTemporary marks the error of a tool, hook or meter that a later attempt may not meet. See corral.ErrTemporary.
+var ErrTemporary = errors.New("temporary failure")
+
+// recallStart notes whether the audit log shows that a resumed call was allowed, and with what input.
+func (c *call) recallStart(entries []runlog.Entry) {
+	if i := slices.IndexFunc(entries, mayHaveStarted); i >= 0 {
+		c.started, c.startedWith = true, entries[i].Input
+		c.inTotals = entries[i].Kind == runlog.Decided && entries[i].Rule == "" // an approval names its rule
+	}
+}
+
+// adoptKey gives a call the key of the call of unknown outcome that it repeats, if its tool is idempotent.
+func (d *Dispatcher) adoptKey(c *call) {
+	earlier := Look(d.Meter, func(state *guard.State) *fact.UnknownCall { return guard.Retries(d.Policy, state, &c.Call) })
+	if earlier != nil {
+		c.key, c.Counted = earlier.Key, earlier.Counted
+	}
+}
+
+// cannotRetry tells the user why a call that had started does not run again, and returns the error for the model.
+// The model does not get the guard's reason, which may tell it to call again.
+func (d *Dispatcher) cannotRetry(c *call, verdict guard.Verdict) error {
+	d.Journal.Warn(fmt.Sprintf("A call of %s was cut off and may have had its effect. The %s rule keeps it from running again: %s",
+		c.Name, verdict.Rule, verdict.Reason))
+	return errors.New("the outcome is unknown: this call started before the run was interrupted, so it may have had its effect, " +
+		"and it cannot be run again to find out; check or ask the user before you repeat it")
+}
+
+// inDoubt reports whether a call that ended with an error may have had its effect all the same.
+func (c *call) inDoubt(result tool.Result, err error) bool {
+	if !c.started {
+		return false
+	}
+	var timeout interface{ Timeout() bool }
+	timedOut := errors.As(err, &timeout) && timeout.Timeout()
+	// To keep the key of an idempotent call is safe whatever went wrong.
+	return !c.running || c.cutShort || c.Tool.Idempotent || result.Unanswered || timedOut || errors.Is(err, ErrTemporary)
+}
+
+// noteUnknown has the guard remember a call whose outcome is unknown.
+func (d *Dispatcher) noteUnknown(c *call) error {
+	_, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) {
+		return guard.AfterUnknownOutcome(d.Policy, state, &c.Call, c.key, c.inTotals), nil
+	})
+	return err
+}
+
+// noteSuccess ends the doubt about the calls that a successful call retried or repeated.
+func (d *Dispatcher) noteSuccess(c *call) error {
+	_, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) {
+		return guard.AfterSuccess(d.Policy, state, &c.Call, c.key), nil
+	})
+	return err
+}
+
+// Abandon is for an open call that will not be taken up again. If its entries in the audit log
+// show that it started and did not return, the guard remembers that its outcome is unknown.
+func (d *Dispatcher) Abandon(turn string, block convo.Block, entries []runlog.Entry) error {
+	if Progress(entries) != CutShort || tool.Lookup(block.Name).Delegates {
+		return nil
+	}
+	c := &call{Call: guard.Call{Name: block.Name, ModelInput: block.Input}, key: keyOf(turn, block.ID)}
+	c.recallStart(entries)
+	return d.noteUnknown(c)
+}
