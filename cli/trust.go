@@ -15,6 +15,10 @@ import (
 
 const trustQuestion = "Trust this folder with all of that?"
 
+// trustRounds is how often the question may be needed. Corral does not search git's history
+// until the outside folders are accepted, so accepting those can bring up a denied file.
+const trustRounds = 2
+
 func (a *app) trustCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "trust",
@@ -33,24 +37,37 @@ func (a *app) trustCommand() *cobra.Command {
 		// Even a file that is named here may be merely found by the next command.
 		options := a.options()
 		options.Vouch = a.config.Options.Vouch
-		review, err := a.reviewTrust(options)
-		if err != nil {
-			return err
-		}
-		a.showTrust(a.stdout, review)
-		if !review.Pending() && (!*yes || len(review.Dropped) == 0) {
-			return nil
-		}
-		if err := a.insist(command.Context(), *yes, trustQuestion); err != nil {
+		return a.acceptTrust(command.Context(), options, *yes)
+	}
+	return command
+}
+
+func (a *app) acceptTrust(ctx context.Context, options corral.Options, yes bool) error {
+	review, err := a.reviewTrust(options)
+	if err != nil {
+		return err
+	}
+	a.showTrust(a.stdout, review)
+	if !review.Pending() && (!yes || len(review.Dropped) == 0) {
+		return nil
+	}
+	for range trustRounds {
+		if err := a.insist(ctx, yes, trustQuestion); err != nil {
 			return err
 		}
 		if err := review.Accept(); err != nil {
 			return err
 		}
-		fmt.Fprintf(a.stdout, "Accepted. `%s trust --revoke` takes it back.\n", a.name)
-		return nil
+		if review, err = a.reviewTrust(options); err != nil {
+			return err
+		}
+		if !review.Pending() {
+			break
+		}
+		a.showTrust(a.stdout, review)
 	}
-	return command
+	fmt.Fprintf(a.stdout, "Accepted. `%s trust --revoke` takes it back.\n", a.name)
+	return nil
 }
 
 // revokeTrust needs no review, and so works whatever state the folder is in.
@@ -76,6 +93,7 @@ func (a *app) offerTrust(ctx context.Context) error {
 	return a.askTrust(ctx, review)
 }
 
+// askTrust may ask twice. See trustRounds.
 func (a *app) askTrust(ctx context.Context, review *corral.Trust) error {
 	if !review.Pending() {
 		return nil
@@ -84,7 +102,10 @@ func (a *app) askTrust(ctx context.Context, review *corral.Trust) error {
 	if yes, err := a.confirm(ctx, trustQuestion); err != nil || !yes {
 		return err
 	}
-	return review.Accept()
+	if err := review.Accept(); err != nil {
+		return err
+	}
+	return a.offerTrust(ctx)
 }
 
 func (a *app) reviewTrust(options corral.Options) (*corral.Trust, error) {
