@@ -50,6 +50,22 @@ linters:
             - {pkg: github.com/corral/corral/internal/guard, desc: no tool judges its own call}
             - {pkg: github.com/corral/corral/internal/dispatch, desc: dispatch calls tools and not the reverse}
             - {pkg: github.com/corral/corral/internal/store/runlog, desc: dispatch keeps the record}
+        programs:
+          files:
+            - "**/internal/tool/**"
+            - "!$test"
+            # These start nothing: they test for exec.ErrNotFound, and look a name up for a hint.
+            - "!**/internal/tool/shell/{shell,execution,hints}.go"
+          deny:
+            - {pkg: os/exec, desc: a tool starts programs only through internal/confine/sandbox}
+        unconfined:
+          files:
+            - "**/internal/tool/**"
+            - "!$test"
+            # This asks the user's own git for their settings, before any command runs.
+            - "!**/internal/tool/shell/git.go"
+          deny:
+            - {pkg: github.com/corral/corral/internal/confine/program, desc: it runs programs outside the sandbox}
         engines:
           files: ["**/internal/engine/**", "!$test"]
           deny:
