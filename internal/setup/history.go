@@ -24,7 +24,7 @@ func historyPower(project trust.Project, actual string) trust.Power {
 	}
 	text := fmt.Sprintf("let commands use the git repository that tracks the denied %s or once did, and so read that from its history", name)
 	if layout.IsUnsearched(actual) {
-		text = fmt.Sprintf("let commands use the git repository at %s, whose history git could not search for denied files in time", name)
+		text = fmt.Sprintf("let commands use the git repository at %s, whose history git could not search for denied files", name)
 	}
 	return trust.NewPower("history "+name, text)
 }
@@ -48,7 +48,11 @@ func (w *Workspace) historyCache() string {
 // historyPowers returns a power for each denied path that git's index or history holds in the agent's folders.
 // It looks into no outside folder that the user has yet to accept, so accepting one may bring up more.
 func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
-	if !s.sandboxesPrograms() {
+	level := sandbox.Level(s.Sandbox())
+	if level == sandbox.Off {
+		level = sandbox.Full // which a confined server still gets
+	}
+	if !s.sandboxesPrograms() || sandbox.Probe(level) != nil {
 		return nil, nil
 	}
 	outside, err := s.pathPowers(ledger)
@@ -59,7 +63,7 @@ func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := sandbox.NewSurvey(files, sandbox.Level(s.Sandbox()), s.Paths(s.Spec.Shell.ToolchainDirs)).Layout(context.Background(), nil)
+	found, err := sandbox.NewSurvey(files, level, s.Paths(s.Spec.Shell.ToolchainDirs)).Layout(context.Background(), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,9 @@ func ReachInWords(reach corral.Reach, spec corral.Spec, project string) string {
 	if len(spec.DeniedPaths) > 0 && len(reach.Read) > 0 {
 		row("except", spec.DeniedPaths...)
 	}
+	if len(spec.AskPaths) > 0 && len(reach.Write) > 0 {
+		row("asks for", spec.AskPaths...)
+	}
 	switch reach.Shell {
 	case "":
 		row("runs")

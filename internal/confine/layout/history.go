@@ -91,12 +91,13 @@ func (s *Survey) deniedInHistory(ctx context.Context, tree gitcontrol.WorkTree, 
 func (s *Survey) search(ctx context.Context, tree gitcontrol.WorkTree) *history {
 	cache := gitquery.Cache(s.scope.HistoryCache())
 	known := s.histories[tree.Common]
-	if known == nil {
-		known = &history{denied: map[string][]string{}}
-		known.History, known.refs = cache.Load(tree.Common)
-		s.histories[tree.Common] = known
-	}
 	refs := stateOfRefs(tree.Common)
+	if known == nil || known.err != nil { // after a failure here, `corral trust` may have finished the search
+		saved := &history{denied: map[string][]string{}}
+		if saved.History, saved.refs = cache.Load(tree.Common); known == nil || saved.refs == refs {
+			known, s.histories[tree.Common] = saved, saved
+		}
+	}
 	if refs != "" && refs == known.refs {
 		return known
 	}

@@ -15,7 +15,7 @@ import (
 // NewSurvey returns the survey that lays a scope out for programs that run at the given level.
 // The survey asks git about the repositories that it finds, and that git is confined too.
 func NewSurvey(granted *scope.Scope, level Level, toolchains []string) *layout.Survey {
-	if level == Off { // the agent file that says so may be a stranger's, and not trusted yet
+	if level == Off { // git never reads a stranger's repository unconfined
 		level = Full
 	}
 	return layout.NewSurvey(granted, func(ctx context.Context, call gitquery.Call) error {

@@ -18,8 +18,9 @@ const defaultAskPaths = `
 	.envrc mise.toml mise.*.toml .mise.toml .mise.*.toml .mise mise/config.toml .config/mise .config/mise.toml
 	.devcontainer .devcontainer.json
 
-	.pre-commit-config.{yaml,yml} prek.toml {,.}lefthook{,-local}.{yml,yaml,toml,json} .lefthook .husky .huskyrc*
-	.lintstagedrc* lint-staged.config.* .simple-git-hooks.* .overcommit.yml .githooks
+	.pre-commit-config.yaml .pre-commit-config.yml prek.toml .overcommit.yml .githooks .husky .huskyrc .huskyrc.json
+	.lefthook {,.}lefthook{,-local}.yml {,.}lefthook{,-local}.yaml {,.}lefthook{,-local}.toml {,.}lefthook{,-local}.json
+	.lintstagedrc {.lintstagedrc,lint-staged.config,.simple-git-hooks}.*
 
 	.npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs bunfig.toml .cargo/config .cargo/config.toml pip.conf .pypirc uv.toml .condarc
 	.bundle/config .gemrc nuget.config .mvn/extensions.xml .mvn/jvm.config .mvn/maven.config
@@ -41,13 +42,10 @@ type askPaths struct {
 	namesAbove []string
 }
 
-// DefaultAskPaths returns the entries that askPaths has unless "!x" lifts them.
-func DefaultAskPaths() []string { return strings.Fields(defaultAskPaths) }
-
 func (s *Scope) compileAskPaths(entries []string) error {
 	a := &s.ask
 	a.listed, a.defaults, a.lifted, a.above = s.newPatterns(), s.newPatterns(), s.newPatterns(), pathname.Set{}
-	for _, entry := range DefaultAskPaths() {
+	for entry := range strings.FieldsSeq(defaultAskPaths) {
 		a.defaults.floating.add("**/"+entry, entry)
 		if dir, _, nested := strings.Cut(entry, "/"); nested {
 			a.namesAbove = append(a.namesAbove, dir)
