@@ -44,7 +44,7 @@ func TestRunAsJSONPrintsOnlyEvents(t *testing.T) {
 		}
 		types = append(types, event.Type)
 	}
-	want := []corral.EventType{corral.RunStarted, corral.Warning, corral.ToolDecision, corral.ToolResult, corral.Text, corral.RunFinished}
+	want := []corral.EventType{corral.RunStarted, corral.Warning, corral.ToolDecision, corral.ActionDecision, corral.ToolResult, corral.Text, corral.RunFinished}
 	if !slices.Equal(slices.Compact(types), want) || stderr != "" {
 		t.Errorf("events %v, and on stderr %q", types, stderr)
 	}
