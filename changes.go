@@ -29,11 +29,8 @@ type DiffOptions struct {
 
 // Diff sums up changes as they were made. It does not look at the files as they are now.
 func (c *Changes) Diff(options DiffOptions) (Diff, error) {
-	summary, err := c.run.Changes(undo.Selection{All: !options.Latest, Call: options.Call})
-	return publicDiff(summary), err
+	return c.run.Changes(undo.Selection{All: !options.Latest, Call: options.Call})
 }
-
-func publicDiff(s undo.Summary) Diff { return Diff{Paths: s.Paths, Text: s.Diff, Unshown: s.Unshown} }
 
 // UndoOptions say what to take back. The zero value is the changes of the latest prompt that made any.
 type UndoOptions struct {
@@ -60,7 +57,7 @@ func (c *Changes) PlanUndo(ctx context.Context, options UndoOptions) (*UndoPlan,
 	if err != nil {
 		return nil, err
 	}
-	return &UndoPlan{Diff: publicDiff(plan.Summary), Left: plan.Left, Earlier: plan.Earlier, plan: plan}, nil
+	return &UndoPlan{Diff: plan.Summary, Left: plan.Left, Earlier: plan.Earlier, plan: plan}, nil
 }
 
 // Apply makes the undo, whole or not at all. It fails if one of its files has changed since the plan was made,

@@ -2,7 +2,6 @@ package corral
 
 import (
 	"github.com/corral/corral/internal/dispatch"
-	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/loop"
 	"github.com/corral/corral/internal/setup"
@@ -50,7 +49,3 @@ var (
 	// ErrUnknownKey says that a run or a question was signed with none of the keys in Options.
 	ErrUnknownKey = runlog.ErrUnknownKey
 )
-
-// ModelError is found by errors.As, as a pointer, when the model's server answered with an error.
-// Its field Status is the HTTP status.
-type ModelError = engine.StatusError

@@ -21,16 +21,6 @@ type Trust struct {
 	review *trust.Review
 }
 
-// Power is one thing that a folder asks for.
-type Power struct {
-	// Text is in plain words, and starts with a verb.
-	Text string
-	// Accepted is set if the person accepted it just as it is.
-	Accepted bool
-	// Was is the text as it was accepted, if the power has changed since.
-	Was string
-}
-
 // ReviewTrust reads what an agent file and its project ask for, whether or not they are trusted.
 // With Options.Vouch it leaves out what the file itself says. It runs nothing and changes nothing.
 func ReviewTrust(path string, options Options) (*Trust, error) {
@@ -47,10 +37,7 @@ func (a *Agent) ReviewTrust(options SessionOptions) (*Trust, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Trust{Project: review.Project, Dropped: review.Dropped, Warnings: review.Warnings, review: review.Review}
-	for _, asked := range review.Asked {
-		t.Powers = append(t.Powers, Power(asked))
-	}
+	t := &Trust{Project: review.Project, Powers: slices.Clone(review.Asked), Dropped: review.Dropped, Warnings: review.Warnings, review: review.Review}
 	return t, nil
 }
 

@@ -38,6 +38,8 @@ type (
 	ModelRequest = types.ModelRequest
 	// ModelResult is how a request went.
 	ModelResult = types.ModelResult
+	// ModelError is found by errors.As, as a pointer, when the model's server answered with an error.
+	ModelError = types.ModelError
 	// Usage counts requests to the model and their tokens.
 	Usage = types.Usage
 	// Prompt is a message to the agent.
@@ -46,6 +48,8 @@ type (
 	Media = types.Media
 	// Status says how a run ended.
 	Status = types.Status
+	// Power is one thing that a folder asks for.
+	Power = types.Power
 	// Diff is a set of changes to files.
 	Diff = types.Diff
 )

@@ -92,7 +92,8 @@ func (s *story) tell(e runlog.Entry) {
 	switch e.Kind {
 	case runlog.Started:
 		s.agent = e.Agent
-		s.headline(e, "%s started on %s in %s, with %s (%s)", e.Agent, e.Time.Local().Format(time.DateOnly), e.Project, e.Model, e.Engine)
+		model := cmp.Or(e.Model, "no model") + affix(" (", e.Engine, ")") // a host's own loop drives a run with no model
+		s.headline(e, "%s started on %s in %s, with %s", e.Agent, e.Time.Local().Format(time.DateOnly), e.Project, model)
 	case runlog.Resumed:
 		s.headline(e, "resumed on %s", e.Time.Local().Format(time.DateOnly))
 	case runlog.Prompt:

@@ -112,7 +112,7 @@ func (r *pastRuns) diffCommand() *cobra.Command {
 			return r.printJSON(struct {
 				Run string `json:"run"`
 				corral.Diff
-			}{id, corral.Diff{Paths: append([]string{}, summary.Paths...), Text: summary.Diff, Unshown: summary.Unshown}})
+			}{id, corral.Diff{Paths: append([]string{}, summary.Paths...), Text: summary.Text, Unshown: summary.Unshown}})
 		case id == "":
 			fmt.Fprintln(r.stderr, "No run has changed a file from this project.")
 		case len(summary.Paths) == 0:
@@ -127,10 +127,10 @@ func (r *pastRuns) diffCommand() *cobra.Command {
 }
 
 func (r *pastRuns) printDiff(summary undo.Summary) {
-	if page := tui.PageOf(r.stdout); page.Color && summary.Diff != "" {
-		fmt.Fprintln(r.stdout, strings.Join(page.Diff("", summary.Diff), "\n"))
+	if page := tui.PageOf(r.stdout); page.Color && summary.Text != "" {
+		fmt.Fprintln(r.stdout, strings.Join(page.Diff("", summary.Text), "\n"))
 	} else {
-		fmt.Fprint(r.stdout, printable.Text(summary.Diff))
+		fmt.Fprint(r.stdout, printable.Text(summary.Text))
 	}
 	for _, path := range summary.Unshown {
 		fmt.Fprintf(r.stdout, "[%s: changed, and not shown]\n", printable.Line(path))

@@ -2,6 +2,7 @@ package types
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/corral/corral/spec"
@@ -60,3 +61,11 @@ type ModelResult struct {
 	Duration time.Duration
 	Err      error
 }
+
+// ModelError is found by errors.As, as a pointer, when the model's server answered with an error.
+type ModelError struct {
+	// Status is the HTTP status.
+	Status int
+}
+
+func (e *ModelError) Error() string { return fmt.Sprintf("the model's server answered %d", e.Status) }

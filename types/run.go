@@ -48,3 +48,13 @@ type Diff struct {
 	// Unshown are those of Paths that Text leaves out: what git ignores, and indexes that Corral keeps.
 	Unshown []string `json:"unshown,omitempty"`
 }
+
+// Power is one thing that a folder asks for.
+type Power struct {
+	// Text is in plain words, and starts with a verb.
+	Text string
+	// Accepted is set if the user accepted it just as it is.
+	Accepted bool
+	// Was is the text as it was accepted, if the power has changed since.
+	Was string
+}

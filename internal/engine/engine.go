@@ -5,18 +5,16 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/types"
 )
 
 // ErrContextFull means that the conversation no longer fits. The caller shortens it and tries again.
 var ErrContextFull = errors.New("the conversation does not fit the model's context")
 
 // StatusError is among the causes of an error that the model's server answered with.
-type StatusError struct{ Status int }
-
-func (e *StatusError) Error() string { return fmt.Sprintf("the model's server answered %d", e.Status) }
+type StatusError = types.ModelError
 
 // An Engine opens one Thread for each conversation: the agent's, and each subagent's.
 type Engine interface {

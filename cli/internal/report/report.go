@@ -75,7 +75,7 @@ func heading(run runlog.Summary) g.Node {
 	return g.Group{
 		h.H1(line(run.Agent+" "), faint(line("run "+run.ID))),
 		h.P(h.Class("faint"),
-			line(fmt.Sprintf("%s · %s (%s) · %s", run.Started.UTC().Format("2 January 2006, 15:04 UTC"), run.Model, run.Engine, run.Project)),
+			line(fmt.Sprintf("%s · %s · %s", run.Started.UTC().Format("2 January 2006, 15:04 UTC"), modelInWords(run.Header), run.Project)),
 			g.If(run.Version != "", line(" · Corral "+run.Version)),
 			g.If(run.AgentHash != "", g.Group{
 				line(" · agent file "), h.Code(h.Title("SHA-256 "+printable.Line(run.AgentHash)), line(fmt.Sprintf("%.12s", run.AgentHash))),
@@ -113,3 +113,11 @@ func line(words string) g.Node { return g.Text(printable.Line(words)) }
 func text(words string) g.Node { return g.Text(printable.Text(words)) }
 
 func faint(children ...g.Node) g.Node { return h.Span(h.Class("faint"), g.Group(children)) }
+
+// modelInWords names a run's model and engine. A run that a host's own loop drove has neither.
+func modelInWords(header runlog.Header) string {
+	if header.Model == "" {
+		return "no model"
+	}
+	return header.Model + " (" + header.Engine + ")"
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/types"
 )
 
 // maxPowersNamed keeps an error or a warning readable. A review shows them all.
@@ -95,11 +96,7 @@ type Review struct {
 }
 
 // Asked is a power as the person is shown it.
-type Asked struct {
-	Text     string
-	Accepted bool
-	Was      string // the text as it was accepted, if the power has changed since
-}
+type Asked = types.Power
 
 // Review compares all of a folder's powers with what was accepted.
 func (l *Ledger) Review(powers []Power) (*Review, error) {

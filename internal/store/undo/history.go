@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/types"
 )
 
 // maxDiffBytes is where the diff of a run is cut.
@@ -18,11 +19,7 @@ const maxDiffBytes = 64 << 20
 var ErrNothing = errors.New("there is nothing to take back")
 
 // Summary is changes as the user sees them. The diff is masked.
-type Summary struct {
-	Paths   []string
-	Diff    string
-	Unshown []string // those of Paths that the diff leaves out
-}
+type Summary = types.Diff
 
 // Selection says which of a run's changes are meant. The zero value is the latest prompt that has any in force.
 type Selection struct {
@@ -54,7 +51,7 @@ func (r *Run) summary(list []changes.Change, all contents, mask *strings.Replace
 	ignored := slices.DeleteFunc(changes.Visible(list), func(c *changes.Change) bool { return c.Ignored == 0 })
 	return Summary{
 		Paths: r.shownNames(changes.Paths(changes.Visible(list)), mask), Unshown: r.shownNames(changes.Paths(ignored), mask),
-		Diff: mask.Replace(changes.Diff(shown, r.Name, maxDiffBytes)),
+		Text: mask.Replace(changes.Diff(shown, r.Name, maxDiffBytes)),
 	}
 }
 

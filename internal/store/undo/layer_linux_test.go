@@ -272,8 +272,8 @@ func TestTheDiffOfAFileThatWasFirstOnlyTouched(t *testing.T) {
 	s.do("touch -d @1000 a")
 	s.write("a", "one\nthree\n")
 	s.do("chmod 600 a")
-	if got, err := s.run.Changes(Selection{All: true}); err != nil || !strings.HasSuffix(got.Diff, " one\n-two\n+three\n") {
-		t.Errorf("got %q, %v", got.Diff, err)
+	if got, err := s.run.Changes(Selection{All: true}); err != nil || !strings.HasSuffix(got.Text, " one\n-two\n+three\n") {
+		t.Errorf("got %q, %v", got.Text, err)
 	}
 }
 

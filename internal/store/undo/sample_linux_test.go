@@ -34,7 +34,7 @@ func TestTheStoredSampleOfVersion1(t *testing.T) {
 	s := sampleSite(t, "v1")
 	s.must(os.WriteFile(s.at("notes.md"), []byte("three\n"), 0o600))
 
-	if all, err := s.run.Changes(Selection{All: true}); err != nil || !strings.Contains(all.Diff, "-one\n+three\n") {
+	if all, err := s.run.Changes(Selection{All: true}); err != nil || !strings.Contains(all.Text, "-one\n+three\n") {
 		t.Errorf("got %+v, %v", all, err)
 	}
 	s.undo(false, false)

@@ -28,7 +28,7 @@ func TestUndoGoesPromptByPrompt(t *testing.T) {
 		s.write("new/"+text, text)
 	}
 	s.prompt() // one that changes nothing
-	if plan := s.undo(false, false); !slices.Equal(plan.Paths, []string{"a", "new/3"}) || !strings.Contains(plan.Diff, "-3") || !plan.Earlier {
+	if plan := s.undo(false, false); !slices.Equal(plan.Paths, []string{"a", "new/3"}) || !strings.Contains(plan.Text, "-3") || !plan.Earlier {
 		t.Errorf("got %+v", plan.Summary)
 	}
 	s.holds("a", "2")
@@ -91,8 +91,8 @@ func TestTheDiffIsNetAndMasked(t *testing.T) {
 	s.save("a", "the person's")
 	for selected, want := range map[Selection]string{{All: true}: "-one\n+three\n", {}: "-two\n+three\n", {Call: "call"}: "-one\n"} {
 		got, err := s.run.Changes(selected)
-		if err != nil || !strings.Contains(got.Diff, " key [redacted:KEY]\n"+want) {
-			t.Errorf("%+v: %q, %v", selected, got.Diff, err)
+		if err != nil || !strings.Contains(got.Text, " key [redacted:KEY]\n"+want) {
+			t.Errorf("%+v: %q, %v", selected, got.Text, err)
 		}
 	}
 }
@@ -157,7 +157,7 @@ func TestDamagedContentLeavesOnlyItsOwnFile(t *testing.T) {
 	s.write("a", "new")
 	s.write("b", "new")
 	s.must(os.WriteFile(s.run.file(1, kept), []byte("olD anew"), 0o600))
-	if plan := s.undo(false, false); !slices.Equal(plan.Left, []string{"a"}) || strings.Contains(plan.Diff, "olD") {
+	if plan := s.undo(false, false); !slices.Equal(plan.Left, []string{"a"}) || strings.Contains(plan.Text, "olD") {
 		t.Errorf("got %+v", plan)
 	}
 	s.holds("a", "new")
