@@ -12,6 +12,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/corraltest"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/runstore"
 	"github.com/corral/corral/test/testpostgres"
 )
@@ -96,5 +97,27 @@ func checkRun(t *testing.T, runs *corral.Runs, want corral.RunInfo, wantEvents [
 	}
 	if !reflect.DeepEqual(events, wantEvents) {
 		t.Errorf("the history of %s is\n%+v, want\n%+v", want.ID, events, wantEvents)
+	}
+}
+
+// testdata/version2.sql has a tenant's run that a runner paused after the key was rotated, and its cancellation.
+func TestTablesOfVersion2StillOpen(t *testing.T) {
+	url := testpostgres.URL(t)
+	dump, err := os.ReadFile("testdata/version2.sql")
+	must(t, err)
+	execute(t, url, string(dump))
+	runs := runlog.Store{
+		Agent: "desk", Backend: connect(t, url), Key: bytes.Repeat([]byte("n"), 32), VerificationKeys: [][]byte{bytes.Repeat([]byte("o"), 32)},
+	}
+	for run, err := range runs.Active() {
+		must(t, err)
+		runs.Tenant = run.Tenant
+	}
+	if summary := runs.Verify("ticket-1"); runs.Tenant != "acme" || summary.Fault() != nil {
+		t.Fatalf("the tenant %q has %+v", runs.Tenant, summary)
+	}
+	execute(t, url, `DELETE FROM corral_lines`) // so that only the summary can tell
+	if summary, err := runs.Summary("ticket-1"); err != nil || summary.Prompt != "Refund it." || !summary.CutOff() {
+		t.Errorf("the summary is %+v: %v", summary, err)
 	}
 }

@@ -1,6 +1,7 @@
 package runlog
 
 import (
+	"bytes"
 	"os"
 	"slices"
 	"testing"
@@ -36,5 +37,24 @@ func TestARunOfVersion1StillOpens(t *testing.T) {
 	}
 	if damage := s.Verify(id).Damage; damage != nil {
 		t.Error(damage)
+	}
+}
+
+// testdata/rotated has a tenant's run that a runner paused after the key was rotated, and its cancellation.
+func TestARunWithTwoKeysAndACancellationStillOpens(t *testing.T) {
+	s := Store{Home: t.TempDir(), Agent: "desk", Key: bytes.Repeat([]byte("n"), KeySize), VerificationKeys: [][]byte{bytes.Repeat([]byte("o"), KeySize)}}
+	must(t, os.CopyFS(s.Home, os.DirFS("testdata/rotated")))
+	for run, err := range s.Active() {
+		must(t, err)
+		s.Tenant = run.Tenant
+	}
+	if summary := s.Verify("ticket-1"); s.Tenant != "acme" || summary.Fault() != nil || !summary.CutOff() {
+		t.Fatalf("the tenant %q has %+v", s.Tenant, summary)
+	}
+	if queue, err := s.Queue("ticket-1"); len(queue) != 1 || !queue[0].Cancels() || queue[0].Fault != nil {
+		t.Errorf("the queue is %+v: %v", queue, err)
+	}
+	if sender := resume(t, s, "ticket-1").Sender; sender.User != "user-88" || sender.Metadata["plan"] != "gold" {
+		t.Errorf("the sender is %+v", sender)
 	}
 }
