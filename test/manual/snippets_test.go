@@ -66,7 +66,7 @@ func asFile(b block) string {
 	}
 	code += given
 	head := "package snippet\n"
-	for _, name := range []string{"context", "encoding/json", "fmt", "log", "path/filepath", "strings", "testing", "golang.org/x/oauth2", module, module + "/cli", module + "/corraltest", module + "/postgres"} {
+	for _, name := range []string{"context", "encoding/json", "fmt", "log", "path/filepath", "strings", "testing", "time", "golang.org/x/oauth2", module, module + "/cli", module + "/corraltest", module + "/postgres", module + "/runner"} {
 		if regexp.MustCompile(`\b` + path.Base(name) + `\.[A-Z]`).MatchString(code) {
 			head += fmt.Sprintf("import %q\n", name)
 		}
