@@ -130,7 +130,7 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 
 // proposed previews a file tool's change to a file in askPaths, so that the guard can tell whether it only restores the file.
 func (d *Dispatcher) proposed(ctx context.Context, c *call) *guard.AskedChange {
-	if c.Tool.Preview == nil {
+	if c.Tool.Preview == nil { // no effect: contain.Do would catch the panic
 		return nil
 	}
 	running := d.means(ctx, c)

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -167,4 +168,23 @@ func TestAFileToolCannotEraseTheTraceOfADeniedFile(t *testing.T) {
 	s.run("go")
 	holds(t, s.model.Text(), "git's own data", "corral trust")
 	lacks(t, s.model.Text(), "IN-THE-HISTORY")
+}
+
+func TestAnEditThatCannotBePreviewedStillAsks(t *testing.T) {
+	s := newStage(t, scripted.Use("Edit", `{"file_path":"drafts/.envrc","old_string":"absent","new_string":"x"}`))
+	s.write("drafts/.envrc", "mine")
+	s.session.Mode = corral.Autonomous
+	s.run("go")
+	holds(t, s.model.Text(), "Denied by the ask-paths rule")
+}
+
+func TestControlFilesComeFirstInTheDiffAndEachFileOnce(t *testing.T) {
+	s := newShellStage(t, "touch drafts/.npmrc", "echo ordinary > .a; echo asked > .envrc; echo control > drafts/agent.yaml")
+	s.write("drafts/.npmrc", "mine")
+	var asked []corral.Question
+	s.session.Approver = answering(&asked, no)
+	s.run("go")
+	same(t, "questions, of which a touch needs none", len(asked), 1)
+	added := regexp.MustCompile(`(?m)^\+\w+$`).FindAllString(asked[0].Diff, -1)
+	same(t, "the diff", strings.Join(added, " "), "+control +asked +ordinary")
 }

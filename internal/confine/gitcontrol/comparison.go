@@ -97,7 +97,7 @@ func (c *Comparison) isHarmlessConfig(actual string) bool {
 }
 
 // isUsualPointer reports whether a .git or commondir file leads where `git worktree add` or a submodule
-// would have it lead. That is inside a .git folder, which no clone can bring along.
+// would have it lead. That is inside a .git directory, which no clone can bring along.
 func (c *Comparison) isUsualPointer(path string) bool {
 	dir := filepath.Dir(path)
 	if filepath.Base(path) == "commondir" {

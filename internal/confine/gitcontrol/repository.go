@@ -29,7 +29,7 @@ type control struct {
 type repository struct {
 	disk     realpath.Disk
 	userHome string
-	tree     string   // the top of the work tree, or the git folder if there is none
+	tree     string   // the top of the work tree, or the git directory if there is none
 	gitDirs  []string // its own, and the common one of a linked work tree
 	controls []control
 	settings []gitfile.Setting // of all its configs
@@ -38,7 +38,7 @@ type repository struct {
 	unreadable error
 }
 
-// repositoryAt returns the repository whose work tree or git folder is dir, or nil.
+// repositoryAt returns the repository whose work tree or git directory is dir, or nil.
 func repositoryAt(d realpath.Disk, userHome, dir string) *repository {
 	r := &repository{disk: d, userHome: userHome, tree: dir}
 	if dotGit := pathname.Child(dir, ".git"); d.Kind(dotGit) != realpath.Absent {
@@ -79,7 +79,7 @@ func (r *repository) add(path string, as role) (actual string, isNew bool) {
 	return found.path, true
 }
 
-// followPointer notes a file that names a git folder after prefix, and returns that folder or "".
+// followPointer notes a file that names a git directory after prefix, and returns that folder or "".
 func (r *repository) followPointer(file, prefix string) string {
 	actual, _ := r.add(file, pointerRole)
 	data, err := r.disk.Read(actual, maxGitFileBytes)

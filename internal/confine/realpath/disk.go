@@ -28,7 +28,7 @@ const (
 type Change struct {
 	Path    string // real
 	Was, Is Kind
-	Content string // where the new file can be read, or the new link's target
+	Content string // where the new file can be read, or the new symlink's target
 }
 
 // Disk is the file system as it would be after some changes. The zero value is the disk as it is.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openNoLinks opens a file or folder for reading, and fails if any name on the way is a link.
+// openNoLinks opens a file or folder for reading, and fails if any name on the way is a symlink.
 func openNoLinks(actual string, folder bool) (*os.File, error) {
 	// O_NONBLOCK: a pipe swapped in at the last moment must not hold the call.
 	flags := unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NOCTTY | unix.O_NONBLOCK

@@ -10,7 +10,7 @@ import (
 	"github.com/corral/corral/internal/text/pathname"
 )
 
-// openNoLinks opens a file or folder for reading. Windows follows links on the way, so
+// openNoLinks opens a file or folder for reading. Windows follows symlinks on the way, so
 // the handle is asked where it ended up, and is given out only if that is the path itself.
 func openNoLinks(actual string, _ bool) (*os.File, error) {
 	file, err := os.Open(actual)

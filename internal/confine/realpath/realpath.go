@@ -17,11 +17,11 @@ import (
 
 const (
 	maxLinks = 40 // followed for one path, as on Linux
-	// maxControlEntries bounds the search for links in a control folder, which may hold whole work trees.
+	// maxControlEntries bounds the search for symlinks in a control folder, which may hold whole work trees.
 	maxControlEntries = 2000
 )
 
-// Resolve returns the absolute path with every link followed, dangling ones too. The part
+// Resolve returns the absolute path with every symlink followed, dangling ones too. The part
 // that does not exist, or cannot be looked at, stays as it is written.
 func Resolve(path string) (string, error) {
 	if !filepath.IsAbs(path) {
@@ -62,7 +62,7 @@ func followLinks(path string, readLink func(string) (target string, isLink bool)
 }
 
 // Follow is Resolve, but leaves a loop as it is named: it is judged by that name, and
-// then fails to open because a link is on the way.
+// then fails to open because a symlink is on the way.
 func Follow(path string) string {
 	actual, err := Resolve(path)
 	if err != nil {
@@ -71,10 +71,10 @@ func Follow(path string) string {
 	return actual
 }
 
-// LinksBelow lists the links in a folder, the shallowest first.
+// LinksBelow lists the symlinks in a folder, the shallowest first.
 func LinksBelow(dir string) (links []string) {
 	for queue, seen := []string{dir}, 0; len(queue) > 0 && seen < maxControlEntries; queue = queue[1:] {
-		entries, _ := os.ReadDir(queue[0]) // a file, or nothing at all, has no links below it
+		entries, _ := os.ReadDir(queue[0]) // a file, or nothing at all, has no symlinks below it
 		seen += len(entries)
 		for _, entry := range entries {
 			path := filepath.Join(queue[0], entry.Name())

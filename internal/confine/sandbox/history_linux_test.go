@@ -88,3 +88,15 @@ func TestChangesAreJudgedByTheirOwnCommandsLayout(t *testing.T) {
 		t.Errorf("only the later command had the repository, but the classes are %v", got)
 	}
 }
+
+func TestTheHistoryIsSearchedInTheReducedSandboxToo(t *testing.T) {
+	git := gitStage(t)
+	s := newStage(t, Reduced)
+	s.command.Env = git.command.Env
+	s.unconfined("cd w; git init -q; git add .env; git commit -qm secret; git rm -q --cached .env")
+	s.confine()
+	found, err := s.command.Survey.Layout(t.Context(), nil)
+	if err != nil || !slices.Equal(found.Unaccepted, []string{s.path("w/.env")}) {
+		t.Errorf("got %+v, %v", found, err)
+	}
+}

@@ -176,7 +176,7 @@ func (m *masker) addTracked(index *layout.Index) error {
 	})
 }
 
-// placeholder makes a file that cannot be read. A link stays a link: its target is denied, if at all, by its own name.
+// placeholder makes a file that cannot be read. A symlink stays a symlink: its target is denied, if at all, by its own name.
 func (m *masker) placeholder(name, actual string, entry gitfile.Entry) error {
 	if entry.Mode.Type() == fs.ModeSymlink {
 		if dir := filepath.Dir(actual); realPath(dir) != dir {
@@ -188,7 +188,7 @@ func (m *masker) placeholder(name, actual string, entry gitfile.Entry) error {
 		}
 		return os.Symlink(target, name)
 	}
-	// The index may land with this size, and the person's git must then still read the real file to tell.
+	// The index may land with this size, and the user's git must then still read the real file to tell.
 	size := int64(entry.Size)
 	if size == 0 {
 		if info, err := os.Lstat(actual); err == nil {

@@ -23,7 +23,7 @@ const (
 )
 
 // discovered holds what makes a file special from a distance: the repositories, whose hooks may lie
-// anywhere, and the links with a denied name, whose targets are denied too. Nothing is ever forgotten.
+// anywhere, and the symlinks with a denied name, whose targets are denied too. Nothing is ever forgotten.
 type discovered struct {
 	mutex        sync.Mutex
 	folders      map[string]seenFolder
@@ -189,7 +189,7 @@ func (d *discovered) askedAliases(actual string) (names []string) {
 	return names
 }
 
-// deniedLinkTo returns a link with a denied name that leads to a folded path or to a folder above it, or "".
+// deniedLinkTo returns a symlink with a denied name that leads to a folded path or to a folder above it, or "".
 func (d *discovered) deniedLinkTo(folded string) string {
 	links := d.links.Load()
 	if links == nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/corral/corral/internal/text/pathname"
 )
 
-// Open opens a regular file for reading. It checks the path again, and follows no link.
+// Open opens a regular file for reading. It checks the path again, and follows no symlink.
 func (s *Scope) Open(p Path) (*os.File, error) {
 	if err := s.Check(p); err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func openRegular(p Path) (*os.File, error) {
 	return realpath.OpenRegular(p.Real)
 }
 
-// OpenNamed opens a regular file that the person named. It need not be in a granted folder, but
+// OpenNamed opens a regular file that the user named. It need not be in a granted folder, but
 // it may not be denied, by its name or by where it leads. No tool may call this.
 func (s *Scope) OpenNamed(name string) (*os.File, Path, error) {
 	p, err := s.Resolve(name, Read)

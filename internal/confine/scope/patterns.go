@@ -99,7 +99,7 @@ func startsNowhere(pattern string) bool {
 }
 
 // addLift is add for "!x". The defaults are names at any depth, so a bare name lifts at
-// any depth; and a lifted name that is a link lifts nothing of what it leads to.
+// any depth; and a lifted name that is a symlink lifts nothing of what it leads to.
 func (p *Patterns) addLift(entry string) {
 	pattern := strings.TrimRight(slashed(entry), "/")
 	if !strings.Contains(pattern, "/") || strings.HasPrefix(pattern, "**/") {

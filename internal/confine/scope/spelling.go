@@ -25,7 +25,7 @@ func asStored(actual string) string {
 }
 
 // matchNames replaces each name of a real path that is not on the disk with one beside it that
-// has the same key. It takes no link, so the result is a real path too.
+// has the same key. It takes no symlink, so the result is a real path too.
 func matchNames(actual string, key func(string) string) string {
 	dir, rest := pathname.SplitRoot(actual)
 	for name := range strings.SplitSeq(rest, separator) {

@@ -21,7 +21,7 @@ type Entry struct {
 
 // Walk visits root and what is below it, in order of name, as filepath.WalkDir does.
 // It leaves out whatever root's access may not see, pipes, devices, unfinished writes and the
-// contents of folders that cannot be read. A link counts only if it leads to a file in scope.
+// contents of folders that cannot be read. A symlink counts only if it leads to a file in scope.
 // A search of the project's root visits every readable folder.
 func (s *Scope) Walk(ctx context.Context, root Path, visit func(Entry) error) error {
 	if err := s.Check(root); err != nil {
@@ -128,7 +128,7 @@ func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
 	return Entry{p, found}, s.judge(p) == nil
 }
 
-// renamed describes a link's target under the link's name.
+// renamed describes a symlink's target under the symlink's name.
 type renamed struct {
 	fs.FileInfo
 	name string

@@ -1,0 +1,34 @@
+package guard
+
+import (
+	"testing"
+
+	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/tool"
+)
+
+func TestOnlyAVersionThatTheUserHadIsRestoredUnasked(t *testing.T) {
+	file := func(hash string) changes.State { return changes.State{Kind: changes.File, Hash: hash} }
+	command := &Call{Tool: &tool.Tool{Traits: tool.Traits{Shell: true}}}
+	p, s := newPolicy(t), &State{}
+	s.Apply((&Landing{Asked: []AskedChange{
+		{Path: "/p/.envrc", Before: file("mine"), After: file("approved")},
+		{Path: "/p/.npmrc", Before: file(""), After: file("approved")}, // it could not be read
+	}}).Versions())
+	for _, c := range []struct {
+		change AskedChange
+		want   Decision
+	}{
+		{AskedChange{Path: "/p/.envrc", After: file("mine")}, Allow},
+		{AskedChange{Path: "/p/.envrc", After: file("approved")}, Allow},
+		{AskedChange{Path: "/p/.envrc", After: file("other"), Committed: true}, Allow},
+		{AskedChange{Path: "/p/.envrc", After: file("other")}, Ask},
+		{AskedChange{Path: "/p/.envrc"}, Ask},
+		{AskedChange{Path: "/p/.npmrc", After: file("mine")}, Ask},
+		{AskedChange{Path: "/p/.npmrc", After: file("")}, Ask},
+	} {
+		if got := Judge(p, s, &Landing{Call: command, Asked: []AskedChange{c.change}}); got.Decision != c.want {
+			t.Errorf("%+v: got %+v", c.change, got)
+		}
+	}
+}
