@@ -133,7 +133,7 @@ func ignoreEnvFiles(gitignore string) (added []string, err error) {
 		return nil, nil
 	}
 	if slices.Contains(missing, ".env.*") {
-		missing = append(missing, "!.env.example") // counts only after it
+		missing = append(missing, "!.env.example", "!.env.sample", "!.env.template") // these count only after it
 	}
 	more := strings.Join(missing, end) + end
 	if text != "" && !strings.HasSuffix(text, "\n") {

@@ -66,7 +66,7 @@ func TestANewAgentPassesItsOwnChecklistAndTests(t *testing.T) {
 			f.expect(0, []string{"init"})
 			f.expect(0, []string{"doctor"}, "No problems.")
 			f.expect(0, []string{"test"}, "6 passed, 0 failed")
-			if got := f.text(".gitignore"); got != "build\r\n.env\r\n.env.*\r\n!.env.example\r\n" {
+			if got := f.text(".gitignore"); got != "build\r\n.env\r\n.env.*\r\n!.env.example\r\n!.env.sample\r\n!.env.template\r\n" {
 				t.Errorf(".gitignore is %q", got)
 			}
 		})
@@ -75,7 +75,7 @@ func TestANewAgentPassesItsOwnChecklistAndTests(t *testing.T) {
 
 func TestInitAddsOnlyTheIgnoreLinesThatAreMissing(t *testing.T) {
 	for before, added := range map[string]string{
-		"# .env is for keys\n!.env.example\n": ".env\n.env.*\n!.env.example\n",
+		"# .env is for keys\n!.env.example\n": ".env\n.env.*\n!.env.example\n!.env.sample\n!.env.template\n",
 		"\ufeff.env\r\n.env.*\r\n":            "",
 	} {
 		f := newFolder(t, map[string]string{".gitignore": before})

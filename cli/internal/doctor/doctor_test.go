@@ -140,6 +140,9 @@ func TestEachCheckFiresAndStaysQuiet(t *testing.T) {
 		{"mode: interactive", nil, ""},
 
 		{"", files{".claude/settings.json": `{"permissions":{"deny":["Read(drafts/**)"]}}`}, "settings:note"},
+		{`askPaths: ["!.github/workflows"]`, nil, "settings:note"},
+		{"askPaths: [drafts/deploi]", files{"drafts/deploy/run.sh": "x"}, "idle-rules"},
+		{"askPaths: [drafts/deploy]", files{"drafts/deploy/run.sh": "x"}, ""},
 		{"settingSources: [project]", files{".claude/settings.json": `{"model":"x"}`}, ""},
 
 		{"prompt: Be kind. Never delete a customer record.", nil, "prompt"},

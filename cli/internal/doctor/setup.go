@@ -45,6 +45,12 @@ func (e *exam) mode(context.Context) {
 
 // settings has no wider settingSources to look for: a file with one does not load.
 func (e *exam) settings(context.Context) {
+	for _, entry := range e.Spec.AskPaths {
+		if lifted, lifts := strings.CutPrefix(entry, "!"); lifts {
+			e.report(Note, e.at("askPaths", entry), "Review those changes before you open the folder or push, or remove the entry.",
+				"The agent changes %s without asking, and other programs may run or obey it.", lifted)
+		}
+	}
 	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json"} {
 		if text, _ := textfile.Read(filepath.Join(e.Project, name), maxBytesSought); strings.Contains(text, `"deny"`) {
 			e.report(Note, name, "Put the rules that matter in deniedPaths and disallowedTools.",
