@@ -88,6 +88,9 @@ func TestCommandsThatALayerMakesHard(t *testing.T) {
 		"a folder with a tag and a denied file":  {secret + "; " + tagged, "echo 2 > d/b", "", isTagged + "d && grep -q 2 d/b"},
 		"a renamed folder with a tag":            {tagged, "git mv d e", "", isTagged + "e"},
 		"a temporary file in a read-only folder": {"", "touch sources/x; rm sources/x; echo 2 > a", "", "grep -q 2 a"},
+		"the project's own mode":                 {"", "chmod 751 .", "", "test $(stat -c %a .) = 751"},
+		"a removed set-user-id bit":              {"chmod 4755 a d/b", "chmod u-s a d/b; mv d/b c", "", "test ! -u a -a -x c -a ! -u c"},
+		"an added set-user-id bit":               {"", "chmod u+s a", "without its set-user-id", "test ! -u a"},
 		"a temporary name":                       {"", "mv a .corral-a.tmp", "Corral's own", "test -e a"},
 		"a huge hole":                            {"", "truncate -s 900G hole; echo end >> hole", "", "test $(du -k hole | cut -f1) -lt 1000 && tail -c 4 hole | grep -q end"},
 	} {

@@ -96,8 +96,9 @@ type Change struct {
 	// Ignored is the length of the start of Path that git ignores, or 0. Such a change is named,
 	// but not shown. A .git folder counts as ignored, and so does an index that a tool keeps.
 	Ignored int `json:"ignored,omitempty"`
-	// Relinked says that the file is replaced although its content may stay, because it joins or leaves a set of hard links.
-	Relinked bool `json:"relinked,omitempty"`
+	// Replaced says that the file gets a new inode although its content may stay: it joins or
+	// leaves a set of hard links, or loses its set-user-id or set-group-id bit.
+	Replaced bool `json:"replaced,omitempty"`
 
 	Content Content `json:"-"` // of After
 	Source  string  `json:"-"` // the file that Content opens, if a command wrote it
@@ -122,7 +123,7 @@ func (c *Change) Writes() bool { return (c.After.Kind == File || c.After.Kind ==
 // inPlace reports whether the path keeps its inode. A file can then only change its mode and its
 // time. A folder can also change its owner and its attributes.
 func (c *Change) inPlace() bool {
-	return c.Before.sameContent(c.After) && !c.Relinked && (c.Before.Kind == Folder || c.Before.sameOwnerAndAttrs(c.After))
+	return c.Before.sameContent(c.After) && !c.Replaced && (c.Before.Kind == Folder || c.Before.sameOwnerAndAttrs(c.After))
 }
 
 // retimes reports whether the change gives the path another modification time.

@@ -152,6 +152,10 @@ func stateOf(info fs.FileInfo) State {
 	return State{Kind: Special}
 }
 
+func hasSetID(info fs.FileInfo) bool {
+	return info != nil && info.Mode().IsRegular() && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0
+}
+
 // read adds what only the open file or folder tells.
 func (s *State) read(ctx context.Context, file *os.File) (err error) {
 	if s.Attrs, err = readAttrs(file); err != nil || s.Kind != File {

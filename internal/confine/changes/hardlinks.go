@@ -60,7 +60,7 @@ func joinLinks(list []Change) {
 			if first := staying[c.After.linkKey()]; first == nil {
 				staying[c.After.linkKey()] = c
 			} else if !os.SameFile(first.found, c.found) {
-				c.Relinked = true
+				c.Replaced = true
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (l *linker) link(d *disk, c *Change, staged string) bool {
 			source = l.staying[key]
 		}
 	}
-	if source == nil || d.link(source.Path, staged) != nil {
+	if source == nil || hasSetID(source.found) || d.link(source.Path, staged) != nil {
 		return false // the two paths may be on different file systems
 	}
 	if linked, _ := d.stat(staged); !Untouched(source.found, linked) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
@@ -27,11 +28,8 @@ func (c Command) Read(ctx context.Context) ([]Change, error) {
 	r := &layerReader{Command: c, ctx: ctx}
 	defer r.disk.close()
 	for _, r.layer = range c.Layers {
-		if err := os.Chmod(r.layer.Upper, ownerRights); err != nil {
-			return nil, err
-		}
 		first := len(r.list)
-		if err := r.folder(r.layer.Dir, r.layer.Upper, merged); err != nil {
+		if err := errors.Join(r.top(), r.folder(r.layer.Dir, r.layer.Upper, merged)); err != nil {
 			return nil, err
 		}
 		r.findConflicts(first)
@@ -63,6 +61,25 @@ const (
 	replaces                 // it holds all that is to be there
 	fresh                    // there is no real folder
 )
+
+// top reads the layer's own folder. Its time is left out, so that it is listed only if the command meant to change it.
+func (r *layerReader) top() error {
+	info, err := os.Lstat(r.layer.Upper)
+	if err != nil {
+		return err
+	}
+	c, err := r.look(r.layer.Dir)
+	if err != nil || c.Before.Kind != Folder {
+		return os.Chmod(r.layer.Upper, ownerRights) // reading its entries tells what is wrong, if anything is
+	}
+	if err := r.readUpper(&c, r.layer.Upper, info); err != nil {
+		return err
+	}
+	if c.After.Modified = (time.Time{}); !c.Idle() {
+		r.list = append(r.list, c)
+	}
+	return nil
+}
 
 func (r *layerReader) folder(path, upper string, how relation) error {
 	entries, err := os.ReadDir(upper)
@@ -170,7 +187,8 @@ func (r *layerReader) readUpper(c *Change, upper string, info fs.FileInfo) (err 
 	}
 	c.After, c.Source = after, upper
 	c.Content = func() (io.ReadCloser, error) { return os.Open(upper) }
-	if after.Kind == File && info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 && !c.Idle() {
+	c.Replaced = after.Kind == File && hasSetID(c.found) != hasSetID(info)
+	if hasSetID(info) && !c.Idle() {
 		c.note = "lands without its set-user-id and set-group-id bits"
 	}
 	return nil

@@ -92,7 +92,7 @@ func (r *reverser) consider(ctx context.Context, landed Change) error {
 	upgradeHash(ctx, &landed.After, c)
 	asLanded := continues(landed.After, c.Before)
 	c.After, c.Ignored = landed.Before, landed.Ignored
-	c.Relinked = landed.Relinked && asLanded && (c.Before.Inode == "") != (c.After.Inode == "")
+	c.Replaced = landed.Replaced && asLanded && (c.Before.Inode == "") != (c.After.Inode == "")
 	if c.Before.sameContent(landed.After) {
 		c.Before.Shown = landed.After.Shown
 	}
