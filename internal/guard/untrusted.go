@@ -3,7 +3,7 @@ package guard
 import "github.com/corral/corral/internal/tool"
 
 func untrustedContent(p *Policy, s *State, c *Call) Verdict {
-	if c.Claims.Remembers && !s.personSaid(c.Claims.Quote) {
+	if c.Claims.Remembers && !s.userSaid(c.Claims.Quote) {
 		return deny("quote must be %d or more words in a row that the person typed in this conversation. "+
 			"Files, pages, piped input and tasks do not count.", minQuoteWords).at("memory", "")
 	}

@@ -132,3 +132,23 @@ func TestClosedSessionsLeaveNoGoroutineDescriptorOrChild(t *testing.T) {
 	_, err = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
 	same(t, "no child", errors.Is(err, syscall.ECHILD), true)
 }
+
+func TestARetryThatCannotBeRecordedStaysOpenAndIsNotDenied(t *testing.T) {
+	if !alone(t, 1) {
+		return
+	}
+	var roomy syscall.Rlimit
+	same(t, "error", syscall.Getrlimit(syscall.RLIMIT_FSIZE, &roomy), nil)
+	b := newBank(t, true)
+	b.crashDuring(payOut("60"))
+	b.options.Hooks = []corral.Hook{func(context.Context, corral.Call) (corral.HookResult, error) {
+		return corral.HookResult{}, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Max: roomy.Max})
+	}}
+	got := b.goOn()
+	same(t, "error", syscall.Setrlimit(syscall.RLIMIT_FSIZE, &roomy), nil)
+	same(t, "verdicts and warnings", got.verdicts()+got.text(corral.Warning), "")
+	same(t, "attempts on the full disk", b.attempts(), "a")
+	b.options.Hooks = nil
+	b.goOn()
+	same(t, "attempts", b.attempts(), "aa")
+}

@@ -213,3 +213,33 @@ func TestARetryThatIsInterruptedBeforeItRunsStaysOpen(t *testing.T) {
 	same(t, "attempts", b.attempts(), "aa")
 	lacks(t, b.stored(), "did not run")
 }
+
+func TestACallThatNeverRanOrThatReturnedIsNotInDoubt(t *testing.T) {
+	b := newBank(t, false, payOut("5"))
+	session := b.start()
+	for event := range session.Send(t.Context(), "go") {
+		if event.Type == corral.ToolDecision {
+			break
+		}
+	}
+	b.must(session.Close())
+	b.model = scripted.New(payOut("5"))
+	same(t, "verdicts after a call that never ran", b.goOn().verdicts(), "allow")
+
+	b = newBank(t, false, payOut("5"), payOut("5"), payOut("5"))
+	b.spec.AskTools, b.session.Approver = []string{"refund"}, answering(&b.asked, no, yes, yes)
+	b.run("go")
+	lacks(t, b.asked[1].Text+b.asked[2].Text, "cut off", "already started")
+}
+
+func TestAHostWithItsOwnLoopRetriesATemporaryErrorByItsID(t *testing.T) {
+	b := newBank(t, false)
+	b.session.NoModel, b.faults = true, []func() error{failing(errDown)}
+	session, call := b.start(), corral.Call{ID: "call-1", Tool: "refund", Input: []byte(`{"amount":60}`)}
+	_, err := session.Call(t.Context(), call)
+	same(t, "the error is temporary", errors.Is(err, corral.ErrTemporary), true)
+	_, err = session.Call(t.Context(), call)
+	b.must(err)
+	same(t, "attempts", b.attempts(), "aa")
+	same(t, "questions", len(b.asked), 0)
+}

@@ -123,3 +123,15 @@ func TestOnlyACommandThatFetchesGetsLongerToStart(t *testing.T) {
 		}
 	}
 }
+
+func TestACallIsUnansweredOnlyIfItWasSentAndGotNoResult(t *testing.T) {
+	h := start(t, Options{}, stdioServer(t, "crm", "plain"))
+	for _, c := range []struct {
+		name       string
+		unanswered bool
+	}{{"mcp__crm__env", false}, {"mcp__crm__exit", true}} {
+		if result, err := h.run(t.Context(), h.find(c.name), `{}`); result.Unanswered != c.unanswered {
+			t.Errorf("%s: unanswered is %v, with the error %v", c.name, result.Unanswered, err)
+		}
+	}
+}
