@@ -43,9 +43,10 @@ func isIdentifier(name string) bool {
 	return len(name) <= 64 && !strings.ContainsFunc(name, func(r rune) bool { return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
+const maxQuoted = 200
+
 // quoted leaves a long value out whole, since a secret that was cut short could not be masked.
 func quoted(value string) string {
-	const maxQuoted = 200
 	if len(value) > maxQuoted {
 		return fmt.Sprintf("a value of %d bytes", len(value))
 	}

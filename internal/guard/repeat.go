@@ -82,8 +82,15 @@ func repeat(p *Policy, s *State, c *Call) Verdict {
 	for _, earlier := range s.unknown {
 		if repeats(p, c, earlier) {
 			return ask("An earlier call of %s was cut off and may have had its effect, which this call could have a second time. Its input was %s.",
-				c.Name, quoted(string(earlier.Input)))
+				c.Name, shownInput(earlier.Input))
 		}
 	}
 	return Verdict{}
+}
+
+func shownInput(input json.RawMessage) string {
+	if len(input) > maxQuoted {
+		return quoted(string(input))
+	}
+	return string(input)
 }

@@ -39,6 +39,9 @@ func TestWhichRepeatsAsk(t *testing.T) {
 			t.Errorf("a call of another tool after %s: %+v", c.name, got)
 		}
 	}
+	if long := shownInput(make([]byte, maxQuoted+1)); long != "a value of 201 bytes" {
+		t.Errorf("a long input is shown as %q", long)
+	}
 	if kept := AfterUnknownOutcome(p, &State{}, attempt(tool.Read, host, `{}`), "key", false).Unknown; kept != nil {
 		t.Errorf("a read is kept in doubt: %+v", kept)
 	}
