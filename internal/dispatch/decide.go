@@ -25,17 +25,17 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 		c.leave(cmp.Or(d.Journal.reasonToWait(ctx, c), d.offline(c)))
 	}
 	if !refused && c.leftOpen() == nil {
-		verdict.Verdict = d.judge(&c.Call)
+		verdict.Verdict = d.judge(c)
 	}
 	if slices.Contains(verdict.Asking, guard.RuleAskPaths) {
 		c.Proposed = d.proposed(ctx, c)
-		verdict.Verdict = d.judge(&c.Call)
+		verdict.Verdict = d.judge(c)
 	}
 	for verdict.Decision == guard.Ask && ctx.Err() == nil {
 		if c.started {
 			verdict.Reason = "This call has already started once with another input, and may have had its effect. " + verdict.Reason
 		}
-		verdict = d.confirm(ctx, c, &c.Call, verdict.Verdict, d.preview(ctx, c))
+		verdict = d.confirm(ctx, c, c, verdict.Verdict, d.preview(ctx, c))
 	}
 	interrupted := ctx.Err() != nil && (verdict.Decision != guard.Deny || c.cutShort)
 	if interrupted && !refused {
@@ -57,7 +57,7 @@ func (d *Dispatcher) announce(c *call, verdict ruling) ruling {
 	if c.started && verdict.Decision != guard.Allow {
 		return verdict
 	}
-	verdict, event := d.record(c, &c.Call, verdict)
+	verdict, event := d.record(c, c, verdict)
 	switch {
 	case !c.started:
 		c.started, c.inTotals = verdict.Decision == guard.Allow, verdict.Rule == ""

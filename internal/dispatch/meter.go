@@ -36,8 +36,7 @@ func (m *Meter) Replay(past []fact.Fact) {
 	}
 }
 
-// change is the one way in which the state changes. The fact holds even if it cannot be
-// recorded, which ends the run.
+// change applies a fact to the state and records it. The fact holds even if it cannot be recorded, which ends the run.
 func (m *Meter) change(decide func(*guard.State) (fact.Fact, error)) (fact.Fact, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -45,14 +44,21 @@ func (m *Meter) change(decide func(*guard.State) (fact.Fact, error)) (fact.Fact,
 	if err != nil {
 		return f, err
 	}
+	if line := m.apply(f); line != nil {
+		return line.Facts.Fact, m.journal.Append(*line)
+	}
+	return fact.Fact{}, nil
+}
+
+// apply is the one way in which the state changes. The caller holds the lock, and must store the line unless it is nil.
+func (m *Meter) apply(f fact.Fact) *runlog.Line {
 	f = redact.Fields(m.policy.Secrets, f)
 	m.state.Apply(f)
-	stored := f
-	stored.Masks = nil
-	if reflect.ValueOf(stored).IsZero() {
-		return f, nil
+	f.Masks = nil
+	if reflect.ValueOf(f).IsZero() {
+		return nil
 	}
-	return f, m.journal.Append(runlog.Line{Facts: &runlog.Facts{Fact: stored}})
+	return &runlog.Line{Facts: &runlog.Facts{Fact: f}}
 }
 
 // Note applies and records a fact that does not depend on the state.

@@ -15,6 +15,7 @@ import (
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/text/plainjson"
 	"github.com/corral/corral/internal/tool"
 )
@@ -22,7 +23,7 @@ import (
 // maxInput is several times what a model can write in one reply.
 const maxInput = 4 << 20
 
-// call is one call on its way.
+// call is one call on its way. It is also the guard.Action of that call.
 type call struct {
 	guard.Call
 	id        string
@@ -41,8 +42,9 @@ type call struct {
 	startedWith json.RawMessage // the masked input with which an earlier attempt was allowed
 	inTotals    bool            // its amounts count towards the totals of allowedCalls
 
-	preview  *string  // the diff that the person was shown, if they were asked
-	unmarked []string // what it wrote while the session was not exposed
+	count    *runlog.Line // what the call adds to the state once it is allowed; see judge
+	preview  *string      // the diff that the person was shown, if they were asked
+	unmarked []string     // what it wrote while the session was not exposed
 	changed  tool.Changed
 }
 

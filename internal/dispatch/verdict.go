@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/guard"
-	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool/ask"
 )
@@ -55,15 +54,15 @@ func deniedBy(v guard.Verdict) string {
 }
 
 // judge returns the guard's verdict. It counts an allowed call under the same lock, so that several at once cannot pass a limit.
-func (d *Dispatcher) judge(action guard.Action) (verdict guard.Verdict) {
-	_, _ = d.Meter.change(func(state *guard.State) (fact.Fact, error) { // a failure ends the run, and so denies the action
-		verdict = guard.Judge(d.Policy, state, action)
-		if call, isCall := action.(*guard.Call); isCall && verdict.Decision == guard.Allow {
-			return guard.Allowed(d.Policy, call), nil
+// The count is stored later, in one step with the verdict: a call that was counted and has no verdict would be counted again after a crash.
+func (d *Dispatcher) judge(action guard.Action) guard.Verdict {
+	return Look(d.Meter, func(state *guard.State) guard.Verdict {
+		verdict := guard.Judge(d.Policy, state, action)
+		if c, isCall := action.(*call); isCall && verdict.Decision == guard.Allow {
+			c.count = d.Meter.apply(guard.Allowed(d.Policy, &c.Call))
 		}
-		return fact.Fact{}, nil
+		return verdict
 	})
-	return verdict
 }
 
 // confirm puts the guard's question to the user, with any Diff and Covers that question has. After a yes
@@ -76,7 +75,7 @@ func (d *Dispatcher) confirm(ctx context.Context, c *call, action guard.Action, 
 	if err != nil || !answer.Agreed() {
 		return refusal(asking, answer, err)
 	}
-	_ = d.Meter.Note(action.Approve(d.Policy, asking, answer.Reply == ask.YesForSession)) // as in judge
+	_ = d.Meter.Note(action.Approve(d.Policy, asking, answer.Reply == ask.YesForSession)) // a failure ends the run, and so denies the action
 	verdict := d.judge(action)
 	if verdict.Decision == guard.Allow {
 		verdict.Rule, verdict.Reason = asking.Rule, "The user approved it."
@@ -99,7 +98,8 @@ func refusal(asking guard.Verdict, answer ask.Answer, err error) ruling {
 // the write failed, and the event for the caller to show once it holds no lock.
 func (d *Dispatcher) record(c *call, action guard.Action, verdict ruling) (ruling, Event) {
 	event, step := c.event(runlog.Judged), runlog.Step{}
-	if _, isCall := action.(*guard.Call); isCall {
+	if _, isCall := action.(*call); isCall {
+		step.Line = c.count
 		event.Kind, event.Input = runlog.Decided, c.Input
 		event.Usage = new(d.Meter.Usage()) // a run that is killed has no other account of it
 		// A call that is about to change something must be in the log even after a power cut.

@@ -235,3 +235,23 @@ func TestASessionWithNoModelLeavesAModelsOpenCallsAlone(t *testing.T) {
 	_, err = s.start().Call(t.Context(), corral.Call{Tool: "Read"})
 	failsWith(t, "Call in a session with a model", err, corral.ErrInvalid)
 }
+
+func TestADirectCallThatFailsForNowKeepsItsKey(t *testing.T) {
+	s := newStage(t)
+	var keys []string
+	s.spec.AllowedTools = []string{"pay"}
+	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "pay", Description: "Pay."}, func(ctx context.Context, _ nothing) (string, error) {
+		call, _ := corral.CallOf(ctx)
+		if keys = append(keys, call.Key); len(keys) == 1 {
+			return "", corral.ErrTemporary
+		}
+		return "paid", nil
+	})}
+	session, _ := s.direct()
+	first, err := session.Call(t.Context(), corral.Call{Tool: "pay"})
+	failsWith(t, "the first attempt", err, corral.ErrTemporary)
+	second, err := session.Call(t.Context(), corral.Call{ID: first.ID, Tool: "pay"})
+	if err != nil || second.Text != "paid" || len(keys) != 2 || keys[0] != keys[1] {
+		t.Errorf("got %+v, %v, with the keys %q", second, err, keys)
+	}
+}
