@@ -3,7 +3,6 @@ package changes
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -144,118 +143,6 @@ func (r *layerReader) look(path string) (c Change, err error) {
 	return c, err
 }
 
-// wasTakenAway reports whether someone else deleted or renamed a path, or put another folder there, while the command ran.
-// The path's own change time cannot tell that.
-func (r *layerReader) wasTakenAway(c Change) bool {
-	if r.layer.Start == nil {
-		return false
-	}
-	if c.Before.Kind == Folder {
-		inode, _, known := r.layer.Start.Listing(c.Path)
-		return known && inode != inodeOf(c.found)
-	}
-	_, existed := slices.BinarySearch(r.namesAtStart(filepath.Dir(c.Path)), filepath.Base(c.Path))
-	return existed && c.Before.Kind == Absent
-}
-
-func (r *layerReader) namesAtStart(folder string) (names []string) {
-	if r.layer.Start != nil {
-		_, names, _ = r.layer.Start.Listing(folder)
-	}
-	return names
-}
-
-// readUpper sets After. A whiteout, and a device, pipe or socket, leave it absent.
-func (r *layerReader) readUpper(c *Change, upper string, info fs.FileInfo) (err error) {
-	after := stateOf(info)
-	if after.Kind == Special {
-		return nil
-	}
-	copiedUp := wasCopiedUp(upper)
-	after.Owner = landingOwner(c.Before, info, copiedUp)
-	if after.Kind == Link {
-		c.After = after
-		c.After.Target, err = os.Readlink(upper)
-		return err
-	}
-	if err := after.readOwn(r.ctx, upper); err != nil {
-		return err
-	}
-	after.Attrs = landingAttrs(c.Before, after, copiedUp)
-	if after.Kind == File && isGitIndex(c.Path) {
-		after.Staged = stagedIn(c.Path, r.readThroughLayer)
-	}
-	c.After, c.Source = after, upper
-	c.Content = func() (io.ReadCloser, error) { return os.Open(upper) }
-	c.Replaced = after.Kind == File && hasSetID(c.found) != hasSetID(info)
-	if hasSetID(info) && !c.Idle() {
-		c.note = "lands without its set-user-id and set-group-id bits"
-	}
-	return nil
-}
-
-// readOwn reads a file or folder of an upper folder, whatever mode the command gave it.
-func (s *State) readOwn(ctx context.Context, upper string) error {
-	locked := s.Mode&0o400 == 0 || s.Mode != s.workingMode()
-	if locked {
-		if err := os.Chmod(upper, s.Mode|ownerRights); err != nil {
-			return err
-		}
-	}
-	file, err := os.Open(upper)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	err = s.read(ctx, file)
-	if acl := s.Attrs[accessACL]; locked && len(acl) > aclOwnerRights {
-		acl[aclOwnerRights] = byte(s.Mode.Perm() >> 6) // the chmod above has changed the ACL too
-	}
-	return err
-}
-
-// aclOwnerRights is the offset of the owner's rights in an ACL, whose first entry is the owner's.
-const aclOwnerRights = 6
-
-// landingOwner returns the owner that a path gets. Only root can give a file away in the sandbox, and not always. So
-// a file that a command has written anew, as `sed -i` does, keeps the owner of the file that it replaces.
-func landingOwner(before State, upper fs.FileInfo, copiedUp bool) *Owner {
-	owner, self := ownerOf(upper), Owner{User: os.Geteuid(), Group: os.Getegid()}
-	switch {
-	case self.User == 0 && (copiedUp || *owner != self):
-		return owner
-	case before.Kind == stateOf(upper).Kind:
-		return before.Owner
-	}
-	return nil
-}
-
-// landingAttrs returns the attributes as the command left them, along with those that the sandbox kept it from copying.
-func landingAttrs(before, after State, copiedUp bool) map[string][]byte {
-	attrs := map[string][]byte{}
-	for name, value := range before.Attrs {
-		// Only root's sandbox knows the other users whom an ACL names.
-		uncopied := !strings.HasPrefix(name, "user.") && (!isACL(name) || (os.Geteuid() != 0 && !copiedUp))
-		if uncopied && before.Kind == after.Kind {
-			attrs[name] = value
-		}
-	}
-	for name, value := range after.Attrs {
-		if name != securityLabel { // the label is that of Corral's home
-			attrs[name] = value
-		}
-	}
-	return attrs
-}
-
-// readThroughLayer reads one of git's files as the command left it.
-func (r *layerReader) readThroughLayer(path string) []byte {
-	if data := readGitFile(r.layer.Upper + path[len(r.layer.Dir):]); data != nil {
-		return data
-	}
-	return readGitFile(path)
-}
-
 // enter reads a folder of the upper layer.
 func (r *layerReader) enter(c Change, upper string, how relation) error {
 	if c.Before.Kind != Folder {
@@ -384,38 +271,4 @@ func (r *layerReader) checkRenamedFolders() error {
 		}
 	}
 	return nil
-}
-
-// findConflicts notes the paths of the current layer that someone else has changed too.
-// It drops the changes to such paths that lose nothing by not landing.
-func (r *layerReader) findConflicts(first int) {
-	r.list = append(r.list[:first], slices.DeleteFunc(r.list[first:], func(c Change) bool {
-		if c.found == nil || !changedAt(c.found).After(r.Began) {
-			return false
-		}
-		switch atStart := r.indexAtStart(c); {
-		case c.Idle():
-			return c.Before.Kind != Folder
-		case c.refreshesIndex() || atStart.sameStaged(c.After):
-			return true // the command staged nothing that the user's index lacks
-		case atStart.sameStaged(c.Before):
-			// The user's git has only refreshed the index.
-		case !r.Unseen(c.Path):
-			r.conflicts = append(r.conflicts, c.Path)
-		}
-		return false
-	})...)
-}
-
-// indexAtStart returns what git's index staged when the command began. For any other path, it returns an empty State.
-func (r *layerReader) indexAtStart(c Change) State {
-	if c.Before.Staged == "" || r.layer.Start == nil {
-		return State{}
-	}
-	return State{Staged: stagedIn(c.Path, func(path string) []byte {
-		if path == c.Path {
-			return r.layer.Start.IndexAt(path)
-		}
-		return readGitFile(path) // a shared index never changes
-	})}
 }

@@ -1,0 +1,61 @@
+package changes
+
+import (
+	"path/filepath"
+	"slices"
+)
+
+// wasTakenAway reports whether someone else deleted or renamed a path, or put another folder there, while the command ran.
+// The path's own change time cannot tell that.
+func (r *layerReader) wasTakenAway(c Change) bool {
+	if r.layer.Start == nil {
+		return false
+	}
+	if c.Before.Kind == Folder {
+		inode, _, known := r.layer.Start.Listing(c.Path)
+		return known && inode != inodeOf(c.found)
+	}
+	_, existed := slices.BinarySearch(r.namesAtStart(filepath.Dir(c.Path)), filepath.Base(c.Path))
+	return existed && c.Before.Kind == Absent
+}
+
+func (r *layerReader) namesAtStart(folder string) (names []string) {
+	if r.layer.Start != nil {
+		_, names, _ = r.layer.Start.Listing(folder)
+	}
+	return names
+}
+
+// findConflicts notes the paths of the current layer that someone else has changed too.
+// It drops the changes to such paths that lose nothing by not landing.
+func (r *layerReader) findConflicts(first int) {
+	r.list = append(r.list[:first], slices.DeleteFunc(r.list[first:], func(c Change) bool {
+		if c.found == nil || !changedAt(c.found).After(r.Began) {
+			return false
+		}
+		switch atStart := r.indexAtStart(c); {
+		case c.Idle():
+			return c.Before.Kind != Folder
+		case c.refreshesIndex() || atStart.sameStaged(c.After):
+			return true // the command staged nothing that the user's index lacks
+		case atStart.sameStaged(c.Before):
+			// The user's git has only refreshed the index.
+		case !r.Unseen(c.Path):
+			r.conflicts = append(r.conflicts, c.Path)
+		}
+		return false
+	})...)
+}
+
+// indexAtStart returns what git's index staged when the command began. For any other path, it returns an empty State.
+func (r *layerReader) indexAtStart(c Change) State {
+	if c.Before.Staged == "" || r.layer.Start == nil {
+		return State{}
+	}
+	return State{Staged: stagedIn(c.Path, func(path string) []byte {
+		if path == c.Path {
+			return r.layer.Start.IndexAt(path)
+		}
+		return readGitFile(path) // a shared index never changes
+	})}
+}
