@@ -51,6 +51,7 @@ func TestChaosInOperation(t *testing.T) {
 		o.send(run, "first")
 		if i == 80 {
 			r.Keys, r.NewSchema = "ab", true
+			o.killAllDuringAMail(run)
 			o.replaceAll()
 		}
 	})
@@ -96,6 +97,14 @@ func (o *operation) amidKills(do func(int, temporal.Run)) {
 		do(i, run)
 		time.Sleep(50 * time.Millisecond)
 	})
+}
+
+// killAllDuringAMail strikes just after a run's first mail has gone out, while its tool has yet to return.
+func (o *operation) killAllDuringAMail(run temporal.Run) {
+	o.until("a mail went out", func() bool { return o.effects(run)["mail1"] > 0 || len(o.questions(run)) > 0 })
+	for _, worker := range o.workers {
+		worker.kill()
+	}
 }
 
 // insist makes a client's call again after an error, as a service would.
