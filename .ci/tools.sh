@@ -37,7 +37,7 @@ PATH="$PATH:$tools/clients/bin"
 
 # The Agent SDK's package carries the Claude Code CLI 2.1.358.
 need_modules @anthropic-ai/claude-agent-sdk@0.3.358 \
-  @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31
+  @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31 vite@7.3.8
 
 export CORRAL_TEST_NODE_MODULES="$tools/node_modules"
 export CORRAL_CLAUDE="$tools/node_modules/@anthropic-ai/claude-agent-sdk-linux-$(node -p process.arch)/claude"

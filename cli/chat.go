@@ -101,6 +101,7 @@ func (a *app) converse(ctx context.Context, chat *tui.Chat, flags *sessionFlags,
 	flags.started = true
 	err = hold(ctx)
 	id, closeErr := chat.Close()
+	a.printClosingWarnings(chat.Warnings())
 	flags.options.Model = chat.Model()
 	if id != "" && !flags.asJSON {
 		fmt.Fprintln(a.stderr, "To go on:", a.resumeCommand("chat", id, flags))

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
+	"github.com/corral/corral/internal/text/printable"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -54,7 +56,10 @@ func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error
 	if err != nil {
 		return err
 	}
-	defer session.Close()
+	defer func() {
+		_ = session.Close() // a run that went well has closed it already
+		a.printClosingWarnings(session.Warnings())
+	}()
 	flags.started = true
 
 	words, commandText := a.expandCommand(session.Commands(), words)
@@ -70,6 +75,13 @@ func (a *app) run(ctx context.Context, flags *sessionFlags, args []string) error
 		}
 	}
 	return session.Close()
+}
+
+// printClosingWarnings prints what a session said as it closed, such as which jobs it stopped.
+func (a *app) printClosingWarnings(warnings []string) {
+	for _, text := range warnings {
+		fmt.Fprintln(a.stderr, printable.Line(text))
+	}
 }
 
 // reportStart gives a reader of events the last one that it waits for, even if no run could start.

@@ -21,7 +21,7 @@ func approval(p *Policy, s *State, c *Call) Verdict {
 		verdict = ask("%s needs approval: it is marked destructive.", c.Name)
 	case c.Tool.Origin == tool.Extension && !c.Tool.ReadOnly:
 		verdict = ask("%s needs approval: it comes from an extension and may change things.", c.Name)
-	case c.Tool.Shell && !p.FullSandbox:
+	case c.Tool.Shell && !c.Tool.FollowsJob && !p.FullSandbox:
 		verdict = ask("The command needs approval: it would run outside the full sandbox.").at("sandbox", "")
 	default:
 		return Verdict{}

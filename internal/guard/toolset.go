@@ -20,18 +20,21 @@ func (p *Policy) Given(subagent string, mode spec.Mode, all []*tool.Tool) []*too
 
 func (p *Policy) gives(subagent string, t *tool.Tool) bool {
 	chosen := !t.Core || p.Core.Match(t.Name)
-	forMain := chosen && (!t.Shell || p.mainHasShell())
 	own := p.Subagents[subagent]
 	switch {
+	case t.Shell && p.Disallowed.Match(tool.Bash): // the tools for jobs come and go with Bash
+		return false
+	case t.Shell && subagent == "":
+		return p.mainHasShell()
 	case subagent == "":
-		return forMain
+		return chosen
 	case t.Delegates:
 		return false
 	case t.Shell:
-		return slices.Contains(own.Tools, t.Name) // by name, never by a pattern
+		return slices.Contains(own.Tools, tool.Bash) // by name, never by a pattern
 	}
 	requested := own.Requested.Covers(t) && !own.Declined.Covers(t)
-	return own.Tools.Covers(t) || (requested && forMain)
+	return own.Tools.Covers(t) || (requested && chosen)
 }
 
 // mainHasShell reports whether the main agent's core tools name Bash. A pattern never gives a shell.

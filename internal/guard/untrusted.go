@@ -16,7 +16,7 @@ func untrustedContent(p *Policy, s *State, c *Call) Verdict {
 		risk = "What is remembered goes into every later prompt."
 	case onlyByWildcard(p, c.Claims.URL) && !s.urls[plainURL(c.Claims.URL)]:
 		risk = "This URL could carry data out: the person did not write it, and no fetched page linked to it."
-	case c.Tool.Shell && p.ShellHosts.Any():
+	case c.Tool.Shell && !c.Tool.FollowsJob && p.ShellHosts.Any():
 		risk = "This command could carry data out: it may reach any host."
 	case couldSend(c.Tool):
 		approved, failed := approvedInAdvance(p, s, c)

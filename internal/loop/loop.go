@@ -46,6 +46,8 @@ type Loop struct {
 	ID       string // of a subagent's conversation; "" for the agent's own
 	// Steered adds the prompts that have come since the last request. It is nil for a subagent.
 	Steered func() error
+	// JobNews returns what the model has yet to hear of background jobs, or "".
+	JobNews func(context.Context, engine.Abilities) string
 
 	prefix   *convo.Prefix
 	messages []*convo.Message
@@ -128,6 +130,11 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 		} else {
 			answer, final, err = l.review(reply, answer, &seen)
 		}
+		if final && err == nil && l.ID == "" { // a job that ended during the last request may change the answer
+			var added bool
+			added, err = l.addJobNews(ctx)
+			final = !added
+		}
 		if final || err != nil {
 			return answer, err
 		}
@@ -161,6 +168,15 @@ func (l *Loop) review(reply engine.Reply, answer string, seen *setbacks) (_ stri
 	return answer, true, nil
 }
 
+// addJobNews tells the model of the jobs that have ended, and reports whether there were any.
+func (l *Loop) addJobNews(ctx context.Context) (added bool, err error) {
+	news := l.JobNews(ctx, l.Thread.Abilities(l.Model()))
+	if news == "" {
+		return false, nil
+	}
+	return true, l.add(convo.Say(convo.User, news))
+}
+
 // Filled returns the share of the context that was taken after the last reply. It is safe for concurrent use.
 func (l *Loop) Filled() float64 { return math.Float64frombits(l.filled.Load()) }
 
@@ -184,6 +200,11 @@ func (l *Loop) promptMessage(blocks []convo.Block) *convo.Message {
 // turn gets and records the model's next message. The reply is masked; the calls are as
 // the model made them, for the guard to see.
 func (l *Loop) turn(ctx context.Context) (reply engine.Reply, calls []convo.Block, turn runlog.Turn, err error) {
+	if l.last().Role != convo.Assistant {
+		if _, err := l.addJobNews(ctx); err != nil {
+			return reply, nil, turn, err
+		}
+	}
 	if l.Steered != nil && l.last().Role != convo.Assistant {
 		if err := l.Steered(); err != nil {
 			return reply, nil, turn, err

@@ -85,6 +85,7 @@ func (s *Session) newLoop(agent, instructions string) *Loop {
 		Metered:      s.metered,
 		Model:        func() string { return s.Setup.ModelOf(agent, s.Model()) },
 		Instructions: instructions,
+		JobNews:      func(ctx context.Context, abilities engine.Abilities) string { return s.JobNews(ctx, agent, abilities) },
 		Preamble:     func() string { return s.Preamble(agent) },
 	}
 }

@@ -117,6 +117,11 @@ func (d *Direct) Call(ctx context.Context, id, name string, input json.RawMessag
 	result := d.release(call, status == types.Paused || status == types.Waiting)
 	result.Block = blocks[0]
 	result.Block.ID = block.ID
+	if err == nil { // the host's model has no other way to hear that a job has ended
+		if news := s.JobNews(ctx, agent, caller.Abilities); news != "" {
+			result.Block.Content[0].Text += "\n" + news
+		}
+	}
 	for _, part := range result.Block.Content {
 		s.Dispatcher.Meter.Shown(part.Text)
 	}

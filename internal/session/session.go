@@ -102,7 +102,7 @@ func (s *Session) open(ctx context.Context, config Config) (past *runlog.Past, e
 	if err := s.Dispatcher.Record.Undo.Recover(ctx); err != nil { // a crash may have cut a landing short
 		return nil, err
 	}
-	s.OnClose(s.Own.Close)
+	s.OnClose(s.closeTools)
 
 	warnings = append(warnings, s.Setup.Plan.CreateFolders()...)
 	s.Servers = mcp.Start(ctx, s.Setup.GuardedServers(s.Dispatcher), mcp.Options{Mask: s.Setup.Mask, Warn: journal.Warn, Clients: s.Setup.Options.HTTPClients})

@@ -76,7 +76,6 @@ type Result struct {
 	// NothingFound says that the result, and any error, holds nothing of the files or web pages that the
 	// tool reads: a search had no match, or a request reached no server. Otherwise the guard assumes that it does.
 	NothingFound bool
-	Outside      string   // unused: dispatch notes the hosts that a command reaches
 	Links        []string // absolute URLs that a fetched page links to
 }
 

@@ -4,17 +4,19 @@ import "slices"
 
 // The names of the built-in tools that Claude models know.
 const (
-	Read      = "Read"
-	Write     = "Write"
-	Edit      = "Edit"
-	Glob      = "Glob"
-	Grep      = "Grep"
-	Bash      = "Bash"
-	Agent     = "Agent"
-	WebFetch  = "WebFetch"
-	WebSearch = "WebSearch"
-	Skill     = "Skill"
-	TodoWrite = "TodoWrite"
+	Read       = "Read"
+	Write      = "Write"
+	Edit       = "Edit"
+	Glob       = "Glob"
+	Grep       = "Grep"
+	Bash       = "Bash"
+	TaskOutput = "TaskOutput"
+	TaskStop   = "TaskStop"
+	Agent      = "Agent"
+	WebFetch   = "WebFetch"
+	WebSearch  = "WebSearch"
+	Skill      = "Skill"
+	TodoWrite  = "TodoWrite"
 )
 
 // Family is a group of built-in tools that are made together.
@@ -52,6 +54,8 @@ var Catalogue = []Entry{
 	{TodoWrite, TodoTools, Traits{Core: true, ReadOnly: true, Progress: true}},
 	{Agent, SubagentTools, Traits{Core: true, Delegates: true}},
 	{Bash, ShellTools, Traits{Core: true, Shell: true, Reads: Folders, Writes: Folders}},
+	{TaskOutput, ShellTools, Traits{Core: true, Shell: true, FollowsJob: true, Reads: Folders, Writes: Folders}},
+	{TaskStop, ShellTools, Traits{Core: true, Shell: true, FollowsJob: true, ReadOnly: true}},
 	{WebFetch, FetchTools, Traits{Core: true, ReadOnly: true, Reads: Web, Fetches: true}},
 	{WebSearch, SearchTools, Traits{Core: true, ReadOnly: true, Reads: Web}},
 	{Skill, SkillTools, Traits{Core: true, ReadOnly: true}},

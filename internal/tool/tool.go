@@ -38,6 +38,7 @@ type Traits struct {
 	// The rest are set only in the Catalogue.
 	Core          bool // the agent file's tools key decides whether it exists
 	Shell         bool // runs commands
+	FollowsJob    bool // with Shell: it starts no command, and only watches or ends one that was allowed
 	Delegates     bool // starts a subagent
 	Fetches       bool // gets the URL that it claims
 	Progress      bool // only shows the person how the work stands

@@ -36,24 +36,24 @@ type Runtime struct {
 type Tools struct {
 	All []*tool.Tool
 
-	shell   *shell.Shell
+	Shell   *shell.Shell // nil if no agent has Bash
 	sources *sources.Sources
 	wiki    *knowledge.Wiki
 }
 
 // Sweep removes what the commands of killed sessions left.
 func (t Tools) Sweep() {
-	if t.shell != nil {
-		t.shell.Sweep()
+	if t.Shell != nil {
+		t.Shell.Sweep()
 	}
 }
 
 // Close removes what the session's commands left.
 func (t Tools) Close() error {
-	if t.shell == nil {
+	if t.Shell == nil {
 		return nil
 	}
-	return t.shell.Close()
+	return t.Shell.Close()
 }
 
 // NewTools makes a session's built-in tools, and adds the host's.
@@ -79,8 +79,11 @@ func (s *Setup) newFamily(family tool.Family, runtime Runtime, tools *Tools) []*
 	case tool.SubagentTools:
 		return []*tool.Tool{subagent.Tool(s.subagentKinds(), runtime.RunSubagent)}
 	case tool.ShellTools:
-		tools.shell = s.newShell()
-		return []*tool.Tool{tools.shell.Tool()}
+		tools.Shell = s.newShell()
+		if !s.Options.Unconfined { // another program's file tools would not leave the denied files out
+			tools.Shell.ShowToolchains()
+		}
+		return tools.Shell.Tools()
 	case tool.FetchTools:
 		return []*tool.Tool{web.Fetch(s.Policy.Web)}
 	case tool.SearchTools:

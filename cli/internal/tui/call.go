@@ -50,6 +50,8 @@ func targetFields(name string) []string {
 		return []string{"pattern", "path"}
 	case tool.Bash:
 		return []string{"command"}
+	case tool.TaskOutput, tool.TaskStop:
+		return []string{"task_id"}
 	case tool.Agent:
 		return []string{"subagent_type", "description"}
 	case tool.WebFetch:

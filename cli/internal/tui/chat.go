@@ -91,6 +91,9 @@ func (c *Chat) Close() (id string, err error) {
 	return "", c.runs.Delete(context.Background(), session.ID())
 }
 
+// Warnings takes what the session has yet to tell the user. After Close, that includes the jobs that it stopped.
+func (c *Chat) Warnings() []string { return c.session().Warnings() }
+
 func (c *Chat) session() *corral.Session { return c.current.Load() }
 
 // greet says what the person should know of a session before they write.

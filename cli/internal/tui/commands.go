@@ -47,6 +47,8 @@ func builtins() []builtin {
 		{"model", "show the model; /model NAME changes it", (*Chat).model, true},
 		{"cost", "show the tokens and dollars spent", (*Chat).cost, true},
 		{"status", "show the run, and what the agent can reach", (*Chat).status, true},
+		{"jobs", "list the background jobs; /jobs stop ID ends one", (*Chat).jobs, true},
+		{"forward", "/forward PORT lets your browser reach a job's port", (*Chat).forward, true},
 		{"exit", "leave", func(*Chat, context.Context, input) error { return errExit }, false},
 	}
 }

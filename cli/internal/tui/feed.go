@@ -45,10 +45,11 @@ type callKey struct{ agent, id string }
 
 // call is one that is running.
 type call struct {
-	key    callKey
-	words  string
-	began  time.Time
-	output []byte // of a command, so far
+	key       callKey
+	words     string
+	began     time.Time
+	output    []byte // of a command, so far
+	startsJob bool
 }
 
 // Rows returns what to show for an event other than the model's text.
@@ -76,7 +77,7 @@ func (f *Feed) decision(event corral.Event) []string {
 	words, style := f.call(event), draw.Red
 	f.latest = callKey{event.Agent, event.Call}
 	if event.Decision == corral.Allow {
-		f.running, style = append(f.running, &call{key: f.latest, words: words, began: event.Time}), draw.Green
+		f.running, style = append(f.running, &call{startsJob: startsJob(event), key: f.latest, words: words, began: event.Time}), draw.Green
 		if event.Tool == tool.TodoWrite && event.Agent == f.Agent {
 			f.todos = todosOf(event.Input)
 		}
@@ -98,13 +99,15 @@ func (f *Feed) result(event corral.Event) (rows []string) {
 	f.running = slices.Delete(f.running, at, at+1)
 	text := func() []string { return f.head(fold{title: done.words, text: event.Text}, indent, maxResultRows) }
 	switch {
-	case event.Tool == tool.Bash:
+	case event.Tool == tool.Bash && !done.startsJob:
 		rows = f.command(done, event)
+	case event.Tool == tool.TaskOutput:
+		rows = append(text(), f.changed(event.Changed)...)
 	case event.IsError:
 		rows = append(f.labelled(draw.Yellow, "failed", done.words), text()...)
 	case event.Tool == tool.Agent:
 		rows = append(f.labelled(draw.Faint, "done", done.words), text()...)
-	case event.Tool == choiceTool, event.Tool == approvalTool, event.Tool == planTool:
+	case event.Tool == choiceTool, event.Tool == approvalTool, event.Tool == planTool, done.startsJob:
 		rows = text()
 	}
 	if f.Diffs && event.Diff != "" {

@@ -53,6 +53,9 @@ func (c *Chat) switchTo(ctx context.Context, options corral.SessionOptions, out 
 		return err
 	}
 	_, err = c.Close()
+	for _, text := range c.Warnings() {
+		out.Tell(printable.Line(text))
+	}
 	c.use(session, options)
 	return errors.Join(err, c.greet(out))
 }

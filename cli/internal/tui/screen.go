@@ -175,11 +175,15 @@ func (s *Screen) drain() tea.Cmd {
 }
 
 func (s *Screen) animate() tea.Cmd {
-	if s.ticking || s.cancel == nil {
+	interval := tickEvery
+	if s.cancel == nil {
+		interval = time.Second // only a job can change the status line now
+	}
+	if s.ticking || s.cancel == nil && jobsInWords(s.chat.session()) == "" {
 		return nil
 	}
 	s.ticking = true
-	return tea.Tick(tickEvery, func(time.Time) tea.Msg { return tick{} })
+	return tea.Tick(interval, func(time.Time) tea.Msg { return tick{} })
 }
 
 func (s *Screen) leave() {

@@ -97,6 +97,9 @@ func (s *Screen) status() string {
 	if session.Exposure() != "" {
 		parts = append(parts, page.Paint(draw.Yellow, "exposed"))
 	}
+	if jobs := jobsInWords(session); jobs != "" {
+		parts = append(parts, page.Paint(draw.Green, jobs))
+	}
 	if left := contextInWords(session); left != "" {
 		parts = append(parts, page.Paint(draw.Faint, "context "+left))
 	}

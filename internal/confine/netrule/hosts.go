@@ -109,6 +109,21 @@ func (h *Hosts) Domains() []string {
 	return domains
 }
 
+// Loopback returns each "host:port" on this machine's loopback interface that the list names.
+func (h *Hosts) Loopback() (addresses []string) {
+	for _, e := range h.list() {
+		if address, _ := netip.ParseAddr(e.host); e.subdomains || e.host != "localhost" && !address.IsLoopback() {
+			continue
+		}
+		if e.port != 0 {
+			addresses = append(addresses, e.String())
+		} else {
+			addresses = append(addresses, target{e.host, 80}.String(), target{e.host, 443}.String())
+		}
+	}
+	return addresses
+}
+
 // Entries returns the list in its plainest spelling.
 func (h *Hosts) Entries() []string {
 	var texts []string

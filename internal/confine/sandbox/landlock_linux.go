@@ -74,7 +74,8 @@ func (r *rules) enforce() []launcher.Step {
 }
 
 // fullRules are a second wall behind the mounts. Version 1 would forbid every rename between folders, so it is left out.
-func (v *view) fullRules(abi int) []launcher.Step {
+// In the shared folders, the program may connect to Unix sockets that other programs made.
+func (v *view) fullRules(abi int, shared []string) []launcher.Step {
 	if abi < abiRename {
 		return nil
 	}
@@ -84,6 +85,9 @@ func (v *view) fullRules(abi int) []launcher.Step {
 		if slices.Contains([]kind{writable, layered, cached, device, temp, fresh}, p.kind) && path != "/proc" {
 			r.allow(path, p.mode.IsDir(), writeAccess)
 		}
+	}
+	for _, dir := range shared {
+		r.allow(dir, true, writeAccess|unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
 	}
 	return r.enforce()
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"github.com/corral/corral/internal/confine/sandbox/launcher"
@@ -20,8 +21,10 @@ import (
 type launched struct {
 	child *exec.Cmd
 	link  *net.UnixConn
-	// shared is what the Listen and Share steps opened, in their order.
+	// shared is what the Mirror and Share steps opened, in their order.
 	shared []*os.File
+	// finish, if set, is called once the launcher has exited.
+	finish func()
 }
 
 func newJob(program string, command Command) *launcher.Job {
@@ -69,37 +72,48 @@ func (l *launched) begin(ctx context.Context, job *launcher.Job) error {
 		return nil
 	}
 	l.link.Close()
-	_ = l.child.Wait()
+	_ = l.wait()
 	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (l *launched) send(job *launcher.Job) error {
+func (l *launched) send(job *launcher.Job) (err error) {
 	if _, err := l.link.Write(job.Encode()); err != nil {
 		return err
 	}
-	answer, control := make([]byte, 8192), make([]byte, syscall.CmsgSpace(2*4))
+	_, l.shared, err = l.receive()
+	return err
+}
+
+// receive returns the launcher's next answer: the text after launcher.Started, and the files that came with it.
+func (l *launched) receive() (text string, files []*os.File, err error) {
+	const maxFiles = 253 // that one message can carry
+	answer, control := make([]byte, 8192), make([]byte, syscall.CmsgSpace(maxFiles*4))
 	n, controlSize, _, _, err := l.link.ReadMsgUnix(answer, control)
-	switch {
-	case errors.Is(err, io.EOF):
-		return errors.New("the launcher ended without an answer")
-	case err != nil:
-		return fmt.Errorf("waiting for the launcher: %w", err)
-	case string(answer[:n]) != launcher.Started:
-		return errors.New(string(answer[:n]))
+	if errors.Is(err, io.EOF) {
+		return "", nil, errors.New("the launcher ended without an answer")
+	} else if err != nil {
+		return "", nil, fmt.Errorf("waiting for the launcher: %w", err)
+	}
+	text, succeeded := strings.CutPrefix(string(answer[:n]), launcher.Started)
+	if !succeeded {
+		return "", nil, errors.New(text)
 	}
 	messages, err := syscall.ParseSocketControlMessage(control[:controlSize])
 	if err != nil || len(messages) == 0 {
-		return err
+		return text, nil, err
 	}
 	descriptors, err := syscall.ParseUnixRights(&messages[0])
 	for _, fd := range descriptors {
-		l.shared = append(l.shared, os.NewFile(uintptr(fd), "sandbox"))
+		files = append(files, os.NewFile(uintptr(fd), "sandbox"))
 	}
-	return err
+	return text, files, err
 }
 
 func (l *launched) wait() error {
 	defer l.link.Close()
+	if l.finish != nil {
+		defer l.finish()
+	}
 	return l.child.Wait()
 }
 

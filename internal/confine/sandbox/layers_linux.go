@@ -38,10 +38,14 @@ func HoldsLayers(dir string, granted *scope.Scope) bool {
 // addLayers turns the scope's writable folders into overlays whose upper folders lie in the
 // command's Scratch, and takes what the scope hides out of them and out of the read-only folders.
 func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
+	below := map[string]string{}
 	for _, cache := range command.Caches {
+		if exists(cache.Below) {
+			below[v.follow(cache.Dir)] = realPath(cache.Below)
+		}
 		v.places[v.follow(cache.Dir)] = place{kind: cached, mode: os.ModeDir, source: cache.Upper}
 	}
-	if err := v.planLayers(); err != nil {
+	if err := v.planLayers(command); err != nil {
 		return nil, err
 	}
 	scratch := realPath(command.Scratch)
@@ -49,12 +53,20 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("hiding the denied files: %w", err)
 	}
+	maps.Copy(masks, below)
 	for i, dir := range slices.Sorted(maps.Keys(v.places)) {
 		p := v.places[dir]
 		upper, work := filepath.Join(scratch, "upper"+strconv.Itoa(i)), filepath.Join(scratch, "work"+strconv.Itoa(i))
+		if command.LongRunning && (p.kind == layered || p.kind == masked && slices.Contains(command.Scope.Readable(), dir)) {
+			p.upper = upper
+		}
 		switch p.kind {
 		case masked:
-			upper, work = "", ""
+			if p.upper == "" {
+				upper, work = "", ""
+			} else { // only the mirror writes to it
+				err = errors.Join(os.Mkdir(upper, 0o700), os.Mkdir(work, 0o700), resemble(upper, dir))
+			}
 		case layered:
 			layers = append(layers, changes.Layer{Dir: dir, Upper: upper, Start: v.layout, Layout: v.layout})
 			err = errors.Join(os.Mkdir(upper, 0o700), os.Mkdir(work, 0o700), resemble(upper, dir))
@@ -76,7 +88,7 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 }
 
 // planLayers gives the scope's places the kinds that they have with layers.
-func (v *view) planLayers() error {
+func (v *view) planLayers(command Command) error {
 	mounts := sync.OnceValue(mountPoints)
 	mountBelow := func(dir string) string {
 		for _, point := range mounts() {
@@ -103,6 +115,8 @@ func (v *view) planLayers() error {
 		case above == layered:
 			// A read-only mount would let a checkout half succeed. The guard refuses the whole instead.
 			delete(v.places, path)
+		case p.kind == readOnly && command.LongRunning && p.mode.IsDir() && slices.Contains(command.Scope.Readable(), path) && mountBelow(path) == "":
+			v.setKind(path, masked) // so that a denied file that appears later can be hidden
 		case p.kind == writable && !p.mode.IsDir():
 			v.setKind(path, readOnly) // only a folder can have a layer
 		case p.kind == writable:
@@ -114,6 +128,11 @@ func (v *view) planLayers() error {
 		}
 	}
 	return nil
+}
+
+// mirrored returns, in order, the folders whose overlays a mirror keeps up to date.
+func (v *view) mirrored() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.places)), func(dir string) bool { return v.places[dir].upper == "" })
 }
 
 func (v *view) setKind(path string, to kind) {

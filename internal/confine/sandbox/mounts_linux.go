@@ -190,6 +190,9 @@ func (m *mounter) mount(path string, p place) {
 		step.Op, step.Text, step.Flags = launcher.TryOverlay, p.source, plainMount
 	case masked:
 		step.Op, step.Text = launcher.Overlay, p.source
+		if p.upper != "" {
+			step.Flags = plainMount // until the mirror has its copy
+		}
 	case blank:
 		step = launcher.Step{Op: launcher.Cover, Path: path, Flags: 0o444}
 	case writable:
@@ -204,6 +207,12 @@ func (m *mounter) mount(path string, p place) {
 		step = m.cover(path, p)
 	}
 	m.add(step)
+	if p.upper != "" {
+		m.add(launcher.Step{Op: launcher.Mirror, Path: path})
+	}
+	if p.upper != "" && p.kind == masked {
+		m.add(launcher.Step{Op: launcher.Seal, Path: path})
+	}
 }
 
 func freshAttributes(path string) uint64 {

@@ -6,9 +6,6 @@ import (
 	"strings"
 )
 
-// proxyPort is in the sandbox's own network, where nothing else listens yet.
-const proxyPort = 31280
-
 // useProxy adds the files that programs need in order to use the proxy at a port, and returns the
 // environment variables that send programs there. Requests to servers in the sandbox bypass the proxy.
 func (v *view) useProxy(command Command, port int) (env []string, err error) {
@@ -27,7 +24,8 @@ func (v *view) useProxy(command Command, port int) (env []string, err error) {
 		v.places["/etc/gitconfig"] = config
 	}
 
-	listed := command.Hosts.Domains()
+	// The loopback ports of Hosts need no proxy: see localPorts.
+	var listed []string
 	for _, origin := range command.HTTP.Origins() {
 		listed = append(listed, origin.Host)
 	}
@@ -37,7 +35,7 @@ func (v *view) useProxy(command Command, port int) (env []string, err error) {
 		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
 	}
 	env = append(env, "NODE_USE_ENV_PROXY=1", "YARN_HTTP_PROXY="+address, "YARN_HTTPS_PROXY="+address)
-	if len(listed) > 0 || command.Hosts.Any() { // Java prints these options at each start, so it gets none if they are of no use
+	if len(listed) > 0 || !command.Hosts.Empty() { // Java prints these options at each start, so it gets none if they are of no use
 		options := slices.Concat(strings.Fields(getenv(command.Env, "JAVA_TOOL_OPTIONS")), javaProxyOptions(port, own), settings.JavaOptions)
 		env = append(env, "JAVA_TOOL_OPTIONS="+strings.Join(options, " "))
 	}

@@ -73,7 +73,9 @@ func serveProxy(socket *os.File, c Confinement) (stop func(*Report), err error) 
 	ctx, cancel := context.WithCancel(context.Background())
 	server := &http.Server{Handler: p, MaxHeaderBytes: maxProxyHeaderBytes, ErrorLog: silent(), BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxProxyConnections)) }()
+	leave := c.Network.ports.enter(p)
 	return func(report *Report) {
+		leave()
 		cancel()
 		_, _ = server.Close(), listener.Close() // the server may not have taken the listener yet
 		p.judging.Lock()

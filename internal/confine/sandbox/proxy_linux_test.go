@@ -46,7 +46,7 @@ func TestTheProxyReachesOnlyAllowedHosts(t *testing.T) {
 	if !slices.Equal(s.report.Reached, []string{plain, secure}) || len(s.report.Refused) > 0 {
 		t.Errorf("%+v", s.report)
 	}
-	s.run(strings.ReplaceAll("curl -s http://@/; curl -sp http://@/; curl -s --noproxy '*' http://@/", "@", other))
+	s.run(strings.ReplaceAll("curl -s --noproxy '' http://@/; curl -sp --noproxy '' http://@/; curl -s --noproxy '*' http://@/", "@", other))
 	if otherHits.Load() > 0 || len(s.report.Reached) > 0 || len(s.report.Refused) != 1 {
 		t.Errorf("%d hits, %+v", otherHits.Load(), s.report)
 	}

@@ -55,6 +55,10 @@ type Confinement struct {
 	// HTTP serves the hosts whose requests are judged one by one, by JudgeRequest. It may be nil.
 	HTTP         *gateway.Gateway
 	JudgeRequest httprule.Judge
+	// Network is shared with other programs, at Full. With none, the program has a network of its own.
+	Network *Network
+	// LongRunning keeps the program's view of the Scope up to date while it runs. It needs a Scratch.
+	LongRunning bool
 	// Scratch is an empty folder that HoldsLayers. At Full it puts the Scope's writable folders on copy-on-write
 	// layers, and turns on Caches and Bounds. The caller removes it. Without it, the program writes straight to the disk.
 	Scratch string
@@ -67,7 +71,14 @@ type Confinement struct {
 
 // Cache is a folder that a program seems to change, while its changes go to Upper. That must lie on
 // the file system of Scratch, and serve one program at a time. With no Upper, the changes are dropped.
-type Cache struct{ Dir, Upper string }
+// Below, if set, is another program's Upper, whose files this program sees too.
+type Cache struct{ Dir, Upper, Below string }
+
+// liveView is the view of a long-running program.
+type liveView interface {
+	sync()
+	takeStale() []string
+}
 
 // waiter waits for a whole tree to end.
 type waiter func() (Report, error)
@@ -80,6 +91,8 @@ type Command struct {
 	Stdin          *os.File // nil is the null device
 	Stdout, Stderr io.Writer
 	Confinement
+
+	process *Process // that Start is about to return
 }
 
 // Process is a started program and all that it starts.
@@ -88,6 +101,7 @@ type Process struct {
 	done   chan struct{}
 	err    error
 	report Report
+	view   liveView // nil unless the program is LongRunning
 }
 
 // Report is what the sandbox saw of a program.
@@ -120,6 +134,7 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	process := &Process{stop: stop, done: make(chan struct{})}
+	command.process = process
 	wait, err := launch(ctx, program, command)
 	if err != nil {
 		stop()
@@ -148,6 +163,21 @@ func (p *Process) Wait() error {
 func (p *Process) Report() Report {
 	<-p.done
 	return p.report
+}
+
+// Sync returns once a LongRunning program can see every change that was made to the real folders before the call.
+func (p *Process) Sync() {
+	if p.view != nil {
+		p.view.sync()
+	}
+}
+
+// Stale returns the paths of a LongRunning program's view that could not be updated since the last call.
+func (p *Process) Stale() []string {
+	if p.view == nil {
+		return nil
+	}
+	return p.view.takeStale()
 }
 
 // Stop sends SIGTERM, kills the whole tree a moment later, and waits for it.

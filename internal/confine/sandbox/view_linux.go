@@ -39,6 +39,7 @@ type place struct {
 	kind   kind
 	mode   fs.FileMode
 	source string
+	upper  string // of an overlay that a mirror keeps up to date
 }
 
 // view is the file system as a confined program sees it. Both levels are made from it.

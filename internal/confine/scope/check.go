@@ -31,6 +31,14 @@ func (s *Scope) Check(p Path) error {
 }
 
 func (s *Scope) judge(p Path) *Denial {
+	denial := s.judgeGranted(p)
+	if denial != nil && s.readsAsCommand(p) {
+		return nil
+	}
+	return denial
+}
+
+func (s *Scope) judgeGranted(p Path) *Denial {
 	if p.Named != p.Real {
 		named := pathname.Fold(p.Named)
 		if denial := s.hiddenName(named); denial != nil {

@@ -51,6 +51,9 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 	}
 	s.Discover()
 	full := s.absolute(name)
+	if access == Read || access == Search {
+		full = s.fromCommandName(full)
+	}
 	p := Path{Named: s.rebase(filepath.Clean(full)), Access: access}
 	p.Real = s.respell(asStored(realpath.Follow(full)))
 	if strings.Contains(name, "..") {
@@ -113,6 +116,9 @@ func (s *Scope) rebase(named string) string {
 // Display returns a path as the agent knows it: relative to the project where it is
 // inside, or inside a granted folder that the project links to.
 func (s *Scope) Display(actual string) string {
+	if name := s.commandName(actual); name != "" {
+		return name
+	}
 	for _, name := range s.spellings(actual) {
 		if name == s.project.real {
 			return "."

@@ -58,6 +58,7 @@ type Scope struct {
 	historyAccepted func(actual string) bool
 	historyCache    string
 
+	commands   commandPlaces
 	discovered discovered // what is remembered of the disk
 }
 

@@ -43,9 +43,11 @@ type folders struct {
 // ownFolders are the places of one command.
 type ownFolders struct {
 	home, temp, cache string
+	logs              string // of long output
 	shared            []shared
 	scratch           string // "" below the full sandbox
-	downloads         string // "" while another command is using it
+	downloads         string // "" for a job, and while another command is using it
+	sharedDownloads   string // the same folder, for those who may only read it
 
 	downloadsLock *flock.Flock
 	free          int64 // on the disk of Corral's home, before the command
@@ -57,20 +59,25 @@ func baseFolder(stateDir, project string) string {
 }
 
 // acquire makes what is missing, so the person may delete the cache at any time.
-func (f *folders) acquire() (*ownFolders, error) {
+// A job does not get the downloads, since it would keep them from every later command.
+func (f *folders) acquire(job bool) (*ownFolders, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.session == "" {
+	first := f.session == ""
+	if first {
 		if err := f.beginSession(); err != nil {
 			return nil, err
 		}
 	}
 	own := &ownFolders{
 		home: filepath.Join(f.session, "home"), temp: filepath.Join(f.session, "tmp"), cache: filepath.Join(f.base, "cache"),
-		free: sandbox.FreeSpace(f.base),
+		logs: filepath.Join(f.session, "output"), sharedDownloads: f.downloads, free: sandbox.FreeSpace(f.base),
 	}
 	own.shared = slices.DeleteFunc(slices.Clone(f.shared), func(folder shared) bool { return !isFolder(folder.dir) })
-	err := errors.Join(os.MkdirAll(own.temp, 0o700), os.MkdirAll(own.cache, 0o700), f.makeHome(own.home))
+	if first {
+		f.showOwn(own)
+	}
+	err := errors.Join(os.MkdirAll(own.temp, 0o700), os.MkdirAll(own.logs, 0o700), os.MkdirAll(own.cache, 0o700), f.makeHome(own.home))
 	if err != nil || f.config.Level != sandbox.Full {
 		return own, err
 	}
@@ -78,6 +85,9 @@ func (f *folders) acquire() (*ownFolders, error) {
 		return nil, err
 	}
 	own.downloadsLock = flock.New(f.downloads + ".lock")
+	if job {
+		return own, nil
+	}
 	if mine, _ := own.downloadsLock.TryLock(); mine {
 		own.downloads = f.downloads
 	}

@@ -74,7 +74,7 @@ func networkHint(o outcome) string {
 	silent := o.failed && o.output == "" && len(o.Reached)+len(o.Refused) == 0 && (strings.Contains(o.command, "curl ") || strings.Contains(o.command, "wget "))
 	if silent || o.says("resolve host", "network is unreachable", "failure in name resolution", "getaddrinfo eai_again") ||
 		o.failsWith("getaddrinfo", "dial tcp", "failed to connect", "couldn't connect", "connection refused", "econnrefused", "enetunreach") {
-		return "There is no direct network, and localhost is the command's own. " +
+		return "There is no direct network, and localhost is the sandbox's own, where only this session's commands and jobs listen. " +
 			"Only hosts under shell.allowedHosts and shell.http can be reached, through the HTTP proxy of the full sandbox."
 	}
 	return ""

@@ -1,14 +1,11 @@
-// Package shell is the Bash tool. Each command runs in a sandbox of its own, and what it changed is then handed to the guard.
+// Package shell has the tools Bash, TaskOutput and TaskStop. Each command runs in a sandbox of its own,
+// and what it changed is then handed to the guard. A session's commands and background jobs share one network.
 package shell
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -16,7 +13,6 @@ import (
 	"github.com/corral/corral/internal/confine/gateway"
 	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/netrule"
-	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
@@ -46,10 +42,14 @@ type Config struct {
 
 // Shell runs a session's commands. It is safe for concurrent use.
 type Shell struct {
-	config  Config
-	folders folders
-	survey  *layout.Survey
-	state   state
+	config   Config
+	folders  folders
+	survey   *layout.Survey
+	state    state
+	logs     logs
+	jobs     jobs
+	network  sandbox.Network
+	forwards forwards
 
 	warnOfHistory sync.Once
 }
@@ -67,20 +67,29 @@ func New(config Config) *Shell {
 // Sweep removes what the project's sessions left when they were killed, their layers above all.
 func (s *Shell) Sweep() { s.folders.sweep() }
 
-// Close removes the session's home and temporary folder. The cache stays.
-func (s *Shell) Close() error { return s.folders.remove() }
+// Close ends the jobs and the network, and removes the session's home and temporary folder. The cache stays.
+func (s *Shell) Close() error {
+	s.StopJobs()
+	s.forwards.close()
+	s.network.Close()
+	return s.folders.remove()
+}
 
 type input struct {
 	Command     string  `json:"command" jsonschema:"The command to run"`
 	Timeout     float64 `json:"timeout,omitempty" jsonschema:"In milliseconds: 120000 by default, 600000 at most"`
 	Description string  `json:"description,omitempty" jsonschema:"What the command does, in a few words"`
-	Background  bool    `json:"run_in_background,omitempty" jsonschema:"Has no effect"`
+	Background  bool    `json:"run_in_background,omitempty" jsonschema:"Start it as a job, with no timeout, and return at once"`
 	Unconfined  bool    `json:"dangerouslyDisableSandbox,omitempty" jsonschema:"Has no effect"`
 }
 
-// Tool returns Bash.
-func (s *Shell) Tool() *tool.Tool {
-	return tool.New(tool.Def[input]{Name: "Bash", Description: s.description(), Claim: claim, Run: s.run})
+// Tools returns Bash, TaskOutput and TaskStop.
+func (s *Shell) Tools() []*tool.Tool {
+	return []*tool.Tool{
+		tool.New(tool.Def[input]{Name: tool.Bash, Description: s.description(), Claim: claim, Run: s.run}),
+		tool.New(tool.Def[outputInput]{Name: tool.TaskOutput, Description: "Returns a background job's new output.", Run: s.jobOutput}),
+		tool.New(tool.Def[stopInput]{Name: tool.TaskStop, Description: "Ends a background job.", Run: s.jobStop}),
+	}
 }
 
 func (s *Shell) description() string {
@@ -89,14 +98,15 @@ func (s *Shell) description() string {
 		text = "Runs a bash command, with no input, and returns its output. " +
 			"The main agent's working directory and exported variables last between commands; a subagent's commands start afresh in the project folder. "
 	}
-	text += "Files last, in $HOME and $TMPDIR too; background processes do not, " +
-		"so start a server and use it in the same command. Of long output, the start and the end are kept."
+	text += "Files last, in $HOME and $TMPDIR too; processes do not, so start a server or a watcher with run_in_background. " +
+		"Later commands reach it on localhost. Of long output, the start and the end are shown, and all is saved."
 	if s.config.Level == sandbox.Off {
 		return text
 	}
 	text += " A sandbox holds it to the folders of the file tools. "
 	if s.config.Level == sandbox.Full {
-		text += "Denied files are absent or unreadable. Its changes are made when it ends: all of them or, if one is refused, none. "
+		text += "Denied files are absent or unreadable. Its changes are made when it ends: all of them or, if one is refused, none. " +
+			"A job sees later edits, but its own files show only once it exits by itself, unless they are in $HOME or $TMPDIR. "
 	}
 	return text + s.networkInWords()
 }
@@ -119,92 +129,10 @@ func (in input) timeout() time.Duration {
 	if in.Timeout == 0 {
 		return defaultTimeout
 	}
-	return time.Duration(min(in.Timeout*float64(time.Millisecond), float64(maxTimeout)))
+	return milliseconds(in.Timeout)
 }
 
-func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result, error) {
-	own, err := s.folders.acquire()
-	if err != nil {
-		return tool.Result{}, fmt.Errorf("making the shell's own folders: %w", err)
-	}
-	o, err := s.execute(ctx, call, in, own)
-	if ctx.Err() == nil && len(o.Layers) > 0 {
-		err = errors.Join(err, call.Files.LandLayers(o.Began, o.Layers))
-	}
-	notes := append(s.hints(o), s.folders.release(own))
-	if hint := s.historyHint(o); hint != "" {
-		s.warnOfHistory.Do(func() { call.Warn(hint) })
-	}
-
-	result := tool.Result{Text: o.output}
-	if result.Text == "" && err == nil {
-		result.Text = "(no output)"
-	}
-	for _, note := range notes {
-		if note != "" {
-			result.Text = strings.TrimLeft(strings.TrimRight(result.Text, "\n")+"\n[sandbox] "+note, "\n")
-		}
-	}
-	if len(o.Reached) > 0 {
-		result.Outside = "a command that reached " + strings.Join(o.Reached, ", ")
-	}
-	return result, err
-}
-
-// execute runs a command to its end. Its changes are then still in its layers.
-func (s *Shell) execute(ctx context.Context, call *tool.Call, in input, own *ownFolders) (outcome, error) {
-	hosts := &hostGate{ctx: ctx, reach: call.Reach}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	ctx, release := context.WithTimeoutCause(ctx, in.timeout(),
-		fmt.Errorf("the command timed out after %v and was stopped (the timeout can be up to %d ms)", in.timeout(), maxTimeout.Milliseconds()))
-	defer release()
-
-	output := newOutput(call, stop)
-	command := sandbox.Command{
-		Args: []string{"bash", "--norc", "-c", "--", in.Command}, Env: s.env(own), Dir: s.config.Project,
-		Stdout: output, Stderr: output, Confinement: s.confinement(own),
-	}
-	command.AllowHost, command.HTTP, command.JudgeRequest = hosts.allow, s.config.HTTP, call.Request
-	if s.config.MainAgent != "" && call.Agent == s.config.MainAgent {
-		dir, err := os.MkdirTemp(filepath.Dir(own.home), "state-")
-		if err != nil {
-			return outcome{}, err
-		}
-		defer sandbox.RemoveAll(dir) //nolint:errcheck // the session's end tries again
-		startup, err := s.state.writeStartup(dir)
-		if err != nil {
-			return outcome{}, err
-		}
-		command.Env, command.Writable = append(command.Env, "BASH_ENV="+startup), append(command.Writable, dir)
-		defer s.state.update(realpath.Follow(dir))
-	}
-	process, err := sandbox.Start(ctx, command)
-	if errors.Is(err, exec.ErrNotFound) {
-		command.Args = []string{"sh", "-c", "--", in.Command}
-		process, err = sandbox.Start(ctx, command)
-	}
-	if err != nil {
-		return outcome{}, err
-	}
-	err = process.Wait()
-	return outcome{command: in.Command, output: output.text(), failed: err != nil, allowed: hosts.close(), Report: process.Report()}, err
-}
-
-func (s *Shell) confinement(own *ownFolders) sandbox.Confinement {
-	c := sandbox.Confinement{
-		Level: s.config.Level, Scope: s.config.Scope, Survey: s.survey, Hosts: s.config.Hosts, Toolchains: s.config.ToolchainDirs,
-		Writable: []string{own.home, own.cache}, Temp: own.temp, Scratch: own.scratch, Bounds: s.config.Bounds,
-	}
-	for _, folder := range own.shared {
-		switch {
-		case folder.name == "":
-			c.ReadOnly = append(c.ReadOnly, folder.dir)
-		case own.downloads == "":
-			c.Caches = append(c.Caches, sandbox.Cache{Dir: folder.dir})
-		default:
-			c.Caches = append(c.Caches, sandbox.Cache{Dir: folder.dir, Upper: filepath.Join(own.downloads, folder.name)})
-		}
-	}
-	return c
+// milliseconds returns a time that the model gave, within the bounds of a timeout.
+func milliseconds(count float64) time.Duration {
+	return time.Duration(min(max(count, 0)*float64(time.Millisecond), float64(maxTimeout)))
 }

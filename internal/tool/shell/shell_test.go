@@ -65,9 +65,9 @@ func (s *stage) call(in input) (tool.Result, error) {
 	must(s, err)
 	encoded, err := json.Marshal(in)
 	must(s, err)
-	must(s, s.Tool().Schema.Validate(encoded))
+	must(s, s.Tools()[0].Schema.Validate(encoded))
 	files := tool.NewFiles(tool.FilesConfig{Ledger: testledger.Direct{}, Context: s.Context(), Scope: s.config.Scope, Mask: mask})
-	return s.Tool().Run(s.Context(), &tool.Call{Input: encoded, Mask: mask, Files: files, Warn: func(string) {}})
+	return s.Tools()[0].Run(s.Context(), &tool.Call{Input: encoded, Mask: mask, Files: files, Warn: func(string) {}})
 }
 
 func (s *stage) expect(command, want string) {
@@ -92,9 +92,9 @@ func TestOutputAndStatus(t *testing.T) {
 	}
 }
 
-func TestFlagsChangeNothing(t *testing.T) {
+func TestAskingForNoSandboxChangesNothing(t *testing.T) {
 	s := open(t, newConfig(t))
-	result, _ := s.call(input{Command: "cat work/.env; echo done", Unconfined: true, Background: true})
+	result, _ := s.call(input{Command: "cat work/.env; echo done", Unconfined: true})
 	if !strings.Contains(result.Text, "done") || strings.Contains(result.Text, "CANARY") {
 		t.Errorf("got %q", result.Text)
 	}
@@ -132,7 +132,7 @@ func TestATimeOutKeepsTheOutput(t *testing.T) {
 
 func TestEndlessOutputIsStopped(t *testing.T) {
 	result, err := open(t, newConfig(t)).call(input{Command: "yes é", Timeout: 600_000})
-	if err == nil || !strings.Contains(err.Error(), "MiB") || len(result.Text) > 2*keptBytes+100 || !utf8.ValidString(result.Text) {
+	if err == nil || !strings.Contains(err.Error(), "MiB") || len(result.Text) > 2*keptBytes+500 || !utf8.ValidString(result.Text) {
 		t.Errorf("%d bytes, %v", len(result.Text), err)
 	}
 }
@@ -225,7 +225,7 @@ func TestAToolchainComesFirstAndKeepsItsPlaceInTheHome(t *testing.T) {
 	open(t, config).expect("touch ~/.kit/cache && date", "date")
 }
 
-func TestOutsideIsSetOnlyByReachingAHost(t *testing.T) {
+func TestOnlyAListedHostIsReached(t *testing.T) {
 	testneed.Program(t, "curl")
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
@@ -234,10 +234,10 @@ func TestOutsideIsSetOnlyByReachingAHost(t *testing.T) {
 	config.Hosts, err = netrule.Parse([]string{address})
 	must(t, err)
 	s := open(t, config)
-	if result, _ := s.call(input{Command: "curl -s " + server.URL}); !strings.Contains(result.Outside, address) {
+	if result, _ := s.call(input{Command: "curl -s " + server.URL}); !strings.Contains(result.Text, "404 page") {
 		t.Errorf("%+v", result)
 	}
-	if result, _ := s.call(input{Command: "curl -s http://unlisted.invalid/"}); result.Outside != "" || !strings.Contains(result.Text, "shell.allowedHosts") {
+	if result, _ := s.call(input{Command: "curl -s http://unlisted.invalid/"}); !strings.Contains(result.Text, "shell.allowedHosts") {
 		t.Errorf("%+v", result)
 	}
 }

@@ -51,9 +51,9 @@ type Op uint64
 // The operations.
 const (
 	Fork           Op = iota // take the other steps in a second launcher, which becomes the program
+	Hold                     // take the other steps, and then hold the namespaces and answer requests; see Launch
 	Identity                 // map the user Flags and the group Count to themselves, unless the parent has
 	Loopback                 // bring the loopback interface up
-	Listen                   // listen on port Count, and pass the socket to the parent
 	MaxTasks                 // let there be no more than Count processes and threads; if Flags is set, the pid namespace may be told
 	NewRoot                  // begin an empty root
 	Folder                   // make a folder
@@ -65,6 +65,7 @@ const (
 	TryOverlay               // likewise, but mount the upper folder alone if the kernel refuses
 	Cover                    // cover with an empty file of the mode Flags
 	Pin                      // keep the host's folder at Path from being renamed, once another Pin follows
+	Mirror                   // pass the parent a copy of the mount at Path, which stays writable after a Seal, and a handle to reconfigure it
 	Seal                     // make a mount read-only
 	Pivot                    // enter the new root and let go of the old
 	Share                    // pass a handle on the folder at Path to the parent

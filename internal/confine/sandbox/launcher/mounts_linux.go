@@ -157,6 +157,17 @@ func (b *builder) pin(path string) error {
 	return err
 }
 
+func (b *builder) mirror(path string) error {
+	mount, err := cloneMount(b.root, "."+path, 0)
+	if err != nil {
+		return err
+	}
+	const closeOnExec, emptyPath = 0x1, 0x8
+	context, err := descriptor(syscall.RawSyscall(sysFspick, uintptr(mount), uintptr(text("")), closeOnExec|emptyPath))
+	b.shared = append(b.shared, mount, context)
+	return err
+}
+
 func (b *builder) seal(path string) error {
 	mount, err := locate(b.root, "."+path)
 	if gone(err) {

@@ -12,6 +12,9 @@ func carryOut(job *Job, role string) (p program, err error) {
 	if role != first {
 		return p, become(job)
 	}
+	if len(job.Steps) > 0 && job.Steps[0].Op == Hold {
+		return p, hold(job.Steps[1:])
+	}
 	if err := prctl(prSetChildSubreaper, 1); err != nil {
 		return p, wrap("becoming a subreaper", err)
 	}

@@ -32,8 +32,6 @@ func (b *builder) take(s Step) (doing string, err error) {
 		return "mapping the user into its namespace", mapIdentity(s.Flags, s.Count)
 	case Loopback:
 		return "raising the loopback interface", raiseLoopback()
-	case Listen:
-		return "listening for the proxy", b.listen(int(s.Count))
 	case MaxTasks:
 		return "bounding the processes", limitTasks(s.Count, s.Flags != 0)
 	case NewRoot:
@@ -46,6 +44,8 @@ func (b *builder) take(s Step) (doing string, err error) {
 		return MountingOverlay + s.Path, b.mount(s)
 	case Pin:
 		return "pinning " + s.Path, b.pin(s.Path)
+	case Mirror:
+		return "sharing " + s.Path, b.mirror(s.Path)
 	case Seal:
 		return "sealing " + s.Path, b.seal(s.Path)
 	case Pivot:
@@ -123,18 +123,6 @@ func raiseLoopback() error {
 		_     [22]byte
 	}{name: [syscall.IFNAMSIZ]byte{'l', 'o'}, flags: syscall.IFF_UP}
 	return check(syscall.RawSyscall(syscall.SYS_IOCTL, uintptr(fd), syscall.SIOCSIFFLAGS, uintptr(unsafe.Pointer(&request))))
-}
-
-func (b *builder) listen(port int) error {
-	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	if err := syscall.Bind(fd, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}); err != nil {
-		return err
-	}
-	b.shared = append(b.shared, fd)
-	return syscall.Listen(fd, syscall.SOMAXCONN)
 }
 
 // limitTasks sets both of the kernel's bounds. The first does not bind root. The second is the

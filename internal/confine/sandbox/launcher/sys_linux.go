@@ -13,6 +13,7 @@ const (
 	sysFsopen               = 430
 	sysFsconfig             = 431
 	sysFsmount              = 432
+	sysFspick               = 433
 	sysOpenat2              = 437
 	sysMountSetattr         = 442
 	sysLandlockCreate       = 444
@@ -68,17 +69,22 @@ func locate(dir int, path string) (int, error) {
 
 // cloneTree returns a detached copy of the mounts at and below a path, with attributes added.
 func cloneTree(dir int, path string, attributes uint64) (int, error) {
+	tree, err := cloneMount(dir, path, atRecursive)
+	if err != nil {
+		return 0, err
+	}
+	return tree, setAttributes(tree, atRecursive, attributes)
+}
+
+// cloneMount returns a detached copy of the mount at a path and, with atRecursive, of those below it.
+func cloneMount(dir int, path string, flags uintptr) (int, error) {
 	source, err := locate(dir, path)
 	if err != nil {
 		return 0, err
 	}
 	defer syscall.Close(source)
-	const clone = 1 | syscall.O_CLOEXEC | atEmptyPath | atRecursive
-	tree, err := descriptor(syscall.RawSyscall(sysOpenTree, uintptr(source), uintptr(text("")), clone))
-	if err != nil {
-		return 0, err
-	}
-	return tree, setAttributes(tree, atRecursive, attributes)
+	const clone = 1 | syscall.O_CLOEXEC | atEmptyPath
+	return descriptor(syscall.RawSyscall(sysOpenTree, uintptr(source), uintptr(text("")), clone|flags))
 }
 
 func setAttributes(mount int, flags uintptr, attributes uint64) error {
