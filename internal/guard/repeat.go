@@ -42,10 +42,10 @@ func Retries(p *Policy, s *State, c *Call) *fact.UnknownCall {
 	return sameUnknownCall(p, s, c)
 }
 
-// unsafeToRepeat leaves out the built-in tools other than the shell. Their effects are files, which
+// unsafeToRepeat leaves out the built-in tools that start no command. Their effects are files, which
 // the model can inspect, and a subagent's calls are tracked one by one.
 func unsafeToRepeat(t *tool.Tool) bool {
-	return !t.ReadOnly && (t.Origin != tool.Builtin || t.Shell)
+	return !t.ReadOnly && (t.Origin != tool.Builtin || (t.Shell && !t.FollowsJob))
 }
 
 func sameUnknownCall(p *Policy, s *State, c *Call) *fact.UnknownCall {

@@ -19,7 +19,7 @@ func TestWhichRepeatsAsk(t *testing.T) {
 		traits tool.Traits
 		asks   bool
 	}{
-		{"send", host, true}, {tool.Bash, host, true}, {tool.Write, host, false},
+		{"send", host, true}, {tool.Bash, host, true}, {tool.Write, host, false}, {tool.TaskOutput, host, false},
 		{"look", tool.Traits{Origin: tool.Host, ReadOnly: true}, false}, {"pay", tool.Traits{Origin: tool.Host, Idempotent: true}, false},
 	} {
 		s := &State{}
