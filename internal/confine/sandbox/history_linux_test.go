@@ -8,6 +8,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/test/testneed"
 )
 
 const readEveryObject = "git -C w cat-file --batch --batch-all-objects"
@@ -99,4 +100,16 @@ func TestTheHistoryIsSearchedInTheReducedSandboxToo(t *testing.T) {
 	if err != nil || !slices.Equal(found.Unaccepted, []string{s.path("w/.env")}) {
 		t.Errorf("got %+v, %v", found, err)
 	}
+}
+
+func TestAGitThatCannotRunInTheSandboxDoesNotHideTheRepository(t *testing.T) {
+	s := gitStage(t)
+	testneed.Program(t, "/usr/bin/git")
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; git init -q; git add sub/plain; git commit -qm first")
+	installation := t.TempDir()
+	must(t, os.WriteFile(installation+"/library", nil, 0o644))
+	must(t, os.WriteFile(installation+"/git", []byte("#!/bin/sh\ntest -e "+installation+"/library && exec /usr/bin/git \"$@\"\n"), 0o755))
+	t.Setenv("PATH", installation+":"+os.Getenv("PATH"))
+	s.expect("git -C w log --format=%s", "first")
 }
