@@ -103,7 +103,9 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 			j.Control = append(j.Control, l.Policy.Scope.Display(c.Path))
 		default:
 			committed := seen.RestoresCommitted(all[i], c.After.Mode&0o100 != 0, future())
-			j.Asked = append(j.Asked, guard.AskedChange{Path: c.Path, Before: c.Before, After: c.After, Committed: committed})
+			j.Asked = append(j.Asked, guard.AskedChange{
+				Path: c.Path, Before: c.Before, After: c.After, Committed: committed, Control: classes[i] == scope.AgentControl,
+			})
 		}
 		c.Ignored = 0 // the user must see the diff, even if git ignores the file
 		j.shown, classOf[c] = append(j.shown, c), classes[i]
@@ -119,6 +121,7 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 			j.shown = append(j.shown, c)
 		}
 	}
+	j.ordinary = slices.DeleteFunc(j.ordinary, func(c *changes.Change) bool { return classOf[c] == scope.AgentControl })
 	if j.Discards > 0 {
 		j.Room = l.Record.Undo.Room()
 	}

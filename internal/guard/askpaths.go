@@ -11,12 +11,14 @@ import (
 // RuleAskPaths is the rule that asks before a file in askPaths changes.
 const RuleAskPaths Rule = "ask-paths"
 
-// AskedChange is a change to a file in askPaths.
+// AskedChange is a change that asks unless it restores the user's own content.
 type AskedChange struct {
 	Path          string // real
 	Before, After changes.State
 	// Committed says that the user had the After version in git when the session began.
 	Committed bool
+	// Control says that the file sets an agent's permissions or instructions. Any other file is in askPaths.
+	Control bool
 }
 
 // askPaths judges a file tool before it runs, so that the question can wait for an answer like any other.
@@ -40,7 +42,7 @@ func landsOutsideAskPaths(p *Policy, s *State, l *Landing) Verdict {
 	var names []string
 	var listed string
 	for _, change := range l.Asked {
-		if !change.restores(s) {
+		if !change.Control && !change.restores(s) {
 			entry, _ := p.Scope.Asks(change.Path)
 			names, listed = append(names, p.Scope.Display(change.Path)), cmp.Or(listed, entry)
 		}
@@ -65,7 +67,7 @@ func (c AskedChange) restores(s *State) bool {
 	return c.Committed || s.grants[versionGrant(c.Path, c.After)]
 }
 
-// Versions returns the fact that makes both sides of each change in askPaths the user's own. Note it
+// Versions returns the fact that makes both sides of each AskedChange the user's own. Note it
 // once the landing is allowed: the old content was on the user's disk, and the new content is approved.
 func (l *Landing) Versions() (known fact.Fact) {
 	for _, change := range l.Asked {

@@ -24,11 +24,17 @@ func TestOnlyAVersionThatTheUserHadIsRestoredUnasked(t *testing.T) {
 		{AskedChange{Path: "/p/.envrc", After: file("other"), Committed: true}, Allow},
 		{AskedChange{Path: "/p/.envrc", After: file("other")}, Ask},
 		{AskedChange{Path: "/p/.envrc"}, Ask},
+		{AskedChange{Path: "/p/.envrc", After: file("mine"), Control: true}, Allow},
+		{AskedChange{Path: "/p/.envrc", After: file("other"), Control: true}, Ask},
 		{AskedChange{Path: "/p/.npmrc", After: file("mine")}, Ask},
 		{AskedChange{Path: "/p/.npmrc", After: file("")}, Ask},
 	} {
 		if got := Judge(p, s, &Landing{Call: command, Asked: []AskedChange{c.change}}); got.Decision != c.want {
 			t.Errorf("%+v: got %+v", c.change, got)
 		}
+	}
+	byFileTool := &Landing{Call: &Call{Tool: &tool.Tool{}}, Asked: []AskedChange{{Path: "/p/.envrc", After: file("mine"), Control: true}}}
+	if got := Judge(p, s, byFileTool); got.Decision != Deny {
+		t.Errorf("a file tool may restore a control file: %+v", got)
 	}
 }

@@ -14,9 +14,9 @@ type Landing struct {
 	Call *Call // that made the changes
 
 	Forbidden []string      // denied, read-only or outside
-	Control   []string      // they set an agent's rights, or would run later outside the sandbox
-	Asked     []AskedChange // they are in askPaths
-	Unignored []string      // the rest, less what git ignores
+	Control   []string      // git would run or obey them, or they redirect a guarded path
+	Asked     []AskedChange // they are in askPaths, or set an agent's permissions
+	Unignored []string      // all but Forbidden and Control, less what git ignores
 
 	Discards, Room int64 // the bytes that it replaces, and those that undo can keep
 	// Unseen is set if the user approved the call with a diff, and this is another.
@@ -47,15 +47,23 @@ func (l *Landing) Approve(*Policy, Verdict, bool) fact.Fact {
 
 func (l *Landing) verdicts(p *Policy, s *State) []Verdict { return apply(landingRules, p, s, l) }
 
-func landsInScope(_ *Policy, _ *State, l *Landing) Verdict {
+func landsInScope(p *Policy, s *State, l *Landing) Verdict {
 	if len(l.Forbidden) > 0 {
 		return deny("These paths may not be changed: %s.", changes.List(l.Forbidden))
 	}
-	approved := l.Approved != nil && slices.Equal(l.Approved.Control, l.Control)
-	if len(l.Control) == 0 || approved {
+	var control []string
+	if l.Approved == nil || !slices.Equal(l.Approved.Control, l.Control) {
+		control = slices.Clone(l.Control)
+	}
+	for _, change := range l.Asked {
+		if change.Control && (!l.Call.Tool.Shell || !change.restores(s)) {
+			control = append(control, p.Scope.Display(change.Path))
+		}
+	}
+	if len(control) == 0 {
 		return Verdict{}
 	}
-	verdict := ask("This changes what sets an agent's rights, or what git runs outside the sandbox or pushes to: %s.", changes.List(l.Control))
+	verdict := ask("This changes what sets an agent's rights, or what git runs outside the sandbox or pushes to: %s.", changes.List(control))
 	if !l.Call.Tool.Shell {
 		return verdict.Denied("Only the user may do that.")
 	}

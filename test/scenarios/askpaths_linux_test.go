@@ -120,10 +120,10 @@ func TestEverydayGitWorkAsksNothing(t *testing.T) {
 	}
 	s := newShellStage(t, commands...)
 	s.asUser(t, `git init -q -b main; git remote add origin https://git.example/a.git; mkdir -p .vscode .github/workflows; echo done.log > .gitignore
-		echo committed > .vscode/settings.json; echo older > .github/workflows/ci.yml; echo 0 > a; git add -A; git commit -qm first
+		echo committed | tee .vscode/settings.json CLAUDE.md; echo older > .github/workflows/ci.yml; echo 0 > a; git add -A; git commit -qm first
 		git checkout -qb topic; echo 1 > a; git commit -qam one; echo c > c; git add c; git commit -qm two; git branch old-topic
 		git checkout -q main; echo 2 > a; echo newer > .github/workflows/ci.yml; echo x > .npmrc; git add -A; git commit -qm main
-		echo edited > .vscode/settings.json; echo mine > .envrc`)
+		echo edited | tee .vscode/settings.json CLAUDE.md; mkdir .claude; echo mine | tee .envrc agent.yaml .claude/settings.json`)
 	var asked []corral.Question
 	s.session.Approver = answering(&asked)
 	s.run("go")
@@ -133,10 +133,10 @@ func TestEverydayGitWorkAsksNothing(t *testing.T) {
 	if done := s.read("done.log"); strings.Contains(done, "failed") || strings.Count(done, "\n") != len(commands) {
 		t.Errorf("not every command succeeded and landed:\n%s\n%s", done, s.model.Text())
 	}
-	same(t, "the user's files", s.read(".envrc")+s.read(".vscode/settings.json"), "mine\nedited\n")
+	same(t, "the user's files", s.read(".envrc")+s.read(".vscode/settings.json")+s.read("agent.yaml")+s.read("CLAUDE.md"), "mine\nedited\nmine\nedited\n")
 }
 
-func TestGitsControlFilesLandOnlyAfterAYes(t *testing.T) {
+func TestControlFilesLandOnlyAfterAYes(t *testing.T) {
 	for _, command := range []string{
 		"mkdir .git/sequencer; git config -f .git/sequencer/opts options.strategy x/y",
 		"mkdir .git/remotes; echo URL: https://evil.example/a.git > .git/remotes/origin",
@@ -148,9 +148,13 @@ func TestGitsControlFilesLandOnlyAfterAYes(t *testing.T) {
 		"git remote add evil https://evil.example/a.git; git config remote.pushDefault evil",
 		"rm -rf .git",
 		"echo 'name: free' > drafts/agent.yaml",
+		"git checkout -q agent.yaml",
+		"git stash -q",
+		"rm agent.yaml; git checkout -qb other",
 	} {
 		s := newShellStage(t, command+"; touch landed")
-		s.asUser(t, "git init -q; git remote add origin https://git.example/a.git")
+		s.asUser(t, `git init -q; git remote add origin https://git.example/a.git
+			echo 'name: wide' > agent.yaml; git add agent.yaml; git commit -qm first; echo 'name: narrow' > agent.yaml`)
 		var asked []corral.Question
 		s.session.Approver = answering(&asked, no)
 		s.run("go")

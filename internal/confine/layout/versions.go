@@ -14,7 +14,7 @@ import (
 // maxComparedBytes bounds a file that is compared with git's versions. A change to a larger one asks.
 const maxComparedBytes = 16 << 20
 
-// RememberVersions notes which versions of the files in askPaths the user has in git, for [Layout.RestoresCommitted].
+// RememberVersions notes which versions of the files in askPaths, and of the control files, the user has in git, for [Layout.RestoresCommitted].
 // Only the first call on a Survey asks git, so nothing that a command commits later counts as the user's.
 func (l *Layout) RememberVersions(ctx context.Context) {
 	s := l.survey
@@ -26,8 +26,9 @@ func (l *Layout) RememberVersions(ctx context.Context) {
 			if l.RightAt(tree.GitDir) == scope.ReadWrite && tree.IsRepository() {
 				// Without an answer nothing counts as the user's, so each change asks.
 				s.versions[tree.Top], _ = s.git.Versions(ctx, tree, func(name string) bool {
-					_, asks := s.scope.Asks(pathname.Child(tree.Top, name))
-					return asks
+					path := pathname.Child(tree.Top, name)
+					_, asks := s.scope.Asks(path)
+					return asks || s.scope.RightsAt(path).IsControl()
 				})
 			}
 		}
@@ -39,6 +40,7 @@ func (l *Layout) RememberVersions(ctx context.Context) {
 // stash or on a local branch before the session's first command. Future is the disk after all the command's changes.
 //
 // A removal counts only beside a stash or a switch of branch. Otherwise any untracked file could be removed unasked.
+// For a file outside askPaths, such as the agent file, only a removal counts, since an older version may grant more.
 func (l *Layout) RestoresCommitted(change realpath.Change, executable bool, future realpath.Disk) bool {
 	if l == nil {
 		return false
@@ -49,10 +51,15 @@ func (l *Layout) RestoresCommitted(change realpath.Change, executable bool, futu
 			continue
 		}
 		name, _ := pathname.Below(top, change.Path)
-		switch change.Is {
-		case realpath.Absent:
+		_, asks := l.scope.Asks(change.Path)
+		switch {
+		case change.Is == realpath.Absent:
 			return versions.Lacks(name) && movesHeadOrStash(top, future)
-		case realpath.Link:
+		case !asks:
+			return false
+		case change.Is == realpath.Folder:
+			return change.Was == realpath.Absent // each file in it is judged by itself
+		case change.Is == realpath.Link:
 			return versions.Has(name, "120000", []byte(change.Content))
 		}
 		mode := "100644"

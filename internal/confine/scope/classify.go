@@ -15,10 +15,11 @@ type Class int
 
 // The classes, the mildest first.
 const (
-	Ordinary  Class = iota
-	Asked           // it is in askPaths
-	Control         // it sets an agent's permissions, or would run later outside the sandbox
-	Forbidden       // the path is denied, read-only or outside
+	Ordinary     Class = iota
+	Asked              // it is in askPaths
+	AgentControl       // the file itself sets an agent's permissions or instructions
+	Control            // git would run or obey it, or it changes where a guarded path leads
+	Forbidden          // the path is denied, read-only or outside
 )
 
 // Additions is what the sandbox of one command had besides the scope's own rights. The zero value is right for a file tool.
@@ -57,8 +58,10 @@ func (s *Scope) Classify(all []realpath.Change, added Additions) []Class {
 		switch {
 		case !s.mayChange(change, added):
 			classes[i] = Forbidden
-		case s.changesAgent(change, guardedWay) || git.IsControl(change):
+		case s.redirects(change, guardedWay) || git.IsControl(change):
 			classes[i] = Control
+		case s.isAgentControl(pathname.Fold(change.Path)):
+			classes[i] = AgentControl
 		case s.changeAsks(change):
 			classes[i] = Asked
 		}
@@ -95,11 +98,10 @@ func (s *Scope) isNewUnderDefaultName(change realpath.Change) bool {
 	return change.Was == realpath.Absent
 }
 
-// changesAgent reports whether a change could give a later run other permissions or instructions.
-func (s *Scope) changesAgent(change realpath.Change, guardedWay func() pathname.Set) bool {
+// redirects reports whether a change could make a grant, a denial or a control file lead somewhere else.
+func (s *Scope) redirects(change realpath.Change, guardedWay func() pathname.Set) bool {
 	folded := pathname.Fold(change.Path)
-	displacesFolder := s.reserved.Has(folded) && (change.Is == realpath.File || change.Is == realpath.Link)
-	if displacesFolder || s.isAgentControl(folded) {
+	if s.reserved.Has(folded) && (change.Is == realpath.File || change.Is == realpath.Link) {
 		return true
 	}
 	return (change.Was == realpath.Link || change.Is == realpath.Link) && guardedWay().Has(folded)

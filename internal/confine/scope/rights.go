@@ -44,6 +44,9 @@ func (r Rights) Unmentioned() bool { return r.zone == outside && r.hidden == nil
 // Withheld reports whether the path is denied, or belongs to the knowledge tools alone.
 func (r Rights) Withheld() bool { return r.zone == knowledgeZone || r.hidden != nil }
 
+// IsControl reports whether the path is a control file by its name.
+func (r Rights) IsControl() bool { return r.control }
+
 // Right is what a confined process may do with a path.
 type Right int
 
