@@ -20,7 +20,7 @@ type Options struct {
 	// else a folder in the platform's place for a user's state.
 	Home string
 	// Vouch says that the agent file is the host's own. Without it, a file that asks for
-	// more than its folder fails with ErrUntrusted until the person has accepted it.
+	// more than its folder fails with ErrUntrusted until the user has accepted it.
 	Vouch bool
 	// Tools are given to the agent, and to the subagents that list them.
 	Tools []Tool

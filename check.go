@@ -12,7 +12,7 @@ type CheckOptions struct {
 	Session SessionOptions
 	// Exposed supposes that the session has received untrusted content.
 	Exposed bool
-	// Words are supposed to have been typed by the person.
+	// Words are supposed to have been typed by the user.
 	Words string
 	// Results are supposed to have been returned earlier in the run.
 	Results []EarlierResult

@@ -14,13 +14,13 @@ import (
 var (
 	// ErrInvalid marks a fault in the agent file, the spec or the options.
 	ErrInvalid = setup.ErrInvalid
-	// ErrUntrusted is the cause when a folder asks for powers that the person has not accepted. See ReviewTrust.
+	// ErrUntrusted is the cause when a folder asks for powers that the user has not accepted. See ReviewTrust.
 	ErrUntrusted = setup.ErrUntrusted
 	// ErrLimit ends a run that has reached one of its Limits.
 	ErrLimit = guard.ErrLimit
 	// ErrOutput ends a run whose answers keep failing SessionOptions.OutputSchema.
 	ErrOutput = loop.ErrOutput
-	// ErrStopped ends a run when the person answers Stop.
+	// ErrStopped ends a run when the user answers Stop.
 	ErrStopped = dispatch.ErrStopped
 	// ErrWaiting ends a Send whose run waits for an answer.
 	ErrWaiting = dispatch.ErrWaiting

@@ -53,7 +53,7 @@ type Event struct {
 	Options  []string        `json:"options,omitempty"`
 	Reply    Reply           `json:"reply,omitempty"`
 	By       string          `json:"by,omitempty"`    // who answered, or sent the prompt
-	Words    string          `json:"words,omitempty"` // the part of a prompt's Text that the person typed
+	Words    string          `json:"words,omitempty"` // the part of a prompt's Text that the user typed
 
 	IsError bool   `json:"is_error,omitempty"`
 	Text    string `json:"text,omitempty"`
@@ -69,7 +69,7 @@ type Event struct {
 	Output json.RawMessage `json:"output,omitempty"`
 }
 
-// publicEvent translates what dispatch reports. Some of it is for the transcript alone.
+// publicEvent translates what dispatch reports. Some of it is for the audit log alone.
 func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
 		Run: run, Seq: from.Seq, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),

@@ -40,7 +40,7 @@ func (a *Agent) Runs(options SessionOptions) (*Runs, error) {
 	return &Runs{a.internal(), options.internal(), store, record}, err
 }
 
-// RunInfo is the gist of a run.
+// RunInfo sums up a run.
 type RunInfo struct {
 	ID string `json:"id"`
 	// Status is how the work on the last prompt ended, or one of those that only a RunInfo has.

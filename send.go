@@ -7,9 +7,9 @@ import (
 	"github.com/corral/corral/internal/loop"
 )
 
-// Attach adds a file that the person named to a prompt, as Read would show it: text, a document or a
+// Attach adds a file that the user named to a prompt, as Read would show it: text, a document or a
 // picture. The file may lie outside the agent's folders, and the agent gains no right to it. One that is
-// denied is refused. A relative path starts at the project. Never pass a path that the person did not choose.
+// denied is refused. A relative path starts at the project. Never pass a path that the user did not choose.
 func (s *Session) Attach(ctx context.Context, prompt *Prompt, path string) error {
 	material, media, err := s.inner.Attachment(ctx, path)
 	if err != nil {
@@ -26,8 +26,8 @@ func (s *Session) Attach(ctx context.Context, prompt *Prompt, path string) error
 // Words and material are as in a [Prompt]. With neither, the agent is told to go on. If calls
 // are still open, the prompt is kept in the store, and the model gets it after their results.
 //
-// What an event announces waits until the loop's body is done with it. Cancelling the context,
-// or leaving the loop, interrupts the agent and keeps the conversation.
+// Events are synchronous: a tool does not start until your loop has handled its ToolDecision.
+// Cancelling the context, or leaving the loop, interrupts the agent and keeps the conversation.
 func (s *Session) Send(ctx context.Context, words string, material ...string) iter.Seq2[Event, error] {
 	return s.SendPrompt(ctx, Prompt{Words: words, Material: material})
 }

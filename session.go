@@ -89,7 +89,7 @@ type Session struct {
 }
 
 // Start begins a session, or resumes one, and starts its servers. The context bounds only
-// the start. What the person should know of it comes from Warnings, or else with the first Send.
+// the start. What the user should know of it comes from Warnings, or else with the first Send.
 // The caller must Close the session.
 func (a *Agent) Start(ctx context.Context, options SessionOptions) (*Session, error) {
 	if options.OnEvent != nil && !options.NoModel {
@@ -99,8 +99,8 @@ func (a *Agent) Start(ctx context.Context, options SessionOptions) (*Session, er
 	if err != nil {
 		return nil, err
 	}
-	person := desk.Desk{Approver: options.Approver, Inbox: options.Inbox, Timeout: prepared.ApprovalTimeout()}
-	inner, err := loop.Start(ctx, prepared, person)
+	user := desk.Desk{Approver: options.Approver, Inbox: options.Inbox, Timeout: prepared.ApprovalTimeout()}
+	inner, err := loop.Start(ctx, prepared, user)
 	if err != nil {
 		return nil, err
 	}
@@ -138,21 +138,21 @@ func (s *Session) SetMode(mode Mode) error {
 func (s *Session) Usage() Usage { return s.meter().Usage() }
 
 // RenewLimits lets the Limits count afresh, so that a run that has reached one can go on. It is
-// for a person's decision: a host that calls it unasked has no limits.
+// for a user's decision: a host that calls it unasked has no limits.
 func (s *Session) RenewLimits() error { return s.meter().Note(fact.Fact{Renewed: true}) }
 
 // Exposure names the first untrusted content that the session received, or is "" if there
-// has been none. Once there has, calls that could carry data out need approval.
+// has been none. Once there has, calls that could exfiltrate data need approval.
 func (s *Session) Exposure() string { return s.meter().Exposure() }
 
 // Warnings takes the warnings that the next Send would begin with, such as those of the start,
-// so that the person can see them before they write.
+// so that the user can see them before they write.
 func (s *Session) Warnings() []string { return s.journal().Backlog() }
 
 // Command is a prompt that the project or an extension keeps under a name.
 type Command struct {
 	Name, Description string
-	// Expand returns the prompt for the words typed after the name. It is not the person's
+	// Expand returns the prompt for the words typed after the name. It is not the user's
 	// own words: give it to Send as material.
 	Expand func(arguments string) string
 }

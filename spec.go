@@ -39,7 +39,7 @@ type (
 	Prices = spec.Prices
 	// Duration is written like "20m".
 	Duration = spec.Duration
-	// Mode says when the person is asked.
+	// Mode says when the user is asked.
 	Mode = spec.Mode
 	// Engine names a way to reach the model.
 	Engine = spec.Engine

@@ -28,7 +28,7 @@ type ToolInfo struct {
 	Idempotent bool
 }
 
-// Result is what a tool returns to give the model pictures or PDFs.
+// Result is what a tool returns to give the model images or PDFs.
 type Result struct {
 	Text  string
 	Media []Media
@@ -101,7 +101,7 @@ func CallOf(ctx context.Context) (Call, bool) {
 	return call.With(call.Input), true
 }
 
-// AskPerson lets a Go tool put a question to the person, with the context that the tool was given.
+// AskPerson lets a Go tool put a question to the user, with the context that the tool was given.
 // With no options the question takes yes or no; with some, a choice or typed words. It fails in
 // autonomous mode, when there is nobody to ask, and when no answer comes in time.
 //

@@ -6,7 +6,7 @@ import (
 	"github.com/corral/corral/internal/setup/trust"
 )
 
-// Trust is what a folder asked for at one moment, beside what the person had accepted.
+// Trust is what a folder asked for at one moment, beside what the user had accepted.
 // Its texts are safe to print.
 type Trust struct {
 	// Project is the folder's real path.
@@ -49,5 +49,5 @@ func (t *Trust) Pending() bool {
 // Accept accepts the powers as they were when reviewed. What the folder has asked for since then still waits.
 func (t *Trust) Accept() error { return t.review.Accept() }
 
-// Revoke withdraws all that the person accepted for this agent in this project.
+// Revoke withdraws all that the user accepted for this agent in this project.
 func (t *Trust) Revoke() error { return t.review.Revoke() }

@@ -113,7 +113,7 @@ func TestAnsweringFromAnotherTerminal(t *testing.T) {
 	}{
 		{drafting("b.md", "beta"), "approve ID", "beta", "drafts/b.md", 0},
 		{scripted.Together(drafting("b.md", "beta"), drafting("b.md", "again")), "approve --session ID", "again", "drafts/b.md", 0},
-		{drafting("b.md", "beta"), "deny ID -m elsewhere", "", "The person said no: elsewhere", 0},
+		{drafting("b.md", "beta"), "deny ID -m elsewhere", "", "The user said no: elsewhere", 0},
 		{drafting("b.md", "beta"), "deny --stop ID", "", "", 3},
 		{choose, "approve ID 2", "", "The person chose: light", 0},
 	} {

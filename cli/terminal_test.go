@@ -91,8 +91,8 @@ func TestAnswersAtTheTerminal(t *testing.T) {
 		code              int
 	}{
 		{"Y\n", "beta", "", 0},
-		{"\n", "", "The person said no.", 0},
-		{"n too long\n", "", "The person said no: too long", 0},
+		{"\n", "", "The user said no.", 0},
+		{"n too long\n", "", "The user said no: too long", 0},
 		{"y\x04\x04", "", "the terminal was closed", 0},
 		{"s\n", "", "", 3},
 	} {

@@ -17,7 +17,7 @@ type asked struct {
 	deferred     bool          // it was left for later
 	stored       bool          // it may be in the inbox
 	outcome      *desk.Outcome // nil while it waits
-	taken        bool          // the call has come to it since it was taken up again
+	taken        bool          // the resumed call has already asked this question again
 }
 
 func (a *asked) question() ask.Question {
@@ -30,7 +30,7 @@ type questions struct {
 	all []*asked
 }
 
-// recall finds in the transcript the questions that still wait, and the answers that still hold.
+// recall finds in the audit log the questions that still wait, and the answers that still hold.
 func (q *questions) recall(entries []runlog.Entry) {
 	for _, entry := range entries {
 		i := slices.IndexFunc(q.all, func(a *asked) bool { return a.Question == entry.Question })

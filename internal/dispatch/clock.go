@@ -9,7 +9,7 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// clock measures how long a run works. It runs while there is work and no question waits for the person.
+// clock measures how long a run works. It runs while there is work and no question waits for the user.
 type clock struct {
 	mu      sync.Mutex
 	balance int         // the work in progress, less the questions that wait

@@ -13,11 +13,11 @@ import (
 
 // Two grounds for a denial that are not the guard's.
 const (
-	ruleRecord      guard.Rule = "record"      // the transcript could not be written
+	ruleRecord      guard.Rule = "record"      // the audit log could not be written
 	ruleInterrupted guard.Rule = "interrupted" // the run ended before the call could start
 )
 
-// decide returns the final verdict, allow or deny, once it is on record. For a call that it leaves open
+// decide returns the final verdict, allow or deny, once it is in the audit log. For a call that it leaves open
 // there is none, and the denial of a call that had started is not recorded.
 func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	verdict, refused := d.earlierRefusal(c)

@@ -1,14 +1,15 @@
 // Package dispatch is the one path from a tool call to its effect:
 //
 //	is it a tool? → validate → hooks → validate → resolve paths   (prepare.go)
-//	→ guard → person → record                                     (decide.go)
-//	→ run → mask → record                                         (execute.go)
+//	→ judge → ask the user → record the verdict                   (decide.go, verdict.go)
+//	→ run → mask → record the result                              (execute.go)
 //
-// While it runs, each list of changes that it proposes takes a like path:
+// Whatever the running call attempts is judged, asked about and recorded by the same functions: a list of
+// changes before it lands (landing.go), a host, a redirect or an HTTP request. The only verdict that is left
+// out of the audit log is one that allows an HTTP read (http.go).
 //
-//	guard → person → keep for undo → land                         (landing.go)
-//
-// Whatever fails on the way denies the call.
+// Whatever fails on the way is a denial. [Meter] holds the guard's state, [Journal] writes the audit log,
+// and [Asker] puts questions to the user.
 package dispatch
 
 import (
@@ -31,8 +32,8 @@ import (
 // maxParallel bounds the calls of one turn that run side by side.
 const maxParallel = 16
 
-// ErrStopped ends a run when the person answers a question with "stop".
-var ErrStopped = errors.New("the person stopped the run")
+// ErrStopped ends a run when the user answers a question with "stop".
+var ErrStopped = errors.New("the user stopped the run")
 
 // Dispatcher is the path for one session: its agent and every subagent. It has no state of its own.
 type Dispatcher struct {
@@ -62,7 +63,7 @@ type Caller struct {
 	Turn string
 	// Unexposed are the calls of that reply that were written before the session was exposed.
 	Unexposed []convo.Block
-	// Earlier is nil for the calls of a new reply. For those that were left open, it has what the transcript says of each.
+	// Earlier is nil for the calls of a new reply. For those that were left open, it has what the audit log says of each.
 	Earlier map[string][]runlog.Entry
 }
 
@@ -80,7 +81,7 @@ func (d *Dispatcher) BeforeExposure(tools []*tool.Tool, calls []convo.Block) int
 	return len(calls)
 }
 
-// Sharing returns the caller for a turn of so many calls. Together their results may take what two would alone.
+// Sharing returns the caller for a turn of so many calls. All the results of a turn share twice the size limit of one.
 func (c Caller) Sharing(calls int) Caller {
 	c.Abilities.ResultBytes = c.Abilities.ResultBytes * 2 / max(2, calls)
 	return c
@@ -166,7 +167,7 @@ func (d *Dispatcher) laneOf(t *tool.Tool) lane {
 	case t.Delegates:
 		return delegating
 	case t.ReadOnly && !t.Progress && d.Meter.Mode() != spec.Interactive:
-		return reading // but the person steps through calls in the model's order
+		return reading // but the user steps through calls in the model's order
 	}
 	return alone
 }

@@ -14,10 +14,10 @@ import (
 // maxBacklog bounds the events that wait for a listener: warnings, and verdicts on jobs and servers.
 const maxBacklog = 200
 
-// ErrUnrecorded ends a run: no call runs without its record.
-var ErrUnrecorded = errors.New("the run's record could not be written")
+// ErrUnrecorded ends a run: no call runs unless it is in the audit log.
+var ErrUnrecorded = errors.New("the run's audit log could not be written")
 
-// Event is an entry of the transcript, with what only the person needs.
+// Event is an entry of the audit log, with what only the user needs.
 type Event struct {
 	runlog.Entry
 	Diff    string
@@ -40,7 +40,7 @@ type Journal struct {
 }
 
 // Begin starts the work on a prompt, one at a time. The context ends, with the cause, when
-// a limit, the person or a failure of the log ends the run.
+// a limit, the user or a failure of the log ends the run.
 func (j *Journal) Begin(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, halt := context.WithCancelCause(ctx)
 	j.OnHalt(halt)
@@ -88,10 +88,10 @@ func (j *Journal) Backlog() (warnings []string) {
 	return warnings
 }
 
-// Record writes an event to the transcript and then shows it.
+// Record writes an event to the audit log and then shows it.
 func (j *Journal) Record(event Event) error { return j.RecordWith(event, runlog.Step{}) }
 
-// Write writes an event to the transcript alone.
+// Write writes an event to the audit log alone.
 func (j *Journal) Write(event Event) error { return j.WriteWith(event, runlog.Step{}) }
 
 // WriteWith is Write, in one step with more that must be masked already.
@@ -109,7 +109,7 @@ func (j *Journal) WriteNumbered(event Event, step runlog.Step) (seq int64, err e
 // Show gives an event to the listener alone.
 func (j *Journal) Show(event Event) { j.show(j.masked(event)) }
 
-// Warn tells the person, whether or not the transcript can be written.
+// Warn tells the user, whether or not the audit log can be written.
 func (j *Journal) Warn(text string) {
 	event := j.masked(Event{Entry: runlog.Entry{Kind: runlog.Warned, Text: text}})
 	_ = j.Log.Write(runlog.Step{Entry: &event.Entry}) // nothing rests on a warning

@@ -93,7 +93,7 @@ func (m *Meter) Start(chosen, declared spec.Mode, continued bool) error {
 	return err
 }
 
-// SetMode moves between the modes in which the person is present.
+// SetMode moves between the modes in which the user is present.
 func (m *Meter) SetMode(mode spec.Mode) error {
 	return m.changeMode(func(*guard.State) spec.Mode { return mode })
 }

@@ -46,7 +46,7 @@ const (
 	Returned         // its last entry has its result
 )
 
-// Progress returns the stage that the transcript shows for a call. It is never Repeatable.
+// Progress returns the stage that the audit log shows for a call. It is never Repeatable.
 func Progress(entries []runlog.Entry) Stage {
 	switch {
 	case len(entries) > 0 && entries[len(entries)-1].Kind == runlog.Returned:

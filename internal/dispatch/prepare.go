@@ -43,7 +43,7 @@ type call struct {
 	inTotals    bool            // its amounts count towards the totals of allowedCalls
 
 	count    *runlog.Line // what the call adds to the state once it is allowed; see judge
-	preview  *string      // the diff that the person was shown, if they were asked
+	preview  *string      // the diff that the user was shown, if they were asked
 	unmarked []string     // what it wrote while the session was not exposed
 	changed  tool.Changed
 }
@@ -102,7 +102,7 @@ func (c *call) setInput(input json.RawMessage) {
 	}
 }
 
-// setValue encodes the input afresh, so that the guard, the person and the tool cannot
+// setValue encodes the input afresh, so that the guard, the user and the tool cannot
 // read a repeated key or an escape in different ways.
 func (c *call) setValue(value any) {
 	c.Input, _ = plainjson.Marshal(plainNumbers(value)) // what was decoded encodes

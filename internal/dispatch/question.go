@@ -31,7 +31,7 @@ type Asker struct {
 	Meter   *Meter
 }
 
-// ask puts a question about one call to the person, and records it and its answer. A call that
+// ask puts a question about one call to the user, and records it and its answer. A call that
 // is taken up again gets the answer that the very same question has had meanwhile.
 func (a *Asker) ask(ctx context.Context, c *call, question ask.Question) (ask.Answer, error) {
 	question.Call, question.Tool, question.Input = c.id, c.Name, c.Input
@@ -53,7 +53,7 @@ func (a *Asker) ask(ctx context.Context, c *call, question ask.Question) (ask.An
 	return a.put(ctx, c, q, a.address(c, q, question))
 }
 
-// digest covers all that the person is shown, so that an answer holds for nothing else.
+// digest covers all that the user is shown, so that an answer holds for nothing else.
 func (a *Asker) digest(c *call, question ask.Question) string {
 	question.Text, question.Advice = wholeReason(question), "" // the form in which stored questions were digested
 	shown, _ := json.Marshal(question)                         // its input is JSON
@@ -215,7 +215,7 @@ func (a *Asker) heed(outcome *desk.Outcome) (ask.Answer, error) {
 	if !outcome.Answer.Agreed() { // the words of a refusal must not approve what was refused
 		return outcome.Answer, nil
 	}
-	// Choosing among the model's options does not make them the person's words.
+	// Choosing among the model's options does not make them the user's words.
 	return outcome.Answer, a.Meter.Prompted(outcome.Answer.Text, false)
 }
 

@@ -84,12 +84,12 @@ func (d *Dispatcher) confirm(ctx context.Context, c *call, action guard.Action, 
 }
 
 func refusal(asking guard.Verdict, answer ask.Answer, err error) ruling {
-	why := "The person said no. Do not try to do the same in another way."
+	why := "The user said no. Do not try to do the same in another way."
 	switch {
 	case err != nil:
 		why = fmt.Sprintf("It was not approved: %v. Go on without it, and say what is left to do.", err)
 	case answer.Text != "":
-		why = "The person said no: " + answer.Text
+		why = "The user said no: " + answer.Text
 	}
 	return ruling{asking.Denied(why), answer.By}
 }

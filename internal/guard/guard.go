@@ -78,7 +78,7 @@ type Call struct {
 	// Conversation is the caller's, for a question to say where a value came from. No verdict rests on it.
 	Conversation []*convo.Message
 
-	Approved []Rule // the rules for which the person has said yes to this very call
+	Approved []Rule // the rules for which the user has said yes to this very call
 	// Started says that the call was allowed with this very input, and is now being retried.
 	// A rule can still stop the retry, but none asks again and nothing is counted again.
 	Started bool

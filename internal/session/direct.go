@@ -72,8 +72,8 @@ func (s *Session) Direct(listener func(dispatch.Event)) (*Direct, error) {
 	return d, errors.Join(err, dispatcher.Meter.Expose(unseenContext), dispatcher.Asker.WithdrawAll())
 }
 
-// Call takes one call along the dispatch path. If the error is dispatch.ErrWaiting or dispatch.ErrPaused,
-// the call is still open, and the same call with the same id goes on with it.
+// Call takes one call along the dispatch path. If the error is dispatch.ErrWaiting, ErrPaused or
+// ErrTemporary, the call is still open, and the same call with the same id goes on with it.
 func (d *Direct) Call(ctx context.Context, id, name string, input json.RawMessage) (Result, error) {
 	s := d.session
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -180,7 +180,10 @@ func (d *Direct) written(event dispatch.Event) {
 	var report *telemetry.Run
 	d.mu.Lock()
 	if call := d.calls[event.Call]; call != nil {
-		call.events, report = append(call.events, event), call.report
+		report = call.report
+		if event.Kind != runlog.Judged { // a command may make any number of requests
+			call.events = append(call.events, event)
+		}
 	}
 	d.mu.Unlock()
 	if report != nil {

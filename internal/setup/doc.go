@@ -9,5 +9,5 @@
 //
 // It does not protect against the owner's own choices, nor against a spec that the host vouches
 // for. It enforces nothing: package guard judges by its policy, and the packages under confine
-// hold calls to it.
+// hold calls to it. It builds no tool either: package wiring does.
 package setup

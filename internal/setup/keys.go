@@ -15,7 +15,7 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// demands is what a found agent file asks the person to accept.
+// demands is what a found agent file asks the user to accept.
 type demands struct {
 	powers    []trust.Power // the agent does not run until they are accepted
 	approvals []trust.Power // count only beside some other power

@@ -49,7 +49,7 @@ func (s *Setup) chooseEngine(envFile map[string]string) (err error) {
 func (s *Setup) modelSettings() engine.Settings {
 	given := s.Spec.ModelSettings
 	settings := engine.Settings{ContextTokens: int64(given.ContextTokens), OutputTokens: int64(given.MaxOutputTokens), Effort: given.Effort}
-	// A file that was merely found cannot make the person's own budget last for ever.
+	// A file that was merely found cannot make the user's own budget last for ever.
 	couldEvadeBudget := !s.Host.Vouch && s.Options.Limits.MaxCost > 0
 	if prices := given.Prices; prices != nil && !couldEvadeBudget {
 		settings.Prices = &engine.Prices{

@@ -7,7 +7,7 @@ import (
 	"github.com/corral/corral/internal/setup/trust"
 )
 
-// Extensions returns where the agent's extensions, and the person's trust, are kept.
+// Extensions returns where the agent's extensions, and the user's trust, are kept.
 func (w *Workspace) Extensions() (extension.Store, error) {
 	project, err := trust.NewProject(w.Project)
 	return extension.Store{Home: w.Home, Agent: w.Spec.Name, Project: project, UserHome: w.UserHome, Programs: w.Programs()}, err

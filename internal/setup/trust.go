@@ -11,10 +11,10 @@ import (
 	"github.com/corral/corral/internal/text/printable"
 )
 
-// ErrUntrusted is the cause when a folder asks for powers that the person has not accepted.
+// ErrUntrusted is the cause when a folder asks for powers that the user has not accepted.
 var ErrUntrusted = errors.New("this folder is not trusted")
 
-// Review is what a folder asks for, beside what the person has accepted.
+// Review is what a folder asks for, beside what the user has accepted.
 type Review struct {
 	*trust.Review
 	Project  string   // the folder's real path
@@ -40,7 +40,7 @@ func (a *Agent) Review(options Options) (*Review, error) {
 	return &Review{review, config.Ledger.Project.Real, warnings}, err
 }
 
-// checkTrust returns an error unless the person has accepted all that the agent cannot run without.
+// checkTrust returns an error unless the user has accepted all that the agent cannot run without.
 func (w *Workspace) checkTrust() error {
 	config, powers, err := w.requiredPowers()
 	if err != nil {

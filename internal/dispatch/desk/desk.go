@@ -1,4 +1,4 @@
-// Package desk puts questions to the person, and takes the first answer.
+// Package desk puts questions to the user, and takes the first answer.
 package desk
 
 import (
@@ -18,13 +18,13 @@ import (
 // pollEvery is how often a waiting question looks for an answer from another process.
 const pollEvery = 50 * time.Millisecond
 
-// ErrNobody means that there is no way to reach the person.
+// ErrNobody means that there is no way to reach the user.
 var ErrNobody = errors.New("there is nobody to ask")
 
 // ErrEnded means that the question was still waiting when its run was interrupted.
 var ErrEnded = errors.New("the run ended before anybody answered")
 
-// Desk puts a session's questions to the person, by every way that it has.
+// Desk puts a session's questions to the user, by every way that it has.
 type Desk struct {
 	Approver types.Approver // may be nil
 	Inbox    bool           // each question goes into the store at once
