@@ -2,15 +2,17 @@ package scripted
 
 import (
 	"crypto/sha256"
+	"encoding"
 	"encoding/json"
 	"fmt"
+	"hash"
 	"strings"
 )
 
 // binding is what a thinking block is signed for: the system prompt, the tools, the
 // earlier messages and the thinking block before it. Cache marks and key order are no part of it.
 type binding struct {
-	sum      [sha256.Size]byte
+	state    string // of the hash so far, saved so that a binding can be copied
 	previous string
 }
 
@@ -43,13 +45,22 @@ func (b *binding) add(role string, content Content) {
 	}
 }
 
+// write must keep giving the same digest, since the stored samples of runs hold signatures.
 func (b *binding) write(fields ...string) {
-	sum := sha256.New()
-	sum.Write(b.sum[:])
+	sum := b.hash()
 	for _, field := range fields {
 		fmt.Fprintf(sum, "%d:%s", len(field), field)
 	}
-	sum.Sum(b.sum[:0])
+	state, _ := sum.(encoding.BinaryMarshaler).MarshalBinary() // SHA-256 never fails to
+	b.state = string(state)
+}
+
+func (b *binding) hash() hash.Hash {
+	sum := sha256.New()
+	if b.state != "" {
+		_ = sum.(encoding.BinaryUnmarshaler).UnmarshalBinary([]byte(b.state)) // write saved it
+	}
+	return sum
 }
 
 // sign returns a signature of four parts: the signer, the text, the context and the block before.
@@ -57,7 +68,7 @@ func (b *binding) sign(signer, thinking string) string {
 	return strings.Join([]string{signer, digest(thinking), b.context(), digest(b.previous)}, ".")
 }
 
-func (b *binding) context() string { return fmt.Sprintf("%.8x", b.sum) }
+func (b *binding) context() string { return fmt.Sprintf("%.8x", b.hash().Sum(nil)) }
 
 func (b *binding) verify(block Block) error {
 	parts := strings.Split(block.Signature, ".")
