@@ -193,3 +193,21 @@ func TestAJobDoesNotBringADeletedRunBack(t *testing.T) {
 		}
 	})
 }
+
+func TestATemporaryErrorIsRetriedWithTheSameKey(t *testing.T) {
+	onEachStore(t, func(d *desk) {
+		var keys []string
+		d.work = func(ctx context.Context) error {
+			call, _ := corral.CallOf(ctx)
+			if keys = append(keys, call.Key); len(keys) == 1 {
+				return corral.ErrTemporary
+			}
+			return nil
+		}
+		client, _ := d.start()
+		d.must(client.Prompt(d.Context(), ticket, corral.Prompt{Words: "Work."}))
+		if last, _ := d.follow(client); last.Status != corral.Finished || len(keys) != 2 || keys[0] != keys[1] {
+			d.Errorf("the run ended as %s after calls with the keys %q", last.Status, keys)
+		}
+	}, corraltest.Call("work", nil))
+}
