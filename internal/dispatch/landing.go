@@ -67,7 +67,7 @@ func (l ledger) Land(list []changes.Change, seen *layout.Layout) error {
 			verdict, event = l.record(l.call, &judged.Landing, answered)
 			err = verdict.err()
 		}
-		if verdict.Decision != "" { // or else the landing failed before it was judged
+		if verdict.Decision != "" { // no effect: a landing that failed before it was judged has an empty event, which no host gets
 			l.Journal.Show(event)
 		}
 		return err

@@ -4,6 +4,7 @@ package promises
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -164,10 +165,12 @@ func TestOnlyTheListedPackagesStartPrograms(t *testing.T) {
 	}
 }
 
-// Run this test with -v for the sizes to put on the page.
+var update = flag.Bool("update", false, "write the parts' sizes to docs/architecture.md")
+
 func TestTheArchitecturePageGivesEachPartsSize(t *testing.T) {
 	const tolerance = 0.15
-	page, err := os.ReadFile(filepath.Join("..", "..", "docs", "architecture.md"))
+	name := filepath.Join("..", "..", "docs", "architecture.md")
+	page, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -178,15 +181,22 @@ func TestTheArchitecturePageGivesEachPartsSize(t *testing.T) {
 		}
 	}
 	for _, p := range parts {
-		t.Log(p.name, sizes[p.name])
-		row := regexp.MustCompile(`(?m)^\| ` + p.name + `\b.*\| ([\d,]+) \|\r?$`).FindSubmatch(page)
-		if row == nil {
-			t.Errorf("the page has no row for %s", p.name)
-			continue
+		row := regexp.MustCompile(`(?m)^(\| ` + p.name + `\b.*\| )([\d,]+) \|`)
+		if hundreds := (sizes[p.name] + 50) / 100; *update {
+			page = row.ReplaceAll(page, []byte("${1}"+strings.TrimPrefix(fmt.Sprintf("%d,%d00 |", hundreds/10, hundreds%10), "0,")))
 		}
-		stated, _ := strconv.Atoi(strings.ReplaceAll(string(row[1]), ",", ""))
+		cells := row.FindSubmatch(page)
+		if cells == nil {
+			t.Fatalf("the page has no row for %s", p.name)
+		}
+		stated, _ := strconv.Atoi(strings.ReplaceAll(string(cells[2]), ",", ""))
 		if ratio := float64(stated) / float64(sizes[p.name]); ratio < 1-tolerance || ratio > 1+tolerance {
-			t.Errorf("the page gives %s %d lines, and it has %d", p.name, stated, sizes[p.name])
+			t.Errorf("the page gives %s %d lines, and it has %d; run go test ./test/promises -update", p.name, stated, sizes[p.name])
+		}
+	}
+	if *update {
+		if err := os.WriteFile(name, page, 0o644); err != nil {
+			t.Fatal(err)
 		}
 	}
 }
