@@ -15,6 +15,9 @@ type Call struct {
 	Input json.RawMessage
 
 	Tenant, Run string
+	// User and Metadata are those of the latest prompt that the run has taken.
+	User     string
+	Metadata map[string]string
 	// ID is the model's own, as in the events. A model may use one twice.
 	ID string
 	// Key is an idempotency key: no other call of any run has it, and it stays the same when this

@@ -48,7 +48,11 @@ type Meter struct {
 
 // ModelRequest is one request to the model, with its retries.
 type ModelRequest struct {
-	Run    string
+	Tenant, Run string
+	// User and Metadata are those of the latest prompt that the run has taken.
+	User     string
+	Metadata map[string]string
+
 	Agent  string // the agent's name, or a subagent's
 	Engine spec.Engine
 	Model  string

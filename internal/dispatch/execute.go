@@ -97,6 +97,8 @@ func (d *Dispatcher) identify(c *call) tool.Identity {
 	identity := tool.Identity{Tenant: d.Tenant, Agent: c.agent, Tool: c.Name, ID: c.id}
 	if d.Journal != nil { // a check has no run
 		identity.Run, identity.Key = d.Journal.Log.ID, c.key
+		sender := d.Journal.Log.Sender()
+		identity.User, identity.Metadata = sender.User, sender.Metadata
 	}
 	return identity
 }

@@ -129,7 +129,7 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	if prompt.ID != "" || step.Taken != "" {
 		step.Line.Prompt = prompt.key
 	}
-	if !reflect.DeepEqual(prompt.sender(), s.Sender()) {
+	if !reflect.DeepEqual(prompt.sender(), s.Run.Sender()) {
 		step.Line.Sender = new(prompt.sender())
 	}
 	write := journal.WriteWith
@@ -144,7 +144,6 @@ func (s *Session) deliver(prompt Prompt, step runlog.Step, show bool) error {
 	}
 	l.task = append(slices.Clip(l.task), texts...)
 	l.keep(message)
-	s.sender.Store(new(prompt.sender()))
 	s.delivered[prompt.key], s.ended = true, runlog.Entry{}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 
@@ -55,7 +56,11 @@ func (s *Session) search(ctx context.Context, query engine.Query) (found engine.
 // Every request of the session takes this way: the agent's, its subagents', summaries and searches.
 func (s *Session) metered(ctx context.Context, agent, model string, send func() (convo.Usage, error)) error {
 	journal, totals := s.Dispatcher.Journal, s.Dispatcher.Meter
-	request := types.ModelRequest{Run: s.Run.ID, Agent: agent, Engine: spec.Engine(s.Setup.Engine.Name()), Model: model}
+	sender := s.Run.Sender()
+	request := types.ModelRequest{
+		Tenant: s.Setup.Tenant, Run: s.Run.ID, User: sender.User, Metadata: maps.Clone(sender.Metadata),
+		Agent: agent, Engine: spec.Engine(s.Setup.Engine.Name()), Model: model,
+	}
 	if err := totals.Admit(); err != nil {
 		journal.Halt(err)
 		return err

@@ -13,7 +13,7 @@ func (s *Session) reported(given *Prompt, do job) job {
 	return func(ctx context.Context, emit func(dispatch.Event)) (dispatch.Event, error) {
 		ctx, run := s.Setup.Host.Telemetry.Begin(ctx, telemetry.Identity{
 			Agent: s.Main.Agent, Tenant: s.Setup.Tenant, Run: s.Run.ID, Engine: s.Setup.Engine.Name(), Model: s.Model(), HasTool: s.HasTool,
-			Sender: s.Sender, Trace: func() string { return s.traceOf(given) },
+			Sender: s.Run.Sender, Trace: func() string { return s.traceOf(given) },
 		})
 		if run == nil {
 			return do(ctx, emit)

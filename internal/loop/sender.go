@@ -32,19 +32,6 @@ func checkSender(sender runlog.Sender) error {
 	return nil
 }
 
-// Sender returns the sender of the latest prompt that the run has taken.
-func (s *Session) Sender() runlog.Sender { return *s.sender.Load() }
-
-type sessionKey struct{}
-
-// SenderOf is Session.Sender, for the context that a tool, a hook or a meter was given.
-func SenderOf(ctx context.Context) runlog.Sender {
-	if s, ok := ctx.Value(sessionKey{}).(*Session); ok {
-		return s.Sender()
-	}
-	return runlog.Sender{}
-}
-
 // traceOf returns the trace of the prompt that the next work serves: the one that was given, or the
 // one whose calls are open, or the first in the queue, or the one whose work was cut off.
 func (s *Session) traceOf(given *Prompt) string {
@@ -59,5 +46,5 @@ func (s *Session) traceOf(given *Prompt) string {
 			}
 		}
 	}
-	return s.Sender().Trace
+	return s.Run.Sender().Trace
 }

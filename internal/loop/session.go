@@ -25,7 +25,6 @@ type Session struct {
 
 	engine engine.Engine
 	model  atomic.Pointer[string]
-	sender atomic.Pointer[runlog.Sender] // of the latest prompt
 
 	// These belong to the work in progress.
 	ended     runlog.Entry    // how the last prompt's work ended; zero while there is more to do
@@ -53,7 +52,6 @@ func Start(ctx context.Context, prepared *wiring.Setup, user desk.Desk) (_ *Sess
 		return nil, Masked(prepared.Mask, err)
 	}
 	s.model.Store(new(prepared.Header().Model))
-	s.sender.Store(&past.Sender)
 	if s.engine != nil {
 		s.resume(past)
 	}

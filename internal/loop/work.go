@@ -38,7 +38,7 @@ func (s *Session) begin(ctx context.Context, do job) (*work, error) {
 	case s.running != nil:
 		return nil, marked{"the session is still busy with the last prompt; wait for it, or start another", runstore.ErrBusy}
 	}
-	ctx, halt := s.Dispatcher.Journal.Begin(context.WithValue(ctx, sessionKey{}, s))
+	ctx, halt := s.Dispatcher.Journal.Begin(ctx)
 	w := &work{events: make(chan dispatch.Event), heard: make(chan struct{}), done: make(chan struct{})}
 	deaf := make(chan struct{})
 	w.abandon = sync.OnceFunc(func() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/url"
 
 	"github.com/corral/corral/internal/confine/httprule"
@@ -24,11 +25,17 @@ type Identity struct {
 	Tenant, Run, Agent, Tool string
 	ID                       string // the model's, which it may use again
 	Key                      string // Corral's, which stays the same if the call is taken up again
+
+	User     string // of the latest prompt
+	Metadata map[string]string
 }
 
 // With returns the call as the host sees it, with a copy of the input.
 func (id Identity) With(input json.RawMessage) types.Call {
-	return types.Call{Agent: id.Agent, Tool: id.Tool, Input: bytes.Clone(input), Tenant: id.Tenant, Run: id.Run, ID: id.ID, Key: id.Key}
+	return types.Call{
+		Agent: id.Agent, Tool: id.Tool, Input: bytes.Clone(input), Tenant: id.Tenant, Run: id.Run, ID: id.ID, Key: id.Key,
+		User: id.User, Metadata: maps.Clone(id.Metadata),
+	}
 }
 
 // Call is one allowed call, with the means to carry it out.

@@ -104,8 +104,9 @@ func TestNoRequestLeavesOnceTheTokensAreSpent(t *testing.T) {
 	s.spec.Limits.MaxTokens = 100
 	session := s.start()
 	same(t, "first status", send(t.Context(), session, "go").last().Status, corral.Finished)
-	same(t, "second status", send(t.Context(), session, "again").last().Status, corral.Limited)
+	same(t, "status when told to go on", send(t.Context(), session, "").last().Status, corral.Limited)
 	same(t, "requests", len(s.model.Requests()), 1)
+	same(t, "status of a new prompt", send(t.Context(), session, "again").last().Status, corral.Finished)
 }
 
 func TestAPictureThatHoldsASecretIsWithheld(t *testing.T) {

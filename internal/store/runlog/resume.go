@@ -89,6 +89,7 @@ func (r *Run) resume(header Header) (*Past, error) {
 			return nil, err
 		}
 	}
+	r.sender = past.Sender
 	return past, r.Record(Entry{Kind: Resumed, Header: header})
 }
 

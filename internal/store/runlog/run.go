@@ -24,6 +24,7 @@ type Run struct {
 	mu     sync.Mutex
 	writer runstore.Writer // nil once closed
 	logs   logs
+	sender Sender
 }
 
 // Step is what is stored together. Any part may be empty.
@@ -67,6 +68,9 @@ func (r *Run) Write(step Step) error {
 		return fmt.Errorf("cannot record run %s: %w", r.ID, err)
 	}
 	r.logs = next
+	if step.Line != nil && step.Line.Sender != nil {
+		r.sender = *step.Line.Sender
+	}
 	if step.Entry != nil {
 		step.Entry.Seq = int64(next.transcript.lines)
 		r.logs.noteQuestion(*step.Entry)
@@ -107,6 +111,13 @@ func (l *logs) add(step Step) (runstore.Change, error) {
 		change.Ask = &runstore.Item{Run: l.id, ID: ask.ID, Data: signed, Deadline: question.Deadline}
 	}
 	return change, nil
+}
+
+// Sender returns the sender of the latest prompt that the run has taken. Its metadata must not be changed.
+func (r *Run) Sender() Sender {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sender
 }
 
 // Managed reports whether the session that has the run open is a runner's.
