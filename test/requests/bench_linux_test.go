@@ -26,9 +26,9 @@ func BenchmarkProxy(b *testing.B) {
 	}))
 	defer server.Close()
 	for name, args := range map[string]string{
-		"download of 500 MB":                 server.URL + "/big",
-		"1000 requests on one connection":    "'" + server.URL + "/[1-1000]'",
-		"1000 requests on a connection each": "-H 'Connection: close' '" + server.URL + "/[1-1000]'",
+		"download of 500 MB":                server.URL + "/big",
+		"1000 requests on one connection":   "'" + server.URL + "/[1-1000]'",
+		"100 requests on a connection each": "-H 'Connection: close' '" + server.URL + "/[1-100]'",
 	} {
 		b.Run(name, func(b *testing.B) {
 			tunnel := newTrial(b, corral.HTTPRule{URL: api}) // the rule gives curl the same bundle of certificates to read

@@ -113,7 +113,7 @@ func TestRealClientsInstallFromAPrivateRegistry(t *testing.T) {
 		"cargo": `mkdir src; touch src/lib.rs; printf '[package]\nname = "a"\nversion = "1.0.0"\n[dependencies]\ngreet = {version = "1", registry = "acme"}' > Cargo.toml; ` +
 			"CARGO_REGISTRIES_ACME_INDEX=sparse+" + registry + "/ cargo fetch && echo installed",
 		"mvn": "echo '<project><modelVersion>4.0.0</modelVersion><artifactId>a</artifactId><parent><groupId>acme</groupId><artifactId>greet</artifactId><version>1</version></parent>" +
-			"<repositories><repository><id>central</id><url>" + registry + "</url></repository></repositories></project>' > pom.xml; MAVEN_OPTS=-Duser.home=$HOME mvn -qB validate && echo installed",
+			"<repositories><repository><id>central</id><url>" + registry + "</url></repository></repositories></project>' > pom.xml; mvn -q -B validate && echo && echo installed",
 	} {
 		t.Run(client, func(t *testing.T) {
 			var toolchains []string
@@ -134,6 +134,15 @@ func TestRealClientsInstallFromAPrivateRegistry(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestGoReachesARuleOnLoopbackAlthoughItUsesNoProxyThere(t *testing.T) {
+	server := newSite(t, "registry.example.com", packages)
+	tr := newTrial(t, corral.HTTPRule{URL: server.URL, Token: "FORGE_TOKEN"})
+	tr.addToolchainOf("go")
+	result := tr.run("GOPROXY=" + server.URL + " GOSUMDB=off GOTOOLCHAIN=local go mod download example.com/greet@v1.0.0 && curl -s --noproxy '*' -d x " + server.URL)[0]
+	holds(t, result, "is a write")
+	lacks(t, server.log(), "POST")
 }
 
 func TestNpmCannotPublishWithAnAttackersToken(t *testing.T) {

@@ -103,7 +103,7 @@ func TestAnAllowedWriteStreamsAndIsRecorded(t *testing.T) {
 	}))
 	defer server.Close()
 	tr := newTrial(t, corral.HTTPRule{URL: server.URL, Write: corral.WriteAllow})
-	upload := "head -c 20000000 /dev/zero | curl -sS -T - " + server.URL
+	upload := "head -c 20000000 /dev/zero | curl -sS --noproxy '' -T - " + server.URL
 	holds(t, tr.run(upload + "/plain; " + upload + "/tunnelled -p")[0], "received 20000000received 20000000")
 	same(t, "recorded verdicts", len(tr.judged), 2)
 }

@@ -11,11 +11,11 @@
 package gateway
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +29,7 @@ const (
 	idleTimeout        = 30 * time.Second
 	maxIdleConnections = 32
 	maxHeaderBytes     = 64 << 10
+	readBufferSize     = 128 << 10
 )
 
 // Config is what a Gateway needs.
@@ -60,15 +61,9 @@ func New(config Config) *Gateway {
 	}
 	g := &Gateway{config: config, logins: map[*httprule.Rule]credential.Token{}}
 	g.sandbox = sync.OnceValues(g.newSandbox)
-	g.authority = sync.OnceValues(func() (*authority, error) {
-		var hosts []string
-		for _, origin := range g.Origins() {
-			hosts = append(hosts, origin.Host)
-		}
-		return newAuthority(hosts)
-	})
+	g.authority = sync.OnceValues(func() (*authority, error) { return newAuthority(g.Hosts().Domains()) })
 	g.transport = &http.Transport{
-		DialContext: dial, TLSHandshakeTimeout: handshakeTimeout, DisableCompression: true,
+		DialContext: g.dial, TLSHandshakeTimeout: handshakeTimeout, DisableCompression: true,
 		IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: maxIdleConnections, MaxResponseHeaderBytes: 4 * maxHeaderBytes,
 	}
 	return g
@@ -82,24 +77,29 @@ func (g *Gateway) Rules() httprule.Rules {
 	return g.config.Rules
 }
 
-// Origins returns the origins of the rules, each once.
-func (g *Gateway) Origins() (origins []netrule.Origin) {
+// Hosts returns the hosts and ports of the rules.
+func (g *Gateway) Hosts() *netrule.Hosts {
+	var addresses []string
 	for _, rule := range g.Rules() {
-		if !slices.Contains(origins, rule.Origin) {
-			origins = append(origins, rule.Origin)
-		}
+		addresses = append(addresses, rule.Origin.Address())
 	}
-	return origins
+	hosts, _ := netrule.Parse(addresses) // each is in its canonical spelling
+	return hosts
 }
 
 // dial connects to the host of an allowed request, through the user's HTTPS_PROXY if there is one.
-// As for any listed host, a name that resolves to a private address is refused.
-func dial(ctx context.Context, _, address string) (net.Conn, error) {
-	hosts, err := netrule.Parse([]string{address})
+// A name that resolves to a private address is refused, unless a rule names that very address.
+func (g *Gateway) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	hosts, err := netrule.Parse(append(g.Hosts().Entries(), address)) // an approved read may be on the host's other web port
 	if err != nil {
 		return nil, err
 	}
-	return hosts.Tunnel(ctx, address)
+	conn, err := hosts.Tunnel(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	// TLS would read a download with a system call for each record.
+	return &bufferedConn{Conn: conn, reader: bufio.NewReaderSize(conn, readBufferSize), closed: func() {}}, nil
 }
 
 // tokenFor returns the credential of a rule, which may be nil. The Value is empty if there is no credential.

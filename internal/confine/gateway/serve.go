@@ -57,7 +57,7 @@ func (h *Handler) ServeConn(ctx context.Context, conn net.Conn, origin netrule.O
 	ctx, closed := context.WithCancel(ctx)
 	defer closed()
 	context.AfterFunc(ctx, func() { conn.Close() })
-	peeked := &peekedConn{Conn: conn, reader: bufio.NewReader(conn), closed: closed}
+	peeked := &bufferedConn{Conn: conn, reader: bufio.NewReader(conn), closed: closed}
 	first, err := peeked.reader.Peek(1)
 	authority, authorityErr := h.gateway.authority()
 	if err != nil || authorityErr != nil {
@@ -166,16 +166,16 @@ func isGit(request *httprule.Request) bool {
 
 func silent() *log.Logger { return log.New(io.Discard, "", 0) }
 
-// peekedConn is a connection whose first bytes are already in a buffer.
-type peekedConn struct {
+// bufferedConn is a connection that is read through a buffer, and that reports when it is closed.
+type bufferedConn struct {
 	net.Conn
 	reader *bufio.Reader
 	closed func()
 }
 
-func (c *peekedConn) Read(into []byte) (int, error) { return c.reader.Read(into) }
+func (c *bufferedConn) Read(into []byte) (int, error) { return c.reader.Read(into) }
 
-func (c *peekedConn) Close() error {
+func (c *bufferedConn) Close() error {
 	c.closed()
 	return c.Conn.Close()
 }

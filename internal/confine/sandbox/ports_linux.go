@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"sync"
@@ -24,7 +25,9 @@ type localPorts struct {
 }
 
 // loopbackPorts returns each "host:port" that is served on the same address inside the sandbox.
-func (c Confinement) loopbackPorts() []string { return c.Hosts.Loopback() }
+func (c Confinement) loopbackPorts() []string {
+	return append(c.Hosts.Loopback(), c.HTTP.Hosts().Loopback()...)
+}
 
 // enter lets a program's proxy serve the ports, until leave is called.
 func (p *localPorts) enter(running *proxy) (leave func()) {
@@ -53,6 +56,10 @@ func (p *localPorts) serve(address string) func(context.Context, net.Conn) {
 
 // serveDirect carries a connection that a program made to one of the loopbackPorts.
 func (p *proxy) serveDirect(ctx context.Context, client net.Conn, address string) {
+	if origin, err := netrule.OriginOf(&url.URL{Host: address}); err == nil && p.rules.Covers(origin) {
+		p.gateway.ServeConn(p.running, client, origin) // its requests are judged as this program's, so it ends with the program
+		return
+	}
 	if !p.allows(netrule.Connection{Address: address, Listed: true}) {
 		return
 	}

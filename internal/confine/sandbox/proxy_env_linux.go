@@ -24,20 +24,17 @@ func (v *view) useProxy(command Command, port int) (env []string, err error) {
 		v.places["/etc/gitconfig"] = config
 	}
 
-	// The loopback ports of Hosts need no proxy: see localPorts.
-	var listed []string
-	for _, origin := range command.HTTP.Origins() {
-		listed = append(listed, origin.Host)
-	}
-	own := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(host string) bool { return slices.Contains(listed, host) })
+	own := []string{"localhost", "127.0.0.1", "::1"} // listed loopback ports need no proxy either: see localPorts
 	address := fmt.Sprintf("http://127.0.0.1:%d", port)
 	for name, value := range map[string]string{"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": strings.Join(own, ",")} {
 		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
 	}
 	env = append(env, "NODE_USE_ENV_PROXY=1", "YARN_HTTP_PROXY="+address, "YARN_HTTPS_PROXY="+address)
-	if len(listed) > 0 || !command.Hosts.Empty() { // Java prints these options at each start, so it gets none if they are of no use
-		options := slices.Concat(strings.Fields(getenv(command.Env, "JAVA_TOOL_OPTIONS")), javaProxyOptions(port, own), settings.JavaOptions)
-		env = append(env, "JAVA_TOOL_OPTIONS="+strings.Join(options, " "))
+	if command.HTTP != nil || !command.Hosts.Empty() { // Java prints these options at each start, so it gets none if they are of no use
+		// Java takes the home folder from /etc/passwd, and Maven could not keep its downloads there.
+		home := fmt.Sprintf("-Duser.home=%q", getenv(v.env(command.Env, "/tmp"), "HOME"))
+		options := slices.Concat([]string{getenv(command.Env, "JAVA_TOOL_OPTIONS"), home}, javaProxyOptions(port, own), settings.JavaOptions)
+		env = append(env, "JAVA_TOOL_OPTIONS="+strings.TrimSpace(strings.Join(options, " ")))
 	}
 	return append(env, settings.Env...), nil
 }

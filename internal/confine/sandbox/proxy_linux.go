@@ -25,6 +25,8 @@ import (
 const (
 	maxProxyConnections = 256
 	maxProxyHeaderBytes = 64 << 10
+	// maxJudgedHosts keeps a program that makes up hosts from filling the audit log. Its further hosts are refused.
+	maxJudgedHosts = 2000
 	// maxReported is the length of each list in a Report.
 	maxReported = 10
 )
@@ -36,6 +38,7 @@ type proxy struct {
 	allowHost func(netrule.Connection) bool
 	rules     httprule.Rules
 	gateway   *gateway.Handler
+	running   context.Context // ends with the program
 
 	// judging is read-locked while the guard has a request, so that none is recorded after the program's end.
 	judging sync.RWMutex
@@ -71,6 +74,7 @@ func serveProxy(socket *os.File, c Confinement) (stop func(*Report), err error) 
 	}
 	p := newProxy(c)
 	ctx, cancel := context.WithCancel(context.Background())
+	p.running = ctx
 	server := &http.Server{Handler: p, MaxHeaderBytes: maxProxyHeaderBytes, ErrorLog: silent(), BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = server.Serve(netutil.LimitListener(listener, maxProxyConnections)) }()
 	leave := c.Network.ports.enter(p)
@@ -131,14 +135,12 @@ func (p *proxy) allows(connection netrule.Connection) bool {
 	}
 	p.mutex.Lock()
 	verdict, known := p.verdicts[connection]
-	if !known {
+	if !known && len(p.verdicts) < maxJudgedHosts {
 		verdict = sync.OnceValue(func() bool { return p.allowHost(connection) })
-		if len(p.verdicts) < maxProxyConnections { // a program can make up any number of hosts
-			p.verdicts[connection] = verdict
-		}
+		p.verdicts[connection] = verdict
 	}
 	p.mutex.Unlock()
-	return verdict()
+	return verdict != nil && verdict()
 }
 
 // inspect hands a request or a tunnel to the gateway.

@@ -34,11 +34,14 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 	}
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	limited, release := context.WithTimeoutCause(limited, in.timeout(), fmt.Errorf(
-		"the command timed out after %v and was stopped (the timeout can be up to %d ms; for longer work, set run_in_background)",
-		in.timeout(), maxTimeout.Milliseconds()))
-	defer release()
-	e, err := s.start(limited, stop, &hostGate{ctx: ctx, reach: call.Reach}, call, in)
+	timer := newCommandTimer(in.timeout(), func() {
+		stop(fmt.Errorf("the command timed out after %v and was stopped (the timeout can be up to %d ms; for longer work, set run_in_background)",
+			in.timeout(), maxTimeout.Milliseconds()))
+	})
+	defer timer.stop()
+	timed := *call
+	timed.Request = timer.pausedBy(call.Request)
+	e, err := s.start(limited, stop, &hostGate{ctx: ctx, reach: call.Reach}, &timed, in)
 	if err != nil {
 		return tool.Result{}, err
 	}
