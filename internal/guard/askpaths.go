@@ -27,7 +27,7 @@ func askPaths(p *Policy, s *State, c *Call) Verdict {
 		return Verdict{}
 	}
 	for _, path := range c.Paths {
-		if entry, asks := p.Scope.AsksToWrite(path); asks {
+		if entry, asks := p.Scope.AskPaths().MatchWrite(path); asks {
 			return askAbout(p.Scope.Display(path.Named), entry)
 		}
 	}
@@ -43,7 +43,7 @@ func landsOutsideAskPaths(p *Policy, s *State, l *Landing) Verdict {
 	var listed string
 	for _, change := range l.Asked {
 		if !change.Control && !change.restores(s) {
-			entry, _ := p.Scope.Asks(change.Path)
+			entry, _ := p.Scope.AskPaths().Match(change.Path)
 			names, listed = append(names, p.Scope.Display(change.Path)), cmp.Or(listed, entry)
 		}
 	}

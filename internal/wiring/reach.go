@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/mcp"
@@ -64,7 +64,7 @@ func (s *Setup) foldersOf(area tool.Area, granted func() []string) []string {
 	default:
 		return nil
 	}
-	if actual, err := scope.Real(folder); err == nil {
+	if actual, err := realpath.Resolve(folder); err == nil {
 		folder = actual
 	}
 	return []string{folder}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral"
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/printable"
 )
 
@@ -49,7 +49,7 @@ func ReachInWords(reach corral.Reach, spec corral.Spec, project string) string {
 
 // relative shortens the real paths that are inside the project.
 func relative(project string, paths []string) (short []string) {
-	if resolved, err := scope.Real(project); err == nil {
+	if resolved, err := realpath.Resolve(project); err == nil {
 		project = resolved
 	}
 	for _, path := range paths {

@@ -75,7 +75,7 @@ func (l *Layout) keepWorktrees(gitDir string) {
 // ProtectControls makes the control files that exist read-only. It is for a program
 // that writes straight to the disk, so that nobody judges its changes.
 func (l *Layout) ProtectControls() {
-	for _, path := range l.scope.GitControls().Fixed() {
+	for _, path := range l.scope.Discovery().GitControls().Fixed() {
 		l.protect(path)
 	}
 	for _, path := range l.scope.AgentControls() {

@@ -84,14 +84,14 @@ func NewSurvey(granted *scope.Scope, git gitquery.Git) *Survey {
 // Layout looks at the granted folders, and at toolchains: further absolute paths to show read-only,
 // except for what is denied in them. It reads again only the folders that changed since the last time.
 func (s *Survey) Layout(ctx context.Context, toolchains []string) (*Layout, error) {
-	s.scope.Discover()
+	s.scope.Discovery().Refresh()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	l, repositories, err := s.walk(ctx, follow(toolchains))
 	if err != nil {
 		return nil, err
 	}
-	s.scope.NoteRepositories(repositories...)
+	s.scope.Discovery().NoteRepositories(repositories...)
 	l.addRepositories(repositories)
 	s.withholdHistories(ctx, l)
 	if len(l.Places) > maxPlaces {

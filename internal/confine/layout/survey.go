@@ -49,7 +49,7 @@ type surveyor struct {
 
 // walk returns a layout with its places, and the folders that may be repositories. It needs the mutex.
 func (s *Survey) walk(ctx context.Context, tools []string) (*Layout, []string, error) {
-	revision := s.scope.Revision()
+	revision := s.scope.Discovery().Revision()
 	if s.listings == nil || !slices.Equal(s.tools, tools) || s.revision != revision {
 		s.tools, s.revision, s.listings, s.indexes, s.histories = tools, revision, nil, nil, map[string]*history{}
 	}
@@ -71,7 +71,7 @@ func (s *Survey) walk(ctx context.Context, tools []string) (*Layout, []string, e
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	if s.scope.Revision() != revision {
+	if s.scope.Discovery().Revision() != revision {
 		return s.walk(ctx, tools) // a symlink was found whose target is now denied
 	}
 	s.listings = l.listings
@@ -152,7 +152,7 @@ func (p *surveyor) add(found *listing, dir judged, entry fs.DirEntry) {
 	found.repository = found.repository || gitcontrol.IsRepositoryMark(entry.Name())
 	found.virtualEnv = found.virtualEnv || entry.Name() == "pyvenv.cfg"
 	if entry.Type() == fs.ModeSymlink {
-		p.scope.NoteSymlink(resolved)
+		p.scope.Discovery().NoteSymlink(resolved)
 	}
 	switch {
 	case entry.IsDir():

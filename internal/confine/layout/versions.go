@@ -27,7 +27,7 @@ func (l *Layout) RememberVersions(ctx context.Context) {
 				// Without an answer nothing counts as the user's, so each change asks.
 				s.versions[tree.Top], _ = s.git.Versions(ctx, tree, func(name string) bool {
 					path := pathname.Child(tree.Top, name)
-					_, asks := s.scope.Asks(path)
+					_, asks := s.scope.AskPaths().Match(path)
 					return asks || s.scope.RightsAt(path).IsControl()
 				})
 			}
@@ -51,7 +51,7 @@ func (l *Layout) RestoresCommitted(change realpath.Change, executable bool, futu
 			continue
 		}
 		name, _ := pathname.Below(top, change.Path)
-		_, asks := l.scope.Asks(change.Path)
+		_, asks := l.scope.AskPaths().Match(change.Path)
 		switch {
 		case change.Is == realpath.Absent:
 			return versions.Lacks(name) && movesHeadOrStash(top, future)

@@ -33,8 +33,10 @@ const defaultAskPaths = `
 	.opencode opencode.json opencode.jsonc .github/copilot-instructions.md .github/instructions .github/prompts
 	.github/agents .github/hooks .github/skills`
 
-// askPaths are the paths whose change needs the user's approval.
-type askPaths struct {
+// AskPaths are the paths whose change needs the user's approval.
+type AskPaths struct {
+	scope *Scope
+
 	listed, defaults, lifted *Patterns
 	// above are the folders on the way to a listed path, and the names of those on the way to a default, such
 	// as .github. A symlink at one decides which files the entry covers.
@@ -42,8 +44,11 @@ type askPaths struct {
 	namesAbove []string
 }
 
-func (s *Scope) compileAskPaths(entries []string) error {
-	a := &s.ask
+// AskPaths returns the scope's paths whose change needs approval.
+func (s *Scope) AskPaths() *AskPaths { return &s.ask }
+
+func (a *AskPaths) compile(s *Scope, entries []string) error {
+	a.scope = s
 	a.listed, a.defaults, a.lifted, a.above = s.newPatterns(), s.newPatterns(), s.newPatterns(), pathname.Set{}
 	for entry := range strings.FieldsSeq(defaultAskPaths) {
 		a.defaults.floating.add("**/"+entry, entry)
@@ -71,52 +76,52 @@ func (s *Scope) compileAskPaths(entries []string) error {
 	return nil
 }
 
-// Asks reports whether a change to a path needs the user's approval. The entry is the one in
+// Match reports whether a change to a path needs the user's approval. The entry is the one in
 // askPaths that says so, or "" for a default. It does no I/O.
-func (s *Scope) Asks(path string) (entry string, asks bool) {
-	for _, name := range slices.Concat(s.spellings(path), s.discovered.askedAliases(path)) {
-		if entry, asks = s.asksByName(pathname.Fold(name)); asks {
+func (a *AskPaths) Match(path string) (entry string, asks bool) {
+	for _, name := range slices.Concat(a.scope.spellings(path), a.scope.discovery.askedAliases(path)) {
+		if entry, asks = a.matchName(pathname.Fold(name)); asks {
 			return entry, true
 		}
 	}
 	return "", false
 }
 
-// AsksToWrite is Asks for the path of a call, by its name and by where it leads.
-func (s *Scope) AsksToWrite(p Path) (entry string, asks bool) {
+// MatchWrite is Match for the path of a call, by its name and by where it leads.
+func (a *AskPaths) MatchWrite(p Path) (entry string, asks bool) {
 	if !p.Access.Changes() {
 		return "", false
 	}
-	if entry, asks = s.Asks(p.Real); !asks {
-		entry, asks = s.Asks(p.Named)
+	if entry, asks = a.Match(p.Real); !asks {
+		entry, asks = a.Match(p.Named)
 	}
 	// A wiki page about agents is called agents.md, and only the owner's own entries are meant for it.
 	return entry, asks && (entry != "" || p.Access != WriteKnowledge)
 }
 
-func (s *Scope) asksByName(folded string) (entry string, asks bool) {
-	if entry := s.ask.listed.find(folded, 0); entry != "" && !gitcontrol.InDotGit(folded) {
+func (a *AskPaths) matchName(folded string) (entry string, asks bool) {
+	if entry := a.listed.find(folded, 0); entry != "" && !gitcontrol.InDotGit(folded) {
 		return entry, true
 	}
-	return "", s.ask.defaults.find(s.outsideDependencies(folded), 0) != "" && s.ask.lifted.find(folded, 0) == ""
+	return "", a.defaults.find(a.scope.outsideDependencies(folded), 0) != "" && a.lifted.find(folded, 0) == ""
 }
 
-// redirectsAskPaths reports whether a symlink at a folded path would make other files count as those in askPaths.
-func (s *Scope) redirectsAskPaths(folded string) bool {
-	_, asks := s.asksByName(folded)
-	aboveDefault := slices.Contains(s.ask.namesAbove, filepath.Base(folded)) && s.outsideDependencies(folded) == folded
-	return asks || aboveDefault || s.ask.above.Has(folded)
+// redirects reports whether a symlink at a folded path would make other files count as those in askPaths.
+func (a *AskPaths) redirects(folded string) bool {
+	_, asks := a.matchName(folded)
+	aboveDefault := slices.Contains(a.namesAbove, filepath.Base(folded)) && a.scope.outsideDependencies(folded) == folded
+	return asks || aboveDefault || a.above.Has(folded)
 }
 
-// changeAsks is Asks for one change of a list. A folder only holds files, each of which asks for itself.
-func (s *Scope) changeAsks(change realpath.Change) bool {
+// matchChange is Match for one change of a list. A folder only holds files, each of which asks for itself.
+func (a *AskPaths) matchChange(change realpath.Change) bool {
 	if change.Was == realpath.Link || change.Is == realpath.Link {
-		if s.redirectsAskPaths(pathname.Fold(change.Path)) {
+		if a.redirects(pathname.Fold(change.Path)) {
 			return true
 		}
 	} else if change.Was != realpath.File && change.Is != realpath.File {
 		return false
 	}
-	_, asks := s.Asks(change.Path)
+	_, asks := a.Match(change.Path)
 	return asks
 }

@@ -16,15 +16,15 @@ func TestAskPaths(t *testing.T) {
 			node_modules/p/.vscode/tasks.json .venv/lib/site-packages/p/AGENTS.md vendor/q/.travis.yml .git/refs/heads/main.tf`,
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if _, asks := s.AsksToWrite(s.resolved(name, Write)); asks != want {
+			if _, asks := s.AskPaths().MatchWrite(s.resolved(name, Write)); asks != want {
 				t.Errorf("%s: got %v", name, asks)
 			}
 		}
 	}
-	if _, asks := s.AsksToWrite(s.resolved(".envrc", Read)); asks {
+	if _, asks := s.AskPaths().MatchWrite(s.resolved(".envrc", Read)); asks {
 		t.Error("a read asks")
 	}
-	if _, asks := s.AsksToWrite(s.resolved("wiki/concepts/agents.md", WriteKnowledge)); asks {
+	if _, asks := s.AskPaths().MatchWrite(s.resolved("wiki/concepts/agents.md", WriteKnowledge)); asks {
 		t.Error("a wiki page asks for its name")
 	}
 }

@@ -17,7 +17,7 @@ type Denial struct {
 func (d *Denial) Error() string { return d.Reason }
 
 // Check returns a *Denial unless the path may be used as it asks. It does no I/O, and
-// its words name only the path as it was written, never where a link leads.
+// its words name only the path as it was written, never where a symlink leads.
 func (s *Scope) Check(p Path) error {
 	if p.Access == Search && p.Real == s.project.real && p.lexical == "" {
 		return nil
@@ -56,7 +56,7 @@ func (s *Scope) judgeGranted(p Path) *Denial {
 		denial = &Denial{Reason: p.git.Error()}
 	}
 	if denial != nil && p.Named != p.Real && !s.granted(p.Named) {
-		return outsideDenial(p.Access) // anything more exact would tell where an outside link leads
+		return outsideDenial(p.Access) // anything more exact would tell where an outside symlink leads
 	}
 	return denial
 }

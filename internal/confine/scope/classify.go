@@ -3,7 +3,6 @@ package scope
 import (
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/realpath"
@@ -48,41 +47,48 @@ func (s *Scope) Classify(all []realpath.Change, added Additions) []Class {
 	for _, change := range all {
 		dirs = append(dirs, filepath.Dir(change.Path))
 	}
-	git := gitcontrol.Compare(realpath.After(all), s.userHome, s.repositoriesFor(dirs), func(actual string) bool {
+	git := gitcontrol.Compare(realpath.After(all), s.userHome, s.discovery.repositoriesFor(dirs), func(actual string) bool {
 		return s.RightsAt(actual).zone == writableZone && s.control.Covering(pathname.Fold(actual)) == ""
 	})
-	s.NoteRepositories(git.After.Repositories()...)
-	guardedWay := sync.OnceValue(func() pathname.Set { return s.guardedWay(added) })
+	s.discovery.NoteRepositories(git.After.Repositories()...)
+	c := &classifier{Scope: s, added: added}
 	classes := make([]Class, len(all))
 	for i, change := range all {
 		switch {
-		case !s.mayChange(change, added):
+		case !c.mayChange(change):
 			classes[i] = Forbidden
-		case s.redirects(change, guardedWay) || git.IsControl(change):
+		case c.redirects(change) || git.IsControl(change):
 			classes[i] = Control
 		case s.isAgentControl(pathname.Fold(change.Path)):
 			classes[i] = AgentControl
-		case s.changeAsks(change):
+		case s.ask.matchChange(change):
 			classes[i] = Asked
 		}
 	}
 	return classes
 }
 
-func (s *Scope) mayChange(change realpath.Change, added Additions) bool {
-	rights := s.RightsAt(change.Path)
+// classifier judges one list of changes.
+type classifier struct {
+	*Scope
+	added Additions
+	way   pathname.Set // made when the first symlink needs it
+}
+
+func (c *classifier) mayChange(change realpath.Change) bool {
+	rights := c.RightsAt(change.Path)
 	writable := rights.zone == writableZone
-	if right, ok := added.GitRight(change.Path); ok {
+	if right, ok := c.added.GitRight(change.Path); ok {
 		writable = right == ReadWrite && (writable || rights.zone == outside)
 	}
-	return writable && (rights.hidden == nil || s.isNewUnderDefaultName(change))
+	return writable && (rights.hidden == nil || c.isNewUnderDefaultName(change))
 }
 
 // isNewUnderDefaultName reports whether a hidden path is only denied by default, and is new along
 // with the name that denies it. A package may bring a .env, but nothing is added to an existing .ssh.
-func (s *Scope) isNewUnderDefaultName(change realpath.Change) bool {
-	for _, name := range s.spellings(change.Path) {
-		if s.hiddenByOwner(pathname.Fold(name)) != nil {
+func (c *classifier) isNewUnderDefaultName(change realpath.Change) bool {
+	for _, name := range c.spellings(change.Path) {
+		if c.hiddenByOwner(pathname.Fold(name)) != nil {
 			return false
 		}
 	}
@@ -90,7 +96,7 @@ func (s *Scope) isNewUnderDefaultName(change realpath.Change) bool {
 		if !isDeniedByDefault(pathname.Fold(filepath.Base(path))) {
 			continue
 		}
-		atHome := s.userHome != "" && filepath.Dir(path) == realpath.Follow(s.userHome) // there, other programs obey it
+		atHome := c.userHome != "" && filepath.Dir(path) == realpath.Follow(c.userHome) // there, other programs obey it
 		if atHome || (realpath.Disk{}).Kind(path) != realpath.Absent {
 			return false
 		}
@@ -99,20 +105,23 @@ func (s *Scope) isNewUnderDefaultName(change realpath.Change) bool {
 }
 
 // redirects reports whether a change could make a grant, a denial or a control file lead somewhere else.
-func (s *Scope) redirects(change realpath.Change, guardedWay func() pathname.Set) bool {
+func (c *classifier) redirects(change realpath.Change) bool {
 	folded := pathname.Fold(change.Path)
-	if s.reserved.Has(folded) && (change.Is == realpath.File || change.Is == realpath.Link) {
+	if c.reserved.Has(folded) && (change.Is == realpath.File || change.Is == realpath.Link) {
 		return true
 	}
-	return (change.Was == realpath.Link || change.Is == realpath.Link) && guardedWay().Has(folded)
+	return (change.Was == realpath.Link || change.Is == realpath.Link) && c.guardedWay().Has(folded)
 }
 
 // guardedWay returns the paths at which a symlink decides where a grant, a denial or a control file leads.
-func (s *Scope) guardedWay(added Additions) pathname.Set {
-	all := pathname.Set{}
-	for _, path := range slices.Concat(s.AgentControls(), s.Named(), s.Closed(), added.Toolchains) {
-		_, way := realpath.Disk{}.Trace(path)
-		all.Add(way...)
+func (c *classifier) guardedWay() pathname.Set {
+	if c.way != nil {
+		return c.way
 	}
-	return all
+	c.way = pathname.Set{}
+	for _, path := range slices.Concat(c.AgentControls(), c.Named(), c.Closed(), c.added.Toolchains) {
+		_, way := realpath.Disk{}.Trace(path)
+		c.way.Add(way...)
+	}
+	return c.way
 }

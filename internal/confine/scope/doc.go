@@ -8,7 +8,7 @@
 //
 //   - A path has no right unless a granted folder gives it one, and a denial beats every grant.
 //   - A path is judged by its name and by where it leads, and is then opened with no symlink followed.
-//   - Check, RightsAt and Asks do no I/O. Resolve and Classify do the looking.
+//   - Check, RightsAt and AskPaths do no I/O. Resolve and Classify do the looking.
 //   - What restricts is compared in every letter case and Unicode form. What grants must match exactly.
 //   - A control file is never an ordinary change. These are the files that set an agent's permissions,
 //     and those that package gitcontrol names.

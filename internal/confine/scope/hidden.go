@@ -46,7 +46,7 @@ func (s *Scope) hiddenByOwner(folded string) *Denial {
 	if entry := s.denied.find(folded, 0); entry != "" {
 		return &Denial{Reason: "is denied by deniedPaths", Key: "deniedPaths", Entry: entry}
 	}
-	if link := s.discovered.deniedLinkTo(folded); link != "" {
+	if link := s.discovery.deniedLinkTo(folded); link != "" {
 		return &Denial{Reason: "is denied by default, since " + s.Display(link) + " is a link to it"}
 	}
 	return nil

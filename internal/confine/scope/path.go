@@ -34,11 +34,11 @@ func (a Access) Changes() bool { return a == Write || a == WriteKnowledge || a =
 
 // Path is a name from a call together with the place that it leads to.
 type Path struct {
-	Named  string // absolute and clean, links not followed
-	Real   string // every link followed; it need not exist
+	Named  string // absolute and clean, symlinks not followed
+	Real   string // every symlink followed; it need not exist
 	Access Access
 
-	lexical string // where Named leads, if ".." after a link makes that differ from Real
+	lexical string // where Named leads, if ".." after a symlink makes that differ from Real
 	git     error  // set if git would run Real or take settings from it, as only the disk can tell
 	listed  bool   // a walk has just seen what kind of file it is
 }
@@ -49,7 +49,7 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 	if err := checkName(name); err != nil {
 		return Path{}, err
 	}
-	s.Discover()
+	s.discovery.Refresh()
 	full := s.absolute(name)
 	if access == Read || access == Search {
 		full = s.fromCommandName(full)
@@ -63,9 +63,9 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 		}
 	}
 	if access.Changes() {
-		p.git = s.checkGit(p.Real)
+		p.git = s.discovery.checkGit(p.Real)
 		if p.git == nil && p.lexical != "" {
-			p.git = s.checkGit(p.lexical)
+			p.git = s.discovery.checkGit(p.lexical)
 		}
 	}
 	return p, nil
@@ -90,7 +90,7 @@ func checkName(name string) error {
 }
 
 // absolute expands ~ and starts a relative name at the project. It does not clean,
-// since ".." means something else after a link.
+// since ".." means something else after a symlink.
 func (s *Scope) absolute(name string) string {
 	name = filepath.FromSlash(name)
 	rest, atHome := pathname.CutHome(name)

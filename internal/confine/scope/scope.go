@@ -35,7 +35,7 @@ type Config struct {
 	HistoryCache string
 }
 
-// Scope is a Config with its links followed. It is safe for concurrent use.
+// Scope is a Config with its symlinks followed. It is safe for concurrent use.
 type Scope struct {
 	project  folder
 	userHome string
@@ -46,20 +46,20 @@ type Scope struct {
 	skills    []folder
 	sources   folder // zero if there is none
 	knowledge folder
-	linked    []folder // the granted folders that are reached through a link
+	linked    []folder // the granted folders that are reached through a symlink
 
 	denied, lifted *Patterns
 	private        pathname.Set
 	control        pathname.Set
 	reserved       pathname.Set // where a folder must be able to stand, since something protected is below
-	ask            askPaths
+	ask            AskPaths
 	warnings       []string
 
 	historyAccepted func(actual string) bool
 	historyCache    string
 
-	commands   commandPlaces
-	discovered discovered // what is remembered of the disk
+	commands  commandPlaces
+	discovery Discovery // what is remembered of the disk
 }
 
 // folder is a granted folder.
@@ -76,7 +76,7 @@ func rootControls() []string {
 	return []string{agentFile, ".corral", ".claude", ".mcp.json", "CLAUDE.md", "AGENTS.md"}
 }
 
-// New follows the links in config. It creates nothing, and a folder may be missing.
+// New follows the symlinks in config. It creates nothing, and a folder may be missing.
 func New(config Config) (*Scope, error) {
 	project, err := realpath.Resolve(config.Project)
 	if err != nil {
@@ -89,12 +89,13 @@ func New(config Config) (*Scope, error) {
 
 		historyAccepted: config.HistoryAccepted, historyCache: config.HistoryCache,
 	}
+	s.discovery = Discovery{scope: s, folders: map[string]seenFolder{}, repositories: map[string]bool{}}
 	s.grant(config)
 	s.protect(config)
 	if err := s.deny(config.Denied); err != nil {
 		return nil, fmt.Errorf("deniedPaths: %w", err)
 	}
-	if err := s.compileAskPaths(config.Ask); err != nil {
+	if err := s.ask.compile(s, config.Ask); err != nil {
 		return nil, fmt.Errorf("askPaths: %w", err)
 	}
 	return s, nil
@@ -244,7 +245,7 @@ func names(folders []folder) []string {
 }
 
 // spellings returns a real path and its names through the granted folders that are
-// links, so that a pattern written for such a folder holds under its real name too.
+// symlinks, so that a pattern written for such a folder holds under its real name too.
 func (s *Scope) spellings(actual string) []string {
 	names := []string{actual}
 	for _, f := range s.linked {

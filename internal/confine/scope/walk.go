@@ -27,11 +27,12 @@ func (s *Scope) Walk(ctx context.Context, root Path, visit func(Entry) error) er
 	if err := s.Check(root); err != nil {
 		return err
 	}
+	w := walker{s, ctx, visit}
 	var err error
 	if root.Access == Search && root.Real == s.project.real {
-		err = s.walkReadable(ctx, visit)
+		err = w.walkReadable()
 	} else {
-		err = s.walkFrom(ctx, root, visit)
+		err = w.walkFrom(root)
 	}
 	if errors.Is(err, fs.SkipAll) || errors.Is(err, fs.SkipDir) {
 		return nil
@@ -39,27 +40,34 @@ func (s *Scope) Walk(ctx context.Context, root Path, visit func(Entry) error) er
 	return err
 }
 
-func (s *Scope) walkReadable(ctx context.Context, visit func(Entry) error) error {
-	for _, f := range s.readable {
+// walker is one call of Walk.
+type walker struct {
+	*Scope
+	ctx   context.Context
+	visit func(Entry) error
+}
+
+func (w walker) walkReadable() error {
+	for _, f := range w.readable {
 		root, parent := Path{Named: f.named, Real: f.real, Access: Read}, filepath.Dir(f.real)
-		nested := parent != f.real && s.judgePlace(parent, Read) == nil
+		nested := parent != f.real && w.judgePlace(parent, Read) == nil
 		start, err := rootEntry(root)
-		if err != nil || nested || s.judge(root) != nil {
+		if err != nil || nested || w.judge(root) != nil {
 			continue
 		}
-		if err := s.walk(ctx, start, visit); err != nil && !errors.Is(err, fs.SkipDir) {
+		if err := w.walk(start); err != nil && !errors.Is(err, fs.SkipDir) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Scope) walkFrom(ctx context.Context, root Path, visit func(Entry) error) error {
+func (w walker) walkFrom(root Path) error {
 	start, err := rootEntry(root)
 	if err != nil {
-		return s.failure("list", root, err)
+		return w.failure("list", root, err)
 	}
-	return s.walk(ctx, start, visit)
+	return w.walk(start)
 }
 
 // rootEntry returns the entry of a regular file, or of a folder that can be listed.
@@ -77,19 +85,19 @@ func rootEntry(root Path) (Entry, error) {
 	return Entry{root, fs.FileInfoToDirEntry(info)}, err
 }
 
-func (s *Scope) walk(ctx context.Context, at Entry, visit func(Entry) error) error {
-	if err := ctx.Err(); err != nil {
+func (w walker) walk(at Entry) error {
+	if err := w.ctx.Err(); err != nil {
 		return err
 	}
-	if err := visit(at); err != nil || !at.IsDir() {
+	if err := w.visit(at); err != nil || !at.IsDir() {
 		return err
 	}
 	for _, found := range list(at.Real) {
-		child, ok := s.child(at.Path, found)
+		child, ok := w.child(at.Path, found)
 		if !ok {
 			continue
 		}
-		switch err := s.walk(ctx, child, visit); {
+		switch err := w.walk(child); {
 		case err == nil:
 		case !errors.Is(err, fs.SkipDir):
 			return err
@@ -106,13 +114,13 @@ func list(actual string) []fs.DirEntry {
 	return entries
 }
 
-func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
+func (w walker) child(parent Path, found fs.DirEntry) (Entry, bool) {
 	p := Path{Named: pathname.Child(parent.Named, found.Name()), Access: parent.Access, listed: true}
 	if p.Real = p.Named; parent.Real != parent.Named {
 		p.Real = pathname.Child(parent.Real, found.Name())
 	}
 	if found.Type()&fs.ModeSymlink != 0 {
-		p.Real = s.respell(realpath.Follow(p.Real))
+		p.Real = w.respell(realpath.Follow(p.Real))
 		target, err := os.Lstat(p.Real)
 		if realpath.Regular(target, err) != nil {
 			return Entry{}, false
@@ -123,9 +131,9 @@ func (s *Scope) child(parent Path, found fs.DirEntry) (Entry, bool) {
 		return Entry{}, false
 	}
 	if p.Access.Changes() {
-		p.git = s.checkGit(p.Real)
+		p.git = w.discovery.checkGit(p.Real)
 	}
-	return Entry{p, found}, s.judge(p) == nil
+	return Entry{p, found}, w.judge(p) == nil
 }
 
 // renamed describes a symlink's target under the symlink's name.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/netrule"
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/store/statefile"
 )
 
@@ -194,7 +194,7 @@ func (s Store) writeLock(of Scope, entries map[string]Entry) error {
 	if of == ForAgent {
 		return statefile.Write(path, file)
 	}
-	if target, err := scope.Real(path); err != nil || target != path {
+	if target, err := realpath.Resolve(path); err != nil || target != path {
 		return fmt.Errorf("%s is reached through a link, so it is not written: replace the link with a real folder or file", path)
 	}
 	// Like the rest of the project, its lock is for others to read.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/setup/trust"
 )
 
@@ -57,7 +57,7 @@ func (e Extension) Asks() []string {
 
 // describe adds where a folder really is, if that is not plain from its name.
 func (s Store) describe(dir string) string {
-	if target, err := scope.Real(s.path(dir)); err == nil && target != dir {
+	if target, err := realpath.Resolve(s.path(dir)); err == nil && target != dir {
 		return dir + " (" + target + ")"
 	}
 	return dir

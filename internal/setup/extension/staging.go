@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/program"
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/textfile"
 )
@@ -104,9 +104,9 @@ func (s *staging) code() string { return filepath.Join(s.temp, "code") }
 
 // addFolder leaves out Corral's home, should the folder hold it.
 func (s *staging) addFolder(ctx context.Context, source, within, home string) error {
-	source, sourceErr := scope.Real(source)
-	folder, folderErr := scope.Real(filepath.Join(source, within))
-	home, homeErr := scope.Real(home)
+	source, sourceErr := realpath.Resolve(source)
+	folder, folderErr := realpath.Resolve(filepath.Join(source, within))
+	home, homeErr := realpath.Resolve(home)
 	if err := errors.Join(sourceErr, folderErr, homeErr); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/setup/extension"
@@ -27,7 +28,7 @@ func (c *Config) level() sandbox.Level {
 // confineDeclared gives a server what the shell has, and the files that its command names.
 func (c *Config) confineDeclared(server *mcp.Server, agent *scope.Scope, named []string) error {
 	readOnly := slices.DeleteFunc(slices.Clone(named), func(path string) bool {
-		target, err := scope.Real(path)
+		target, err := realpath.Resolve(path)
 		info, missing := os.Stat(path)
 		if err != nil || missing != nil || agent.Hidden(target) {
 			return true

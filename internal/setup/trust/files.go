@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 )
 
 // maxNamedFile is the size of the largest file that a server's command may name and be trusted.
@@ -20,7 +20,7 @@ const maxNamedFile = 1 << 30
 func (p Project) Files(server string, paths []string) ([]Power, error) {
 	var powers []Power
 	for _, path := range paths {
-		target, err := scope.Real(path)
+		target, err := realpath.Resolve(path)
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
 )
 
@@ -15,11 +16,11 @@ func (l *Ledger) pathFrom(root Project, use, path string) ([]Power, error) {
 	if link, err := root.Link(use, path); err != nil || link != nil || !l.Found {
 		return link, err
 	}
-	target, err := scope.Real(path)
+	target, err := realpath.Resolve(path)
 	if err != nil {
 		return nil, err
 	}
-	userHome, err := scope.Real(l.UserHome)
+	userHome, err := realpath.Resolve(l.UserHome)
 	where := "outside the project"
 	if root.Holds(target) {
 		if l.UserHome == "" || !root.Holds(userHome) {
@@ -48,7 +49,7 @@ func (l *Ledger) Prompt(path, agentFile, home string) ([]Power, error) {
 	if powers, err := l.pathFrom(root, use, path); err != nil || powers != nil {
 		return powers, err
 	}
-	target, err := scope.Real(path)
+	target, err := realpath.Resolve(path)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 
-	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -32,7 +32,7 @@ type Project struct {
 
 // NewProject resolves the links in an absolute path.
 func NewProject(dir string) (Project, error) {
-	target, err := scope.Real(dir)
+	target, err := realpath.Resolve(dir)
 	return Project{Dir: dir, Real: target}, err
 }
 
@@ -57,7 +57,7 @@ func (p Project) Link(use, path string) ([]Power, error) {
 	if !inside {
 		return nil, nil
 	}
-	target, err := scope.Real(path)
+	target, err := realpath.Resolve(path)
 	if err != nil || p.Holds(target) {
 		return nil, err
 	}

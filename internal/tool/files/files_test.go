@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine"
@@ -32,7 +33,7 @@ type project struct {
 
 // newProject writes the files, and grants sources for reading and drafts for writing.
 func newProject(t testing.TB, files map[string]string) *project {
-	base, err := scope.Real(t.TempDir())
+	base, err := realpath.Resolve(t.TempDir())
 	must(t, err)
 	p := &project{TB: t, dir: filepath.Join(base, "project"), model: engine.Abilities{Pictures: true}}
 	for name, text := range files {

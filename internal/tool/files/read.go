@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/content/document"
 	"github.com/corral/corral/internal/content/notebook"
@@ -60,7 +61,7 @@ func notNegative(schema *jsonschema.Schema, names ...string) {
 
 func read(ctx context.Context, call *tool.Call, in readInput) (tool.Result, error) {
 	file, err := open(call)
-	if errors.Is(err, scope.ErrFolder) {
+	if errors.Is(err, realpath.ErrFolder) {
 		return tool.Result{}, fmt.Errorf("%w; use Glob to list it", err)
 	} else if err != nil {
 		return tool.Result{}, err

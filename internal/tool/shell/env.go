@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -40,7 +41,7 @@ func findShared(granted *scope.Scope) (found []shared) {
 		{dir: filepath.Join(cargo, "bin"), link: ".cargo/bin"},
 		{dir: place("RUSTUP_HOME", home, ".rustup"), variable: "RUSTUP_HOME"},
 	} {
-		resolved, err := scope.Real(folder.dir)
+		resolved, err := realpath.Resolve(folder.dir)
 		if err == nil && filepath.IsAbs(folder.dir) && isFolder(resolved) && granted.MayShare(resolved) {
 			found = append(found, folder)
 		}

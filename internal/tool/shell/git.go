@@ -10,6 +10,7 @@ import (
 
 	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/program"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
 )
@@ -58,11 +59,11 @@ func personsGit(config Config) (settings, ignore string) {
 }
 
 func readIgnoreRules(path string, granted *scope.Scope) string {
-	resolved, err := scope.Real(path)
+	resolved, err := realpath.Resolve(path)
 	if err != nil || granted.Hidden(resolved) {
 		return ""
 	}
-	file, err := scope.OpenRegular(resolved)
+	file, err := realpath.OpenRegular(resolved)
 	if err != nil {
 		return ""
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/corral/corral/internal/confine/gateway"
 	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/netrule"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/tool"
@@ -56,7 +57,7 @@ type Shell struct {
 
 // New creates nothing until the first command.
 func New(config Config) *Shell {
-	if resolved, err := scope.Real(config.Project); err == nil {
+	if resolved, err := realpath.Resolve(config.Project); err == nil {
 		config.Project = resolved
 	}
 	config.Level = cmp.Or(config.Level, sandbox.Full)

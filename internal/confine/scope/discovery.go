@@ -22,9 +22,12 @@ const (
 	discoveryInterval    = 2 * time.Second
 )
 
-// discovered holds what makes a file special from a distance: the repositories, whose hooks may lie
-// anywhere, and the symlinks with a denied name, whose targets are denied too. Nothing is ever forgotten.
-type discovered struct {
+// Discovery is the part of a Scope that it learns from the disk. It holds what makes a file special
+// from a distance: the repositories, whose hooks may lie anywhere, and the symlinks whose name is denied
+// or in askPaths, which then holds for their targets too. Nothing is ever forgotten.
+type Discovery struct {
+	scope *Scope
+
 	mutex        sync.Mutex
 	folders      map[string]seenFolder
 	lastDeep     time.Time
@@ -38,9 +41,11 @@ type seenFolder struct {
 	below    []string
 }
 
-// Discover looks through the granted folders, the shallowest first.
-func (s *Scope) Discover() {
-	d := &s.discovered
+// Discovery returns what the scope has learnt from the disk.
+func (s *Scope) Discovery() *Discovery { return &s.discovery }
+
+// Refresh looks through the granted folders, the shallowest first.
+func (d *Discovery) Refresh() {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	limit := nearFolders
@@ -48,17 +53,16 @@ func (s *Scope) Discover() {
 		limit = maxDiscoveredFolders
 		defer func() { d.lastDeep = time.Now() }()
 	}
-	s.lookIn(s.project.real) // even if it is not granted, its .env may lead into a folder that is
-	queue := s.Readable()
+	d.lookIn(d.scope.project.real) // even if it is not granted, its .env may lead into a folder that is
+	queue := d.scope.Readable()
 	for i := 0; i < min(len(queue), limit); i++ {
-		below := s.lookIn(queue[i])
+		below := d.lookIn(queue[i])
 		queue = append(queue, below[:min(len(below), limit)]...)
 	}
 }
 
 // lookIn notes what a folder holds, unless it has not changed, and returns the folders in it that are worth a look.
-func (s *Scope) lookIn(dir string) []string {
-	d := &s.discovered
+func (d *Discovery) lookIn(dir string) []string {
 	info, err := os.Lstat(dir)
 	if err != nil {
 		return nil
@@ -74,67 +78,56 @@ func (s *Scope) lookIn(dir string) []string {
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case gitcontrol.IsRepositoryMark(name):
-			d.addRepository(dir)
+			d.repositories[dir] = true
 		case entry.Type()&fs.ModeSymlink != 0:
-			s.noteLink(pathname.Child(dir, name))
+			d.noteLink(pathname.Child(dir, name))
 		case entry.IsDir() && name != "node_modules":
 			seen.below = append(seen.below, pathname.Child(dir, name))
 		}
-	}
-	if d.folders == nil {
-		d.folders = map[string]seenFolder{}
 	}
 	d.folders[dir] = seen
 	return seen.below
 }
 
-// addRepository needs the mutex.
-func (d *discovered) addRepository(dir string) {
-	if d.repositories == nil {
-		d.repositories = map[string]bool{}
-	}
-	d.repositories[dir] = true
-}
-
-// NoteRepositories tells the scope of folders that may be repositories, and that Discover may not have reached.
-func (s *Scope) NoteRepositories(dirs ...string) {
-	s.discovered.mutex.Lock()
-	defer s.discovered.mutex.Unlock()
+// NoteRepositories records possible repositories that Refresh may not have reached.
+func (d *Discovery) NoteRepositories(dirs ...string) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
 	for _, dir := range dirs {
-		s.discovered.addRepository(dir)
+		d.repositories[dir] = true
 	}
 }
 
-// NoteSymlink tells the scope of a symlink that Discover may not have reached.
-func (s *Scope) NoteSymlink(link string) {
-	s.discovered.mutex.Lock()
-	defer s.discovered.mutex.Unlock()
-	s.noteLink(link)
+// NoteSymlink records a symlink that Refresh may not have reached.
+func (d *Discovery) NoteSymlink(link string) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.noteLink(link)
 }
 
 // Revision grows whenever a discovered symlink denies one more path. Rights that were worked out before are then out of date.
-func (s *Scope) Revision() int {
-	if links := s.discovered.links.Load(); links != nil {
+func (d *Discovery) Revision() int {
+	if links := d.links.Load(); links != nil {
 		return len(*links)
 	}
 	return 0
 }
 
 // GitControls returns the control files of every repository that could use one of the real folders.
-func (s *Scope) GitControls(dirs ...string) *gitcontrol.Controls {
-	return gitcontrol.Find(realpath.Disk{}, s.userHome, s.repositoriesFor(dirs))
+func (d *Discovery) GitControls(dirs ...string) *gitcontrol.Controls {
+	return gitcontrol.Find(realpath.Disk{}, d.scope.userHome, d.repositoriesFor(dirs))
 }
 
 // checkGit returns an error if a real path is one of git's files that no file tool may write.
-func (s *Scope) checkGit(actual string) error {
-	return s.GitControls(filepath.Dir(actual)).CheckWrite(actual)
+func (d *Discovery) checkGit(actual string) error {
+	return d.GitControls(filepath.Dir(actual)).CheckWrite(actual)
 }
 
 // repositoriesFor returns the folders that may hold a repository which uses one of the real paths:
 // those that were discovered, and those above the project, the writable folders and the paths.
-func (s *Scope) repositoriesFor(paths []string) []string {
+func (d *Discovery) repositoriesFor(paths []string) []string {
 	dirs := map[string]bool{}
-	for _, path := range slices.Concat([]string{s.project.real}, reals(s.writable), paths) {
+	for _, path := range slices.Concat([]string{d.scope.project.real}, reals(d.scope.writable), paths) {
 		for dir := range pathname.Upwards(path) {
 			if dirs[dir] {
 				break
@@ -142,40 +135,40 @@ func (s *Scope) repositoriesFor(paths []string) []string {
 			dirs[dir] = true
 		}
 	}
-	s.discovered.mutex.Lock()
-	defer s.discovered.mutex.Unlock()
-	maps.Copy(dirs, s.discovered.repositories)
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	maps.Copy(dirs, d.repositories)
 	return slices.Collect(maps.Keys(dirs))
 }
 
 // noteLink extends the rules for a symlink's name to its target. It needs the mutex.
-func (s *Scope) noteLink(link string) {
-	if s.redirectsAskPaths(pathname.Fold(link)) {
+func (d *Discovery) noteLink(link string) {
+	if d.scope.ask.redirects(pathname.Fold(link)) {
 		links := map[string]string{}
-		if known := s.discovered.askedLinks.Load(); known != nil {
+		if known := d.askedLinks.Load(); known != nil {
 			maps.Copy(links, *known)
 		}
 		links[link] = pathname.Fold(realpath.Follow(link))
-		s.discovered.askedLinks.Store(&links)
+		d.askedLinks.Store(&links)
 	}
-	if !isDeniedByDefault(pathname.Fold(filepath.Base(link))) || !s.hiddenByDefault(pathname.Fold(link)) {
+	if !isDeniedByDefault(pathname.Fold(filepath.Base(link))) || !d.scope.hiddenByDefault(pathname.Fold(link)) {
 		return
 	}
 	target := realpath.Follow(link)
-	holdsGrant := slices.ContainsFunc(s.readable, func(f folder) bool { return pathname.Within(f.real, target) })
+	holdsGrant := slices.ContainsFunc(d.scope.readable, func(f folder) bool { return pathname.Within(f.real, target) })
 	isExample := isEnvExample(pathname.Fold(filepath.Base(target)))
-	if holdsGrant || isExample || pathname.Within(link, target) || s.Hidden(target) {
+	if holdsGrant || isExample || pathname.Within(link, target) || d.scope.Hidden(target) {
 		return
 	}
 	links := pathname.Set{pathname.Fold(target): link}
-	if known := s.discovered.links.Load(); known != nil {
+	if known := d.links.Load(); known != nil {
 		maps.Copy(links, *known)
 	}
-	s.discovered.links.Store(&links)
+	d.links.Store(&links)
 }
 
 // askedAliases returns the names that a real path has through the symlinks that matter to askPaths.
-func (d *discovered) askedAliases(actual string) (names []string) {
+func (d *Discovery) askedAliases(actual string) (names []string) {
 	links := d.askedLinks.Load()
 	if links == nil {
 		return nil
@@ -190,7 +183,7 @@ func (d *discovered) askedAliases(actual string) (names []string) {
 }
 
 // deniedLinkTo returns a symlink with a denied name that leads to a folded path or to a folder above it, or "".
-func (d *discovered) deniedLinkTo(folded string) string {
+func (d *Discovery) deniedLinkTo(folded string) string {
 	links := d.links.Load()
 	if links == nil {
 		return ""
