@@ -270,3 +270,15 @@ func (s *stage) call(session *corral.Session, tool, input string) string {
 	s.must(err)
 	return result.Text
 }
+
+func TestWorkBesideAJobIsNoConflictAndIsNotUndoneByIt(t *testing.T) {
+	testneed.Program(t, "git")
+	s := newMainShellStage(t, bash("git init -q; git add -A; git commit -qm first"),
+		job(until("test -e /tmp/go")+"; git status --short >/dev/null; cat lib/new.txt > lib/built.txt; cat drafts/a.md > out.txt"),
+		scripted.Use("Edit", `{"file_path":"drafts/a.md","old_string":"one","new_string":"ONE"}`),
+		bash("mkdir lib; echo new > lib/new.txt; echo gone > gone.txt; git add -A; git commit -qm second"), bash("rm gone.txt"),
+		bash("touch /tmp/go"), jobOutput("job-1"), bash("git status --short"))
+	got := s.run("go").results("Bash")
+	same(t, "the job's files", s.read("lib/built.txt")+s.read("out.txt"), "new\nONE\ntwo\n")
+	same(t, "the status", strings.Join(strings.Fields(got[len(got)-1]), " "), "D gone.txt ?? lib/built.txt ?? out.txt")
+}

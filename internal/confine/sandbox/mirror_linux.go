@@ -212,32 +212,30 @@ func (m *mirror) rescan(since time.Time, changed map[string]bool) (err error) {
 	return err
 }
 
-// replayAll repeats the removals from the deepest path up, and then the rest from the top down.
-func (m *mirror) replayAll(changed map[string]bool) error {
+// replayAll first hides what is denied. It then repeats the removals from the deepest path up, and the rest from the top down.
+func (m *mirror) replayAll(changed map[string]bool) (err error) {
 	paths := slices.Sorted(maps.Keys(changed))
+	for _, path := range paths {
+		if m.isDenied(path) {
+			err = errors.Join(err, m.replay(path, changed[path]))
+			delete(changed, path)
+		}
+	}
 	for _, path := range slices.Backward(paths) {
-		if realInfo(path) == nil {
-			if err := m.replay(path, false); err != nil {
-				return err
-			}
+		if _, pending := changed[path]; pending && realInfo(path) == nil {
+			err = errors.Join(err, m.replay(path, false))
 			delete(changed, path)
 		}
 	}
 	for _, path := range paths {
-		isNew, pending := changed[path]
-		if !pending {
-			continue
-		}
-		if err := m.replay(path, isNew); err != nil {
-			return err
-		}
-		if info := realInfo(path); isNew && info != nil && info.IsDir() && !m.isDenied(path) {
-			if err := m.replayContents(path, changed); err != nil {
-				return err
+		if isNew, pending := changed[path]; pending && err == nil {
+			err = m.replay(path, isNew)
+			if info := realInfo(path); isNew && info != nil && info.IsDir() {
+				err = errors.Join(err, m.replayContents(path, changed))
 			}
 		}
 	}
-	return nil
+	return err
 }
 
 // replayContents watches a new folder, and repeats what is in it. It takes those paths out of changed.
@@ -251,9 +249,11 @@ func (m *mirror) replayContents(dir string, changed map[string]bool) error {
 // replay makes one path in the program's view as the real one is. It fails only if a denied file would stay in sight.
 func (m *mirror) replay(path string, isNew bool) error {
 	around, info := m.view.top(filepath.Dir(path)), realInfo(path)
-	o, denied := m.overlays[around], info != nil && m.isDenied(path)
+	o, denied := m.overlays[around], m.isDenied(path)
 	_, isPlace := m.view.places[path]
 	switch {
+	case denied && info == nil: // it was never in sight, and any whiteout can stay
+		return nil
 	case o == nil && denied && isNew && m.view.places[around].kind == readOnly:
 		return fmt.Errorf("the denied file %s appeared in a folder where it cannot be hidden from a running job", m.granted.Display(path))
 	case o == nil || isPlace: // a mask or a mount decides what is there
