@@ -64,7 +64,7 @@ func TestOnlyTheToolsThatTheSpecCallsForAreOffered(t *testing.T) {
 func TestARuleThatHasNoEffectIsPointedOut(t *testing.T) {
 	s := newStage(t)
 	s.spec.Tools, s.spec.DisallowedTools = corral.List{"Bash", "knowledge_read"}, []string{"mcp__crm__wipe"}
-	holds(t, s.run("go").text(corral.Warning), "never gets Bash", "knowledge_read", "mcp__crm__wipe")
+	holds(t, s.run("go").text(corral.Warning), "only with shell.mainAgent", "knowledge_read", "mcp__crm__wipe")
 }
 
 func TestAGoToolIsTypedAndItsFailureIsItsOwn(t *testing.T) {
