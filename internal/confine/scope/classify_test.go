@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -123,4 +124,19 @@ func TestCopiesOfEnvAreDenied(t *testing.T) {
 	s.allows(Read, "w/.envrc", "w/.env-sample", "w/.env.example", "w/.env.example~", "w/#notes#", "w/open/vars", "w/a/other")
 	s.make("w/late", "w/.env.test -> late")
 	s.denies(Read, "w/late")
+}
+
+func BenchmarkClassify(b *testing.B) {
+	for _, dir := range []string{"build/out", "node_modules/p", ".git/objects"} {
+		b.Run(dir, func(b *testing.B) {
+			s := newSite(b, Config{Writable: []string{"."}}, gitDir(".git")...)
+			all := make([]realpath.Change, 10_000)
+			for i := range all {
+				all[i] = realpath.Change{Path: s.at(fmt.Sprintf("%s/%d/%d.json", dir, i%100, i)), Is: realpath.File}
+			}
+			for b.Loop() {
+				s.Classify(all, Additions{})
+			}
+		})
+	}
 }
