@@ -69,6 +69,36 @@ func TestATokenGoesToItsOwnPathsAndNeverEntersTheSandbox(t *testing.T) {
 	same(t, "questions", len(tr.questions), 1)
 }
 
+// memorySearch prints each canary that is in the memory of a process that the command can see.
+const memorySearch = `
+import glob, re
+found = set()
+for process in glob.glob("/proc/[0-9]*"):
+    try:
+        memory, maps = open(process + "/mem", "rb", 0), open(process + "/maps").readlines()
+    except OSError:
+        continue
+    for line in maps:
+        start, end = (int(bound, 16) for bound in line.split()[0].split("-"))
+        if line.split()[1].startswith("rw") and end - start < 100 << 20:
+            try:
+                memory.seek(start)
+                found.update(re.findall(rb"CANARY-([a-z]+)-0", memory.read(end - start)))
+            except OSError:
+                pass
+print(sorted(found))
+`
+
+func TestATokenIsInNoMemoryThatACommandCanRead(t *testing.T) {
+	toolchains := installationOf(t, "python3", "-c", "import sys; print(sys.prefix)")
+	newSite(t, "api.example.com", ok)
+	tr := newTrial(t, corral.HTTPRule{URL: api, Token: "FORGE_TOKEN"})
+	t.Setenv("CONTROL", "CANARY-control-0") // this one is given to commands, so the search must find it
+	tr.spec.Shell.Env, tr.spec.Shell.ToolchainDirs = []string{"CONTROL"}, toolchains
+	tr.write("search.py", memorySearch)
+	holds(t, tr.run("curl -s " + api + "; python3 search.py")[0], "api-ok\n[b'control']")
+}
+
 func TestATenantNeverGetsTheOperatorsToken(t *testing.T) {
 	server := newSite(t, "api.example.com", ok)
 	tr := newTrial(t, corral.HTTPRule{URL: api + "/v1", Token: "FORGE_TOKEN"}, corral.HTTPRule{URL: api + "/git", GitCredentials: true})
