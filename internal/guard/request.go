@@ -111,7 +111,7 @@ func (r *Request) judgeUnder(p *Policy, entry *httprule.Rule) Verdict {
 		return deny("%s has a body of more than %d KiB, which is too long to show to the user. Send less, or the owner can set `write: allow` for its url under shell.http.",
 			r.title(p), httprule.MaxShownBody>>10)
 	}
-	verdict := r.ask(p, "The command wants to send %s%s.", r.title(p), withLogin(entry))
+	verdict := r.ask(p, "This write has `write: ask` under shell.http. The command wants to send %s%s.", r.title(p), withLogin(entry))
 	verdict.Detail = bodyInWords(p.Secrets.Bytes(r.Body))
 	return verdict
 }
@@ -124,7 +124,7 @@ func (r *Request) judgePush(p *Policy, entry *httprule.Rule) Verdict {
 	case entry.Write == spec.WriteDeny:
 		return deny("%s Under shell.http, the owner can list branches in `push`, or set `write: ask`, for %s.", objection, entry.URL)
 	}
-	verdict := r.ask(p, "The command wants to %s%s.", r.title(p), withLogin(entry))
+	verdict := r.ask(p, "The `push` list of shell.http does not cover this. The command wants to %s%s.", r.title(p), withLogin(entry))
 	verdict.Detail = pushInWords(r.Push)
 	return verdict
 }

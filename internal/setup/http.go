@@ -92,10 +92,13 @@ func (s *Setup) newGateway() *gateway.Gateway {
 	config := gateway.Config{Rules: s.Policy.HTTP, Tokens: map[string]string{}, GitLogin: s.gitLogin}
 	for _, name := range config.Rules.Tokens() {
 		// White space cannot be part of a header, and a token that was read from a file often ends in a newline.
-		if value, _ := s.Variables.Lookup(name); strings.TrimSpace(value) != "" {
-			config.Tokens[name] = strings.TrimSpace(value)
-		} else {
+		value, _ := s.Variables.Lookup(name)
+		if value = strings.TrimSpace(value); value == "" {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("shell.http names the token %s, which %s. Requests are sent without it.", name, variables.Missing(name)))
+			continue
+		}
+		if config.Tokens[name] = value; !redact.Maskable(value) {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("The token %s is too short to mask, so a reply that echoes it reaches the command. Give it at least %d characters.", name, redact.MinLength))
 		}
 	}
 	if len(config.Rules) > 0 && s.Sandbox() == spec.SandboxOff {
