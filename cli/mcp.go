@@ -28,7 +28,8 @@ type mcpServers struct {
 
 func (a *app) mcpCommand() *cobra.Command {
 	m := &mcpServers{app: a}
-	command := group("mcp", "List the agent's MCP servers, and sign in to them", m.listCommand(), m.loginCommand(), m.logoutCommand())
+	command := group("mcp", "List the agent's MCP servers, sign in to them, or serve its tools",
+		m.listCommand(), m.loginCommand(), m.logoutCommand(), m.serveCommand())
 	command.PersistentFlags().StringVar(&m.envFile, "env-file", "", "load variables from this `file`")
 	return command
 }

@@ -90,7 +90,7 @@ func (a *Asker) put(ctx context.Context, c *call, q *asked, question ask.Questio
 		event.Time = q.Time
 	}
 	var step runlog.Step
-	if a.Desk.Inbox {
+	if a.Desk.UsesInbox(ctx) {
 		step.Ask, q.stored = inboxItem(question), true
 	}
 	if err := a.Journal.RecordWith(event, step); err != nil {

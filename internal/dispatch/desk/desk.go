@@ -34,6 +34,19 @@ type Desk struct {
 // Staffed reports whether a question could be answered.
 func (d Desk) Staffed() bool { return d.Approver != nil || d.Inbox }
 
+type withoutInboxKey struct{}
+
+// WithoutInbox marks the context of a call whose questions only the approver may answer, unless it leaves them for later.
+// It is for a caller that may give the call up without a word: a yes from the inbox would then run the call for nobody.
+func WithoutInbox(ctx context.Context) context.Context {
+	return context.WithValue(ctx, withoutInboxKey{}, true)
+}
+
+// UsesInbox reports whether the questions of the call with this context go into the store at once.
+func (d Desk) UsesInbox(ctx context.Context) bool {
+	return d.Inbox && ctx.Value(withoutInboxKey{}) == nil
+}
+
 // Await returns the approver's answer, or the one that turns up in the store first. Run is nil
 // unless the question is in its store. Any error means no.
 func (d Desk) Await(ctx context.Context, question ask.Question, run *runlog.Run) (ask.Answer, error) {
