@@ -60,7 +60,7 @@ func (s *Store) List(ctx context.Context, owner runstore.Owner, q runstore.Query
 		start = runstore.Listed{Updated: q.After.Time, ID: q.After.Run}
 	}
 	return pages(start, func(last runstore.Listed) ([]runstore.Listed, error) {
-		return query[runstore.Listed](ctx, s, runstore.Run{Owner: owner, ID: last.ID}, listRuns, last.Updated, q.Since, listPage, q.Status)
+		return queryList[runstore.Listed](ctx, s, runstore.Run{Owner: owner, ID: last.ID}, listRuns, last.Updated, q.Since, listPage, q.Status)
 	})
 }
 
@@ -71,7 +71,7 @@ func (s *Store) ListQuestions(ctx context.Context, owner runstore.Owner, q runst
 		start = runstore.Item{Stored: q.After.Time, Run: q.After.Run, ID: q.After.Question}
 	}
 	return pages(start, func(last runstore.Item) ([]runstore.Item, error) {
-		return query[runstore.Item](ctx, s, runstore.Run{Owner: owner, ID: last.Run}, `
+		return queryList[runstore.Item](ctx, s, runstore.Run{Owner: owner, ID: last.Run}, `
 			SELECT run, id, question, coalesce(deadline, $8), stored FROM corral_questions
 			WHERE tenant = $1 AND agent = $2 AND answer IS NULL AND (stored, run, id) > ($4, $3, $5) AND stored < $6
 			ORDER BY stored, run, id LIMIT $7`, last.Stored, last.ID, orEndOfTime(q.Before), listPage, time.Time{})
@@ -83,7 +83,7 @@ func (s *Store) Active(ctx context.Context, agent string) iter.Seq2[runstore.Run
 	return pages(runstore.Run{Owner: runstore.Owner{Agent: agent}}, func(last runstore.Run) ([]runstore.Run, error) {
 		const from = `SELECT tenant, agent, run FROM `
 		const where = ` WHERE agent = $2 AND (tenant, run) > ($1, $3)`
-		return query[runstore.Run](ctx, s, last,
+		return queryList[runstore.Run](ctx, s, last,
 			from+`corral_runs`+where+` AND (writer IS NOT NULL OR unfinished) UNION `+
 				from+`corral_questions`+where+` AND (answer IS NOT NULL OR deadline <= now()) UNION `+
 				from+`corral_prompts`+where+` ORDER BY tenant, run LIMIT $4`, listPage)

@@ -96,7 +96,7 @@ var migrations = [...]string{`
 // migrate changes nothing if the tables are up to date, so a role that may not create tables can use them.
 func (s *Store) migrate(ctx context.Context) error {
 	var version int
-	if err := s.pool.QueryRow(ctx, readVersion, s.mode).Scan(&version); err != nil && !hasCode(err, undefinedTable) {
+	if err := s.pool.QueryRow(ctx, readVersion, s.unnamed).Scan(&version); err != nil && !hasCode(err, undefinedTable) {
 		return err
 	}
 	if version >= len(migrations) {
@@ -110,14 +110,14 @@ func (s *Store) migrate(ctx context.Context) error {
 			return err
 		}
 		// Another replica may have done the work while this one waited for the lock.
-		if err := tx.QueryRow(ctx, readVersion, s.mode).Scan(&version); err != nil {
+		if err := tx.QueryRow(ctx, readVersion, s.unnamed).Scan(&version); err != nil {
 			return err
 		}
 		for ; version < len(migrations); version++ {
 			if _, err := tx.Exec(ctx, migrations[version]); err != nil {
 				return err
 			}
-			if _, err := tx.Exec(ctx, `INSERT INTO corral_schema VALUES ($1)`, s.mode, version+1); err != nil {
+			if _, err := tx.Exec(ctx, `INSERT INTO corral_schema VALUES ($1)`, s.unnamed, version+1); err != nil {
 				return err
 			}
 		}

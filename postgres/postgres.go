@@ -5,8 +5,9 @@
 // connection's search path. Each request is one statement that commits before it returns. No
 // connection, transaction or lock is held for a session, so a frozen worker blocks nobody.
 //
-// The store prepares no named statements, so it works through PgBouncer in transaction mode. It
-// repeats a statement after a serialization failure or a lost connection, for up to 30 seconds.
+// The store works through PgBouncer in transaction mode: it stops preparing named statements when
+// the first one goes missing. It repeats a statement after a serialization failure or a lost
+// connection, for up to 30 seconds.
 package postgres
 
 import (
@@ -14,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -34,8 +36,12 @@ const (
 // Store is a corral.Store. It is safe for concurrent use.
 type Store struct {
 	pool *pgxpool.Pool
-	mode pgx.QueryExecMode
 	own  bool // Connect made the pool
+
+	// Named statements are planned once, which nearly halves the time of a write. But each belongs
+	// to one server connection, which a pooler may swap at any time.
+	usual, unnamed pgx.QueryExecMode
+	pooled         atomic.Bool // a named statement has shown that there is such a pooler
 }
 
 var _ runstore.Store = (*Store)(nil)
@@ -43,10 +49,10 @@ var _ runstore.Store = (*Store)(nil)
 // New returns a store on the host's pool, after it has made or migrated the tables.
 // Any number of replicas may call it at once.
 func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
-	store := &Store{pool: pool, mode: pool.Config().ConnConfig.DefaultQueryExecMode}
-	if store.mode == pgx.QueryExecModeCacheStatement {
-		// A named statement belongs to one server connection, which a pooler may swap at any time.
-		store.mode = pgx.QueryExecModeCacheDescribe
+	mode := pool.Config().ConnConfig.DefaultQueryExecMode
+	store := &Store{pool: pool, usual: mode, unnamed: mode}
+	if mode == pgx.QueryExecModeCacheStatement {
+		store.unnamed = pgx.QueryExecModeCacheDescribe
 	}
 	if err := store.migrate(ctx); err != nil {
 		return nil, fmt.Errorf("preparing Corral's tables: %w", err)

@@ -21,7 +21,8 @@ const (
 	timeout                  = 30 * time.Second
 	firstPause, longestPause = 2 * time.Millisecond, 500 * time.Millisecond
 
-	serializationFailure, deadlock = "40001", "40P01"
+	serializationFailure, deadlock    = "40001", "40P01"
+	statementExists, statementMissing = "42P05", "26000"
 )
 
 // outcome is what is known of a statement that writes.
@@ -32,8 +33,8 @@ type outcome struct {
 
 // exec runs a statement that is safe to repeat. Its first three arguments are the run's names.
 func (s *Store) exec(ctx context.Context, run runstore.Run, sql string, args ...any) (done outcome, err error) {
-	done.inDoubt, err = retry(ctx, func(ctx context.Context) error {
-		tag, err := s.pool.Exec(ctx, sql, s.arguments(run, args)...)
+	done.inDoubt, err = s.retry(ctx, func(ctx context.Context) error {
+		tag, err := s.pool.Exec(ctx, sql, arguments(s.mode(), run, args)...)
 		done.changed = err == nil && tag.RowsAffected() > 0
 		return err
 	})
@@ -41,21 +42,37 @@ func (s *Store) exec(ctx context.Context, run runstore.Run, sql string, args ...
 }
 
 // query is like exec, and returns every row as a struct with a field for each column.
-func query[Row any](ctx context.Context, s *Store, run runstore.Run, sql string, args ...any) (all []Row, err error) {
-	_, err = retry(ctx, func(ctx context.Context) (err error) {
-		rows, _ := s.pool.Query(ctx, sql, s.arguments(run, args)...) // the rows carry the error
+func query[Row any](ctx context.Context, s *Store, run runstore.Run, sql string, args ...any) ([]Row, error) {
+	return queryIn[Row](ctx, s, s.mode, run, sql, args)
+}
+
+// queryList is query for a statement whose best plan depends on its arguments.
+func queryList[Row any](ctx context.Context, s *Store, run runstore.Run, sql string, args ...any) ([]Row, error) {
+	return queryIn[Row](ctx, s, func() pgx.QueryExecMode { return s.unnamed }, run, sql, args)
+}
+
+func queryIn[Row any](ctx context.Context, s *Store, mode func() pgx.QueryExecMode, run runstore.Run, sql string, args []any) (all []Row, err error) {
+	_, err = s.retry(ctx, func(ctx context.Context) (err error) {
+		rows, _ := s.pool.Query(ctx, sql, arguments(mode(), run, args)...) // the rows carry the error
 		all, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
 		return err
 	})
 	return all, err
 }
 
-func (s *Store) arguments(run runstore.Run, more []any) []any {
-	return append([]any{s.mode, run.Tenant, run.Agent, run.ID}, more...)
+func (s *Store) mode() pgx.QueryExecMode {
+	if s.pooled.Load() {
+		return s.unnamed
+	}
+	return s.usual
 }
 
-// retry repeats an attempt that lost a conflict with another transaction, or lost its connection.
-func retry(ctx context.Context, attempt func(context.Context) error) (inDoubt bool, err error) {
+func arguments(mode pgx.QueryExecMode, run runstore.Run, more []any) []any {
+	return append([]any{mode, run.Tenant, run.Agent, run.ID}, more...)
+}
+
+// retry repeats an attempt that lost a conflict with another transaction, or lost its connection or its statement.
+func (s *Store) retry(ctx context.Context, attempt func(context.Context) error) (inDoubt bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
@@ -65,6 +82,8 @@ func retry(ctx context.Context, attempt func(context.Context) error) (inDoubt bo
 			return inDoubt, nil
 		case ctx.Err() != nil, isDisconnection(err):
 			inDoubt = true
+		case hasCode(err, statementExists, statementMissing):
+			s.pooled.Store(true)
 		case !hasCode(err, serializationFailure, deadlock):
 			return inDoubt, err
 		}

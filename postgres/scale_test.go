@@ -134,6 +134,7 @@ func BenchmarkListPage(b *testing.B) {
 			}
 			slices.Sort(times)
 			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms/page")
+			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms/page")
 			b.ReportMetric(times[len(times)-1].Seconds()*1000, "slowest-ms/page")
 		})
 	}
