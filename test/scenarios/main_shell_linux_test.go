@@ -82,3 +82,12 @@ func TestTheMainAgentLearnsWhatAnInterruptedSubagentChanged(t *testing.T) {
 	requests := s.model.Requests()
 	holds(t, requests[len(requests)-1].Text(), "what now?", "[Changed: made.txt]")
 }
+
+func TestAResumedRunKeepsItsFolderAndSaysWhatItLost(t *testing.T) {
+	s := newMainShellStage(t, bash("cd drafts; export TIDE=high"), scripted.Say("Moved."), bash(`echo "${PWD##*/}|${TIDE-none}"`), bash("true"))
+	s.run("go")
+	s.session.Continue = true
+	got := s.run("go on").results("Bash")
+	holds(t, got[0], "drafts|none", "was resumed")
+	lacks(t, got[1], "was resumed")
+}

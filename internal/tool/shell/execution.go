@@ -47,7 +47,9 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 	}
 	err = e.process.Wait()
 	if e.stateDir != "" {
-		s.state.update(e.stateDir)
+		if err := s.state.update(e.stateDir); err != nil {
+			call.Warn("The shell's working directory could not be saved, so a resumed run may start in another: " + err.Error())
+		}
 	}
 	e.close()
 	return s.finish(ctx, call, e, err)
@@ -70,6 +72,7 @@ func (s *Shell) start(ctx context.Context, stop context.CancelCauseFunc, hosts *
 	}
 	command.AllowHost, command.JudgeRequest = hosts.allow, call.Request
 	if s.config.MainAgent != "" && call.Agent == s.config.MainAgent {
+		s.state.resume(filepath.Join(s.folders.base, "directories"), call.Run)
 		err = e.restoreState(&s.state, &command)
 	}
 	if err == nil {
@@ -115,6 +118,9 @@ func (s *Shell) finish(ctx context.Context, call *tool.Call, e *execution, failu
 		failure = errors.Join(failure, call.Files.LandLayers(o.Began, o.Layers))
 	}
 	notes := append(s.hints(o), s.folders.release(e.own))
+	if e.stateDir != "" {
+		notes = append(notes, s.state.resumeNote())
+	}
 	if hint := s.historyHint(o); hint != "" {
 		s.warnOfHistory.Do(func() { call.Warn(hint) })
 	}

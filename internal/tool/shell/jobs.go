@@ -38,15 +38,18 @@ type job struct {
 
 // jobs are a session's background jobs, in the order of their start.
 type jobs struct {
-	mutex  sync.Mutex
-	all    []*job
-	closed bool
+	// starting is held for the whole of a start, which can be slow. The status line needs only mutex.
+	starting sync.Mutex
+	closed   bool
+
+	mutex sync.Mutex
+	all   []*job
 }
 
 // startJob returns as soon as the command runs.
 func (s *Shell) startJob(call *tool.Call, in input) (tool.Result, error) {
-	s.jobs.mutex.Lock()
-	defer s.jobs.mutex.Unlock()
+	s.jobs.starting.Lock()
+	defer s.jobs.starting.Unlock()
 	if s.jobs.closed {
 		return tool.Result{}, errors.New("the session is closed")
 	}
@@ -60,6 +63,8 @@ func (s *Shell) startJob(call *tool.Call, in input) (tool.Result, error) {
 		stop(nil)
 		return tool.Result{}, err
 	}
+	s.jobs.mutex.Lock()
+	defer s.jobs.mutex.Unlock()
 	j := &job{execution: e, ended: make(chan struct{}), Job: types.Job{
 		ID: "job-" + strconv.Itoa(len(s.jobs.all)+1), Agent: call.Agent, Command: call.Mask.String(in.Command), Started: time.Now(), Status: types.JobRunning,
 	}}
@@ -86,8 +91,10 @@ func (s *Shell) awaitJob(ctx context.Context, j *job) {
 	j.Status = status
 }
 
-// with returns the jobs that have one of the statuses. It needs the mutex.
+// with returns the jobs that have one of the statuses.
 func (list *jobs) with(statuses ...types.JobStatus) []*job {
+	list.mutex.Lock()
+	defer list.mutex.Unlock()
 	return slices.DeleteFunc(slices.Clone(list.all), func(j *job) bool { return !slices.Contains(statuses, j.Status) })
 }
 
@@ -115,10 +122,7 @@ func describeJobs(list []*job) string {
 
 // syncJobs returns once every running job can see all the changes that were made so far.
 func (s *Shell) syncJobs() {
-	s.jobs.mutex.Lock()
-	running := s.jobs.with(types.JobRunning)
-	s.jobs.mutex.Unlock()
-	for _, j := range running {
+	for _, j := range s.jobs.with(types.JobRunning) {
 		j.process.Sync()
 	}
 }
@@ -136,9 +140,10 @@ func (s *Shell) Jobs() (all []types.Job) {
 // TakeEnded returns the jobs that have ended without the model knowing, and counts the model as told.
 // The caller makes a TaskOutput call for each. If agent is not "", only that agent's jobs are taken.
 func (s *Shell) TakeEnded(agent string) (ended []types.Job) {
+	candidates := s.jobs.with(types.JobExited, types.JobStopped)
 	s.jobs.mutex.Lock()
 	defer s.jobs.mutex.Unlock()
-	for _, j := range s.jobs.with(types.JobExited, types.JobStopped) {
+	for _, j := range candidates {
 		if !j.told && (agent == "" || j.Agent == agent) {
 			j.told, ended = true, append(ended, j.Job)
 		}
@@ -166,10 +171,10 @@ func (s *Shell) stopJob(j *job, cause error) bool {
 
 // StopJobs ends every job for good. It returns a notice for the user, or "" if no work was lost.
 func (s *Shell) StopJobs() (notice string) {
-	s.jobs.mutex.Lock()
+	s.jobs.starting.Lock()
 	s.jobs.closed = true
+	s.jobs.starting.Unlock()
 	unfinished := s.jobs.with(types.JobRunning, types.JobExited)
-	s.jobs.mutex.Unlock()
 	for _, j := range unfinished {
 		j.stop(errStopped)
 	}
@@ -241,7 +246,7 @@ func (s *Shell) jobOutput(ctx context.Context, call *tool.Call, in outputInput) 
 	s.jobs.mutex.Unlock()
 	if status == types.JobExited && s.jobs.change(j, types.JobExited, types.JobDone) {
 		result, err := s.finish(ctx, call, j.execution, j.err)
-		result.Text = "[" + j.ID + " has exited]\n" + result.Text
+		result.Text = strings.TrimSuffix(s.heading(j, status)+"\n"+result.Text, "\n")
 		return result, err
 	}
 	var notes []string
@@ -262,7 +267,10 @@ func (s *Shell) heading(j *job, status types.JobStatus) string {
 	case types.JobStopped:
 		return fmt.Sprintf("[%s has ended: %v%s]", j.ID, j.err, s.lostChanges(". None of its changes were made"))
 	}
-	return "[" + j.ID + " has exited]"
+	if j.err == nil {
+		return "[" + j.ID + " has exited with status 0]"
+	}
+	return "[" + j.ID + " has exited and failed]"
 }
 
 type stopInput struct {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"os"
@@ -27,6 +28,34 @@ type state struct {
 	mutex     sync.Mutex
 	dir       string             // "" for the project folder
 	variables map[string]*string // nil for a variable that was unset
+	// file keeps dir for a later session of the run. Variables are not kept, since they may hold secrets.
+	file    string
+	resumed bool // the model has yet to hear what the resume lost
+}
+
+// resume takes up the working directory of the run's last session, at the first command of this one.
+// Without it, a command that waited for approval could run in another folder than it was written for.
+func (s *state) resume(folder, run string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.file != "" || run == "" {
+		return
+	}
+	s.file = filepath.Join(folder, run)
+	if dir, err := os.ReadFile(s.file); err == nil {
+		s.dir, s.resumed = string(dir), true
+	}
+}
+
+// resumeNote returns, once, what the model should know of a resumed run's shell.
+func (s *state) resumeNote() string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.resumed {
+		return ""
+	}
+	s.resumed = false
+	return "The run was resumed. The working directory is as before, but earlier exported variables, background jobs, and files in $HOME and $TMPDIR are gone."
 }
 
 // writeStartup writes a script for BASH_ENV into dir, and returns its path. The script restores the state,
@@ -59,10 +88,10 @@ func (s *state) writeStartup(dir string) (string, error) {
 
 // update takes the state that a command left in dir. It keeps the old state if there is none,
 // as after a command that was killed, used exec or set an EXIT trap of its own.
-func (s *state) update(dir string) {
+func (s *state) update(dir string) error {
 	before, after := readEnvironment(filepath.Join(dir, "before")), readEnvironment(filepath.Join(dir, "after"))
 	if before == nil || after == nil {
-		return
+		return nil
 	}
 	changed := map[string]*string{}
 	for name := range before {
@@ -80,7 +109,12 @@ func (s *state) update(dir string) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	moved := s.dir != after["PWD"]
 	s.dir, s.variables = after["PWD"], changed
+	if !moved || s.file == "" {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(s.file), 0o700), os.WriteFile(s.file, []byte(s.dir), 0o600))
 }
 
 // readEnvironment parses the output of `env -0`. It returns nil if the file is missing, empty or too large.
