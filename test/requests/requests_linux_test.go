@@ -126,6 +126,14 @@ func TestAWriteIsSentAsItWasShown(t *testing.T) {
 	same(t, "recorded verdicts", len(tr.judged), 7)
 }
 
+func TestRefusalsDoNotUseUpACommandsQuestions(t *testing.T) {
+	server := newSite(t, "api.example.com", ok)
+	tr := newTrial(t, corral.HTTPRule{URL: api + "/pulls", Write: corral.WriteAsk})
+	tr.answers = []corral.Reply{corral.Yes}
+	tr.run("curl -s -d x '" + api + "/elsewhere/[1-5]' " + api + "/pulls")
+	same(t, "the server's log", server.log(), "POST /pulls")
+}
+
 func TestAnAllowedWriteStreamsAndIsRecorded(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		size, _ := io.Copy(io.Discard, r.Body)

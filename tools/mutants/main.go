@@ -30,7 +30,7 @@ var (
 	// branchPackages have each of their branches switched off.
 	branchPackages = []string{"internal/guard", "internal/dispatch"}
 	// branchTests are the packages whose tests must notice.
-	branchTests = []string{"internal/guard", "internal/dispatch", "test/scenarios", "test/conformance"}
+	branchTests = []string{"internal/guard", "internal/dispatch", "test/scenarios", "test/requests", "test/conformance"}
 )
 
 func main() {
