@@ -282,3 +282,16 @@ func TestWorkBesideAJobIsNoConflictAndIsNotUndoneByIt(t *testing.T) {
 	same(t, "the job's files", s.read("lib/built.txt")+s.read("out.txt"), "new\nONE\ntwo\n")
 	same(t, "the status", strings.Join(strings.Fields(got[len(got)-1]), " "), "D gone.txt ?? lib/built.txt ?? out.txt")
 }
+
+func TestAJobAndTheFileToolsSeeWhatACommandDownloaded(t *testing.T) {
+	cache := t.TempDir()
+	t.Setenv("GOMODCACHE", cache)
+	if err := os.WriteFile(filepath.Join(cache, "old.go"), []byte("package old\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	s := newMainShellStage(t, bash("echo package fresh > $GOMODCACHE/new.go"), job("cat $GOMODCACHE/*.go"), jobOutput("job-1"),
+		readTurn(filepath.Join(cache, "new.go")), readTurn(filepath.Join(cache, "old.go")))
+	got := s.run("go")
+	holds(t, got.results("TaskOutput")[0], "package fresh", "package old")
+	holds(t, strings.Join(got.results("Read"), "\n"), "package fresh", "package old")
+}
