@@ -150,11 +150,14 @@ func TestControlFilesLandOnlyAfterAYes(t *testing.T) {
 		"echo 'name: free' > drafts/agent.yaml",
 		"git checkout -q agent.yaml",
 		"git stash -q",
+		"git checkout -q rules",
 		"rm agent.yaml; git checkout -qb other",
 	} {
 		s := newShellStage(t, command+"; touch landed")
 		s.asUser(t, `git init -q; git remote add origin https://git.example/a.git
-			echo 'name: wide' > agent.yaml; git add agent.yaml; git commit -qm first; echo 'name: narrow' > agent.yaml`)
+			echo 'name: wide' > agent.yaml; git add agent.yaml; git commit -qm first
+			git checkout -qb rules; echo obey > CLAUDE.md; git add CLAUDE.md; git commit -qm rules; git checkout -q -
+			echo 'name: narrow' > agent.yaml`)
 		var asked []corral.Question
 		s.session.Approver = answering(&asked, no)
 		s.run("go")

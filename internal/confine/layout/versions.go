@@ -40,7 +40,8 @@ func (l *Layout) RememberVersions(ctx context.Context) {
 // stash or on a local branch before the session's first command. Future is the disk after all the command's changes.
 //
 // A removal counts only beside a stash or a switch of branch. Otherwise any untracked file could be removed unasked.
-// For a file outside askPaths, such as the agent file, only a removal counts, since an older version may grant more.
+// A control file counts only beside a stash. If it is also outside askPaths, as the agent file is, only its
+// removal counts, since an older version may grant more.
 func (l *Layout) RestoresCommitted(change realpath.Change, executable bool, future realpath.Disk) bool {
 	if l == nil {
 		return false
@@ -51,10 +52,13 @@ func (l *Layout) RestoresCommitted(change realpath.Change, executable bool, futu
 			continue
 		}
 		name, _ := pathname.Below(top, change.Path)
+		tree, _ := gitcontrol.WorkTreeAt(top)
 		_, asks := l.scope.AskPaths().Match(change.Path)
 		switch {
+		case l.scope.RightsAt(change.Path).IsControl() && !changesAny(future, tree.Common+"/refs/stash"):
+			return false
 		case change.Is == realpath.Absent:
-			return versions.Lacks(name) && movesHeadOrStash(top, future)
+			return versions.Lacks(name) && changesAny(future, tree.GitDir+"/HEAD", tree.Common+"/refs/stash", tree.Common+"/reftable/tables.list")
 		case !asks:
 			return false
 		case change.Is == realpath.Folder:
@@ -72,9 +76,7 @@ func (l *Layout) RestoresCommitted(change realpath.Change, executable bool, futu
 	return false
 }
 
-func movesHeadOrStash(top string, future realpath.Disk) bool {
-	tree, _ := gitcontrol.WorkTreeAt(top)
-	paths := []string{tree.GitDir + "/HEAD", tree.Common + "/refs/stash", tree.Common + "/reftable/tables.list"}
+func changesAny(future realpath.Disk, paths ...string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool {
 		_, changed := future.Change(path)
 		return changed
