@@ -244,9 +244,14 @@ func (r *rig) until(what string, happened func() bool) {
 	}
 }
 
-// use is a turn with one call, whose id is its tool's name and the suffix.
+// use is a turn with one call, whose id is its tool's name and the suffix. The suffix is also
+// its note, so that no call is a repeat of another.
 func use(tool, suffix string) scripted.Turn {
-	return scripted.Turn{Calls: []scripted.Call{{ID: tool + suffix, Name: tool}}}
+	call := scripted.Call{ID: tool + suffix, Name: tool}
+	if suffix != "" {
+		call.Input = `{"note":"` + suffix + `"}`
+	}
+	return scripted.Turn{Calls: []scripted.Call{call}}
 }
 
 type history []corral.Event
