@@ -85,7 +85,7 @@ func serverPower(title string, server spec.MCPServer) trust.Power {
 	if len(server.ReadOnlyTools) > 0 {
 		text += "; counted as read-only: " + strings.Join(server.ReadOnlyTools, ", ")
 	}
-	server.StartTimeout = 0          // it grants nothing
+	server.StartTimeout = 0 // it grants nothing
 	if server.SendIdentity {
 		text += "; told the tenant of each call"
 	}
