@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -58,7 +59,11 @@ func (a *app) serverConfig() mcpserve.Config {
 		Tell: func(text string) {
 			mu.Lock()
 			defer mu.Unlock()
-			fmt.Fprintf(a.stderr, "%s: %s\n", a.name, printable.Text(text))
+			line := a.name + ": " + printable.Text(text) + "\n"
+			if isTerminal(a.stderr) { // a wrapped client has it in raw mode
+				line = strings.ReplaceAll(line, "\n", "\r\n")
+			}
+			fmt.Fprint(a.stderr, line)
 		},
 	}
 }

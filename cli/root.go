@@ -42,6 +42,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.undoCommand(),
 		a.extensionCommand(),
 		a.mcpCommand(),
+		a.wrapCommand(),
 		a.trustCommand(),
 	)
 	return root

@@ -80,6 +80,9 @@ func Start(ctx context.Context, agent *corral.Agent, options corral.SessionOptio
 // Run returns the ID of the session's run.
 func (s *Server) Run() string { return s.session.ID() }
 
+// Warnings returns the warnings that Tell has not had, such as those of Close.
+func (s *Server) Warnings() []string { return s.session.Warnings() }
+
 // Close ends every call and process of the session.
 func (s *Server) Close() error { return s.session.Close() }
 

@@ -17,3 +17,6 @@ func QuestionInWords(q corral.Question) string {
 	}
 	return strings.Join(rows, "\n")
 }
+
+// PathsInWords names the first few changed files on one line, and counts the rest.
+func PathsInWords(paths []string) string { return pathsInWords(paths) }

@@ -80,6 +80,9 @@ func (l *fullLaunch) plan(ctx context.Context, abi int, program string) (*view, 
 		return nil, nil, err
 	}
 	l.report.Hidden, l.report.Unaccepted = v.hiddenPlaces(), v.layout.Unaccepted
+	for path, text := range l.Files {
+		v.places[path] = place{kind: written, source: text}
+	}
 	v.addOwnMounts(l.Command)
 	port, err := l.startProxy()
 	if err != nil {

@@ -130,6 +130,16 @@ func (n *Network) listen(address netip.AddrPort) (*os.File, error) {
 	return socket, nil
 }
 
+// Listen takes the connections that programs make to a port on the network's loopback interface.
+func (n *Network) Listen(port uint16) (net.Listener, error) {
+	socket, err := n.listen(netip.AddrPortFrom(loopback4(), port))
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	return net.FileListener(socket)
+}
+
 // listenForProxy finds a free port for one program's proxy. Each program has its own, so that
 // a request is judged and recorded under the call that made it.
 func (n *Network) listenForProxy() (socket *os.File, port uint16, err error) {

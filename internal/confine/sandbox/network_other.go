@@ -13,5 +13,8 @@ type Network struct{}
 // Close does nothing.
 func (*Network) Close() {}
 
+// Listen fails.
+func (*Network) Listen(uint16) (net.Listener, error) { return nil, errors.ErrUnsupported }
+
 // Dial fails.
 func (*Network) Dial(uint16) (net.Conn, error) { return nil, errors.ErrUnsupported }

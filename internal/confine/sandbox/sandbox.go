@@ -43,6 +43,10 @@ type Confinement struct {
 	Survey *layout.Survey
 	// ReadOnly and Writable are given whole, even where Scope denies them. They must exist.
 	ReadOnly, Writable []string
+	// Closed are out of sight even if they lie inside the system's folders, as a project in /usr/src does. A Scope closes its own.
+	Closed []string
+	// Files appear read-only, at Full, with these texts by their paths. They must lie outside every folder that is in sight.
+	Files map[string]string
 	// Toolchains are read-only, but for what Scope denies in them. They need a Scope.
 	Toolchains []string
 	// Temp is a writable folder that serves as TMPDIR, and as /tmp at Full. With none, the program gets an empty one.

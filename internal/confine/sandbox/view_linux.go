@@ -97,6 +97,9 @@ func kindOf(right scope.Right) kind {
 // adaptSystem adds the interpreters to the system's folders, and hides whatever private lies inside either.
 func (v *view) adaptSystem(program string, command Command) {
 	closed := slices.Clone(v.layout.Closed)
+	for _, path := range command.Closed {
+		closed = append(closed, realPath(path))
+	}
 	if state, err := home.Find(""); err == nil {
 		closed = append(closed, realPath(state))
 	}

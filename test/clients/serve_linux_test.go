@@ -1,0 +1,109 @@
+package clients
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/corral/corral"
+	"github.com/corral/corral/test/testneed"
+)
+
+func TestThePythonSDKsClientIsAskedAndAnswers(t *testing.T) {
+	r := newTrial(t, "askTools: [Edit]")
+	r.env = append(r.env, "PYTHONPATH="+r.needs("CORRAL_TEST_PYTHON_MCP"))
+	script, err := filepath.Abs("testdata/client.py")
+	r.must(err)
+	printed := r.output(0, r.program(testneed.Program(t, "python3"), "-B", script, r.self()))
+	r.contains(printed, "asked: coder wants to call Edit app/a.txt", "error: True file: one", "error: False file: two")
+	r.output(0, r.corral("runs verify"))
+}
+
+// connect starts `corral mcp serve` for a client that cannot ask.
+func (r *trial) connect() *mcp.ClientSession {
+	client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(r.Context(), &mcp.CommandTransport{Command: r.corral("mcp serve")}, nil)
+	r.must(err)
+	r.Cleanup(func() { client.Close() })
+	return client
+}
+
+func TestAQuestionInTheMiddleOfACommandWaitsForTheApproveCommand(t *testing.T) {
+	r := newTrial(t, "")
+	client, done := r.connect(), make(chan error, 1)
+	go func() {
+		_, err := client.CallTool(t.Context(), &mcp.CallToolParams{Name: "Bash", Arguments: map[string]string{"command": "echo true > app/.envrc"}})
+		done <- err
+	}()
+	var listed string
+	r.until("the question", func() string { return listed }, func() bool {
+		listed = r.output(0, r.corral("approve"))
+		return strings.Contains(listed, ".envrc")
+	})
+	r.lacks(r.read("app/.envrc"), "true")
+	r.output(0, r.corral("approve "+strings.Fields(listed)[0]))
+	r.must(<-done)
+	r.contains(r.read("app/.envrc"), "true")
+}
+
+// BenchmarkServedCall makes the same Read through `corral mcp serve` and through Session.Call, in turns.
+// What it adds includes the client's own work, and two trips through a pipe.
+func BenchmarkServedCall(b *testing.B) {
+	r := newTrial(b, "")
+	client, input := r.connect(), json.RawMessage(`{"file_path":"app/a.txt"}`)
+	agent, err := corral.Load(filepath.Join(r.project, "agent.yaml"), corral.Options{Home: b.TempDir(), Vouch: true})
+	r.must(err)
+	session, err := agent.Start(b.Context(), corral.SessionOptions{NoModel: true})
+	r.must(err)
+	defer session.Close()
+	compare(b, func() {
+		result, err := session.Call(b.Context(), corral.Call{Tool: "Read", Input: input})
+		if err != nil || result.IsError {
+			b.Fatal(err, result.Text)
+		}
+	}, func() {
+		result, err := client.CallTool(b.Context(), &mcp.CallToolParams{Name: "Read", Arguments: input})
+		if err != nil || result.IsError {
+			b.Fatal(err, result)
+		}
+	})
+}
+
+// BenchmarkWrapStart has each client print its version, alone and wrapped. All of wrap's start and exit is in the difference.
+func BenchmarkWrapStart(b *testing.B) {
+	for _, c := range realClients {
+		b.Run(c.name, func(b *testing.B) {
+			r := newTrial(b, "")
+			program := r.needs(c.variable)
+			compare(b, func() { r.output(0, r.program(program, "--version")) }, func() { r.output(0, r.corral("wrap "+c.name, "--", "--version")) })
+		})
+	}
+}
+
+// compare runs two ways of doing one thing in turns, after a warm-up, and reports their medians.
+func compare(b *testing.B, alone, through func()) {
+	alone()
+	through()
+	var aloneTimes, throughTimes []time.Duration
+	for b.Loop() {
+		aloneTimes, throughTimes = append(aloneTimes, timed(alone)), append(throughTimes, timed(through))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(medianMillis(aloneTimes), "ms-alone")
+	b.ReportMetric(medianMillis(throughTimes)-medianMillis(aloneTimes), "ms-added")
+}
+
+func timed(work func()) time.Duration {
+	start := time.Now()
+	work()
+	return time.Since(start)
+}
+
+func medianMillis(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
+}
