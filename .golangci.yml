@@ -62,8 +62,6 @@ linters:
           files:
             - "**/internal/tool/**"
             - "!$test"
-            # This asks the user's own git for their settings, before any command runs.
-            - "!**/internal/tool/shell/git.go"
           deny:
             - {pkg: github.com/corral/corral/internal/confine/program, desc: it runs programs outside the sandbox}
         engines:

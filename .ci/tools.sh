@@ -23,7 +23,7 @@ need_modules() {
 }
 
 need_programs git:git curl:curl make:make gcc:gcc python3:python3 node:nodejs npm:npm rg:ripgrep chromium:chromium \
-  cargo:cargo mvn:maven pip:python3-pip
+  git-lfs:git-lfs cargo:cargo mvn:maven pip:python3-pip
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_programs initdb:postgresql
 [ -x /usr/sbin/pgbouncer ] || need_programs pgbouncer:pgbouncer
 
@@ -34,6 +34,10 @@ command -v temporal >/dev/null || micromamba create --yes --quiet --prefix "$too
 # Clients that the tests send through the sandbox's proxy.
 PATH="$PATH:$tools/clients/bin"
 [ -x "$tools/clients/bin/gh" ] || micromamba create --yes --quiet --prefix "$tools/clients" --channel conda-forge gh uv pnpm
+
+# Node 22 warns when it is told to use a proxy.
+export CORRAL_TEST_NODE_22="$tools/node22/bin/node"
+[ -x "$CORRAL_TEST_NODE_22" ] || micromamba create --yes --quiet --prefix "$tools/node22" --channel conda-forge nodejs=22
 
 # The Agent SDK's package carries the Claude Code CLI 2.1.358.
 need_modules @anthropic-ai/claude-agent-sdk@0.3.358 \

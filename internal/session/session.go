@@ -107,7 +107,7 @@ func (s *Session) open(ctx context.Context, config Config) (past *runlog.Past, e
 	warnings = append(warnings, s.Setup.Plan.CreateFolders()...)
 	s.Servers = mcp.Start(ctx, s.Setup.GuardedServers(s.Dispatcher), mcp.Options{Mask: s.Setup.Mask, Warn: journal.Warn, Clients: s.Setup.Options.HTTPClients})
 	s.OnClose(func() error { s.Servers.Close(); return nil })
-	for _, warning := range slices.Concat(s.Setup.Warnings, warnings, s.Setup.ToolWarnings(s.AllTools())) {
+	for _, warning := range slices.Concat(s.Setup.Warnings, warnings, s.Own.Warnings(), s.Setup.ToolWarnings(s.AllTools())) {
 		journal.Warn(warning)
 	}
 	return past, ctx.Err()

@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/corral/corral/internal/confine/agentcache"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/tool"
@@ -117,7 +119,11 @@ func (s *Setup) Header() runlog.Header {
 
 // Undo returns the record of the changes that the agent's runs made. It reads nothing.
 func (w *Workspace) Undo(warn func(string)) undo.Store {
-	return undo.Open(w.Home, w.AgentDir(), w.Project, warn)
+	store := undo.Open(w.Home, w.AgentDir(), w.Project, warn)
+	store.DropCache = func(run string) error {
+		return agentcache.Drop(agentcache.Dir(w.AgentDir(), realpath.Follow(w.Project)), run)
+	}
+	return store
 }
 
 // Undo is Workspace.Undo for a session with these options.

@@ -48,6 +48,14 @@ func (t Tools) Sweep() {
 	}
 }
 
+// Warnings tell the user what commands will lack.
+func (t Tools) Warnings() []string {
+	if t.Shell == nil {
+		return nil
+	}
+	return t.Shell.Warnings()
+}
+
 // Close removes what the session's commands left.
 func (t Tools) Close() error {
 	if t.Shell == nil {
@@ -110,7 +118,7 @@ func (s *Setup) newFamily(family tool.Family, runtime Runtime, tools *Tools) []*
 func (s *Setup) newShell() *shell.Shell {
 	config := shell.Config{
 		Level: sandbox.Level(s.Sandbox()), Scope: s.Policy.Scope, Hosts: s.Policy.ShellHosts, HTTP: s.Gateway,
-		ToolchainDirs: s.Paths(s.Spec.Shell.ToolchainDirs), Project: s.Project, StateDir: s.AgentDir(),
+		ToolchainDirs: s.Paths(s.Spec.Shell.ToolchainDirs), Project: s.Project, StateDir: s.AgentDir(), Hosted: s.Options.Tenant != "",
 	}
 	if s.Spec.Shell.MainAgent {
 		config.MainAgent = s.Spec.Name
@@ -118,6 +126,9 @@ func (s *Setup) newShell() *shell.Shell {
 	for _, name := range s.Spec.Shell.Env {
 		if value, set := s.Variables.Lookup(name); set {
 			config.Env = append(config.Env, name+"="+value)
+		}
+		if _, fromFile := s.Variables.Values[name]; fromFile {
+			config.PassesEnvFile = true
 		}
 	}
 	return shell.New(config)

@@ -55,8 +55,8 @@ var parts = []part{
 		"code.dny.dev/ssrf golang.org/x/net/http/httpproxy golang.org/x/net/idna",
 	},
 	{
-		"B", "confine/sandbox/... confine/layout confine/gitquery confine/gateway confine/credential tool/shell",
-		"confine/... tool golang.org/x/net/netutil",
+		"B", "confine/sandbox/... confine/layout confine/gitquery confine/gateway confine/credential confine/usersettings confine/agentcache tool/shell",
+		"confine/... tool golang.org/x/net/netutil golang.org/x/net/html/charset github.com/pelletier/go-toml/v2 go.yaml.in/yaml/v4",
 	},
 	{
 		"C", "confine/redact store/runlog",

@@ -50,13 +50,9 @@ func (g *Gateway) newSandbox() (Sandbox, error) {
 	}
 	// Hosts under shell.allowedHosts are tunnelled, so programs still need the certificates that the user trusts.
 	certificates := append([][]byte{authority.certificate.Raw}, usersCertificates()...)
-	var bundle strings.Builder
-	for _, certificate := range certificates {
-		bundle.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
-	}
 	s := Sandbox{
 		Env:         []string{"npm_config_audit=false"}, // or each install would POST its list of packages, and be refused
-		Files:       map[string]string{bundlePath: bundle.String(), javaStorePath: string(javaStore(certificates))},
+		Files:       map[string]string{bundlePath: encodeBundle(certificates), javaStorePath: string(javaStore(certificates))},
 		JavaOptions: []string{"-Djavax.net.ssl.trustStore=" + javaStorePath},
 	}
 	for _, name := range bundleVariables() {
@@ -73,15 +69,32 @@ func (g *Gateway) newSandbox() (Sandbox, error) {
 	return s, nil
 }
 
+// UsersBundle returns all the certificates that the user trusts, those of some further files included, and
+// the environment variables that must name the bundle. It returns nothing if the system's own would do.
+func UsersBundle(files []string) (bundle string, variables []string) {
+	if len(files) == 0 && !slices.ContainsFunc(bundleVariables(), func(name string) bool { return os.Getenv(name) != "" }) {
+		return "", nil
+	}
+	return encodeBundle(usersCertificates(files...)), bundleVariables()
+}
+
+func encodeBundle(certificates [][]byte) string {
+	var bundle strings.Builder
+	for _, certificate := range certificates {
+		bundle.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
+	}
+	return bundle.String()
+}
+
 // usersCertificates returns those of the system's bundle, and of the files that the user's environment
 // names. It copies only certificates, since such a file may also hold a private key.
-func usersCertificates() (certificates [][]byte) {
+func usersCertificates(further ...string) (certificates [][]byte) {
 	paths := []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
 	for _, name := range bundleVariables() {
 		paths = append(paths, os.Getenv(name))
 	}
 	seen := map[string]bool{}
-	for _, path := range slices.Compact(paths) {
+	for _, path := range slices.Compact(append(paths, further...)) {
 		content, _ := os.ReadFile(path) // most of these do not exist
 		for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
 			if block.Type == "CERTIFICATE" && !seen[string(block.Bytes)] {

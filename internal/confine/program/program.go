@@ -54,6 +54,9 @@ func (f Finder) Find(name string) (string, error) {
 	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
 }
 
+// IsSafe reports whether an absolute path lies outside the skipped folders, and depends on no symlink in them.
+func (f Finder) IsSafe(path string) bool { return !passesThrough(path, f.skippedFolders()) }
+
 func (f Finder) findByPath(name string) (string, error) {
 	path, err := filepath.Abs(name)
 	if err != nil {

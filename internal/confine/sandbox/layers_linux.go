@@ -40,6 +40,9 @@ func HoldsLayers(dir string, granted *scope.Scope) bool {
 func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 	below := map[string]string{}
 	for _, cache := range command.Caches {
+		if around := v.at(realPath(cache.Dir)).kind; !exists(cache.Dir) && around != hidden && around != temp {
+			continue // no mount point is ever made in one of the host's folders
+		}
 		if exists(cache.Below) {
 			below[v.follow(cache.Dir)] = realPath(cache.Below)
 		}
@@ -60,6 +63,7 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 		if command.LongRunning && (p.kind == layered || p.kind == masked && slices.Contains(command.Scope.Readable(), dir)) {
 			p.upper = upper
 		}
+		lower := dir
 		switch p.kind {
 		case masked:
 			if p.upper == "" {
@@ -74,14 +78,18 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 			if p.source != "" {
 				upper = realPath(p.source)
 			}
-			err = errors.Join(os.MkdirAll(upper, 0o700), os.Mkdir(work, 0o700))
+			if !exists(dir) {
+				lower = filepath.Join(scratch, "empty"+strconv.Itoa(i))
+				err = os.Mkdir(lower, 0o700)
+			}
+			err = errors.Join(err, os.MkdirAll(upper, 0o700), os.Mkdir(work, 0o700))
 		default:
 			continue
 		}
 		if err != nil {
 			return nil, fmt.Errorf("making a layer for %s: %w", dir, err)
 		}
-		p.source = launcher.OverlayOf(upper, work, masks[dir], dir)
+		p.source = launcher.OverlayOf(upper, work, masks[dir], lower)
 		v.places[dir] = p
 	}
 	return layers, nil

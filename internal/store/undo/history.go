@@ -192,6 +192,9 @@ func (p *Plan) Apply(ctx context.Context) error {
 		if err == nil && now.next != p.next {
 			err = errors.New("the run has changed more files meanwhile; try again")
 		}
+		if err == nil && p.record.Kind == undone && p.run.DropCache != nil {
+			err = p.run.DropCache(p.run.id)
+		}
 		return err
 	})
 }

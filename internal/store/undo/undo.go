@@ -29,6 +29,9 @@ const recordVersion = 2
 
 // Store holds the records of one agent's runs. It creates nothing until a change lands.
 type Store struct {
+	// DropCache, if set, removes what a run added to its commands' caches. An undo calls it.
+	DropCache func(run string) error
+
 	home    string
 	dir     string
 	project string // real

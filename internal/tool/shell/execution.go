@@ -57,7 +57,7 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 
 // start starts a command, which ends with ctx. The caller must close the execution, and then finish it or release its folders.
 func (s *Shell) start(ctx context.Context, stop context.CancelCauseFunc, hosts *hostGate, call *tool.Call, in input) (*execution, error) {
-	own, err := s.folders.acquire(in.Background)
+	own, err := s.folders.acquire(call.Run, in.Background)
 	if err != nil {
 		return nil, fmt.Errorf("making the shell's own folders: %w", err)
 	}
@@ -124,6 +124,9 @@ func (s *Shell) finish(ctx context.Context, call *tool.Call, e *execution, failu
 	if hint := s.historyHint(o); hint != "" {
 		s.warnOfHistory.Do(func() { call.Warn(hint) })
 	}
+	if warning := s.envFileWarning(o.Hidden); warning != "" { // those that lie deeper than Warnings looks
+		call.Warn(warning)
+	}
 	if o.output == "" && failure == nil {
 		o.output = "(no output)"
 	}
@@ -146,15 +149,6 @@ func (s *Shell) confinement(own *ownFolders, background bool) sandbox.Confinemen
 		ReadOnly: []string{own.logs}, Writable: []string{own.home, own.cache}, Temp: own.temp, Scratch: own.scratch, Bounds: s.config.Bounds,
 		Network: &s.network, Survey: s.survey, LongRunning: background,
 	}
-	for _, folder := range own.shared {
-		switch {
-		case folder.name == "":
-			c.ReadOnly = append(c.ReadOnly, folder.dir)
-		case own.downloads == "":
-			c.Caches = append(c.Caches, sandbox.Cache{Dir: folder.dir, Below: filepath.Join(own.sharedDownloads, folder.name)})
-		default:
-			c.Caches = append(c.Caches, sandbox.Cache{Dir: folder.dir, Upper: filepath.Join(own.downloads, folder.name)})
-		}
-	}
+	s.share(&c, own)
 	return c
 }

@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,12 +11,13 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/corral/corral/internal/confine/agentcache"
 	"github.com/corral/corral/internal/confine/sandbox"
+	"github.com/corral/corral/internal/confine/usersettings"
 )
 
 const (
-	sessionPrefix = "session-"
-	layersPrefix  = "corral-layers-"
+	layersPrefix = "corral-layers-"
 
 	maxCacheBytes = 10 << 30
 	// The folders are measured after a command that took this much of the disk.
@@ -30,13 +29,13 @@ type folders struct {
 	config     Config
 	base       string
 	cacheBytes int64
+	user       func() *usersettings.Settings
 
 	mutex   sync.Mutex
 	session string       // "" until the first command
 	lock    *flock.Flock // tells a live session's folder from one that a crash left
-	shared  []shared
-	layers  string // where the layers are made
-	// downloads has the changes to the person's caches. It must be on the layers' file system.
+	layers  string       // where the layers are made
+	// downloads has the changes to the user's caches. It must be on the layers' file system.
 	downloads string
 }
 
@@ -44,7 +43,7 @@ type folders struct {
 type ownFolders struct {
 	home, temp, cache string
 	logs              string // of long output
-	shared            []shared
+	shared            []usersettings.Shared
 	scratch           string // "" below the full sandbox
 	downloads         string // "" for a job, and while another command is using it
 	sharedDownloads   string // the same folder, for those who may only read it
@@ -53,14 +52,9 @@ type ownFolders struct {
 	free          int64 // on the disk of Corral's home, before the command
 }
 
-func baseFolder(stateDir, project string) string {
-	digest := sha256.Sum256([]byte(project))
-	return filepath.Join(stateDir, "shell", hex.EncodeToString(digest[:8]))
-}
-
-// acquire makes what is missing, so the person may delete the cache at any time.
+// acquire makes what is missing, so the user may delete the cache at any time.
 // A job does not get the downloads, since it would keep them from every later command.
-func (f *folders) acquire(job bool) (*ownFolders, error) {
+func (f *folders) acquire(run string, job bool) (*ownFolders, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	first := f.session == ""
@@ -70,14 +64,15 @@ func (f *folders) acquire(job bool) (*ownFolders, error) {
 		}
 	}
 	own := &ownFolders{
-		home: filepath.Join(f.session, "home"), temp: filepath.Join(f.session, "tmp"), cache: filepath.Join(f.base, "cache"),
+		home: filepath.Join(f.session, "home"), temp: filepath.Join(f.session, "tmp"), cache: filepath.Join(f.base, agentcache.Private),
 		logs: filepath.Join(f.session, "output"), sharedDownloads: f.downloads, free: sandbox.FreeSpace(f.base),
 	}
-	own.shared = slices.DeleteFunc(slices.Clone(f.shared), func(folder shared) bool { return !isFolder(folder.dir) })
+	own.shared = stillShared(f.user())
 	if first {
 		f.showOwn(own)
 	}
-	err := errors.Join(os.MkdirAll(own.temp, 0o700), os.MkdirAll(own.logs, 0o700), os.MkdirAll(own.cache, 0o700), f.makeHome(own.home))
+	err := errors.Join(agentcache.NoteCommand(f.base, run),
+		os.MkdirAll(own.temp, 0o700), os.MkdirAll(own.logs, 0o700), os.MkdirAll(own.cache, 0o700), f.makeHome(own.home))
 	if err != nil || f.config.Level != sandbox.Full {
 		return own, err
 	}
@@ -128,7 +123,7 @@ func (f *folders) beginSession() error {
 		return err
 	}
 	defer turn.Close()
-	session, err := os.MkdirTemp(f.base, sessionPrefix)
+	session, err := os.MkdirTemp(f.base, agentcache.SessionPrefix)
 	if err != nil {
 		return err
 	}
@@ -140,7 +135,6 @@ func (f *folders) beginSession() error {
 		if err := f.placeLayers(session); err != nil {
 			return errors.Join(err, lock.Close())
 		}
-		f.shared = findShared(f.config.Scope)
 	}
 	f.session, f.lock = session, lock
 	return nil
@@ -149,7 +143,7 @@ func (f *folders) beginSession() error {
 // placeLayers keeps the layers in Corral's home or, if the kernel would refuse that, among the system's
 // temporary files. If neither will do, the first command says why.
 func (f *folders) placeLayers(session string) error {
-	f.layers, f.downloads = filepath.Join(session, "layers"), filepath.Join(f.base, "downloads")
+	f.layers, f.downloads = filepath.Join(session, agentcache.Layers), filepath.Join(f.base, agentcache.Downloads)
 	if sandbox.HoldsLayers(session, f.config.Scope) {
 		return os.Mkdir(f.layers, 0o700)
 	}
@@ -157,32 +151,32 @@ func (f *folders) placeLayers(session string) error {
 	if err != nil {
 		return os.Mkdir(f.layers, 0o700)
 	}
-	f.downloads = filepath.Join(elsewhere, "downloads")
+	f.downloads = filepath.Join(elsewhere, agentcache.Downloads)
 	return os.Symlink(elsewhere, f.layers)
 }
 
-// makeHome gives a new private home git's settings, and links to the person's toolchains and caches.
+// makeHome gives a new private home the user's settings, and symlinks to their toolchains and caches.
 func (f *folders) makeHome(home string) error {
 	if err := os.Mkdir(home, 0o700); errors.Is(err, os.ErrExist) {
 		return nil
 	}
-	root, err := os.OpenRoot(home) // so that nothing is made through an earlier link
+	root, err := os.OpenRoot(home) // so that nothing is made through an earlier symlink
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	settings, ignore := personsGit(f.config)
-	if err := errors.Join(root.WriteFile(".gitconfig", []byte(settings), 0o600),
-		root.MkdirAll(".config/git", 0o700), root.WriteFile(".config/git/ignore", []byte(ignore), 0o600)); err != nil {
-		return err
+	for name, content := range f.user().Files {
+		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o600)); err != nil {
+			return err
+		}
 	}
 	link := func(name, dir string) { // one that cannot be made is only missed
 		if name != "" && root.MkdirAll(filepath.Dir(name), 0o700) == nil {
 			_ = root.Symlink(dir, name)
 		}
 	}
-	for _, folder := range f.shared {
-		link(folder.link, folder.dir)
+	for _, shared := range f.user().Shared {
+		link(shared.Link, shared.Path)
 	}
 	userHome, _ := os.UserHomeDir()
 	for _, dir := range slices.Sorted(slices.Values(f.config.ToolchainDirs)) {
@@ -199,9 +193,10 @@ func (f *folders) sweep() {
 		return
 	}
 	defer turn.Close()
+	agentcache.Prune(f.base)
 	entries, _ := os.ReadDir(f.base)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), sessionPrefix) {
+		if !strings.HasPrefix(entry.Name(), agentcache.SessionPrefix) {
 			continue
 		}
 		dir := filepath.Join(f.base, entry.Name())
@@ -224,7 +219,7 @@ func (f *folders) remove() error {
 }
 
 func removeSession(dir string) (err error) {
-	if elsewhere, _ := os.Readlink(filepath.Join(dir, "layers")); strings.HasPrefix(filepath.Base(elsewhere), layersPrefix) {
+	if elsewhere, _ := os.Readlink(filepath.Join(dir, agentcache.Layers)); strings.HasPrefix(filepath.Base(elsewhere), layersPrefix) {
 		err = sandbox.RemoveAll(elsewhere)
 	}
 	return errors.Join(err, sandbox.RemoveAll(dir))

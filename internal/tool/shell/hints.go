@@ -3,6 +3,7 @@ package shell
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -13,8 +14,10 @@ import (
 
 	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/layout"
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // maxHintWords bounds the work spent on guessing.
@@ -30,7 +33,7 @@ var (
 type outcome struct {
 	command, output string
 	failed          bool
-	allowed         []string // hosts that the agent file does not list, and the person allowed
+	allowed         []string // hosts that the agent file does not list, and the user allowed
 	sandbox.Report
 }
 
@@ -48,8 +51,9 @@ func (o outcome) failsWith(phrases ...string) bool { return o.failed && o.says(p
 // They go by words and by the scope, so they tell nothing of which files exist outside it.
 func (s *Shell) hints(o outcome) (hints []string) {
 	if o.failsWith("unbound variable", "parameter null or not set", "parameter not set", "environment variable") {
-		hints = append(hints, "Commands get only the variables that the owner lists under shell.env.")
+		hints = append(hints, "Commands get only the environment variables that the owner lists under shell.env.")
 	}
+	hints = append(hints, s.settingsHints(o)...)
 	if s.config.Level == sandbox.Off {
 		return hints
 	}
@@ -59,7 +63,7 @@ func (s *Shell) hints(o outcome) (hints []string) {
 	hints = append(hints, o.FailedRequests...)
 	for _, address := range o.allowed {
 		if !slices.Contains(o.Reached, address) {
-			hints = append(hints, "The person has allowed "+address+" for this session. If the command gave up waiting, run it again.")
+			hints = append(hints, "The user has allowed "+address+" for this session. If the command gave up waiting, run it again.")
 		}
 	}
 	cause := cmp.Or(s.historyHint(o), signingHint(o), ownerHint(o))
@@ -99,7 +103,7 @@ func (s *Shell) historyHint(o outcome) string {
 func signingHint(o outcome) string {
 	if o.says("gpg failed to sign", "failed to write commit object", "unable to sign the tag", "couldn't load public key") {
 		return "Git is set to sign, and no signing key is ever in the sandbox. " +
-			"Leave the commit to the person or, if they agree, make it unsigned with git -c commit.gpgsign=false."
+			"Leave the commit to the user or, if they agree, make it unsigned with git -c commit.gpgsign=false."
 	}
 	return ""
 }
@@ -107,7 +111,7 @@ func signingHint(o outcome) string {
 func ownerHint(o outcome) string {
 	if o.says("value too large for defined data type", "eoverflow") {
 		return "A command cannot change a file or folder that belongs to another user, or to another group than the one that Corral runs with. " +
-			"The file tools can. The person can start Corral after `newgrp GROUP`, or change the file's group."
+			"The file tools can. The user can start Corral after `newgrp GROUP`, or change the file's group."
 	}
 	return ""
 }
@@ -154,11 +158,24 @@ func (s *Shell) folderHint(o outcome) string {
 
 func programHint(o outcome) string {
 	if match := missingProgram().FindStringSubmatch(o.output); match != nil {
-		if _, err := exec.LookPath(match[1]); err == nil && (o.failed || strings.Contains(o.command, match[1])) {
-			return match[1] + " is installed outside the sandbox. The owner can add its folder to shell.toolchainDirs."
+		if found, err := exec.LookPath(match[1]); err == nil && (o.failed || strings.Contains(o.command, match[1])) {
+			return match[1] + " is installed outside the sandbox. The owner can add " + strings.Join(foldersOf(found), " and ") + " to shell.toolchainDirs."
 		}
 	}
 	return ""
+}
+
+// foldersOf returns the folder that has a program and, if the program is a symlink, the installation that it leads into.
+func foldersOf(program string) []string {
+	dir, target := filepath.Dir(program), filepath.Dir(realpath.Follow(program))
+	if target == realpath.Follow(dir) {
+		return []string{dir}
+	}
+	home, _ := os.UserHomeDir()
+	if above := filepath.Dir(target); filepath.Base(target) == "bin" && !pathname.Within(realpath.Follow(home), above) {
+		target = above
+	}
+	return []string{dir, target}
 }
 
 // missesOutside reports whether a "no such file" message names a path that the scope does not grant.

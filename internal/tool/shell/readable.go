@@ -13,11 +13,11 @@ import (
 // so that the model can follow a stack trace into them. Those are looked for only when a call names a path outside the granted folders.
 func (s *Shell) ShowToolchains() {
 	test := sync.OnceValue(func() func(string) bool {
-		own := &ownFolders{shared: findShared(s.config.Scope)}
+		own := &ownFolders{shared: stillShared(s.folders.user())}
 		command := sandbox.Command{Env: s.env(own), Confinement: s.confinement(own, false)}
 		command.ReadOnly, command.Writable = nil, nil
 		for _, folder := range own.shared {
-			command.Caches = append(command.Caches, sandbox.Cache{Dir: folder.dir})
+			command.Caches = append(command.Caches, sandbox.Cache{Dir: folder.Path})
 		}
 		return sandbox.InToolchain(command)
 	})
@@ -32,8 +32,8 @@ func (f *folders) showOwn(own *ownFolders) {
 	}
 	list := []scope.CommandFolder{temp, {Dir: realpath.Follow(own.logs)}, {Dir: realpath.Follow(own.home)}, {Dir: realpath.Follow(own.cache)}}
 	for _, folder := range own.shared {
-		if folder.name != "" {
-			list = append(list, scope.CommandFolder{Dir: realpath.Follow(filepath.Join(f.downloads, folder.name)), As: folder.dir, Overlaid: true})
+		if folder.Layer != "" {
+			list = append(list, scope.CommandFolder{Dir: realpath.Follow(filepath.Join(f.downloads, folder.Layer)), As: folder.Path, Overlaid: true})
 		}
 	}
 	f.config.Scope.ShowCommandFolders(list)

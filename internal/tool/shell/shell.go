@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/corral/corral/internal/confine/agentcache"
 	"github.com/corral/corral/internal/confine/gateway"
 	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/netrule"
@@ -39,6 +40,10 @@ type Config struct {
 	Bounds        sandbox.Bounds
 	// MainAgent names the agent whose working directory and exported variables last between commands. It may be "".
 	MainAgent string
+	// Hosted says that the session serves somebody other than the user of this process.
+	Hosted bool
+	// PassesEnvFile says that Env has values from the session's env file, so the user needs no advice on passing them.
+	PassesEnvFile bool
 }
 
 // Shell runs a session's commands. It is safe for concurrent use.
@@ -53,6 +58,7 @@ type Shell struct {
 	forwards forwards
 
 	warnOfHistory sync.Once
+	toldNotes     sync.Map // the settings' notes and the env files that have been told of
 }
 
 // New creates nothing until the first command.
@@ -62,7 +68,9 @@ func New(config Config) *Shell {
 	}
 	config.Level = cmp.Or(config.Level, sandbox.Full)
 	survey := sandbox.NewSurvey(config.Scope, config.Level, config.ToolchainDirs)
-	return &Shell{config: config, survey: survey, folders: folders{config: config, base: baseFolder(config.StateDir, config.Project), cacheBytes: maxCacheBytes}}
+	return &Shell{config: config, survey: survey, folders: folders{
+		config: config, base: agentcache.Dir(config.StateDir, config.Project), cacheBytes: maxCacheBytes, user: readUserSettings(config),
+	}}
 }
 
 // Sweep removes what the project's sessions left when they were killed, their layers above all.

@@ -26,15 +26,9 @@ func (s *stage) outside(script string) string {
 	return strings.TrimSpace(string(output))
 }
 
-func newHome(t testing.TB) {
-	t.Setenv("HOME", t.TempDir())
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "PIP_CACHE_DIR"} {
-		t.Setenv(name, "")
-	}
-}
-
 // Each step is a command of its own, so each works on what the last one landed.
 func TestEverydayWork(t *testing.T) {
+	newHome(t)
 	registry := testregistry.Serve(t)
 	for program, steps := range map[string][]string{
 		"git": {
