@@ -19,6 +19,9 @@ import (
 type SessionOptions struct {
 	// Home and Project replace those of Options. Sessions with different homes share nothing.
 	Home, Project string
+	// WorkingDir is the folder in which the user started. If it is a subfolder of the project, the model is
+	// told so and gets that folder's instructions. Relative paths still start at the project.
+	WorkingDir string
 	// Tenant is whose session it is, such as a customer's id. Tenants share no runs, questions, memory
 	// or writable folders, so an agent with such folders needs a Project for each tenant. They do
 	// share the trust and extensions of one Home.
@@ -56,6 +59,9 @@ type SessionOptions struct {
 	Secrets map[string]string `json:"-" yaml:"-"`
 	// EnvFile holds more variables, as NAME=value lines. No tool can read it.
 	EnvFile string
+	// Servers are MCP servers that the user's own program names, as an editor does. Each stays off, with a
+	// warning, until the user has accepted it through [Agent.ReviewTrust] with these same options.
+	Servers map[string]MCPServer `json:"-" yaml:"-"`
 	// HTTPClients send the requests of remote MCP servers, by the server's name.
 	HTTPClients map[string]*http.Client `json:"-" yaml:"-"`
 
@@ -75,7 +81,7 @@ func (o SessionOptions) internal() setup.Options {
 	return setup.Options{
 		Home: o.Home, Project: o.Project, RunsDir: o.RunsDir, EnvFile: o.EnvFile, Secrets: o.Secrets,
 		Mode: o.Mode, Engine: o.Engine, Model: o.Model, Resume: o.Resume, Continue: o.Continue,
-		Limits: o.Limits, OutputSchema: o.OutputSchema,
+		WorkingDir: o.WorkingDir, Servers: o.Servers, Limits: o.Limits, OutputSchema: o.OutputSchema,
 		Tenant: o.Tenant, SharedFolders: o.SharedFolders,
 		ID: o.ID, TakeOver: o.TakeOver, HTTPClients: o.HTTPClients, NoModel: o.NoModel,
 	}
@@ -148,6 +154,10 @@ func (s *Session) Exposure() string { return s.meter().Exposure() }
 // Warnings takes the warnings that the next Send would begin with, such as those of the start,
 // so that the user can see them before they write.
 func (s *Session) Warnings() []string { return s.journal().Backlog() }
+
+// Mask replaces the session's known secrets in a text. Prompts are masked anyway, but half a
+// secret is not recognised, so call Mask before you shorten a text for one.
+func (s *Session) Mask(text string) string { return s.inner.Setup.Mask.String(text) }
 
 // Command is a prompt that the project or an extension keeps under a name.
 type Command struct {

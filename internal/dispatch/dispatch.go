@@ -58,6 +58,9 @@ type Caller struct {
 	Tools        []*tool.Tool
 	Abilities    engine.Abilities // of its model
 	Conversation []*convo.Message
+	// Visited gets the real path of each file or folder that a call has named or changed. It may be nil.
+	// Calls that run side by side use it concurrently.
+	Visited func(path string)
 
 	// Turn tells the calls of one reply from those of every other, in any run.
 	Turn string
@@ -139,6 +142,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Bl
 		return convo.Block{}, reason
 	}
 	returned := d.finish(call, result, err)
+	d.reportVisits(caller, call)
 	if errors.Is(err, ErrTemporary) {
 		return convo.Block{}, fmt.Errorf("the call of %s is still open: %w", call.Name, err)
 	}

@@ -37,7 +37,7 @@ func keptBlocks(messages []*convo.Message, room int) []convo.Block {
 				continue
 			case block.Kind == convo.Result && !block.IsError:
 				block = keptOf(calls[block.ID], block)
-			case block.Kind != convo.Text || message.Role != convo.User:
+			case block.Kind != convo.Text || message.Role != convo.User || strings.HasPrefix(block.Name, notesBlock):
 				continue
 			}
 			if block.Name != "" { // the latest takes the place of an earlier one

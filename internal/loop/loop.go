@@ -17,6 +17,7 @@ import (
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/session"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool"
@@ -43,7 +44,10 @@ type Loop struct {
 	Instructions string
 	// Preamble, which others may have written, goes with the first message instead.
 	Preamble func() string
-	ID       string // of a subagent's conversation; "" for the agent's own
+	// ProjectNotes are the end of the Preamble. Notes are for the parts of the project where the model works.
+	ProjectNotes string
+	Notes        *session.Notes
+	ID           string // of a subagent's conversation; "" for the agent's own
 	// Steered adds the prompts that have come since the last request. It is nil for a subagent.
 	Steered func() error
 	// JobNews returns what the model has yet to hear of background jobs, or "".
@@ -58,6 +62,8 @@ type Loop struct {
 	held     []convo.Block           // the results of a turn that was interrupted
 	filled   atomic.Uint64           // the bits of a float64
 	turns    int
+
+	notesCurrent bool // the notes in the conversation have been compared with today's files
 }
 
 // answered reports whether the conversation ends with the model's answer.
@@ -185,6 +191,7 @@ func (l *Loop) caller(turn runlog.Turn, calls []convo.Block) dispatch.Caller {
 	return dispatch.Caller{
 		Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model()), Conversation: l.messages,
 		Turn:      cmp.Or(turn.Name, l.Dispatcher.Journal.Log.ID), // the first release stored none
+		Visited:   l.Notes.Visit,
 		Unexposed: calls[:min(turn.Unexposed, len(calls))],
 	}.Sharing(len(calls))
 }
@@ -202,6 +209,9 @@ func (l *Loop) promptMessage(blocks []convo.Block) *convo.Message {
 func (l *Loop) turn(ctx context.Context) (reply engine.Reply, calls []convo.Block, turn runlog.Turn, err error) {
 	if l.last().Role != convo.Assistant {
 		if _, err := l.addJobNews(ctx); err != nil {
+			return reply, nil, turn, err
+		}
+		if err := l.addNotes(); err != nil {
 			return reply, nil, turn, err
 		}
 	}

@@ -84,6 +84,8 @@ func (s *Session) newLoop(agent, instructions string) *Loop {
 		Model:        func() string { return s.Setup.ModelOf(agent, s.Model()) },
 		Instructions: instructions,
 		JobNews:      func(ctx context.Context, abilities engine.Abilities) string { return s.JobNews(ctx, agent, abilities) },
+		ProjectNotes: s.Setup.ProjectNotes(),
+		Notes:        s.NewNotes(),
 		Preamble:     func() string { return s.Preamble(agent) },
 	}
 }

@@ -36,6 +36,9 @@ type Direct struct {
 	session *Session
 	running sync.WaitGroup
 
+	notes      *Notes
+	givenNotes sync.Map // by name
+
 	mu      sync.Mutex
 	calls   map[string]*directCall // those that run or wait, by id
 	refusal error                  // why no call may start: the user said stop, or the session is closed
@@ -60,7 +63,7 @@ type Result struct {
 
 // Direct makes the host the session's client. The listener may be nil.
 func (s *Session) Direct(listener func(dispatch.Event)) (*Direct, error) {
-	d, dispatcher := &Direct{session: s, calls: map[string]*directCall{}}, s.Dispatcher
+	d, dispatcher := &Direct{session: s, notes: s.NewNotes(), calls: map[string]*directCall{}}, s.Dispatcher
 	s.direct.Store(d)
 	dispatcher.Journal.OnHalt(d.halt)
 	s.OnClose(d.close)
@@ -96,6 +99,7 @@ func (d *Direct) Call(ctx context.Context, id, name string, input json.RawMessag
 	call.report = report
 	d.mu.Unlock()
 	caller := dispatch.Caller{Name: agent, Tools: s.ToolsOf(agent), Abilities: engine.Abilities{Pictures: true, PDFs: true}, Turn: call.turn, Earlier: earlier}
+	caller.Visited = d.notes.Visit
 	blocks, open := s.Dispatcher.Run(ctx, caller, []convo.Block{block})
 
 	err, status := context.Cause(ctx), types.Finished
@@ -121,6 +125,7 @@ func (d *Direct) Call(ctx context.Context, id, name string, input json.RawMessag
 		if news := s.JobNews(ctx, agent, caller.Abilities); news != "" {
 			result.Block.Content[0].Text += "\n" + news
 		}
+		result.Block.Content[0].Text += d.notesInWords()
 	}
 	for _, part := range result.Block.Content {
 		s.Dispatcher.Meter.Shown(part.Text)

@@ -25,7 +25,7 @@ func (w *Workspace) serverConfig() (*servers.Config, error) {
 		ledger.Approvals, ledger.Limits = demands.approvals, demands.limits
 	}
 	return &servers.Config{
-		Declared: w.Spec.MCPServers, ReadsProject: w.ReadsProject(), Extensions: store, Ledger: ledger,
+		Declared: w.Spec.MCPServers, Offered: w.offeredServers, ReadsProject: w.ReadsProject(), Extensions: store, Ledger: ledger,
 		AgentDir: w.AgentDir(), Lookup: w.Variables.Lookup, Path: w.path,
 		Sandbox: sandbox.Level(w.Sandbox()), Hosts: w.Spec.Shell.AllowedHosts, Toolchains: w.Paths(w.Spec.Shell.ToolchainDirs),
 	}, nil

@@ -25,6 +25,8 @@ import (
 type Options struct {
 	Home, Project    string
 	RunsDir, EnvFile string
+	WorkingDir       string
+	Servers          map[string]spec.MCPServer
 	Mode             spec.Mode
 	Engine           spec.Engine
 	Model            string
@@ -108,6 +110,7 @@ func (a *Agent) Resolve(options Options) (*Setup, error) {
 // withOptions begins a set-up: it puts the agent where the options say.
 func (a *Agent) withOptions(options Options) (s *Setup, err error) {
 	s = &Setup{Workspace: a.workspace, Options: options, agentHome: a.workspace.Home}
+	s.offeredServers = options.Servers
 	var v validator
 	checkWord(&v, "mode", &s.Options.Mode, modes...)
 	checkWord(&v, "engine", &s.Options.Engine, engineNames()...)
@@ -145,7 +148,7 @@ func (s *Setup) openScope() (*scope.Scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := project.Config{Plugins: s.Plan.Plugins, Hidden: files.Hidden}
+	config := project.Config{Plugins: s.Plan.Plugins, Hidden: files.Hidden, ThirdParty: files.IsThirdParty}
 	if s.ReadsProject() {
 		config.Root = s.Project
 	}

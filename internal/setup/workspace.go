@@ -30,6 +30,8 @@ type Workspace struct {
 	Variables variables.Own
 	Tenant    string
 
+	offeredServers map[string]spec.MCPServer // by one session's client
+
 	projectGiven bool  // or else it is just the current folder
 	homeErr      error // why Home is noHome
 }

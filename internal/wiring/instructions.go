@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/realpath"
+	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/tool/memory"
 )
 
@@ -44,6 +46,9 @@ func (s *Setup) instructions(prompt, role string) string {
 	if writable := files.Writable(); len(writable) > 0 {
 		folders += fmt.Sprintf(" You may write: %s.", s.displayed(writable))
 	}
+	if name, inside := pathname.Below(files.Project(), s.WorkingDir()); inside && name != "." {
+		folders += fmt.Sprintf(" The user started in the subfolder %q, and may name files from there.", name)
+	}
 	if len(s.Spec.PlanFiles) > 0 {
 		folders += fmt.Sprintf(" The plan files are: %s.", strings.Join(s.Spec.PlanFiles, ", "))
 	}
@@ -60,14 +65,28 @@ func (s *Setup) displayed(folders []string) string {
 	return strings.Join(names, ", ")
 }
 
-// Preamble holds the project's notes and the servers' instructions. Others may have written them, so they stay out of the system prompt.
-func (s *Setup) Preamble(fromServers string) string {
-	if s.Texts.Instructions == "" {
-		return fromServers
+// WorkingDir returns the real path of the folder in which the user started, or "" if it is unknown.
+func (s *Setup) WorkingDir() string {
+	if s.Options.WorkingDir == "" {
+		return ""
 	}
-	const lead = "The project folder holds these notes for agents. Follow them where they fit the request below."
-	return paragraphs(fromServers, lead, s.Texts.Instructions)
+	return realpath.Follow(pathname.Absolute(s.Options.WorkingDir, s.Project, s.UserHome))
 }
+
+// NotesLead introduces the project's notes. A resumed run finds the notes in its stored conversation
+// by these words, so they must not change.
+const NotesLead = "The project folder holds these notes for agents. Follow them where they fit the request below."
+
+// ProjectNotes returns the instructions that apply to the whole project, or "" if it has none.
+func (s *Setup) ProjectNotes() string {
+	if s.Texts.Instructions == "" {
+		return ""
+	}
+	return paragraphs(NotesLead, s.Texts.Instructions)
+}
+
+// Preamble holds the servers' instructions and the project's notes. Others may have written them, so they stay out of the system prompt.
+func (s *Setup) Preamble(fromServers string) string { return paragraphs(fromServers, s.ProjectNotes()) }
 
 func paragraphs(texts ...string) string {
 	for i, text := range texts {

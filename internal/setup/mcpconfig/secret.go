@@ -1,10 +1,14 @@
 package mcpconfig
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"regexp"
 	"sync"
+
+	"github.com/corral/corral/internal/confine/redact"
+	"github.com/corral/corral/spec"
 )
 
 var secretName = sync.OnceValue(func() *regexp.Regexp {
@@ -28,4 +32,15 @@ func secretPart(key, name, value string) string {
 		return "" // the path of a key, not the key
 	}
 	return value
+}
+
+// LiteralSecrets returns the secrets that are written out in a server's settings, as an editor passes them.
+func LiteralSecrets(s spec.MCPServer) (secrets []redact.Secret) {
+	rewrite(s, func(key, text string) string {
+		if secret := secretPart(key, "", text); secret != "" {
+			secrets = append(secrets, redact.Secret{Name: cmp.Or(key, "password"), Value: secret})
+		}
+		return text
+	})
+	return secrets
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -25,7 +26,7 @@ type folder struct {
 	root      string // real
 	prefix    string // of its skills' and commands' names
 	hidden    func(path string) bool
-	personal  string            // a real folder from which nothing is read, or ""
+	personal  []string          // real folders from which nothing is read
 	replacer  *strings.Replacer // nil for a project
 	entries   int
 	subagents int
@@ -57,7 +58,9 @@ func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (st
 		return "", errors.New("it links to somewhere outside its folder; copy it in to use it")
 	case f.hidden != nil && (f.hidden(resolved) || f.hidden(filepath.Join(f.root, name))):
 		return "", errors.New("it is, or links to, a denied path")
-	case pathname.Within(resolved, f.personal) && !pathname.Within(f.root, f.personal):
+	case strings.EqualFold(filepath.Base(resolved), "CLAUDE.local.md"):
+		return "", errors.New("it holds your personal notes for Claude Code")
+	case slices.ContainsFunc(f.personal, func(dir string) bool { return pathname.Within(resolved, dir) && !pathname.Within(f.root, dir) }):
 		return "", errors.New("it belongs to your own Claude Code set-up; give the agent a project folder of its own")
 	case inside != filepath.Clean(name) && !isKind(inside):
 		return "", fmt.Errorf("it links to %s, which is not %s; copy it in to use it", filepath.ToSlash(inside), kind)
@@ -79,6 +82,9 @@ func (f *folder) read(name, kind string, isKind func(inside string) bool) (strin
 
 // named returns the entries of dir that have this name in any letter case.
 func (f *folder) named(dir, name string) []string {
+	if !f.isDir(dir) { // opening a named pipe would wait for ever
+		return nil
+	}
 	entries, _ := os.ReadDir(filepath.Join(f.root, dir))
 	var names []string
 	for _, entry := range entries {
@@ -94,15 +100,15 @@ func (f *folder) list(dir string) []string {
 	if _, err := os.Lstat(filepath.Join(f.root, dir)); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	}
-	resolved, err := f.resolve(dir, "a folder of skills, commands or agents", func(inside string) bool {
-		return isUnder(inside, "skills") || isUnder(inside, "commands") || f.mayLinkTo(inside, "agents")
+	resolved, err := f.resolve(dir, "a folder of skills, commands, rules or agents", func(inside string) bool {
+		return isUnder(inside, "skills") || isUnder(inside, "rules") || isUnder(inside, "commands") || f.mayLinkTo(inside, "agents")
 	})
 	var entries []os.DirEntry
 	if err == nil {
 		entries, err = os.ReadDir(resolved)
 	}
 	if f.entries += len(entries); f.entries > maxEntries {
-		err = fmt.Errorf("there are more than %d skills, commands and subagents", maxEntries)
+		err = fmt.Errorf("there are more than %d skills, commands, rules and subagents", maxEntries)
 	}
 	if err != nil {
 		f.leaveOut(dir, err)

@@ -38,15 +38,28 @@ type instructions struct {
 
 func (p *Project) readInstructions(root *folder) {
 	all := instructions{root: root}
-	for _, name := range slices.Concat(root.named(".", "CLAUDE.md"), root.named(".claude", "CLAUDE.md"), root.named(".", "AGENTS.md")) {
-		text, err := root.read(name, "an instruction file", isInstructions)
-		if err != nil {
-			root.leaveOut(name, err)
-			continue
-		}
-		all.add(name, text, 0)
+	for _, name := range root.instructionFiles(".") {
+		all.addFile(name)
 	}
-	p.Instructions, p.Imported = strings.Join(all.parts, "\n\n"), all.imported
+	p.readRules(root, &all)
+	p.Instructions, p.Imported = all.text(), all.imported
+}
+
+func (f *folder) instructionFiles(dir string) []string {
+	return slices.Concat(f.named(dir, "CLAUDE.md"), f.named(filepath.Join(dir, ".claude"), "CLAUDE.md"), f.named(dir, "AGENTS.md"))
+}
+
+func (i *instructions) text() string { return strings.Join(i.parts, "\n\n") }
+
+// addFile reports whether the instruction file could be read.
+func (i *instructions) addFile(name string) bool {
+	text, err := i.root.read(name, "an instruction file", isInstructions)
+	if err != nil {
+		i.root.leaveOut(name, err)
+		return false
+	}
+	i.add(name, text, 0)
+	return true
 }
 
 // add takes in one file, and then those that it imports.
@@ -79,9 +92,9 @@ func (i *instructions) addImport(dir, written string, depth int) error {
 		if isMarkdown(name) {
 			return errors.New("there is no such file")
 		}
-		return nil // a person, a package or a folder that is only mentioned
+		return nil // a user, a package or a folder that is only mentioned
 	}
-	// Any file that a link may lead to could be imported by its own name.
+	// Any file that a symlink may lead to could be imported by its own name.
 	anyFile := func(string) bool { return true }
 	resolved, err := i.root.resolve(name, "", anyFile)
 	switch inProject, _ := pathname.Below(i.root.root, resolved); {

@@ -14,6 +14,9 @@ type Config struct {
 	Root    string // the project folder; "" to read only the plugins
 	Plugins []Plugin
 	Hidden  func(path string) bool // real paths in Root that the model must never see; may be nil
+	// ThirdParty reports the real files in subfolders that are not the project's own instructions.
+	// Only NotesFor and Note need it.
+	ThirdParty func(path string) bool
 }
 
 // Plugin is an extension's folder. Its skills, commands and subagents are named "Name:name".
@@ -32,20 +35,25 @@ type Project struct {
 	Skills       []Skill
 	Commands     []Command
 	Subagents    []Subagent
+
+	rules      []rule
+	subfolders subfolders
 }
 
-// Load reads everything once. What cannot be used is left out, with a warning.
+// Load reads everything but the instructions of subfolders, which [Project.NotesFor] reads.
+// What cannot be used is left out, with a warning.
 func Load(config Config) (*Project, []string) {
 	project := &Project{}
 	var warnings []string
 	if config.Root != "" {
 		root := newFolder(config.Root, "", config.Hidden)
-		root.personal = personalFolder()
+		root.personal = personalFolders()
 		project.readInstructions(root)
 		project.addCommands(root, filepath.Join(".claude", "commands"))
 		project.addSkills(root, filepath.Join(".claude", "skills"))
 		project.addSubagents(root, filepath.Join(".claude", "agents"))
 		warnings = root.warnings
+		project.subfolders = subfolders{root: root, thirdParty: config.ThirdParty, read: map[string]Note{}}
 	}
 	for _, plugin := range config.Plugins {
 		warnings = append(warnings, project.addPlugin(plugin)...)
@@ -68,15 +76,19 @@ func (p *Project) addPlugin(plugin Plugin) (warnings []string) {
 	return from.warnings
 }
 
-// personalFolder returns the real path of the person's own Claude Code set-up, or "".
-// It lies inside a project that is their home folder.
-func personalFolder() string {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return ""
+// personalFolders returns the real paths of the user's own Claude Code settings.
+// They can lie inside a project, such as the user's home folder.
+func personalFolders() (folders []string) {
+	named := []string{os.Getenv("CLAUDE_CONFIG_DIR")}
+	if home, err := os.UserHomeDir(); err == nil {
+		named = append(named, filepath.Join(home, ".claude"))
 	}
-	folder, _ := filepath.EvalSymlinks(filepath.Join(home, ".claude"))
-	return folder
+	for _, name := range named {
+		if folder, err := filepath.EvalSymlinks(name); err == nil && filepath.IsAbs(folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 // SkillDirs returns the real folders of the skills, which the agent may read.

@@ -23,7 +23,8 @@ const projectVariable = "CLAUDE_PROJECT_DIR"
 // Config is what an agent and its place say of servers.
 type Config struct {
 	Declared     map[string]spec.MCPServer
-	ReadsProject bool // its .mcp.json counts
+	Offered      map[string]spec.MCPServer // by the session's client, such as an editor
+	ReadsProject bool                      // its .mcp.json counts
 	Extensions   extension.Store
 	Ledger       *trust.Ledger
 	AgentDir     string // holds the sign-ins

@@ -52,6 +52,7 @@ func (c *Config) Plan() *Plan {
 		p.warn("The project's %s is off: %v.", mcpconfig.FileName, err)
 	}
 	p.addExtensions(extension.ForProject)
+	p.addOffered()
 	return p
 }
 

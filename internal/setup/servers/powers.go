@@ -36,6 +36,7 @@ func (c *Config) OptionalPowers() (powers []trust.Power, warnings []string) {
 	file, err := c.projectServers()
 	add(nil, err)
 	add(c.projectPowers(file))
+	add(c.serverPowers(offeredKind, c.Offered))
 	for _, of := range []extension.Scope{extension.ForAgent, extension.ForProject} {
 		list, err := c.Extensions.List(of)
 		add(nil, err)
