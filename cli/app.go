@@ -28,7 +28,8 @@ type app struct {
 
 	agentFlag, projectFlag string
 	tenant                 string
-	parsed                 bool // until it is set, an error is the command line's
+	workingDir             string // a real path in place of the current folder, as an editor names one
+	parsed                 bool   // until it is set, an error is the command line's
 }
 
 // agentFile returns the agent file's path, or "" if the program brings its own spec.
@@ -39,7 +40,7 @@ func (a *app) agentFile() string {
 	if project := a.options().Project; project != "" {
 		return filepath.Join(project, defaultAgentFile)
 	}
-	return nearestAgentFile()
+	return nearestAgentFile(cmp.Or(a.workingDir, "."))
 }
 
 // options returns the program's options with the flags applied. To name a file is to vouch for it.

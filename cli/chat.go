@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
+	"github.com/corral/corral/internal/text/printable"
+	"github.com/corral/corral/internal/wiring/verdicts"
 )
 
 func (a *app) chatCommand() *cobra.Command {
@@ -36,6 +39,9 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 		if err := tui.DiscardInput(keyboard); err != nil {
 			return err
 		}
+		if err := a.offerAgentFile(ctx); err != nil {
+			return err
+		}
 		if err := a.offerTrust(ctx); err != nil {
 			return err
 		}
@@ -45,13 +51,14 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 		return err
 	}
 	defer done()
-	chat, err := a.newChat(agent)
+	chat, err := a.newChat(flags)
 	if err != nil {
 		return err
 	}
 	chat.First = first
 	if isTerminal(a.stdin) && isTerminal(a.stdout) && !flags.asJSON && os.Getenv("TERM") != "dumb" {
 		screen := tui.NewScreen(chat, a.feed(agent, flags), a.stdin, a.stdout)
+		chat.Ask = screen.Approve
 		flags.options.Inbox = flags.approvals != approveNothing
 		switch flags.approvals {
 		case "", approveAtTerminal:
@@ -59,7 +66,7 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 		case approveLater:
 			flags.options.Approver = corral.AnswerLater
 		}
-		return a.converse(ctx, chat, flags, screen.Run)
+		return a.converse(ctx, agent, chat, flags, screen.Run)
 	}
 	lines := tui.NewLineReader(a.stdin)
 	progress, release, err := a.inLines(agent, flags, lines)
@@ -67,7 +74,7 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 		return err
 	}
 	defer release()
-	return a.converse(ctx, chat, flags, func(ctx context.Context) error {
+	return a.converse(ctx, agent, chat, flags, func(ctx context.Context) error {
 		failure, err := chat.InLines(ctx, lines, progress)
 		if err == nil && failure != nil {
 			return exit{code: exitCode(ctx, failure)} // it was shown when it happened
@@ -76,24 +83,48 @@ func (a *app) chat(ctx context.Context, flags *sessionFlags, first string) error
 	})
 }
 
-func (a *app) newChat(agent *corral.Agent) (*tui.Chat, error) {
+// offerAgentFile offers to write a coding agent, in a repository that has no agent file. After
+// a no, loading the agent says what is missing.
+func (a *app) offerAgentFile(ctx context.Context) error {
+	if file := a.agentFile(); file == "" || a.agentFlag != "" || exists(file) {
+		return nil
+	}
+	project := a.options().Project
+	if project == "" {
+		project = repositoryTop()
+	}
+	found, file := languagesOf(project), filepath.Join(project, defaultAgentFile)
+	place := newAgent{file, verdicts.FileFor(file), project}
+	if isUserHome(project) || exists(place.table) || len(found) == 0 && !exists(filepath.Join(project, ".git")) {
+		return nil
+	}
+	question := fmt.Sprintf("This repository has no agent file. Write %s for a coding agent, as `%s init` does?", printable.Line(file), a.name)
+	if yes, err := a.confirm(ctx, question); err != nil || !yes {
+		return err
+	}
+	return a.writeCoder(ctx, place, found)
+}
+
+func (a *app) newChat(flags *sessionFlags) (*tui.Chat, error) {
 	place, err := a.locate()
 	if err != nil {
 		return nil, err
 	}
-	chat := &tui.Chat{Agent: agent, Project: place.Project, Piped: !isTerminal(a.stdin)}
+	chat := &tui.Chat{Project: place.Project, Piped: !isTerminal(a.stdin)}
+	chat.Load = func() (*corral.Agent, error) { return a.loadFor(flags) }
+	chat.ReviewTrust = func() (*corral.Trust, error) { return a.reviewTrust(a.options()) }
 	chat.Folder = place.Project
-	if a.options().Project == "" && a.agentFlag == "" { // the person may be in a subfolder
+	if a.options().Project == "" && a.agentFlag == "" { // the user may be in a subfolder
 		chat.Folder, _ = os.Getwd() // the project was found from it
 	}
 	return chat, nil
 }
 
 // converse opens the chat, holds it, and says how to come back to it.
-func (a *app) converse(ctx context.Context, chat *tui.Chat, flags *sessionFlags, hold func(context.Context) error) error {
+func (a *app) converse(ctx context.Context, agent *corral.Agent, chat *tui.Chat, flags *sessionFlags, hold func(context.Context) error) error {
 	started := a.explainWait()
 	chat.Options = flags.options
-	err := chat.Open(ctx)
+	err := chat.Open(ctx, agent)
 	started()
 	if err != nil {
 		return err

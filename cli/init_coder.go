@@ -30,17 +30,8 @@ func languagesOf(project string) []language.Language {
 
 // startCoder asks one question, that of trust, which covers the shell, the hosts and any tracked .env file.
 func (a *app) startCoder(ctx context.Context, place newAgent, found []language.Language, yes bool) error {
-	if isUserHome(place.project) {
-		return usagef("a coding agent gets its whole folder, and this is your home; run this in a repository")
-	}
-	remote, advice := remoteRule(ctx, place.project)
-	blanks := []string{"{http}", httpLines(place.project, found, remote)}
-	if err := a.writeStarter(place, starter{agent: coderAgent, table: coderTable, blanks: blanks}, nameFor(place.project)); err != nil {
+	if err := a.writeCoder(ctx, place, found); err != nil {
 		return err
-	}
-	fmt.Fprintln(a.stdout, "The agent works in this folder, and runs commands in a sandbox.")
-	if advice != "" {
-		fmt.Fprintln(a.stdout, advice)
 	}
 	if !yes {
 		options := a.options()
@@ -53,7 +44,31 @@ func (a *app) startCoder(ctx context.Context, place newAgent, found []language.L
 			return err
 		}
 	}
-	fmt.Fprintf(a.stdout, "Set ANTHROPIC_API_KEY, and try:\n  %s\n", a.commandLine(`chat "run the tests"`))
+	fmt.Fprintf(a.stdout, "%sTry:\n  %s\n", a.keyAdvice(), a.commandLine(`chat "run the tests"`))
+	return nil
+}
+
+// keyAdvice returns a sentence that asks for the model's key, or "" if there is a key.
+func (a *app) keyAdvice() string {
+	if cmp.Or(a.config.Options.Endpoint.Key, os.Getenv("ANTHROPIC_API_KEY"), os.Getenv("ANTHROPIC_AUTH_TOKEN")) != "" {
+		return ""
+	}
+	return "Set ANTHROPIC_API_KEY. "
+}
+
+func (a *app) writeCoder(ctx context.Context, place newAgent, found []language.Language) error {
+	if isUserHome(place.project) {
+		return usagef("a coding agent gets its whole folder, and this is your home; run this in a repository")
+	}
+	remote, advice := remoteRule(ctx, place.project)
+	blanks := []string{"{http}", httpLines(place.project, found, remote)}
+	if err := a.writeStarter(place, starter{agent: coderAgent, table: coderTable, blanks: blanks}, nameFor(place.project)); err != nil {
+		return err
+	}
+	fmt.Fprintln(a.stdout, "The agent works in this folder, and runs commands in a sandbox.")
+	if advice != "" {
+		fmt.Fprintln(a.stdout, advice)
+	}
 	return nil
 }
 

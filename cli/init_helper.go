@@ -45,8 +45,8 @@ func (a *app) startHelper(ctx context.Context, place newAgent, yes bool) error {
 	if err := a.writeStarter(place, starter{helperAgent, helperTable, blanks, []string{s.sources, s.drafts}}, s.name); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "Put your files in %s, set ANTHROPIC_API_KEY, and try:\n%s\n",
-		printable.Line(filepath.Join(place.project, s.sources)), a.examples("check", "doctor", `run "summarise the sources"`))
+	fmt.Fprintf(a.stdout, "Put your files in %s. %sTry:\n%s\n",
+		printable.Line(filepath.Join(place.project, s.sources)), a.keyAdvice(), a.examples("check", "doctor", `run "summarise the sources"`))
 	return nil
 }
 

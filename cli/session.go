@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -22,7 +23,8 @@ type sessionFlags struct {
 	limits     []*limitFlag
 	schemaFile string
 	asJSON     bool
-	started    bool // a session has begun
+	started    bool            // a session has begun
+	endpoint   corral.Endpoint // of the script, once it plays
 }
 
 const (
@@ -60,30 +62,45 @@ func (f *sessionFlags) resuming() bool { return f.options.Continue || f.options.
 
 // loadAgent loads the agent, on a scripted model if there is a script. Call done afterwards.
 func (a *app) loadAgent(f *sessionFlags) (agent *corral.Agent, done func(), err error) {
-	options, done := a.options(), func() {}
-	if a.tenant != "" {
-		f.options.Tenant, f.options.Project = a.tenant, a.projectFlag
+	if done, err = a.prepareSession(f); err != nil {
+		return nil, nil, err
 	}
-	if f.script != "" {
-		turns, err := scripted.Load(f.script)
-		if err != nil {
-			return nil, nil, exit{exitUsage, err}
-		}
-		model := scripted.New(turns...)
-		model.Forget = true
-		// The Claude Code CLI needs a real socket.
-		url, stop, err := model.Listen()
-		if err != nil {
-			return nil, nil, err
-		}
-		options.Endpoint, done = corral.Endpoint{URL: url, Key: scriptedKey}, stop
-	}
-	if agent, err = a.loadWith(options); err != nil {
+	if agent, err = a.loadFor(f); err != nil {
 		done()
-	} else if file := a.agentFile(); a.agentFlag == "" && options.Project == "" && filepath.Dir(file) != "." && !f.asJSON {
+	} else if file := a.agentFile(); a.agentFlag == "" && a.options().Project == "" && filepath.Dir(file) != "." && !f.asJSON {
 		fmt.Fprintf(a.stderr, "Using %s.\n", printable.Line(file))
 	}
 	return agent, done, err
+}
+
+// prepareSession completes the flags' options, and starts the scripted model if there is a script. Call done afterwards.
+func (a *app) prepareSession(f *sessionFlags) (done func(), err error) {
+	if a.tenant != "" {
+		f.options.Tenant, f.options.Project = a.tenant, a.projectFlag
+	}
+	f.options.WorkingDir, _ = os.Getwd() // without one, the model is told of none
+	if f.script == "" {
+		return func() {}, nil
+	}
+	turns, err := scripted.Load(f.script)
+	if err != nil {
+		return nil, exit{exitUsage, err}
+	}
+	model := scripted.New(turns...)
+	model.Forget = true
+	// The Claude Code CLI needs a real socket.
+	url, stop, err := model.Listen()
+	f.endpoint = corral.Endpoint{URL: url, Key: scriptedKey}
+	return stop, err
+}
+
+// loadFor reads the agent file for flags that prepareSession has completed.
+func (a *app) loadFor(f *sessionFlags) (*corral.Agent, error) {
+	options := a.options()
+	if f.script != "" {
+		options.Endpoint = f.endpoint
+	}
+	return a.loadWith(options)
 }
 
 // explainWait tells a person why a start is slow, unless the function that it returns is called soon.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -14,28 +15,34 @@ import (
 
 // Chat is a conversation with an agent, on a Screen or in plain lines. It handles one line at a time.
 type Chat struct {
-	Agent *corral.Agent
+	// Load and ReviewTrust read the agent file again, for /reload.
+	Load        func() (*corral.Agent, error)
+	ReviewTrust func() (*corral.Trust, error)
+	// Ask puts the chat's own questions to the user. It is nil if nobody can be asked.
+	Ask corral.Approver
 	// Options start the first session. /clear and /resume start others like it.
 	Options corral.SessionOptions
 	// Project is the one whose runs /resume lists.
 	Project string
-	// Folder is where the name of an @file starts.
+	// Folder is where the name of an @file starts, and where a !command runs.
 	Folder string
-	// Piped says that lines come from a program, and so are not the person's words.
+	// Piped says that lines come from a program, and so are not the user's words.
 	Piped bool
 	// First is a message to begin with.
 	First string
 
 	runs        *corral.Runs
+	agent       atomic.Pointer[corral.Agent]
 	current     atomic.Pointer[corral.Session]
 	chosenModel atomic.Pointer[string] // with /model
 
 	// These belong to the line being handled.
 	unused      bool         // the run is new and has had no prompt
 	unfinished  bool         // the run was left in the middle of its work, and Enter lets it go on
-	limited     bool         // it has reached a limit, and the person has been told
+	limited     bool         // it has reached a limit, and the user has been told
 	listed      []string     // the runs that the last line listed
 	offered     *offeredUndo // by the last line
+	outputs     []string     // of the !commands since the last message
 	beforePlan  corral.Mode
 	fromProgram bool // the line being handled was piped in
 }
@@ -58,15 +65,16 @@ type input struct {
 	out    display
 }
 
-// errExit is the person's wish to leave.
+// errExit is the user's wish to leave.
 var errExit = errors.New("exit")
 
 // Open starts the first session. The caller must Close the chat.
-func (c *Chat) Open(ctx context.Context) (err error) {
-	if c.runs, err = c.Agent.Runs(c.Options); err != nil {
+func (c *Chat) Open(ctx context.Context, agent *corral.Agent) (err error) {
+	c.agent.Store(agent)
+	if c.runs, err = agent.Runs(c.Options); err != nil {
 		return err
 	}
-	session, err := c.Agent.Start(ctx, c.Options)
+	session, err := agent.Start(ctx, c.Options)
 	if err == nil {
 		c.use(session, c.Options)
 	}
@@ -75,10 +83,11 @@ func (c *Chat) Open(ctx context.Context) (err error) {
 
 func (c *Chat) use(session *corral.Session, options corral.SessionOptions) {
 	c.current.Store(session)
+	c.outputs = nil
 	c.unused, c.unfinished, c.limited = options.Resume == "" && !options.Continue, false, false
 }
 
-// Model returns the model that the person chose, with a flag or /model, or "".
+// Model returns the model that the user chose, with a flag or /model, or "".
 func (c *Chat) Model() string { return *cmp.Or(c.chosenModel.Load(), &c.Options.Model) }
 
 // Close ends the session, and returns the id of its run. A run that had no prompt is
@@ -96,17 +105,21 @@ func (c *Chat) Warnings() []string { return c.session().Warnings() }
 
 func (c *Chat) session() *corral.Session { return c.current.Load() }
 
-// greet says what the person should know of a session before they write.
+// greet says what the user should know of a session before they write.
 func (c *Chat) greet(out display) error {
+	if err := c.showWarnings(out); err != nil || c.unused {
+		return err
+	}
+	return c.replay(out)
+}
+
+func (c *Chat) showWarnings(out display) error {
 	for _, text := range c.session().Warnings() {
 		if err := out.Show(corral.Event{Type: corral.Warning, Run: c.session().ID(), Text: text}); err != nil {
 			return err
 		}
 	}
-	if c.unused {
-		return nil
-	}
-	return c.replay(out)
+	return nil
 }
 
 // InLines holds the conversation without a screen, until its input ends. It goes on after
@@ -148,13 +161,18 @@ func (c *Chat) handle(ctx context.Context, sent message, out display) error {
 		return err
 	}
 	_, picked := pick(in.listed, words)
+	line, isShell := sent.shellCommand()
 	switch {
+	case isShell:
+		return c.runShell(ctx, line, out)
 	case isCommand:
 		return c.command(ctx, name, in)
 	case picked:
 		return c.resume(ctx, in)
-	case words == "" && !c.unfinished:
+	case words == "" && !c.unfinished && len(c.outputs) == 0:
 		return nil
+	case strings.HasPrefix(sent.String(), "!"):
+		out.Tell("Only a ! that you type in the chat runs a command, so this goes to the agent as a message.")
 	}
 	return c.send(ctx, in, "")
 }
@@ -163,10 +181,11 @@ func (c *Chat) handle(ctx context.Context, sent message, out display) error {
 // the prompt with this id, and the run that has it is returned. A line that must wait fails with ErrIdle.
 func (c *Chat) interject(ctx context.Context, sent message, id string, out display) (run string, err error) {
 	name, words, isCommand := cutCommand(sent.String())
+	_, isShell := sent.shellCommand()
 	if own, _ := findBuiltin(name); own.anyTime {
 		out.Draw(func(f *Feed) []string { return promptRows(f.Page, sent.shown()) })
 		return "", own.run(c, ctx, input{words: words, out: out})
-	} else if isCommand || words == "" {
+	} else if isCommand || isShell || words == "" {
 		return "", corral.ErrIdle
 	}
 	session, prompt := c.session(), corral.Prompt{ID: id, Words: words}
@@ -186,6 +205,7 @@ func (c *Chat) send(ctx context.Context, in input, material string) error {
 	if c.fromProgram {
 		prompt = corral.Prompt{Material: []string{material, in.words}}
 	}
+	prompt.Material = slices.Concat(c.outputs, prompt.Material)
 	notes, err := c.attach(ctx, &prompt, in.named)
 	if err != nil {
 		return err
@@ -196,7 +216,7 @@ func (c *Chat) send(ctx context.Context, in input, material string) error {
 			return err
 		}
 	}
-	c.unused, c.unfinished, c.limited = false, false, false
+	c.unused, c.unfinished, c.limited, c.outputs = false, false, false, nil
 	for event, err := range c.session().SendPrompt(ctx, prompt) {
 		if err == nil {
 			err = in.out.Show(event)

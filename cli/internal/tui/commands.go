@@ -17,8 +17,9 @@ import (
 const keyHelp = `
 Enter          send; during a task, the model gets it at its next step
 Ctrl+J         new line (also Shift+Enter, Alt+Enter, or \ and Enter)
-Up, Down       earlier messages
-@file          attach a file or a picture
+Up, Down       earlier messages, of this chat and of earlier ones
+@file          attach a file or an image
+!command       run it yourself, outside the sandbox; the agent gets the output
 Tab            complete a command or a file
 Ctrl+O         show the whole of an output or a diff that was cut short
 Shift+Tab      change mode: guided, interactive, plan
@@ -43,6 +44,7 @@ func builtins() []builtin {
 		{"redo", "restore what /undo took back", (*Chat).redo, false},
 		{"clear", "start a new conversation", (*Chat).clear, false},
 		{"resume", "go on with an earlier conversation", (*Chat).resume, false},
+		{"reload", "read the agent file and the project's instructions again", (*Chat).reload, false},
 		{"compact", "shorten the conversation; /compact WORDS says what to keep", (*Chat).compact, false},
 		{"model", "show the model; /model NAME changes it", (*Chat).model, true},
 		{"cost", "show the tokens and dollars spent", (*Chat).cost, true},
@@ -142,7 +144,7 @@ func (c *Chat) cycleMode() error {
 }
 
 func (c *Chat) compact(ctx context.Context, in input) error {
-	if c.fromProgram && in.words != "" { // the model would get them as the person's
+	if c.fromProgram && in.words != "" { // the model would get them as the user's
 		return errors.New("words after /compact must be typed, not piped")
 	}
 	if err := c.session().Compact(ctx, in.words); err != nil {

@@ -127,34 +127,3 @@ func (e *editor) rows(page draw.Page, prompt string, limit int) (rows []string, 
 	cursor.Y -= top
 	return rows[top:min(top+limit, len(rows))], cursor
 }
-
-// history holds the messages of this chat. It is not stored, as a message may hold a secret.
-type history struct {
-	sent  []message
-	back  int     // how far the person has gone
-	draft message // what they had typed by then
-}
-
-func (h *history) add(sent message) {
-	h.back = 0
-	repeated := len(h.sent) > 0 && slices.Equal(h.sent[len(h.sent)-1], sent)
-	if len(sent) > 0 && !repeated {
-		h.sent = append(h.sent, sent)
-	}
-}
-
-// move puts an earlier (-1) or later (1) message in the editor.
-func (h *history) move(e *editor, by int) {
-	back := h.back - by
-	if back < 0 || back > len(h.sent) {
-		return
-	}
-	if h.back == 0 {
-		h.draft = e.text
-	}
-	if h.back = back; back == 0 {
-		e.set(h.draft)
-	} else {
-		e.set(h.sent[len(h.sent)-back])
-	}
-}

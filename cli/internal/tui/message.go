@@ -35,7 +35,7 @@ func (c char) isSpace() bool    { return unicode.IsSpace(c.first()) }
 func (c char) notSpace() bool   { return !c.isSpace() }
 func (c char) notNewline() bool { return c.first() != '\n' }
 
-// message is a text that knows which of its parts the person typed.
+// message is a text that knows which of its parts the user typed.
 type message []char
 
 func charsOf(text string, pasted bool) (chars message) {
@@ -84,7 +84,7 @@ type mention struct {
 	name    string
 }
 
-// mentions finds each @ that the person typed at the start of a word. One that was pasted
+// mentions finds each @ that the user typed at the start of a word. One that was pasted
 // does not count: whoever wrote that text could name any file with it.
 func (m message) mentions() (found []mention) {
 	for at := 0; at < len(m); at++ {

@@ -48,7 +48,7 @@ func (c *Chat) clear(ctx context.Context, in input) error {
 // switchTo keeps the present session unless the other one starts.
 func (c *Chat) switchTo(ctx context.Context, options corral.SessionOptions, out display) error {
 	options.Model = c.Model()
-	session, err := c.Agent.Start(ctx, options)
+	session, err := c.agent.Load().Start(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -56,13 +56,13 @@ type (
 
 // NewScreen returns a screen that has not touched the terminal yet.
 func NewScreen(chat *Chat, feed Feed, in io.Reader, out io.Writer) *Screen {
-	s := &Screen{chat: chat, feed: feed}
+	s := &Screen{chat: chat, feed: feed, history: history{earlier: chat.earlierMessages()}}
 	s.feed.Page, s.feed.Diffs, s.feed.folds = PageOf(out), true, &folds{}
 	s.program = tea.NewProgram(s, tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler())
 	return s
 }
 
-// Run holds the conversation of an open chat until the person leaves or the context ends.
+// Run holds the conversation of an open chat until the user leaves or the context ends.
 func (s *Screen) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { s.program.Send(leave{}) })()
 	_, err := s.program.Run()
@@ -82,7 +82,7 @@ func (m messenger) Show(event corral.Event) error {
 func (m messenger) Tell(text string)  { m(told(text)) }
 func (m messenger) Draw(rows drawing) { m(rows) }
 
-// Init greets the person.
+// Init greets the user.
 func (s *Screen) Init() tea.Cmd {
 	s.outbox = []string{s.feed.Page.Paint(draw.Bold, s.feed.Agent) + s.feed.Page.Paint(draw.Faint, " · /help lists the commands and keys")}
 	s.finish(s.chat.greet(messenger(func(message tea.Msg) { s.take(message) })))

@@ -10,7 +10,7 @@ import (
 	"github.com/corral/corral"
 )
 
-// queued is a line that the person has sent, and that has not been handled yet.
+// queued is a line that the user has sent, and that has not been handled yet.
 type queued struct {
 	line  message
 	id    string // of its prompt
@@ -110,7 +110,10 @@ func (s *Screen) giveBack() {
 	for _, q := range slices.Backward(slices.Clone(s.queue)) {
 		onItsWay := s.cancelOffer != nil && q.tried == s.sends
 		if q.run == "" && !onItsWay {
-			s.draft.set(slices.Concat(q.line, charsOf("\n", false), s.draft.text))
+			// The lines that follow a !command in the draft would run with it. Up recalls it instead.
+			if _, isShell := q.line.shellCommand(); !isShell {
+				s.draft.set(slices.Concat(q.line, charsOf("\n", false), s.draft.text))
+			}
 			s.remove(q)
 		}
 	}

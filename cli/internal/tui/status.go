@@ -40,12 +40,12 @@ func (c *Chat) status(_ context.Context, in input) error {
 	}
 	options := c.Options
 	options.Mode = session.Mode()
-	all, err := c.Agent.Reach(corral.CheckOptions{Session: options})
+	all, err := c.agent.Load().Reach(corral.CheckOptions{Session: options})
 	if err != nil {
 		return err
 	}
 	for _, reach := range all {
-		text.WriteString("\n" + ReachInWords(reach, c.Agent.Spec(), c.Project))
+		text.WriteString("\n" + ReachInWords(reach, c.agent.Load().Spec(), c.Project))
 	}
 	in.out.Tell(text.String())
 	return nil
