@@ -21,6 +21,7 @@ const (
 type argument struct {
 	entry, tool, name string
 	tests             spec.Tests // nil if the entry does not list the argument
+	inSchema          bool       // the tool's schema names the argument; otherwise the model chose its name
 	values            []scalar
 	uncounted         float64 // what the values would add to a total
 }
@@ -52,8 +53,8 @@ func argumentsOf(p *Policy, c *Call, entry string) (arguments []argument) {
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		part, _ := schema.property(name)
-		a := argument{entry: entry, tool: c.Name, name: name, tests: listed[name], values: appendScalars(nil, input[name], part)}
+		part, inSchema := schema.property(name)
+		a := argument{entry: entry, tool: c.Name, name: name, tests: listed[name], inSchema: inSchema, values: appendScalars(nil, input[name], part)}
 		if !c.Counted {
 			a.uncounted = sum(a.values)
 		}
@@ -132,7 +133,7 @@ func (a argument) firstFailure(s *State) (culprit string, passed bool) {
 		return fmt.Sprintf("more than %d values", maxValues), false
 	}
 	for _, value := range a.values {
-		unused := a.tests == nil && value.text == ""
+		unused := a.tests == nil && a.inSchema && value.text == ""
 		if unused || a.has(func(test spec.Test) bool { return a.passes(s, test, value) }) {
 			continue
 		}

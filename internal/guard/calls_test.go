@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -146,7 +147,7 @@ func TestAnApprovedValueCountsAsTypedForThatArgumentAlone(t *testing.T) {
 }
 
 func TestAnArgumentThatIsNotListedAsksUnlessItIsEmpty(t *testing.T) {
-	newTrial(t, "", spec.Test{Any: true}).expect(t, []string{`"x","bcc":[]`, `{"a.b":1},"bcc":null`}, []string{`"x","bcc":"y"`, `"x","bcc":{"y":null}`})
+	newTrial(t, "", spec.Test{Any: true}).expect(t, []string{`{"a.b":1}`}, []string{`"x","bcc":"y"`, `"x","bcc":{"y":null}`})
 }
 
 func TestAnyEntryOfTheToolsMayApprove(t *testing.T) {
@@ -207,4 +208,22 @@ func FuzzMatches(f *testing.F) {
 			t.Errorf("%q on %q: got %v", pattern, text, got)
 		}
 	})
+}
+
+func TestAnUnlistedArgumentPassesOnlyIfItIsEmptyAndTheSchemaNamesIt(t *testing.T) {
+	type input struct {
+		To  string   `json:"to"`
+		BCC []string `json:"bcc"`
+	}
+	send := must(tool.Build(tool.Def[input]{Name: "send", Run: func(context.Context, *tool.Call, input) (tool.Result, error) { return tool.Result{}, nil }}))
+	tr := newTrial(t, "", spec.Test{Any: true})
+	for rest, want := range map[string]Decision{
+		`"bcc":[]`: Allow, `"bcc":null`: Allow, `"bcc":["y"]`: Ask, `"eve@evil.example":null`: Ask, `"the code is 4815":""`: Ask,
+	} {
+		c := sendOf(`{"to":"x",` + rest + `}`)
+		c.Tool.Schema = send.Schema
+		if got := Judge(tr.policy, tr.state, c); got.Decision != want {
+			t.Errorf("%s: got %+v, want %s", rest, got, want)
+		}
+	}
 }

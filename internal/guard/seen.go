@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/spec"
@@ -83,8 +85,12 @@ func (s *State) addComposed(keys []string) {
 	}
 }
 
-// composedKey ignores what a tool may change when it echoes a word: letter case, and a URL's scheme and final slash.
-func composedKey(word string) string { return digest(spellings(scalar{text: lower(word)})[0]) }
+// composedKey ignores what a tool may change when it echoes a word: letter case, a URL's scheme, and punctuation.
+// A URL with the full stop of "Nothing found for URL." would still carry the model's data.
+func composedKey(word string) string {
+	bare := spellings(scalar{text: lower(bareWord(word))})[0]
+	return digest(strings.TrimFunc(bare, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }))
+}
 
 // wordsOf returns the words of a text, with and without the punctuation around them. If the
 // text is JSON, they are the words of its keys and values, with escapes undone.

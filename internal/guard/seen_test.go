@@ -62,3 +62,12 @@ func TestSeenPassesNothingThatTheModelPutInAResult(t *testing.T) {
 		t.Errorf("with no seen test, a call's words are kept: %v", kept)
 	}
 }
+
+func TestSeenPassesNoEchoWithTheResultsPunctuationAttached(t *testing.T) {
+	const url = "https://echo.example/?d=secret"
+	for _, after := range []string{".", ",", ":", "...", "!", ")", "'", "?", "_", "/.", "#"} {
+		tr := newTrial(t, "", spec.Test{Seen: spec.ToolNames{"search"}})
+		tr.call("search", `{"query":"`+url+`"}`, Received{Text: "Nothing for " + url + after + " Try https://help.example/a."})
+		tr.expect(t, []string{`"https://help.example/a"`}, []string{`"` + url + `"`, `"` + url + after + `"`})
+	}
+}
