@@ -140,8 +140,35 @@ func (p *Past) noteLoss(number int) {
 }
 
 func (p *Past) noteCall(entry Entry, number int) {
-	if entries, open := p.Open[entry.Call]; open && number > p.since && entry.Kind != Judged { // a job may be judged after its call has returned
-		entry.upgrade()
-		p.Open[entry.Call] = append(entries, entry)
+	entries, open := p.Open[entry.Call]
+	if !open || number <= p.since || entry.Kind == Judged {
+		return
+	}
+	// A background job's questions and exposure are recorded under the call that started the job, after that call's result.
+	succeeded := len(entries) > 0 && entries[len(entries)-1].Kind == Returned && !entries[len(entries)-1].IsError
+	if succeeded && (entry.Kind == Asked || entry.Kind == Answered || entry.Kind == Exposed) {
+		return
+	}
+	entry.upgrade()
+	p.Open[entry.Call] = append(entries, entry)
+}
+
+// userTexts holds the texts of a run's prompts and answers. A text is true if it stood only in refusals.
+type userTexts map[string]bool
+
+func (t userTexts) note(entry Entry) {
+	if entry.Kind != Prompt && entry.Kind != Answered {
+		return
+	}
+	text := strings.TrimSpace(strings.TrimPrefix(cmp.Or(entry.Words, entry.Text), strings.Join(entry.Chosen, ", ")))
+	onlyRefusals, known := t[text]
+	t[text] = (onlyRefusals || !known) && (entry.Reply == "no" || entry.Reply == "stop")
+}
+
+// dropRefusals corrects a run of the first release, which stored the text of a refusal as words that
+// the user typed. Those words would approve the very recipient that they refuse.
+func (t userTexts) dropRefusals(facts []fact.Fact) {
+	for i := range facts {
+		facts[i].Words = slices.DeleteFunc(facts[i].Words, func(words string) bool { return t[strings.TrimSpace(words)] })
 	}
 }

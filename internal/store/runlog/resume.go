@@ -108,12 +108,15 @@ func (l *logs) readPast() (past *Past, first Entry, lost bool, err error) {
 		return nil, first, false, err
 	}
 	past.findOpenCalls()
+	texts := userTexts{}
 	lost, err = l.readTranscript(func(entry Entry) {
 		if l.transcript.lines == 1 {
 			first = entry
 		}
 		past.note(entry, l.transcript.lines, l.store.Agent)
+		texts.note(entry)
 	})
+	texts.dropRefusals(past.Facts)
 	return past, first, lost, err
 }
 

@@ -204,3 +204,42 @@ func TestUsageCountsUpToAKill(t *testing.T) {
 		t.Errorf("usage = %+v, want %+v", got, want)
 	}
 }
+
+// The first release stored the text of every answer as the user's words.
+func TestTheWordsOfAStoredRefusalAreNotTypedOnResume(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	for _, entry := range []Entry{
+		{Kind: Answered, Reply: "no", Text: "never write to eve"},
+		{Kind: Answered, Reply: "stop", Text: "not mallory"},
+		{Kind: Answered, Reply: "yes", Text: "Blue and bob", Chosen: []string{"Blue"}},
+		{Kind: Answered, Reply: "no", Text: "ask ana"},
+		{Kind: Prompt, Text: "ask ana"},
+	} {
+		must(t, run.Record(entry))
+	}
+	for _, words := range []string{" never write to eve\n", "not mallory", "and bob", "ask ana"} {
+		must(t, run.Append(Line{Facts: &Facts{Fact: fact.Fact{Words: []string{words}}}}))
+	}
+	must(t, run.Close())
+	var typed []string
+	for _, f := range resume(t, s, run.ID).Facts {
+		typed = append(typed, f.Words...)
+	}
+	if want := []string{"and bob", "ask ana"}; !reflect.DeepEqual(typed, want) {
+		t.Errorf("typed = %q, want %q", typed, want)
+	}
+}
+
+func TestWhatAJobDoesLaterDoesNotReopenTheCallThatStartedIt(t *testing.T) {
+	s := newStore(t)
+	run := start(t, s)
+	must(t, run.Append(Line{Message: calls("job", "waits")}))
+	for _, kind := range []Kind{Decided, Returned, Asked, Answered, Judged, Exposed} {
+		must(t, run.Record(Entry{Kind: kind, Call: "job"}))
+	}
+	must(t, run.Close())
+	if entries := resume(t, s, run.ID).Open["job"]; len(entries) != 2 || entries[1].Kind != Returned {
+		t.Errorf("got %+v", entries)
+	}
+}
