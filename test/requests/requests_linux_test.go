@@ -40,7 +40,8 @@ func TestAFloodOfRefusalsDoesNotFillTheAuditLog(t *testing.T) {
 	server := newSite(t, "api.example.com", ok)
 	tr := newTrial(t, corral.HTTPRule{URL: api})
 	holds(t, tr.run("curl -s -X PUT '" + api + "/[1-1010]' | tail -n 1")[0], "can send no more")
-	same(t, "recorded verdicts", len(tr.judged), 1000)
+	same(t, "recorded verdicts", len(tr.judged), 1004) // the first 1,000, and attempts 1, 2, 4 and 8 of the rest
+	holds(t, tr.stored(), "attempt number 8 since then")
 	same(t, "the server's log", server.log(), "")
 }
 
@@ -144,6 +145,30 @@ func TestAnAllowedWriteStreamsAndIsRecorded(t *testing.T) {
 	upload := "head -c 20000000 /dev/zero | curl -sS --noproxy '' -T - " + server.URL
 	holds(t, tr.run(upload + "/plain; " + upload + "/tunnelled -p")[0], "received 20000000received 20000000")
 	same(t, "recorded verdicts", len(tr.judged), 2)
+}
+
+func TestAJobsConnectionOutlivesTheCommandThatRanBesideIt(t *testing.T) {
+	commandRuns, jobConnected, commandEnded := make(chan bool), make(chan bool), make(chan bool)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		steps := map[string][2]chan bool{"/wait": {nil, commandRuns}, "/command": {commandRuns, jobConnected}, "/job": {jobConnected, commandEnded}, "/later": {commandEnded, commandEnded}}
+		if step, known := steps[r.URL.Path]; known {
+			if step[0] != nil {
+				close(step[0])
+			}
+			select {
+			case <-step[1]:
+			case <-r.Context().Done():
+			}
+		}
+		fmt.Fprint(w, "done", r.URL.Path, " ")
+	}))
+	defer server.Close()
+	results := newTrial(t, corral.HTTPRule{URL: server.URL}).play(
+		scripted.Use("Bash", fmt.Sprintf(`{"command":"curl -sS %[1]s/wait; curl -sS %[1]s/job %[1]s/next","run_in_background":true}`, server.URL)),
+		scripted.Use("Bash", `{"command":"curl -sS `+server.URL+`/command"}`),
+		scripted.Use("Bash", `{"command":"curl -sS `+server.URL+`/later"}`),
+		scripted.Use("TaskOutput", `{"task_id":"job-1"}`))
+	holds(t, strings.Join(results, "\n"), "done/job done/next")
 }
 
 func TestABadCertificateIsAnErrorThatNamesTheHost(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math/bits"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -24,7 +25,7 @@ const (
 	tlsHandshakeRecord = 0x16
 	// maxGitRequests is how many fetches and pushes of one program may hold their start in memory at once. The others wait.
 	maxGitRequests = 8
-	// maxRefusals keeps a program from filling the audit log. After that many, its requests are refused without being judged.
+	// maxRefusals keeps a program from filling the audit log. After that many, all its requests are refused. See refuseFlood.
 	maxRefusals = 1000
 )
 
@@ -44,6 +45,7 @@ type Handler struct {
 	program  Program
 	gitSlots chan struct{}
 	refusals atomic.Int64
+	flood    atomic.Uint64 // the requests since maxRefusals was reached
 }
 
 // Handler returns a Handler for one program.
@@ -52,14 +54,15 @@ func (g *Gateway) Handler(program Program) *Handler {
 }
 
 // ServeConn serves a connection that the program takes for one to origin, which the rules must cover.
-// The connection's first byte decides the scheme. ServeConn returns once the connection is closed or ctx ends.
-func (h *Handler) ServeConn(ctx context.Context, conn net.Conn, origin netrule.Origin) {
+// The connection's first byte decides the scheme. Each request goes to serve, which is to call a [Handler.Serve].
+// ServeConn returns once the connection is closed or ctx ends.
+func (g *Gateway) ServeConn(ctx context.Context, conn net.Conn, origin netrule.Origin, serve func(http.ResponseWriter, *http.Request, netrule.Origin)) {
 	ctx, closed := context.WithCancel(ctx)
 	defer closed()
 	context.AfterFunc(ctx, func() { conn.Close() })
 	peeked := &bufferedConn{Conn: conn, reader: bufio.NewReader(conn), closed: closed}
 	first, err := peeked.reader.Peek(1)
-	authority, authorityErr := h.gateway.authority()
+	authority, authorityErr := g.authority()
 	if err != nil || authorityErr != nil {
 		return
 	}
@@ -68,7 +71,7 @@ func (h *Handler) ServeConn(ctx context.Context, conn net.Conn, origin netrule.O
 		origin.Scheme, listener.conn = "https", tls.Server(peeked, authority.servers[origin.Host])
 	}
 	server := &http.Server{
-		Handler:        http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { h.Serve(w, r, origin) }),
+		Handler:        http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serve(w, r, origin) }),
 		MaxHeaderBytes: maxHeaderBytes, ErrorLog: silent(), DisableGeneralOptionsHandler: true,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
@@ -78,11 +81,11 @@ func (h *Handler) ServeConn(ctx context.Context, conn net.Conn, origin netrule.O
 
 // Serve judges one request to origin, and forwards or refuses it.
 func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, origin netrule.Origin) {
+	request := describe(r, origin)
 	if h.refusals.Load() >= maxRefusals {
-		http.Error(w, fmt.Sprintf("Corral's sandbox: %d requests of this program were refused, so it can send no more.", maxRefusals), http.StatusForbidden)
+		h.refuseFlood(w, r, request)
 		return
 	}
-	request := describe(r, origin)
 	rule, _ := h.gateway.config.Rules.Match(origin, request.Path) // the guard refuses a path that has an error
 	service := h.gateway.repositories.serviceOf(request)
 	if service != "" {
@@ -117,6 +120,18 @@ func (h *Handler) refuse(w http.ResponseWriter, r *http.Request, request *httpru
 		return
 	}
 	http.Error(w, "Corral's sandbox: "+reason.Error(), http.StatusForbidden)
+}
+
+// refuseFlood refuses a request of a program that has had maxRefusals. The guard gets the first such request, and
+// another each time that their number doubles, so the audit log shows the flood and its size in a few lines.
+func (h *Handler) refuseFlood(w http.ResponseWriter, r *http.Request, request *httprule.Request) {
+	count := h.flood.Add(1)
+	request.Fault = fmt.Errorf("%d requests of this program were refused, so it can send no more; this is its attempt number %d since then, "+
+		"and not every attempt is recorded", maxRefusals, count)
+	if bits.OnesCount64(count) == 1 {
+		_ = h.program.Judge(r.Context(), request) // the guard denies a request with a Fault
+	}
+	http.Error(w, "Corral's sandbox: "+request.Fault.Error()+".", http.StatusForbidden)
 }
 
 func answerPush(w http.ResponseWriter, report string) {

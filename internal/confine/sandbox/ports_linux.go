@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -41,25 +42,42 @@ func (p *localPorts) enter(running *proxy) (leave func()) {
 	}
 }
 
-// serve hands a connection to the proxy of the program that started last. Nothing tells which program
-// connected, and the programs of one network have the same rights.
+// newest returns the proxy of the running program that started last, or nil. A direct connection counts as that
+// program's: the connection does not say which program made it, and the programs of one network have the same rights.
+func (p *localPorts) newest() *proxy {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if len(p.proxies) == 0 {
+		return nil
+	}
+	return p.proxies[len(p.proxies)-1]
+}
+
+// serve returns what carries the connections that programs make to one of the loopbackPorts.
 func (p *localPorts) serve(address string) func(context.Context, net.Conn) {
 	return func(ctx context.Context, client net.Conn) {
-		p.mutex.Lock()
-		running := slices.Clone(p.proxies)
-		p.mutex.Unlock()
-		if len(running) > 0 {
-			running[len(running)-1].serveDirect(ctx, client, address)
+		proxy := p.newest()
+		switch origin, err := netrule.OriginOf(&url.URL{Host: address}); {
+		case proxy == nil:
+		case err == nil && proxy.gateway.Rules().Covers(origin):
+			proxy.gateway.ServeConn(ctx, client, origin, p.serveRequest)
+		default:
+			proxy.serveDirect(ctx, client, address)
 		}
 	}
 }
 
-// serveDirect carries a connection that a program made to one of the loopbackPorts.
-func (p *proxy) serveDirect(ctx context.Context, client net.Conn, address string) {
-	if origin, err := netrule.OriginOf(&url.URL{Host: address}); err == nil && p.rules.Covers(origin) {
-		p.gateway.ServeConn(p.running, client, origin) // its requests are judged as this program's, so it ends with the program
-		return
+// serveRequest chooses the program anew for each request, so that a job's connection outlives the commands that run beside the job.
+func (p *localPorts) serveRequest(w http.ResponseWriter, r *http.Request, origin netrule.Origin) {
+	if proxy := p.newest(); proxy != nil {
+		proxy.requests.Serve(w, r, origin)
+	} else {
+		http.Error(w, "Corral's sandbox: the program has ended.", http.StatusForbidden)
 	}
+}
+
+// serveDirect joins a connection to a loopback port of shell.allowedHosts.
+func (p *proxy) serveDirect(ctx context.Context, client net.Conn, address string) {
 	if !p.allows(netrule.Connection{Address: address, Listed: true}) {
 		return
 	}

@@ -25,7 +25,7 @@ import (
 const (
 	maxProxyConnections = 256
 	maxProxyHeaderBytes = 64 << 10
-	// maxJudgedHosts keeps a program that makes up hosts from filling the audit log. Its further hosts are refused.
+	// maxJudgedHosts keeps a program that makes up hosts from filling the audit log. Its further hosts share one refusal.
 	maxJudgedHosts = 2000
 	// maxReported is the length of each list in a Report.
 	maxReported = 10
@@ -36,8 +36,8 @@ const (
 type proxy struct {
 	hosts     *netrule.Hosts
 	allowHost func(netrule.Connection) bool
-	rules     httprule.Rules
-	gateway   *gateway.Handler
+	gateway   *gateway.Gateway
+	requests  *gateway.Handler
 	running   context.Context // ends with the program
 
 	// judging is read-locked while the guard has a request, so that none is recorded after the program's end.
@@ -49,16 +49,19 @@ type proxy struct {
 }
 
 func newProxy(c Confinement) *proxy {
-	p := &proxy{hosts: c.Hosts, allowHost: c.AllowHost, rules: c.HTTP.Rules(), verdicts: map[netrule.Connection]func() bool{}}
-	p.gateway = c.HTTP.Handler(gateway.Program{
+	p := &proxy{hosts: c.Hosts, allowHost: c.AllowHost, gateway: c.HTTP, running: context.Background(), verdicts: map[netrule.Connection]func() bool{}}
+	p.requests = c.HTTP.Handler(gateway.Program{
 		Reached: func(address string) { p.note(&p.reached, address) },
 		Failed:  func(reason string) { p.note(&p.failed, reason) },
 		Judge: func(ctx context.Context, request *httprule.Request) error {
 			p.judging.RLock()
 			defer p.judging.RUnlock()
-			if c.JudgeRequest == nil || ctx.Err() != nil {
+			if c.JudgeRequest == nil || p.running.Err() != nil {
 				return errors.New("no guard is there to judge the request")
 			}
+			ctx, cancel := context.WithCancel(ctx) // a direct connection may outlive the program, but a question may not
+			defer cancel()
+			defer context.AfterFunc(p.running, cancel)()
 			return c.JudgeRequest(ctx, request)
 		},
 	})
@@ -97,7 +100,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
 		target = &url.URL{Scheme: "https", Host: r.URL.Host}
 	}
-	if origin, err := netrule.OriginOf(target); err == nil && p.rules.Covers(origin) {
+	if origin, err := netrule.OriginOf(target); err == nil && p.gateway.Rules().Covers(origin) {
 		p.inspect(w, r, origin)
 		return
 	}
@@ -134,21 +137,24 @@ func (p *proxy) allows(connection netrule.Connection) bool {
 		return connection.Listed
 	}
 	p.mutex.Lock()
-	verdict, known := p.verdicts[connection]
-	if !known && len(p.verdicts) < maxJudgedHosts {
+	if p.verdicts[connection] == nil && len(p.verdicts) >= maxJudgedHosts {
+		connection = netrule.Connection{Address: "further hosts", Refusal: fmt.Sprintf("The program has tried %d hosts, so any other is refused and not recorded", maxJudgedHosts)}
+	}
+	verdict := p.verdicts[connection]
+	if verdict == nil {
 		verdict = sync.OnceValue(func() bool { return p.allowHost(connection) })
 		p.verdicts[connection] = verdict
 	}
 	p.mutex.Unlock()
-	return verdict != nil && verdict()
+	return verdict()
 }
 
 // inspect hands a request or a tunnel to the gateway.
 func (p *proxy) inspect(w http.ResponseWriter, r *http.Request, origin netrule.Origin) {
 	if r.Method != http.MethodConnect {
-		p.gateway.Serve(w, r, origin)
+		p.requests.Serve(w, r, origin)
 	} else if local, err := acceptTunnel(w); err == nil {
-		p.gateway.ServeConn(r.Context(), local, origin)
+		p.gateway.ServeConn(r.Context(), local, origin, p.requests.Serve)
 	}
 }
 

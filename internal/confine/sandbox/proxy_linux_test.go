@@ -90,3 +90,19 @@ func TestAnAnswerMayStartBeforeTheRequestEnds(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestAFloodOfHostsLeavesOneLastRefusal(t *testing.T) {
+	var judged []netrule.Connection
+	p := newProxy(Confinement{AllowHost: func(c netrule.Connection) bool {
+		judged = append(judged, c)
+		return c.Refusal == ""
+	}})
+	for i := range maxJudgedHosts + 5 {
+		if allowed := p.allows(netrule.Connection{Address: fmt.Sprint("host", i, ".test:443")}); allowed != (i < maxJudgedHosts) {
+			t.Fatalf("host %d: allowed = %v", i, allowed)
+		}
+	}
+	if last := judged[len(judged)-1]; len(judged) != maxJudgedHosts+1 || last.Refusal == "" {
+		t.Errorf("%d verdicts, and the last is on %+v", len(judged), last)
+	}
+}
