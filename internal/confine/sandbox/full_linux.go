@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/sandbox/launcher"
 )
 
@@ -34,7 +35,7 @@ func launchFull(ctx context.Context, abi int, program string, command Command) (
 	if err := l.start(ctx, abi, program); err != nil {
 		if l.started != nil {
 			l.started.link.Close()
-			_ = l.started.wait() // the first fault is the one to mend
+			_ = l.started.wait() // the first error is the one to report
 		}
 		_ = l.release()
 		return nil, err
@@ -44,7 +45,10 @@ func launchFull(ctx context.Context, abi int, program string, command Command) (
 
 func (l *fullLaunch) start(ctx context.Context, abi int, program string) (err error) {
 	if l.LongRunning && l.hasLayers() {
-		if l.mirror, err = newMirror(l.Scope); err != nil {
+		if l.Survey == nil {
+			l.Survey = NewSurvey(l.Scope, l.Level, l.Toolchains)
+		}
+		if l.mirror, err = newMirror(l.Scope, func() (*layout.Layout, error) { return l.Survey.Layout(ctx, l.Toolchains) }); err != nil {
 			return err
 		}
 	}
@@ -66,6 +70,9 @@ func (l *fullLaunch) start(ctx context.Context, abi int, program string) (err er
 	if l.mirror != nil {
 		l.process.view = l.mirror
 		return l.mirror.start(v, shared[:len(shared)-1], func(fault error) {
+			if ctx.Err() != nil {
+				fault = context.Cause(ctx) // which is why the survey failed
+			}
 			l.mirrorFault.CompareAndSwap(nil, &fault)
 			_ = process.Kill()
 		})

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
@@ -37,23 +38,29 @@ type mirror struct {
 	granted *scope.Scope
 	events  *os.File // inotify
 	fd      int      // of events
+	// survey returns what a program that started now would see.
+	survey func() (*layout.Layout, error)
 
 	mutex    sync.Mutex
 	folders  map[int]string // the real path of each watch
 	view     *view
 	overlays map[string]*overlay // by the real folder
+	withheld map[string]bool     // the paths that hideNewlyDenied has hidden
 	synced   time.Time           // every change before this time has been read
 	stale    []string
 	fail     func(error) // stops the program; nil once the mirror has ended
 }
 
 // newMirror starts to watch. It must come before the view is worked out, so that no change falls between the two.
-func newMirror(granted *scope.Scope) (*mirror, error) {
+func newMirror(granted *scope.Scope, survey func() (*layout.Layout, error)) (*mirror, error) {
 	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("watching the folders: %w; raise the sysctl fs.inotify.max_user_instances", err)
 	}
-	m := &mirror{granted: granted, events: os.NewFile(uintptr(fd), "inotify"), fd: fd, folders: map[int]string{}, synced: time.Now()}
+	m := &mirror{
+		granted: granted, events: os.NewFile(uintptr(fd), "inotify"), fd: fd, survey: survey,
+		folders: map[int]string{}, withheld: map[string]bool{}, synced: time.Now(),
+	}
 	for _, dir := range granted.Readable() {
 		if err := m.watchTree(dir, func(string, fs.DirEntry) error { return nil }); err != nil {
 			return nil, errors.Join(err, m.events.Close())
@@ -87,10 +94,6 @@ func (m *mirror) watchTree(dir string, visit func(path string, entry fs.DirEntry
 		}
 	}
 	return nil
-}
-
-func (m *mirror) isDenied(path string) bool {
-	return m.granted.Hidden(path) || m.view != nil && m.view.layout.Unseen(path)
 }
 
 // start takes over what the launcher's Mirror steps shared: two files for each overlay, in the order of v.mirrored.
@@ -139,6 +142,11 @@ func (m *mirror) sync() {
 	var err error
 	if overflowed {
 		err = m.rescan(since, changed)
+	}
+	mayDenyMore := overflowed || m.mayDenyOtherPaths(changed)
+	err = errors.Join(err, m.hideDenied(changed))
+	if mayDenyMore {
+		err = errors.Join(err, m.hideNewlyDenied(), m.hideDenied(changed))
 	}
 	if err = errors.Join(err, m.replayAll(changed)); err != nil {
 		m.fail(err)
@@ -212,17 +220,11 @@ func (m *mirror) rescan(since time.Time, changed map[string]bool) (err error) {
 	return err
 }
 
-// replayAll first hides what is denied. It then repeats the removals from the deepest path up, and the rest from the top down.
+// replayAll repeats the removals from the deepest path up, and then the other changes from the top down.
 func (m *mirror) replayAll(changed map[string]bool) (err error) {
 	paths := slices.Sorted(maps.Keys(changed))
-	for _, path := range paths {
-		if m.isDenied(path) {
-			err = errors.Join(err, m.replay(path, changed[path]))
-			delete(changed, path)
-		}
-	}
 	for _, path := range slices.Backward(paths) {
-		if _, pending := changed[path]; pending && realInfo(path) == nil {
+		if realInfo(path) == nil {
 			err = errors.Join(err, m.replay(path, false))
 			delete(changed, path)
 		}

@@ -182,3 +182,53 @@ func TestAMirrorCatchesUpAfterItsQueueOverflows(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAPathThatBecomesDeniedIsHiddenFromALongRunningProgram(t *testing.T) {
+	testneed.Program(t, "git")
+	const git = "git -C rw -c user.name=a -c user.email=a@example.com "
+	for name, c := range map[string]struct{ outside, inside string }{
+		"staged":                    {git + "add .env", git + "show :.env"},
+		"committed":                 {git + "add .env; " + git + "commit -qm second", git + "show HEAD:.env"},
+		"stashed":                   {git + "stash -qa", git + "show stash^3:.env"},
+		"a symlink's target":        {"ln -s values rw/.env.local", "cat rw/values"},
+		"a symlink in a new folder": {"mkdir x; ln -s ../values x/.env; mv x rw", "cat rw/values"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startLiveShell(t, "echo CANARY >rw/values; echo a >rw/a;"+git+"init -q;"+git+"add a;"+git+"commit -qm first; echo CANARY >rw/.env")
+			if got := s.inside(git + "log --format=%s; cat rw/values"); got != "first\nCANARY\n" {
+				t.Fatalf("at first the program saw %q", got)
+			}
+			s.outside(c.outside)
+			if got := s.inside(c.inside + "; cat rw/a"); strings.Contains(got, "CANARY") || !strings.HasSuffix(got, "\na\n") {
+				t.Errorf("the program saw %q", got)
+			}
+			if layer := s.layer(); layer != "" {
+				t.Errorf("the layer holds %s", layer)
+			}
+		})
+	}
+}
+
+func TestAFileThatIsReplacedStaysWholeForWhoeverHasItOpen(t *testing.T) {
+	s := startLiveShell(t, "echo old >rw/script; cp /bin/sleep rw/sleep")
+	s.inside("exec 3<rw/script; rw/sleep 600 & until test /proc/$!/exe -ef rw/sleep; do :; done")
+	for _, version := range []string{"second", "third"} { // the second time, the program has a copy
+		s.outside(fmt.Sprintf(`echo %[1]s >x; mv x rw/script; printf '#!/bin/sh\necho %[1]s' >x; chmod +x x; mv x rw/sleep`, version))
+		old := map[string]string{"second": "old", "third": "second"}[version]
+		if got, want := s.inside("cat <&3; cat rw/script; rw/sleep 0; exec 3<rw/script"), old+"\n"+version+"\n"+version+"\n"; got != want {
+			t.Errorf("got %q, want %q; stale: %v", got, want, s.process.Stale())
+		}
+	}
+}
+
+func TestAFoldersModeDoesNotSpoilALongRunningProgramsLayer(t *testing.T) {
+	s := startLiveShell(t, files+"; chmod 555 rw/d")
+	t.Cleanup(func() { s.outside("chmod 755 rw/d") })
+	s.outside("echo 2 >rw/d/a; mkdir rw/n; chmod 2750 rw/n")
+	if got := s.inside("cat rw/d/a; stat -c %a rw/n; touch rw/mine"); got != "2\n2750\n" {
+		t.Errorf("got %q", got)
+	}
+	if got := s.layer(); got != "mine:f" {
+		t.Errorf("the layer holds %s", got)
+	}
+}

@@ -157,8 +157,8 @@ func (o *overlay) replayFolder(name string, actual fs.FileInfo, isNew bool) erro
 			return err
 		}
 	}
-	mode := actual.Mode().Perm() | 0o700 // so that its contents can follow
-	if seen, err := o.merged.Lstat(name); err != nil || seen.Mode().Perm()|0o700 == mode {
+	mode := actual.Mode() | 0o700 // so that its contents can follow
+	if seen, err := o.merged.Lstat(name); err != nil || seen.Mode()|0o700 == mode {
 		return err
 	}
 	return o.merged.Chmod(name, mode)
@@ -174,7 +174,7 @@ func (o *overlay) replayFile(name string, actual fs.FileInfo, isNew bool) error 
 	defer o.record(name)
 	seen, err := o.merged.Lstat(name)
 	// A watcher hears of a new file only if the file is created.
-	if err == nil && (!seen.Mode().IsRegular() || seen.Mode()&0o200 == 0 || isNew && o.showsReal(name, actual)) {
+	if err == nil && (!seen.Mode().IsRegular() || seen.Mode()&0o200 == 0 || isNew && (o.showsReal(name, actual) || o.isInUse(name))) {
 		if err := o.remove(name); err != nil {
 			return err
 		}
@@ -190,6 +190,23 @@ func (o *overlay) replayFile(name string, actual fs.FileInfo, isNew bool) error 
 	}
 	_, err = io.Copy(target, source)
 	return errors.Join(err, target.Chmod(actual.Mode().Perm()), o.merged.Chtimes(name, time.Time{}, actual.ModTime()))
+}
+
+// isInUse reports whether the program has a file open, or may have it mapped. If the real file was replaced, such a file
+// must be replaced too: a shell would go on at its old offset in the new script, and a library would change under its code.
+func (o *overlay) isInUse(name string) bool {
+	file, err := o.merged.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return true
+	}
+	defer file.Close() // this also ends the lease
+	const programMagic = "\x7fELF"
+	if start, _ := io.ReadAll(io.LimitReader(file, int64(len(programMagic)))); string(start) == programMagic {
+		return true
+	}
+	// The kernel grants a write lease only on a file that nobody else has open.
+	_, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_WRLCK)
+	return errors.Is(err, unix.EAGAIN)
 }
 
 // remove takes a name out of the program's sight, but for the files below it that the program changed.
@@ -317,7 +334,7 @@ func (o *overlay) close() error {
 	err := errors.Join(o.merged.Close(), o.mount.Close(), o.config.Close())
 	names := slices.Sorted(maps.Keys(o.replayed))
 	for _, name := range slices.Backward(names) {
-		err = errors.Join(err, o.forget(name))
+		err = errors.Join(err, o.withWriteAccess(filepath.Dir(name), func() error { return o.forget(name) }))
 	}
 	for _, name := range slices.Backward(names) {
 		for dir := name; dir != "." && o.removeIfIdle(dir); {
@@ -325,6 +342,15 @@ func (o *overlay) close() error {
 		}
 	}
 	return err
+}
+
+// withWriteAccess calls do while a folder of the layer is writable. The layer's copy of a read-only folder is read-only too.
+func (o *overlay) withWriteAccess(dir string, do func() error) error {
+	info, err := o.upper.Lstat(dir)
+	if err != nil || !info.IsDir() || info.Mode()&0o700 == 0o700 {
+		return do()
+	}
+	return errors.Join(o.upper.Chmod(dir, info.Mode()|0o700), do(), o.upper.Chmod(dir, info.Mode()))
 }
 
 // forget takes one replay out of the layer, unless the program has changed that name since.

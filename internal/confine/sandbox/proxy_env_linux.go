@@ -24,7 +24,7 @@ func (v *view) useProxy(command Command, port int) (env []string, err error) {
 		v.places["/etc/gitconfig"] = config
 	}
 
-	own := []string{"localhost", "127.0.0.1", "::1"} // listed loopback ports need no proxy either: see localPorts
+	own := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0"} // listed loopback ports need no proxy either: see localPorts
 	address := fmt.Sprintf("http://127.0.0.1:%d", port)
 	for name, value := range map[string]string{"HTTP_PROXY": address, "HTTPS_PROXY": address, "NO_PROXY": strings.Join(own, ",")} {
 		env = append(env, name+"="+value, strings.ToLower(name)+"="+value)
