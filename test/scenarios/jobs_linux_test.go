@@ -247,6 +247,9 @@ func TestTheFileToolsReadACommandsTempAndToolchainsAndNoMore(t *testing.T) {
 	for _, path := range []string{"/tmp/logs/out", "/tmp/logs/env", "/tmp/logs/state", outside, filepath.Join(toolchain, ".env"), "/etc/passwd"} {
 		holds(t, read(path), "file-scope")
 	}
+	s.call(session, "Bash", fmt.Sprintf(`{"command":"ln -s %s /tmp/folder"}`, filepath.Dir(outside)))
+	same(t, "the refusal of a file that is there, and of one that is not", read("/tmp/folder/canary.txt"),
+		strings.ReplaceAll(read("/tmp/folder/absent.txt"), "absent", "canary"))
 	for _, path := range []string{"/tmp/logs/specs.log", filepath.Join(toolchain, "lib.go")} {
 		holds(t, s.call(session, "Write", fmt.Sprintf(`{"file_path":%q,"content":"x"}`, path)), "file-scope")
 	}

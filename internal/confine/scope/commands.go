@@ -43,20 +43,31 @@ func (s *Scope) commandFolders() []CommandFolder {
 // fromCommandName returns where an absolute name is stored, if it is one that only commands see. Any other name stays as it is.
 func (s *Scope) fromCommandName(name string) string {
 	clean := filepath.Clean(name)
-	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
 	for _, f := range s.commandFolders() {
 		if f.As == "" || !pathname.Within(clean, f.As) || pathname.Within(clean, f.Dir) {
 			continue
 		}
 		actual := realpath.Follow(clean)
-		if s.granted(clean) || s.granted(actual) || pathname.Within(actual, s.project.real) || f.Overlaid && exists(clean) {
+		if s.granted(clean) || s.granted(actual) || pathname.Within(actual, s.project.real) || f.Overlaid && existsIn(f.As, clean[len(f.As):]) {
 			continue
 		}
-		if stored := f.Dir + clean[len(f.As):]; exists(stored) {
-			return stored
+		if rest := clean[len(f.As):]; existsIn(f.Dir, rest) {
+			return f.Dir + rest
 		}
 	}
 	return name
+}
+
+// existsIn reports whether dir+rest exists without leaving dir. A command can plant a symlink
+// to any place, and the answer must not tell what is there.
+func existsIn(dir, rest string) bool {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	_, err = root.Stat("." + rest)
+	return err == nil
 }
 
 // commandName returns the name by which commands know a path in one of their private folders, or "" for any other path.
