@@ -35,7 +35,9 @@ const (
 const maxStartAge = 90 * 24 * time.Hour
 
 // Dir returns the folder that an agent's commands have for a project, given the project's real path.
-func Dir(agentDir, project string) string { return filepath.Join(agentDir, "shell", shortHash(project)) }
+func Dir(agentDir, project string) string {
+	return filepath.Join(agentDir, "shell", shortHash(project))
+}
 
 func shortHash(text string) string {
 	digest := sha256.Sum256([]byte(text))

@@ -3,6 +3,7 @@ package usersettings
 import (
 	"cmp"
 	"encoding/xml"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/corral/corral/internal/confine/realpath"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 var mavenVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{env\.([^}]*)\}`) })
@@ -34,7 +36,12 @@ func (r *reader) maven() {
 	files := []string{filepath.Join(r.home, ".m2", "settings.xml")}
 	mvn := r.find("mvn")
 	if mvn != "" {
-		files = append(files, filepath.Join(realpath.Follow(mvn), "..", "..", "conf", "settings.xml"))
+		installation := filepath.Join(realpath.Follow(mvn), "..", "..")
+		files = append(files, filepath.Join(installation, "conf", "settings.xml"))
+		r.shareMaven(mvn, installation)
+	}
+	if _, err := os.Stat(filepath.Join(os.Getenv("JAVA_HOME"), "lib", "jvm.cfg")); err == nil { // Maven prefers it to the Java on PATH
+		r.share(Shared{Path: os.Getenv("JAVA_HOME"), Variable: "JAVA_HOME"})
 	}
 	merged, repository := element{XMLName: xml.Name{Local: "settings"}}, ""
 	for _, file := range files {
@@ -53,6 +60,17 @@ func (r *reader) maven() {
 	repository = strings.Replace(cmp.Or(repository, "~/.m2/repository"), "${user.home}", "~", 1)
 	r.share(Shared{Layer: "maven", Path: repository, Link: ".m2/repository", MayBeMissing: mvn != ""})
 	r.share(Shared{Layer: "maven-wrapper", Path: "~/.m2/wrapper", Link: ".m2/wrapper"})
+}
+
+// shareMaven shares an installation outside the system's folders, such as SDKMAN's, without its settings.xml.
+func (r *reader) shareMaven(mvn, installation string) {
+	if launcher, _ := filepath.Glob(filepath.Join(installation, "boot", "plexus-classworlds*")); len(launcher) == 0 || pathname.Within(installation, "/usr") {
+		return
+	}
+	for _, part := range []string{"bin", "boot", "lib", "conf/logging"} {
+		r.share(Shared{Path: filepath.Join(installation, part)})
+	}
+	r.share(Shared{Path: mvn})
 }
 
 func (r *reader) readMavenFile(f *filter, file string) (settings element) {

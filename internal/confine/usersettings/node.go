@@ -78,7 +78,10 @@ func (r *reader) globalNpmrc(user string) string {
 	if !r.fromProject {
 		filterNpmrc(own, user)
 	}
-	prefix := cmp.Or(npmEnvironment("prefix"), own.values["prefix"], filepath.Join(realpath.Follow(r.find("node")), "..", ".."))
+	prefix := cmp.Or(npmEnvironment("prefix"), own.values["prefix"])
+	if node := r.find("node"); prefix == "" && node != "" {
+		prefix = filepath.Join(realpath.Follow(node), "..", "..")
+	}
 	return r.readFile(r.expandHome(cmp.Or(npmEnvironment("globalconfig"), own.values["globalconfig"], filepath.Join(prefix, "etc", "npmrc"))))
 }
 

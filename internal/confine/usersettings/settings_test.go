@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ func readFrom(t testing.TB, files map[string]string, env ...string) *Settings {
 	}
 	for name, content := range files {
 		path := filepath.Join(home, name)
-		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(content), 0o600) != nil {
+		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(content), 0o700) != nil {
 			t.Fatal("cannot write " + path)
 		}
 	}
@@ -87,6 +88,44 @@ func TestNoWideFolderIsSharedAsACache(t *testing.T) {
 	got := readFrom(t, map[string]string{".local/share/a": "", ".ssh/a": "", ".config/a": ""}, "PNPM_HOME=$HOME/.local", "GOCACHE=$HOME", "PIP_CACHE_DIR=$HOME/.ssh", "UV_CACHE_DIR=$HOME/.config")
 	if len(got.Shared) > 0 {
 		t.Errorf("shared %v", got.Shared)
+	}
+}
+
+func TestOnlyTheCertificatesOfAPEMFilePass(t *testing.T) {
+	const certificate, key = "-----BEGIN CERTIFICATE-----\nb3Vycw==\n-----END CERTIFICATE-----\n", "-----BEGIN PRIVATE KEY-----\nCANARY==\n-----END PRIVATE KEY-----\n"
+	got := readFrom(t, map[string]string{".npmrc": "cafile=~/ca.pem", "ca.pem": key + certificate})
+	if bundle := got.Files[Bundle]; !strings.Contains(bundle, certificate) || strings.Contains(bundle, "PRIVATE") || !slices.Contains(got.BundleVariables, "NODE_EXTRA_CA_CERTS") {
+		t.Errorf("the bundle has %d bytes, and is named by %v", len(bundle), got.BundleVariables)
+	}
+}
+
+func TestMavenIsSharedWithoutItsSettings(t *testing.T) {
+	got := readFrom(t, map[string]string{
+		"maven/bin/mvn": "", "maven/boot/plexus-classworlds.jar": "", "jdk/lib/jvm.cfg": "",
+		"maven/conf/settings.xml": "<settings><mirrors><mirror><id>a</id><url>old</url></mirror><mirror><id>b</id></mirror></mirrors></settings>",
+		".m2/settings.xml":        "<settings><mirrors><mirror><id>a</id><url>new</url></mirror></mirrors></settings>",
+	}, "PATH=$HOME/maven/bin", "JAVA_HOME=$HOME/jdk")
+	var names []string
+	for _, shared := range got.Shared {
+		names = append(names, strings.TrimPrefix(shared.Path, os.Getenv("HOME")+"/"))
+	}
+	if got := strings.Join(names, " "); got != "maven/bin maven/boot maven/bin/mvn jdk .m2/repository" {
+		t.Errorf("shared %s", got)
+	}
+	if got := got.Files[".m2/settings.xml"]; got != "<settings><mirrors><mirror><id>a</id><url>new</url></mirror><mirror><id>b</id></mirror></mirrors></settings>" {
+		t.Errorf("got %s", got)
+	}
+}
+
+// BenchmarkRead measures what a session's first command waits for, with the programs and settings of this machine.
+func BenchmarkRead(b *testing.B) {
+	b.Setenv("HOME", b.TempDir())
+	granted, err := scope.New(scope.Config{Project: b.TempDir()})
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		Read(Config{Scope: granted, Layers: true})
 	}
 }
 
