@@ -24,7 +24,8 @@ type cacheFile struct {
 	Version int      `json:"version"`
 	Refs    string   `json:"refs"`
 	Tips    []string `json:"tips"`
-	Paths   []byte   `json:"paths"` // with a NUL between them, since a JSON string cannot hold a name that is not UTF-8
+	Paths   []byte   `json:"paths"`             // with a NUL between them, since a JSON string cannot hold a name that is not UTF-8
+	InTrees []byte   `json:"inTrees,omitempty"` // likewise
 }
 
 // Load returns the last History that was saved for a git directory, and the state of the refs at that time.
@@ -33,8 +34,10 @@ func (c Cache) Load(gitDir string) (history History, refs string) {
 	if c == "" || statefile.Read(c.file(gitDir), cacheVersion, &file) != nil {
 		return History{}, ""
 	}
-	paths := strings.FieldsFunc(string(file.Paths), func(r rune) bool { return r == 0 })
-	return History{Tips: file.Tips, Paths: paths}, file.Refs
+	split := func(paths []byte) []string {
+		return strings.FieldsFunc(string(paths), func(r rune) bool { return r == 0 })
+	}
+	return History{Tips: file.Tips, Paths: split(file.Paths), InTrees: split(file.InTrees)}, file.Refs
 }
 
 // Save keeps a History, and removes the files that have not been written for a month.
@@ -48,7 +51,8 @@ func (c Cache) Save(gitDir string, history History, refs string) {
 			_ = os.Remove(filepath.Join(string(c), entry.Name()))
 		}
 	}
-	_ = statefile.Write(c.file(gitDir), &cacheFile{cacheVersion, refs, history.Tips, []byte(strings.Join(history.Paths, "\x00"))})
+	join := func(paths []string) []byte { return []byte(strings.Join(paths, "\x00")) }
+	_ = statefile.Write(c.file(gitDir), &cacheFile{cacheVersion, refs, history.Tips, join(history.Paths), join(history.InTrees)})
 }
 
 func (c Cache) file(gitDir string) string {

@@ -2,9 +2,11 @@ package gitquery
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,11 +17,17 @@ import (
 type History struct {
 	Tips  []string // the commits at which the search started
 	Paths []string // sorted, from the top of the work tree, with forward slashes
+	// InTrees are the paths in the trees that a ref or a tag names without a commit. Some tools keep their checkpoints so.
+	InTrees []string
 }
 
 // History searches a repository. It reads only the commits that are new since known, which may be the zero value.
 func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known History) (found History, err error) {
+	var inTrees []string
 	err = g.ask(ctx, tree, func(q query) error {
+		if inTrees, err = q.pathsInTrees(); err != nil {
+			return err
+		}
 		tips, err := q.output(nil, "rev-list", "--no-walk", "--ignore-missing", "--all", "--reflog")
 		if err != nil {
 			return err
@@ -47,7 +55,36 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 	if err != nil {
 		return History{}, err
 	}
+	found.InTrees = inTrees
 	return found, nil
+}
+
+// pairOfTrees matches the lines that `git diff-tree --stdin` prints before the names of each pair's differences.
+var pairOfTrees = regexp.MustCompile(`^([0-9a-f]{40,64} [0-9a-f]{40,64}\n)+`)
+
+// pathsInTrees lists the first tree that a ref names, and then only what each next tree changes.
+func (q query) pathsInTrees() (paths []string, err error) {
+	objects, err := q.output(nil, "for-each-ref", "--format=%(objecttype) %(objectname)%0a%(*objecttype) %(*objectname)")
+	if err != nil {
+		return nil, err
+	}
+	var pairs []string
+	var previous string
+	for line := range strings.Lines(objects) {
+		if tree, isTree := strings.CutPrefix(strings.TrimSpace(line), "tree "); isTree {
+			empty := (&Versions{sha256: len(tree) > 40}).objectID("tree", nil)
+			pairs, previous = append(pairs, cmp.Or(previous, empty)+" "+tree), tree
+		}
+	}
+	if pairs == nil {
+		return nil, nil
+	}
+	changed := nameSet{names: map[string]bool{}}
+	err = q.stream(&changed, pairs, "diff-tree", "--stdin", "-r", "--name-only", "-z", "--no-renames")
+	for name := range changed.names {
+		paths = append(paths, pairOfTrees.ReplaceAllString(name, ""))
+	}
+	return paths, err
 }
 
 // reaches reports whether all the older commits are still in the history of the tips.

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/realpath"
@@ -17,6 +18,26 @@ func (l *Layout) addRepositories(found []string) {
 			l.showSubmodule(tree)
 			l.keepWorktrees(tree.GitDir)
 			l.trees = append(l.trees, tree)
+		}
+	}
+	for _, dir := range found {
+		l.addAbsentSubmodule(dir)
+	}
+}
+
+func (l *Layout) hasGitDir(dir string) bool {
+	return slices.ContainsFunc(l.trees, func(tree gitcontrol.WorkTree) bool { return tree.GitDir == dir })
+}
+
+// addAbsentSubmodule adds a folder if it is the git directory of a submodule that is not checked out, since a command can
+// still read its history. The work tree is taken to be where the submodule's name says, which is git's default.
+func (l *Layout) addAbsentSubmodule(dir string) {
+	for _, parent := range slices.Backward(l.trees) { // the innermost first
+		name, below := pathname.Below(pathname.Child(parent.GitDir, "modules"), dir)
+		submodule := gitcontrol.WorkTree{Top: filepath.Join(parent.Top, name), GitDir: dir, Common: dir}
+		isLinked := filepath.Base(filepath.Dir(dir)) == "worktrees"
+		if below && !isLinked && !l.hasGitDir(dir) && submodule.IsRepository() {
+			l.trees = append(l.trees, submodule)
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (s *Survey) withholdHistories(ctx context.Context, l *Layout) {
 		if len(index.Unseen) > 0 {
 			l.Indexes = append(l.Indexes, index)
 		}
-		for _, path := range s.deniedInHistory(ctx, tree, index) {
+		for _, path := range slices.Concat(s.deniedInHistory(ctx, tree, index), s.stagedElsewhere(ctx, l, tree)) {
 			l.InHistory = append(l.InHistory, path)
 			if !s.scope.HistoryAccepted(path) {
 				l.Unaccepted, withheld = append(l.Unaccepted, path), append(withheld, tree.Common, tree.GitDir)
@@ -46,6 +46,7 @@ func (s *Survey) withholdHistories(ctx context.Context, l *Layout) {
 		}
 	}
 	s.indexes = l.indexes
+	l.InHistory, l.Unaccepted = slices.Compact(slices.Sorted(slices.Values(l.InHistory))), slices.Compact(slices.Sorted(slices.Values(l.Unaccepted)))
 	for _, tree := range l.trees {
 		if slices.ContainsFunc(withheld, func(dir string) bool { return pathname.Within(tree.GitDir, dir) || dir == tree.Common }) {
 			// With no .git at all, a build that would stamp its version goes on without.
@@ -54,6 +55,24 @@ func (s *Survey) withholdHistories(ctx context.Context, l *Layout) {
 			l.withhold(pathname.Child(tree.Top, ".git"))
 		}
 	}
+}
+
+// stagedElsewhere returns the denied paths that are staged in the repository's work trees which the survey has not found.
+// A command can read their indexes too, and so the staged content.
+func (s *Survey) stagedElsewhere(ctx context.Context, l *Layout, tree gitcontrol.WorkTree) (denied []string) {
+	for _, gitDir := range gitDirsOf(tree.Common) {
+		if l.hasGitDir(gitDir) || l.RightAt(gitDir) == scope.NoRight || l.indexes[pathname.Child(gitDir, "index")] != nil {
+			continue
+		}
+		index := s.readIndex(ctx, gitcontrol.WorkTree{Top: tree.Top, GitDir: gitDir, Common: tree.Common})
+		l.indexes[index.Path], denied = index, append(denied, index.denied...)
+	}
+	return denied
+}
+
+// gitDirsOf returns the git directories of all of a repository's work trees.
+func gitDirsOf(common string) []string {
+	return append(realpath.Disk{}.List(pathname.Child(common, "worktrees")), common)
 }
 
 // withhold puts a path out of sight, with all that is below it.
@@ -79,7 +98,7 @@ func (s *Survey) deniedInHistory(ctx context.Context, tree gitcontrol.WorkTree, 
 	if !index.incomplete && !s.scope.HistoryAccepted(unsearched) {
 		if found := s.search(ctx, tree); found.err == nil {
 			if _, compared := found.denied[tree.Top]; !compared {
-				found.denied[tree.Top] = s.deniedAmong(tree, found.Paths)
+				found.denied[tree.Top] = s.deniedAmong(tree, slices.Concat(found.Paths, found.InTrees))
 			}
 			denied = found.denied[tree.Top]
 		}
@@ -115,7 +134,7 @@ func (s *Survey) search(ctx context.Context, tree gitcontrol.WorkTree) *history 
 // one has changed so recently that the next change might leave the same time.
 func stateOfRefs(common string) string {
 	digest, now, settled := sha256.New(), time.Now(), true
-	for _, gitDir := range append(realpath.Disk{}.List(pathname.Child(common, "worktrees")), common) {
+	for _, gitDir := range gitDirsOf(common) {
 		for _, name := range []string{"HEAD", "packed-refs", "shallow", "refs", "logs", "reftable"} {
 			// What is missing or unreadable gets the zero stamp.
 			_ = filepath.WalkDir(pathname.Child(gitDir, name), func(path string, _ fs.DirEntry, _ error) error {

@@ -16,11 +16,14 @@ const readEveryObject = "git -C w cat-file --batch --batch-all-objects"
 func TestADeniedFileIsFoundAnywhereInTheHistory(t *testing.T) {
 	const commit = "git add -f .env; git commit -qm secret; "
 	for name, script := range map[string]string{
-		"untracked since": commit + "git rm -q --cached .env; git commit -qm untrack; git gc -q",
-		"another branch":  "git checkout -qb other; " + commit + "git checkout -q main",
-		"a tag":           "git checkout -q --detach; " + commit + "git tag -a v -m v; git checkout -q main; git reflog expire --expire=now --all",
-		"the reflog":      commit + "git reset -q --hard HEAD~",
-		"an older stash":  "git stash -qu; touch b; git stash -qu",
+		"untracked since":           commit + "git rm -q --cached .env; git commit -qm untrack; git gc -q",
+		"another branch":            "git checkout -qb other; " + commit + "git checkout -q main",
+		"a tag":                     "git checkout -q --detach; " + commit + "git tag -a v -m v; git checkout -q main; git reflog expire --expire=now --all",
+		"a ref to a tree":           "git update-ref refs/saved/a HEAD^{tree}; git add -f .env; git update-ref refs/saved/b $(git write-tree); git reset -q",
+		"a tag of a tree":           "git add -f .env; git tag -a v -m v $(git write-tree); git reset -q",
+		"another work tree's index": "git worktree add -q $OUT/tree; cp .env $OUT/tree; git -C $OUT/tree add -f .env",
+		"the reflog":                commit + "git reset -q --hard HEAD~",
+		"an older stash":            "git stash -qu; touch b; git stash -qu",
 		"only in a merge": "git checkout -qb other; git commit -q --allow-empty -m other; git checkout -q main; git merge -q --no-ff --no-commit other; " +
 			commit + "git rm -q .env; git commit -qm remove",
 		"a sparse index": "mkdir api; mv .env api; git add api; git commit -qm secret; git sparse-checkout set --cone --sparse-index sub",
@@ -38,6 +41,21 @@ func TestADeniedFileIsFoundAnywhereInTheHistory(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASubmoduleThatIsNotCheckedOutIsSearchedToo(t *testing.T) {
+	s := gitStage(t)
+	s.unconfined(`cd $OUT; git init -q; cp secret .env; git add .env; git commit -qm secret
+		cd ../project/w; git init -q; git -c protocol.file.allow=always submodule -q add $OUT libs/a; git commit -qm first; git submodule -q deinit -f libs/a`)
+	const look = "git --git-dir w/.git/modules/libs/a --work-tree w show HEAD:.env"
+	if !s.leaks(look) {
+		t.Fatal("the history is out of sight although it was accepted")
+	}
+	s.config.HistoryAccepted, s.command.Scope = nil, nil
+	if s.leaks(look) || !slices.Equal(s.report.Unaccepted, []string{s.path("w/libs/a/.env")}) {
+		t.Errorf("the history was read, or the file was not named: %q", s.report.Unaccepted)
+	}
+	s.expect("git -C w log --format=%s", "first")
 }
 
 func TestTheCacheFollowsTheHistoryFromOneSessionToTheNext(t *testing.T) {
