@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -141,8 +142,13 @@ func (d *Dispatcher) changedNote(changed tool.Changed) string {
 	const maxDiff = 2000
 	mask := d.Policy.Secrets
 	note := "\n[Changed: " + cut(printable.Line(mask.String(changes.List(changed.Paths))), maxDiff, "There are more.") + "]"
-	if changed.Diff != "" && len(changed.Diff) <= maxDiff {
-		note += "\n" + mask.String(changed.Diff)
+	var diff string
+	if len(changed.Diff) <= maxDiff {
+		diff = changed.Diff
+	}
+	unshown := slices.DeleteFunc(slices.Clone(changed.Notes), func(line string) bool { return strings.Contains(diff, line) })
+	if details := mask.String(diff) + cut(mask.String(strings.Join(unshown, "")), maxDiff, "There are more."); details != "" {
+		note += "\n" + details
 	}
 	return strings.ToValidUTF8(note, "\uFFFD")
 }

@@ -90,9 +90,6 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 	classOf := map[*changes.Change]scope.Class{}
 	for i := range list {
 		c := &list[i]
-		if c.Discards() {
-			j.Discards += c.Before.Size
-		}
 		switch {
 		case classes[i] == scope.Forbidden:
 			j.Forbidden = append(j.Forbidden, l.Policy.Scope.Display(c.Path))
@@ -122,6 +119,10 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 		}
 	}
 	j.ordinary = slices.DeleteFunc(j.ordinary, func(c *changes.Change) bool { return classOf[c] == scope.AgentControl })
+	lost, _ := changes.Discarded(list)
+	for _, c := range lost {
+		j.Discards += c.Before.Size
+	}
 	if j.Discards > 0 {
 		j.Room = l.Record.Undo.Room()
 	}

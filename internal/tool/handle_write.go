@@ -42,6 +42,7 @@ type Ledger interface {
 type Changed struct {
 	Paths []string // as the agent knows them
 	Diff  string
+	Notes []string // the lines of [changes.Notes]
 }
 
 // Changed returns what the call has changed so far.
@@ -208,6 +209,7 @@ func (f *Files) land(list []changes.Change, seen *layout.Layout) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.changed.Diff += diff
+	f.changed.Notes = append(f.changed.Notes, changes.Notes(list, f.Display)...)
 	earlier := f.changed.Paths
 	for _, path := range changes.Paths(changes.Visible(list)) {
 		delete(f.opened, path)

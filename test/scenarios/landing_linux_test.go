@@ -29,6 +29,7 @@ func TestWhatTheUserDoesDuringACommand(t *testing.T) {
 		"a deleted file in a renamed folder":  {"mv d e", "rm d/b", "test ! -e e", false},
 		"a replaced folder":                   {"echo 2 > d/b", "mv d old; mv other d", "grep -q other d/b", false},
 		"another file in the same folder":     {"echo 2 > d/new; mv a c", "rm d/b; echo 3 > d/mine", "test -e d/new -a -e c -a ! -e d/b", true},
+		"a database's new write-ahead log":    {"echo 2 > a", "echo rows > a-wal", "grep -q 1 a", false},
 		"both stage":                          {"echo 2 > a; git add a", "echo 3 > d/b; git add d", "git show :d/b | grep -q 3", false},
 		"the command only refreshes":          {"touch d/b; git status; echo 2 > a", "git rm -q --cached d/b", "! git show :d/b && grep -q 2 a", true},
 		"the user only refreshes":             {"echo 2 > a; git add a", "touch -d yesterday d/b; git status", "git show :a | grep -q 2", true},
@@ -48,17 +49,30 @@ func TestWhatTheUserDoesBeforeAnUndo(t *testing.T) {
 	const branch = "git checkout -qb other; echo other | tee a d/b; git commit -qam other; git checkout -q main"
 	const stale = "echo old > out; touch -d '1 hour ago' out; touch -d '1 minute ago' a"
 	for name, c := range map[string]struct{ setUp, command, user, left, check string }{
-		"a commit after a refresh":   {"", "touch d/b; git status; echo 2 > a", "touch c; git add c; git commit -qm c", "", "grep -q 1 a && git diff --cached --quiet"},
-		"a commit of what is staged": {"", "echo 2 > a; git add a", "git commit -qm 2", ".git", "grep -q 1 a && git diff --cached --quiet"},
-		"nothing after staging":      {"", "echo 2 > a; git add a", "git status", "", `test -z "$(git status -s)"`},
-		"nothing after a switch":     {branch, "git checkout -q other", "git status", "", `test "$(git branch --show-current)$(git status -s)" = main`},
-		"a commit after a switch":    {branch, "git checkout -q other", "touch c; git add c; git commit -qm c", ".git a d/b", `test -z "$(git status -s)"`},
-		"an edit after a switch":     {branch, "git checkout -q other", "echo mine >> a", ".git a d/b", `test "$(git status -s)" = " M a"`},
-		"a commit after a merge":     {branch, "git merge -q other", "git commit -q --allow-empty -m c", ".git a d/b", `test -z "$(git status -s)"`},
-		"an edit after a rename":     {"", "mv a c", "echo mine >> c", "a c", "test ! -e a"},
-		"no build":                   {stale, "cp a out", "true", "", "test a -nt out"},
-		"a build":                    {stale, "sed -i s/1/2/ a", "cp a out; sleep .02", "", "test a -nt out"},
-		"an edit beside an output":   {stale + "; echo out >> .gitignore", "cp a out", "echo mine > d/b", "", "test a -nt out"},
+		"a commit after a refresh":    {"", "touch d/b; git status; echo 2 > a", "touch c; git add c; git commit -qm c", "", "grep -q 1 a && git diff --cached --quiet"},
+		"a commit of what is staged":  {"", "echo 2 > a; git add a", "git commit -qm 2", ".git", "grep -q 1 a && git diff --cached --quiet"},
+		"nothing after staging":       {"", "echo 2 > a; git add a", "git status", "", `test -z "$(git status -s)"`},
+		"nothing after a switch":      {branch, "git checkout -q other", "git status", "", `test "$(git branch --show-current)$(git status -s)" = main`},
+		"a commit after a switch":     {branch, "git checkout -q other", "touch c; git add c; git commit -qm c", ".git a d/b", `test -z "$(git status -s)"`},
+		"an edit after a switch":      {branch, "git checkout -q other", "echo mine >> a", ".git a d/b", `test "$(git status -s)" = " M a"`},
+		"a commit after a merge":      {branch, "git merge -q other", "git commit -q --allow-empty -m c", ".git a d/b", `test -z "$(git status -s)"`},
+		"an edit after a rename":      {"", "mv a c", "echo mine >> c", "a c", "test ! -e a"},
+		"an edit after a stash":       {"echo mine | tee a d/b", "git stash -q", "echo later >> a", ".git a d/b", "git show stash:a | grep -q mine"},
+		"nothing after a stash":       {"echo mine > a", "git stash -q", "git status", "", `grep -q mine a && test -z "$(git stash list)"`},
+		"a switch to a new branch":    {"", "git branch new", "git checkout -q new", ".git", "git rev-parse HEAD"},
+		"a switch to a moved branch":  {branch, "git branch -f other main", "git checkout -q other", ".git", `test -z "$(git status -s)"`},
+		"a work tree on a new branch": {"", "git branch new", "git worktree add -q gate/new new", ".git", "git -C gate/new rev-parse HEAD"},
+		"a switch to another branch":  {branch, "git branch new", "git checkout -q other", "", "! git rev-parse new"},
+		"a commit in a new clone":     {"", "git clone -q . c", "git -C c tag mine", "c/.git c/.gitignore c/a c/d c/d/b c/drafts c/drafts/a.md c/sources c/sources/tides.txt", `test -z "$(git -C c status -s)"`},
+		"a write-ahead log":           {"", "echo 2 | tee a d/b", "echo rows > a-wal", "a", "grep -q 2 a && grep -q 1 d/b"},
+		"an edit of a database":       {"echo old > a-wal", "echo 2 | tee a a-wal", "echo 3 > a", "a a-wal", "grep -q 2 a-wal"},
+		"nothing after an unlink":     {"ln a c", "rm c", "true", "", "test a -ef c"},
+		"a new file after an unlink":  {"ln a c", "rm c", "touch new", "", "test a -ef c"},
+		"a write to a hard link":      {"ln a c", "echo 2 > c", "true", "", "test a -ef c && grep -q 1 c"},
+		"an edit of the other link":   {"ln a c", "rm c", "echo mine > a", "", "grep -q mine a && grep -q 1 c"},
+		"no build":                    {stale, "cp a out", "true", "", "test a -nt out"},
+		"a build":                     {stale, "sed -i s/1/2/ a", "cp a out; sleep .02", "", "test a -nt out"},
+		"an edit beside an output":    {stale + "; echo out >> .gitignore", "cp a out", "echo mine > d/b", "", "test a -nt out"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -85,6 +99,9 @@ func TestCommandsThatALayerMakesHard(t *testing.T) {
 		"a hard link to a control file":          {"touch agent.yaml", "ln agent.yaml c", "file-scope", "test ! -e c"},
 		"a renamed folder with a denied file":    {secret, "git mv d e", "denied file", "test -e d/b -a ! -e e"},
 		"a removed folder with a denied file":    {secret, "rm -r d", "denied file", "test ! -e d/b && git check-ignore d/.env"},
+		"a denied file and a long diff":          {secret + "; seq 2000 > d/long", "rm -r d", "denied file", "test ! -e d/long"},
+		"a write to an ignored hard link":        {"ln a gate/c", "echo 2 > gate/c", "other hard links", "grep -q 1 a"},
+		"a renamed file that is too big to keep": {"truncate -s 2G big", "mv big moved", "", "test -e moved -a ! -e big"},
 		"a folder with a tag and a denied file":  {secret + "; " + tagged, "echo 2 > d/b", "", isTagged + "d && grep -q 2 d/b"},
 		"a renamed folder with a tag":            {tagged, "git mv d e", "", isTagged + "e"},
 		"a temporary file in a read-only folder": {"", "touch sources/x; rm sources/x; echo 2 > a", "", "grep -q 2 a"},
@@ -113,4 +130,25 @@ func TestAFileToolDoesNotReplaceAnOpenLog(t *testing.T) {
 	holds(t, s.run("go").text(corral.ToolResult), "drafts/a.md: process ", "open for writing")
 	_, _ = log.WriteString("three\n")
 	same(t, "the log", s.read("drafts/a.md"), "one\ntwo\nthree\n")
+}
+
+// These commands of git's trust the stat data in the index, and refuse to touch a file that does not match it.
+func TestGitKnowsTheFilesThatHaveLanded(t *testing.T) {
+	const diverge = "git checkout -qb other; echo other | tee a d/b; ln -s a l; git add .; git commit -qm other; git checkout -q main; echo main > a; git commit -qam main"
+	for name, c := range map[string]struct{ setUp, command, check string }{
+		"a merge that stopped":        {diverge, "git merge other", "git merge --abort"},
+		"a cherry-pick that stopped":  {diverge, "git cherry-pick other", "git cherry-pick --abort"},
+		"a commit":                    {"", "echo 2 > a; git mv d e; git commit -qam 2", "git diff-index --quiet HEAD"},
+		"a clone":                     {"", "git clone -q . copy", "git -C copy diff-index --quiet HEAD && git -C copy fsck"},
+		"a work tree":                 {"", "git worktree add -q copy", "git -C copy diff-index --quiet HEAD"},
+		"an edit after it was staged": {"", "echo 2 > a; git add a; echo 3 > a", "! git diff --quiet"},
+		"an edit that hides its time": {"", "echo 2 > a; touch -d @1000 a; git add a; sleep 1.1; echo 3 > a; touch -d @1000 a", "! git diff --quiet"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, session := newRepositoryStage(t, c.setUp, c.command)
+			lacks(t, send(t.Context(), session, "go").results("Bash")[0], "none of the command's changes")
+			plainShell(t, s.project, c.check)
+		})
+	}
 }

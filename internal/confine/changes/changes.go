@@ -104,6 +104,7 @@ type Change struct {
 	Source  string  `json:"-"` // the file that Content opens, if a command wrote it
 
 	found     fs.FileInfo // of Before; nil if it is absent
+	inLayer   fs.FileInfo // of After, if a command wrote it
 	gainsLink bool        // the file stays, and another change makes a hard link to it
 	note      string      // how the result differs from what the command saw
 }

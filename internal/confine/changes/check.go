@@ -14,6 +14,10 @@ const (
 	inUseRetry = 10 * time.Millisecond
 )
 
+// databaseLogs end the names of the files beside a SQLite database that hold its latest transactions. A program that is
+// killed leaves them behind. If the database is then replaced, SQLite applies the log to the wrong content, and corrupts it.
+var databaseLogs = []string{"-wal", "-journal"}
+
 // InUse is the cause when a file cannot be replaced or removed, because a process has it open for
 // writing or has locked it. That process would go on writing to a file that no longer has a name.
 type InUse struct {

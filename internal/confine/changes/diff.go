@@ -144,7 +144,7 @@ func Diff(list []*Change, name func(path string) string, limit int) string {
 
 func (c *Change) diff(name string) string {
 	var notes, lines string
-	note := func(format string, args ...any) { notes += "[" + name + ": " + fmt.Sprintf(format, args...) + "]\n" }
+	note := func(format string, args ...any) { notes += noteLine(name, fmt.Sprintf(format, args...)) }
 	before, after := c.Before, c.After
 	if before.Kind == after.Kind && before.Mode != after.Mode && !before.Umask && !after.Umask {
 		note("mode %o becomes %o", before.Mode.Perm(), after.Mode.Perm())
@@ -164,11 +164,34 @@ func (c *Change) diff(name string) string {
 	default:
 		note("changed only in its kind, line ends, encoding, owner, attributes, hard links or masked text")
 	}
-	if before.Inode != "" && after.Kind == File && !c.inPlace() && after.Inode == "" {
-		note("it had other hard links, which keep the old content")
+	if c.leavesLinks() {
+		note(leavesLinksNote)
 	}
 	return notes + lines
 }
+
+const leavesLinksNote = "it had other hard links, which keep the old content"
+
+func (c *Change) leavesLinks() bool {
+	return c.Before.Inode != "" && c.After.Kind == File && !c.inPlace() && c.After.Inode == ""
+}
+
+// Notes returns the lines of a [Diff] that say how the result differs from what the command would have done
+// outside the sandbox. It covers what git ignores too. The model needs these lines even if it gets no diff.
+func Notes(list []Change, name func(path string) string) (lines []string) {
+	for i := range list {
+		c := &list[i]
+		if c.note != "" && !c.gainsLink {
+			lines = append(lines, noteLine(printable.Line(name(c.Path)), c.note))
+		}
+		if c.leavesLinks() {
+			lines = append(lines, noteLine(printable.Line(name(c.Path)), leavesLinksNote))
+		}
+	}
+	return lines
+}
+
+func noteLine(name, text string) string { return "[" + name + ": " + text + "]\n" }
 
 func hashOf(data []byte) string {
 	sum := sha256.Sum256(data)

@@ -29,3 +29,5 @@ func skipHole(_ *os.File, offset int64) (int64, error) { return offset, nil }
 func readAttrs(*os.File) (map[string][]byte, error) { return nil, nil }
 
 func setOwnerAndAttrs(*os.File, State) error { return nil }
+
+func inodeName(fs.FileInfo) string { return "" }

@@ -25,10 +25,15 @@ const securityLabel = "security.selinux"
 
 // sharedInode identifies a file that has several hard links. It returns "" for any other.
 func sharedInode(info fs.FileInfo) string {
-	if stat := info.Sys().(*syscall.Stat_t); stat.Nlink > 1 {
-		return fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
+	if info.Sys().(*syscall.Stat_t).Nlink > 1 {
+		return inodeName(info)
 	}
 	return ""
+}
+
+func inodeName(info fs.FileInfo) string {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
 }
 
 // hardLink gives an entry of one open folder a second name in another. It follows no symlink.

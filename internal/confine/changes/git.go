@@ -62,7 +62,7 @@ func headOf(gitDir string, read func(path string) []byte) string {
 	if !isSymbolic || !fs.ValidPath(ref) {
 		return hashOf(head)
 	}
-	common := pointedTo(gitDir, read(filepath.Join(gitDir, "commondir")))
+	common := commonDirOf(gitDir, read)
 	if commit := read(filepath.Join(common, ref)); commit != nil {
 		return hashOf(bytes.TrimSpace(commit))
 	}
@@ -73,6 +73,11 @@ func headOf(gitDir string, read func(path string) []byte) string {
 	}
 	// The branch has no commit yet, or the refs are in a reftable, whose list of tables changes with every ref.
 	return hashOf(read(filepath.Join(common, "reftable", "tables.list")))
+}
+
+// commonDirOf returns the git directory that holds the branches, which differs only for a linked work tree.
+func commonDirOf(gitDir string, read func(path string) []byte) string {
+	return pointedTo(gitDir, read(filepath.Join(gitDir, "commondir")))
 }
 
 // pointedTo returns the path that one of git's pointer files names, or the folder itself if there is no such file.

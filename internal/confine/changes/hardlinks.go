@@ -44,6 +44,23 @@ func renames(list []Change) map[*Change]*Change {
 	return found
 }
 
+// Discarded returns the changes that replace or remove a file. An undo needs a kept copy of
+// each lost file. A renamed file is still on the disk, under another name.
+func Discarded(list []Change) (lost, renamed []*Change) {
+	isOldName := map[*Change]bool{}
+	for _, source := range renames(list) {
+		isOldName[source] = true
+	}
+	for i := range list {
+		if c := &list[i]; isOldName[c] {
+			renamed = append(renamed, c)
+		} else if c.Discards() {
+			lost = append(lost, c)
+		}
+	}
+	return lost, renamed
+}
+
 // canTakeOver reports whether a change may reuse the inode that another change takes away. A layer
 // does not show whether a renamed file has other hard links. Any other proposal does.
 func (c *Change) canTakeOver(source *Change) bool {

@@ -247,8 +247,9 @@ func (l *Landing) Sweep(landed bool) (err error) {
 	for m := range l.moves() {
 		err = errors.Join(err, d.removeAll(m.staged), d.removeAside(m))
 	}
-	for _, c := range l.folderTimes { // only now, since removing a temporary name changes its folder's time
-		if landed {
+	if landed {
+		l.refreshIndexes(&d)              // only now, since removing a file's temporary name sets its change time
+		for _, c := range l.folderTimes { // likewise for the time of its folder
 			_ = d.setModified(c.Path, c.After.Modified) // only its owner may
 		}
 	}

@@ -30,6 +30,9 @@ func (r *layerReader) namesAtStart(folder string) (names []string) {
 // It drops the changes to such paths that lose nothing by not landing.
 func (r *layerReader) findConflicts(first int) {
 	r.list = append(r.list[:first], slices.DeleteFunc(r.list[first:], func(c Change) bool {
+		if c.Discards() && r.hasNewLog(c.Path) {
+			r.conflicts = append(r.conflicts, c.Path)
+		}
 		if c.found == nil || !changedAt(c.found).After(r.Began) {
 			return false
 		}
@@ -45,6 +48,14 @@ func (r *layerReader) findConflicts(first int) {
 		}
 		return false
 	})...)
+}
+
+// hasNewLog reports whether a path is a database to whose log someone else has written since the command began.
+func (r *layerReader) hasNewLog(path string) bool {
+	return slices.ContainsFunc(databaseLogs, func(suffix string) bool {
+		info, _ := r.disk.stat(path + suffix)
+		return info != nil && info.Size() > 0 && changedAt(info).After(r.Began)
+	})
 }
 
 // indexAtStart returns what git's index staged when the command began. For any other path, it returns an empty State.

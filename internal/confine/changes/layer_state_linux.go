@@ -14,6 +14,7 @@ func (r *layerReader) readUpper(c *Change, upper string, info fs.FileInfo) (err 
 	if after.Kind == Special {
 		return nil
 	}
+	c.inLayer = info
 	copiedUp := wasCopiedUp(upper)
 	after.Owner = landingOwner(c.Before, info, copiedUp)
 	if after.Kind == Link {

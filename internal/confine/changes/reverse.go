@@ -2,15 +2,9 @@ package changes
 
 import (
 	"context"
-	"io/fs"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 )
-
-// maxSearchedEntries bounds the search for files that are newer than the changes. Past it, some are assumed to be.
-const maxSearchedEntries = 200_000
 
 // Reversal describes changes that have landed, so that they can be taken back.
 type Reversal struct {
@@ -43,6 +37,8 @@ func (v Reversal) Plan(ctx context.Context) (list []Change, left []string, err e
 		count = r.countLeft()
 		r.keepRepositoriesWhole()
 		r.keepCheckoutsWhole()
+		r.keepNewWorkTreesWhole()
+		r.keepDatabasesWhole()
 		r.keepRenamesWhole()
 		r.keepFoldersInUse()
 	}
@@ -55,6 +51,8 @@ func (v Reversal) Plan(ctx context.Context) (list []Change, left []string, err e
 			left = append(left, s.Path)
 		}
 	}
+	list = append(list, r.otherLinks(ctx, list)...)
+	Sort(list)
 	joinLinks(list)
 	return list, left, ctx.Err()
 }
@@ -144,61 +142,3 @@ func (r *reverser) findContent(ctx context.Context) {
 		s.left = s.left || s.lost
 	}
 }
-
-// chooseTimes keeps make right. If nothing else in the project has changed since the landing, every file gets its old
-// time back. Otherwise something may have been built from the files as they landed, so they must look new. What git
-// ignores is taken for a build's output, and always gets its old time: with a new one, it would pass for up to date.
-func (r *reverser) chooseTimes(ctx context.Context) {
-	var sources []*step
-	for _, s := range r.steps {
-		switch {
-		case s.left || !s.Writes():
-		case s.landed.After.Kind == File && s.landed.After.Modified.IsZero():
-			s.After.Modified = time.Time{} // a file tool wrote it, so it is no build's output
-		case s.Ignored == 0 && gitFolder(s.Path) == "":
-			sources = append(sources, s)
-		}
-	}
-	if len(sources) == 0 || !r.othersChanged(ctx) {
-		return
-	}
-	// They keep their order among themselves. Hard links, which had one time, get one time.
-	slices.SortStableFunc(sources, func(a, b *step) int { return a.After.Modified.Compare(b.After.Modified) })
-	var previous time.Time
-	next := time.Now().UTC()
-	for _, s := range sources {
-		if !s.After.Modified.Equal(previous) {
-			previous, next = s.After.Modified, next.Add(time.Nanosecond)
-		}
-		s.After.Modified = next
-	}
-}
-
-// othersChanged reports whether the project holds a file that the plan does not take back, and that may have been made from one that it does.
-func (r *reverser) othersChanged(ctx context.Context) (found bool) {
-	if r.countLeft() > 0 {
-		return true
-	}
-	searched := 0
-	_ = filepath.WalkDir(r.Project, func(path string, entry fs.DirEntry, err error) error {
-		searched++
-		switch {
-		case err != nil:
-		case entry.IsDir() && entry.Name() == ".git":
-			return fs.SkipDir
-		case searched > maxSearchedEntries || ctx.Err() != nil:
-			found = true
-		case entry.Type().IsRegular() && r.planned[path] == nil:
-			info, err := entry.Info()
-			found = err == nil && info.ModTime().After(r.Landed.Add(-clockTick))
-		}
-		if found {
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return found
-}
-
-// clockTick is how far a file's time may lag behind the clock.
-const clockTick = 10 * time.Millisecond

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
 
@@ -32,7 +33,7 @@ func (r *reverser) keepRepositoriesWhole() {
 	stays := map[string]bool{}
 	for _, s := range r.steps {
 		repository := gitFolder(s.Path)
-		if repository != "" && (s.left || (r.removes(repository) && r.holdsOthers(s)) || r.restoresStaleIndex(s)) {
+		if repository != "" && (s.left || (r.removes(repository) && r.holdsOthers(s)) || r.restoresStaleIndex(s) || r.movesBranchInUse(s)) {
 			stays[repository] = true
 		}
 	}
@@ -45,6 +46,20 @@ func (r *reverser) keepRepositoriesWhole() {
 // the one that will be checked out. The user's next commit would then revert the commits in between.
 func (r *reverser) restoresStaleIndex(s *step) bool {
 	return s.After.Head != "" && s.After.Head != headOf(filepath.Dir(s.Path), r.readAfterwards)
+}
+
+// movesBranchInUse reports whether a step would move or delete a branch that the user has checked out since, in any work tree.
+func (r *reverser) movesBranchInUse(s *step) bool {
+	common, _, isBranch := strings.Cut(s.Path, filepath.FromSlash("/refs/heads/"))
+	if !isBranch || s.inPlace() {
+		return false
+	}
+	gitDirs := append(realpath.Disk{}.List(filepath.Join(common, "worktrees")), common)
+	return slices.ContainsFunc(gitDirs, func(gitDir string) bool {
+		head := filepath.Join(gitDir, "HEAD")
+		info, _ := r.disk.stat(head)
+		return r.planned[head] == nil && r.isNewer(info) && headOf(gitDir, readGitFile) != headOf(gitDir, r.readAfterwards)
+	})
 }
 
 // readAfterwards reads one of git's files as the plan would leave it.
@@ -86,15 +101,50 @@ func (r *reverser) keepCheckoutsWhole() {
 }
 
 // showsCheckout reports whether a change is the trace of a branch switch, which changes HEAD,
-// or of a merge, pull, rebase or reset, which writes ORIG_HEAD and moves a branch.
+// or of a merge, pull, rebase, reset or stash, which writes ORIG_HEAD and moves a branch or the stash.
 func (r *reverser) showsCheckout(landed Change) bool {
 	if isGitFile(landed.Path, "HEAD") {
 		return landed.Before.Kind == File && !landed.Idle()
 	}
 	movesBranch := func(c Change) bool {
-		return gitFolder(c.Path) == gitFolder(landed.Path) && strings.Contains(filepath.ToSlash(c.Path), "/refs/heads/") && c.Writes()
+		path := filepath.ToSlash(c.Path)
+		isRef := strings.Contains(path, "/refs/heads/") || strings.HasSuffix(path, "/refs/stash")
+		return gitFolder(c.Path) == gitFolder(landed.Path) && isRef && c.Writes()
 	}
 	return isGitFile(landed.Path, "ORIG_HEAD") && slices.ContainsFunc(r.Changes, movesBranch)
+}
+
+// keepNewWorkTreesWhole leaves a folder that was made along with its repository, as by `git clone`, if the repository stays.
+func (r *reverser) keepNewWorkTreesWhole() {
+	trees := map[string]bool{}
+	for _, s := range r.steps {
+		if top := r.planned[filepath.Dir(s.Path)]; s.left && s.Path == gitFolder(s.Path) && top != nil && top.landed.Before.Kind == Absent {
+			trees[top.Path] = true
+		}
+	}
+	for _, s := range r.steps {
+		for folder := range pathname.Parents(s.Path) {
+			s.left = s.left || trees[folder]
+		}
+	}
+}
+
+// keepDatabasesWhole takes back a SQLite database together with its logs or not at all, and not once it has a new log.
+func (r *reverser) keepDatabasesWhole() {
+	for _, s := range r.steps {
+		if s.Before.Kind != File && s.After.Kind != File {
+			continue
+		}
+		for _, suffix := range databaseLogs {
+			if log := r.planned[s.Path+suffix]; log != nil {
+				s.left = s.left || (log.left && !log.Idle())
+				log.left = log.left || (s.left && !s.Idle())
+			} else if s.Discards() {
+				info, _ := r.disk.stat(s.Path + suffix)
+				s.left = s.left || (r.isNewer(info) && info.Size() > 0)
+			}
+		}
+	}
 }
 
 // keepRenamesWhole takes back both halves of a rename or neither. If a removed file cannot be restored at all,

@@ -110,6 +110,15 @@ func staysInside(name string) bool {
 	return name != "." && fs.ValidPath(strings.ToValidUTF8(name, "?"))
 }
 
+// Describes reports whether an entry remembers a file's times and size.
+func (x Index) Describes(entry Entry, stat Stat) bool {
+	timeAt := func(offset int) [2]uint32 {
+		field := x.Data[entry.offset+offset:]
+		return [2]uint32{binary.BigEndian.Uint32(field), binary.BigEndian.Uint32(field[4:])}
+	}
+	return timeAt(changedOffset) == stat.Changed && timeAt(modifiedOffset) == stat.Modified && entry.Size == stat.Size
+}
+
 // SetStat changes what an entry remembers of its file. Seal must follow.
 func (x Index) SetStat(entry Entry, stat Stat) {
 	for offset, value := range map[int]uint32{

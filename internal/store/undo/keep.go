@@ -25,7 +25,7 @@ type span struct {
 func (s Store) Room() int64 { return min(maxChangeBytes, freeBytes(s.dir)/4) }
 
 // keep writes, each content once and as far as there is room, the files that a landing
-// discards and the texts of its diff. What git ignores comes last.
+// discards and the texts of its diff. What git ignores comes after the rest, and renamed files come last.
 func (r *Run) keep(ctx context.Context, rec *record) error {
 	if err := os.MkdirAll(r.dir, 0o700); err != nil {
 		return err
@@ -36,11 +36,11 @@ func (r *Run) keep(ctx context.Context, rec *record) error {
 	}
 	rec.Kept = map[string]span{}
 	k := &keeper{ctx: ctx, to: file, spans: rec.Kept, room: r.Room()}
-	for _, ignored := range []bool{false, true} {
-		for i := range rec.Changes {
-			if c := &rec.Changes[i]; c.Discards() && ignored == (c.Ignored > 0) && (rec.Kind != change || !r.scratch.has(c)) {
-				k.add(c.Before.Hash, c.Before.Size, c.Old)
-			}
+	lost, renamed := changes.Discarded(rec.Changes)
+	slices.SortStableFunc(lost, func(a, b *changes.Change) int { return min(a.Ignored, 1) - min(b.Ignored, 1) })
+	for _, c := range slices.Concat(lost, renamed) {
+		if rec.Kind != change || !r.scratch.has(c) {
+			k.add(c.Before.Hash, c.Before.Size, c.Old)
 		}
 	}
 	for _, c := range rec.Changes {
@@ -66,8 +66,16 @@ func (s *scratch) add(rec *record) {
 	if s.hashes == nil || rec.Kind != change {
 		s.hashes = map[string]string{}
 	}
+	// A file from before the prompt that was renamed without being kept is still the only copy.
+	onlyCopy := map[string]bool{}
 	for i := range rec.Changes {
-		if c := &rec.Changes[i]; rec.Kind == change && c.Writes() && c.After.Size >= minScratchBytes {
+		c := &rec.Changes[i]
+		if _, isKept := rec.Kept[c.Before.Hash]; c.Discards() && !isKept && s.hashes[c.Path] != c.Before.Hash {
+			onlyCopy[c.Before.Hash] = true
+		}
+	}
+	for i := range rec.Changes {
+		if c := &rec.Changes[i]; rec.Kind == change && c.Writes() && c.After.Size >= minScratchBytes && !onlyCopy[c.After.Hash] {
 			s.hashes[c.Path] = c.After.Hash
 		}
 	}
