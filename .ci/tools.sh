@@ -43,6 +43,13 @@ export CORRAL_TEST_NODE_22="$tools/node22/bin/node"
 need_modules @anthropic-ai/claude-agent-sdk@0.3.358 \
   @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31 vite@7.3.8
 
+# acpx needs a newer Node than Debian's, and gets one of its own.
+export CORRAL_TEST_ACPX="$tools/acp/bin/acpx"
+if [ ! -x "$CORRAL_TEST_ACPX" ]; then
+  micromamba create --yes --quiet --prefix "$tools/acp" --channel conda-forge 'nodejs>=22.13'
+  PATH="$tools/acp/bin:$PATH" npm install --global --prefix "$tools/acp" --no-audit --no-fund --ignore-scripts acpx@0.19.1
+fi
+
 export CORRAL_TEST_NODE_MODULES="$tools/node_modules"
 export CORRAL_CLAUDE="$tools/node_modules/@anthropic-ai/claude-agent-sdk-linux-$(node -p process.arch)/claude"
 export CORRAL_TEST_ALL=1 # a test that lacks something fails, where it would otherwise skip

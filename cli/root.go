@@ -35,6 +35,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.doctorCommand(),
 		a.schemaCommand(),
 		a.hookCommand(),
+		a.acpCommand(),
 		a.approveCommand(),
 		a.denyCommand(),
 		a.memoryCommand(),

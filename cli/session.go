@@ -41,20 +41,26 @@ const (
 )
 
 func (f *sessionFlags) register(command *cobra.Command) {
+	f.registerAgent(command)
 	flags := command.Flags()
-	choice(command, (*string)(&f.options.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
-	choice(command, (*string)(&f.options.Engine), "engine", "in place of the agent's", engines.Names()...)
 	choice(command, &f.approvals, "approvals", "who answers questions (default: terminal if there is one, else deny)",
 		approveAtTerminal, approveElsewhere, approveLater, approveNothing)
-	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
 	flags.StringVar(&f.options.Resume, "resume", "", "go on with the run that has this `id`")
 	flags.BoolVarP(&f.options.Continue, "continue", "c", false, "go on with this project's latest run")
 	flags.BoolVar(&f.options.TakeOver, "take-over", false, "resume a run in the program's store although a process, which may have died, has it open")
+	flags.BoolVar(&f.asJSON, "json", false, "print one event a line")
+}
+
+// registerAgent leaves out the flags that choose a run, or say how it is shown and answered.
+func (f *sessionFlags) registerAgent(command *cobra.Command) {
+	flags := command.Flags()
+	choice(command, (*string)(&f.options.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
+	choice(command, (*string)(&f.options.Engine), "engine", "in place of the agent's", engines.Names()...)
+	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
 	flags.BoolVar(&f.options.SharedFolders, "shared-folders", false, "let a --tenant write in folders that other tenants use too")
 	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "keep the run in this `folder`")
 	flags.StringVar(&f.options.EnvFile, "env-file", "", "load variables from this `file`")
 	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")
-	flags.BoolVar(&f.asJSON, "json", false, "print one event a line")
 	f.registerLimits(command)
 }
 

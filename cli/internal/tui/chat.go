@@ -154,7 +154,7 @@ func (c *Chat) InLines(ctx context.Context, lines *LineReader, out *Progress) (f
 
 // handle acts on one message or command.
 func (c *Chat) handle(ctx context.Context, sent message, out display) error {
-	name, words, isCommand := cutCommand(sent.String())
+	name, words, isCommand := CutCommand(sent.String())
 	in := input{words: words, named: sent.mentions(), listed: c.listed, out: out}
 	c.listed = nil
 	if answered, err := c.answerUndo(ctx, sent.String(), out); answered {
@@ -180,7 +180,7 @@ func (c *Chat) handle(ctx context.Context, sent message, out display) error {
 // interject acts on a line while another is being handled. A message goes to the work in progress, as
 // the prompt with this id, and the run that has it is returned. A line that must wait fails with ErrIdle.
 func (c *Chat) interject(ctx context.Context, sent message, id string, out display) (run string, err error) {
-	name, words, isCommand := cutCommand(sent.String())
+	name, words, isCommand := CutCommand(sent.String())
 	_, isShell := sent.shellCommand()
 	if own, _ := findBuiltin(name); own.anyTime {
 		out.Draw(func(f *Feed) []string { return promptRows(f.Page, sent.shown()) })

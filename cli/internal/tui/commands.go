@@ -75,8 +75,8 @@ func (c *Chat) commands() (all []corral.Command) {
 	return append(all, c.session().Commands()...)
 }
 
-// cutCommand splits a line into the name of its command, if it has one, and the words after that.
-func cutCommand(line string) (name, words string, isCommand bool) {
+// CutCommand splits a line into the name of its command, if it has one, and the words after that.
+func CutCommand(line string) (name, words string, isCommand bool) {
 	line = strings.TrimSpace(line)
 	rest, isCommand := strings.CutPrefix(line, "/")
 	if !isCommand || strings.HasPrefix(rest, "/") {
