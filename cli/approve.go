@@ -122,8 +122,11 @@ func (a *app) listQuestions(waiting []corral.Question, asJSON bool) error {
 			}
 			continue
 		}
-		fmt.Fprintf(a.stdout, "%s  %s calls %s in run %s\n  %s\n  %s\n", question.ID, question.Agent,
-			printable.Line(question.Tool), question.Run, printable.Line(question.Text), printable.JSON(question.Input))
+		text, detail, _ := strings.Cut(question.Text, "\n") // such as the body of a request, or the commits of a push
+		fmt.Fprintf(a.stdout, "%s  %s calls %s in run %s\n  %s\n", question.ID, question.Agent, printable.Line(question.Tool), question.Run, printable.Line(text))
+		a.printQuoted(detail)
+		fmt.Fprintf(a.stdout, "  %s\n", printable.JSON(question.Input))
+		a.printQuoted(question.Diff)
 		if question.Advice != "" {
 			fmt.Fprintf(a.stdout, "  %s\n", printable.Line(question.Advice))
 		}
@@ -135,4 +138,11 @@ func (a *app) listQuestions(waiting []corral.Question, asJSON bool) error {
 		}
 	}
 	return nil
+}
+
+// printQuoted puts a bar before each line, so that no line of the text can pass for another question.
+func (a *app) printQuoted(text string) {
+	for line := range strings.Lines(printable.Text(text)) {
+		fmt.Fprintf(a.stdout, "  | %s\n", strings.TrimSuffix(line, "\n"))
+	}
 }

@@ -27,6 +27,7 @@ func TestARunInCIEndsAsWaitingAndGoesOnOnceApproved(t *testing.T) {
 	s.drafted("a.md", "")
 
 	questions, _ := s.command(0, "", "approve")
+	s.contains(questions, "\n  | +new\n")
 	approved, _ := s.command(0, "", "approve", strings.Fields(questions)[0])
 	s.contains(approved, "run --resume")
 	s.command(0, "", "run", "--continue")
