@@ -85,7 +85,7 @@ func (s *Session) Call(ctx context.Context, call Call) (CallResult, error) {
 	got, err := s.direct.Call(ctx, call.ID, call.Tool, call.Input)
 	result := CallResult{
 		ID: got.Block.ID, IsError: got.Block.IsError, Changed: got.Returned.Changed, Diff: got.Returned.Diff,
-		Verdict: Verdict{Decision: Decision(got.Verdict.Decision), Rule: got.Verdict.Rule, Reason: got.Verdict.Reason},
+		Verdict: Verdict{Decision: Decision(got.Verdict.Decision), Rule: got.Verdict.Rule, Reason: got.Verdict.Explanation()},
 	}
 	for _, part := range got.Block.Content {
 		result.Text += part.Text

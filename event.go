@@ -45,11 +45,12 @@ type Event struct {
 	Agent    string          `json:"agent,omitempty"` // the agent's name, or a subagent's
 	Tool     string          `json:"tool,omitempty"`
 	Input    json.RawMessage `json:"input,omitempty"`
-	Action   string          `json:"action,omitempty"`   // "landing", "host" or "redirect"; later versions may add kinds
+	Action   string          `json:"action,omitempty"`   // "landing", "host", "redirect", "request" or "push"; later versions may add kinds
 	Target   string          `json:"target,omitempty"`   // the action's files, host or URL
 	Decision Decision        `json:"decision,omitempty"` // Allow or Deny, after any question
 	Rule     string          `json:"rule,omitempty"`
 	Reason   string          `json:"reason,omitempty"`
+	Advice   string          `json:"advice,omitempty"` // for the agent's owner; see Question.Advice
 	Options  []string        `json:"options,omitempty"`
 	Reply    Reply           `json:"reply,omitempty"`
 	By       string          `json:"by,omitempty"`    // who answered, or sent the prompt
@@ -73,8 +74,8 @@ type Event struct {
 func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
 		Run: run, Seq: from.Seq, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
-		Action: from.Action, Target: from.Target, Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Options: from.Options,
-		IsError: from.IsError, Text: from.Text, Diff: from.Diff, Changed: slices.Clone(from.Changed),
+		Action: from.Action, Target: from.Target, Decision: Decision(from.Decision), Rule: from.Rule, Reason: from.Reason, Advice: from.Advice,
+		Options: from.Options, IsError: from.IsError, Text: from.Text, Diff: from.Diff, Changed: slices.Clone(from.Changed),
 	}
 	switch from.Kind {
 	case runlog.Started:

@@ -104,7 +104,7 @@ func (s *story) tell(e runlog.Entry) {
 		s.quote(e.Text, true)
 	case runlog.Asked:
 		s.headline(e, "question about %s", s.describe(e))
-		s.detail(affix("", e.Rule, ": ") + e.Reason)
+		s.detail(affix("", e.Rule, ": ") + e.Explanation())
 	case runlog.Answered:
 		s.headline(e, "answer%s: %s", affix(" by ", e.By, ""), cmp.Or(e.Reason, e.Reply))
 		s.quote(e.Text, true)
@@ -191,7 +191,7 @@ func verdictInWords(e runlog.Entry) string {
 	if e.Decision == "allow" {
 		verdict = "allowed"
 	}
-	return verdict + affix(" by ", e.By, "") + affix(" (", e.Rule, ")") + affix(": ", e.Reason, "")
+	return verdict + affix(" by ", e.By, "") + affix(" (", e.Rule, ")") + affix(": ", e.Explanation(), "")
 }
 
 func usageInWords(u convo.Usage) string {

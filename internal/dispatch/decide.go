@@ -85,7 +85,7 @@ func (d *Dispatcher) earlierRefusal(c *call) (ruling, bool) {
 	for _, q := range c.questions.all {
 		if q.Rule != "" && d.Asker.collect(c, q) && !q.outcome.Answer.Agreed() {
 			answer, err := d.Asker.heed(q.outcome)
-			return refusal(guard.Verdict{Rule: guard.Rule(q.Rule), Reason: q.Reason}, answer, err), true
+			return refusal(guard.Verdict{Rule: guard.Rule(q.Rule), Reason: q.Reason, Advice: q.Advice}, answer, err), true
 		}
 	}
 	return ruling{}, false

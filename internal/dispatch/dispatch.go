@@ -22,6 +22,7 @@ import (
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/telemetry"
 	"github.com/corral/corral/internal/tool"
@@ -62,6 +63,8 @@ type Caller struct {
 	// Calls that run side by side use it concurrently.
 	Visited func(path string)
 
+	// Direct is set for a host's own model loop. No stored conversation holds its calls, so nothing resumes them after a crash.
+	Direct bool
 	// Turn tells the calls of one reply from those of every other, in any run.
 	Turn string
 	// Unexposed are the calls of that reply that were written before the session was exposed.
@@ -142,6 +145,9 @@ func (d *Dispatcher) dispatch(ctx context.Context, caller Caller, block convo.Bl
 		return convo.Block{}, reason
 	}
 	returned := d.finish(call, result, err)
+	if call.presumedUnknown && call.running && (err == nil || !call.inDoubt(result, err)) {
+		_ = d.Meter.Note(fact.Fact{Resolved: []string{call.key}}) // a failure has ended the run
+	}
 	d.reportVisits(caller, call)
 	if errors.Is(err, ErrTemporary) {
 		return convo.Block{}, fmt.Errorf("the call of %s is still open: %w", call.Name, err)

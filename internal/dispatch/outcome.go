@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,15 @@ func (c *call) recallStart(entries []runlog.Entry) {
 	if i := slices.IndexFunc(entries, mayHaveStarted); i >= 0 {
 		c.started, c.startedWith = true, entries[i].Input
 		c.inTotals = entries[i].Kind == runlog.Decided && entries[i].Rule == "" // an approval names its rule
+	}
+}
+
+// presumeUnknown stores a direct call, along with its verdict, as a call of unknown outcome. The fact is not applied
+// to this session's state: it is for the session that follows a crash. A known outcome cancels the fact.
+func (m *Meter) presumeUnknown(c *call) {
+	if c.presumedUnknown {
+		c.count = cmp.Or(c.count, &runlog.Line{Facts: &runlog.Facts{}})
+		c.count.Facts.Unknown = []fact.UnknownCall{{Key: c.key, Tool: c.Name, Input: m.policy.Secrets.JSON(c.ModelInput), Counted: len(c.Approved) == 0}}
 	}
 }
 

@@ -41,6 +41,8 @@ type call struct {
 	started     bool            // it has been allowed, in this session or an earlier one
 	startedWith json.RawMessage // the masked input with which an earlier attempt was allowed
 	inTotals    bool            // its amounts count towards the totals of allowedCalls
+	// presumedUnknown says that the call is stored as one of unknown outcome until it returns. See presumeUnknown.
+	presumedUnknown bool
 
 	count    *runlog.Line // what the call adds to the state once it is allowed; see judge
 	preview  *string      // the diff that the user was shown, if they were asked
@@ -60,6 +62,7 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	c.ModelInput = block.Input
 	c.setInput(block.Input)
 	c.recall(caller, block)
+	c.presumedUnknown = caller.Direct && c.Tool != nil && guard.UnsafeToRepeat(c.Tool)
 	d.adoptKey(c)
 	if c.Tool == nil || c.BadInput != nil {
 		return c

@@ -55,14 +55,10 @@ func (a *Asker) ask(ctx context.Context, c *call, question ask.Question) (ask.An
 
 // digest covers all that the user is shown, so that an answer holds for nothing else.
 func (a *Asker) digest(c *call, question ask.Question) string {
-	question.Text, question.Advice = wholeReason(question), "" // the form in which stored questions were digested
-	shown, _ := json.Marshal(question)                         // its input is JSON
+	// Earlier releases had the advice in the text, and their stored questions must keep their digests.
+	question.Text, question.Advice = strings.TrimSuffix(question.Text+" "+question.Advice, " "), ""
+	shown, _ := json.Marshal(question) // its input is JSON
 	return a.Journal.Log.Digest(append(shown, c.key...))
-}
-
-// wholeReason joins a question's text and its advice, as the audit log has them.
-func wholeReason(question ask.Question) string {
-	return strings.TrimSuffix(question.Text+" "+question.Advice, " ")
 }
 
 func (a *Asker) newQuestion(digest string) *asked {
@@ -85,7 +81,8 @@ func (a *Asker) address(c *call, q *asked, question ask.Question) ask.Question {
 func (a *Asker) put(ctx context.Context, c *call, q *asked, question ask.Question) (ask.Answer, error) {
 	event := c.event(runlog.Asked)
 	event.Question, event.Deadline, event.Digest = q.Question, q.Deadline, q.Digest
-	event.Input, event.Rule, event.Reason, event.Options = question.Input, question.Rule, wholeReason(question), question.Options
+	event.Input, event.Options = question.Input, question.Options
+	event.Rule, event.Reason, event.Advice = question.Rule, question.Text, question.Advice
 	if !q.stored {
 		event.Time = q.Time
 	}

@@ -50,7 +50,8 @@ type denial struct{ guard.Verdict }
 func (d *denial) Error() string { return deniedBy(d.Verdict) }
 
 func deniedBy(v guard.Verdict) string {
-	return "Denied by the " + string(v.Rule) + " rule. " + v.Reason
+	// The advice has its own line, because the reason may end with the user's words.
+	return strings.TrimSuffix("Denied by the "+string(v.Rule)+" rule. "+v.Reason+"\n"+v.Advice, "\n")
 }
 
 // judge returns the guard's verdict. It counts an allowed call under the same lock, so that several at once cannot pass a limit.
@@ -60,6 +61,7 @@ func (d *Dispatcher) judge(action guard.Action) guard.Verdict {
 		verdict := guard.Judge(d.Policy, state, action)
 		if c, isCall := action.(*call); isCall && verdict.Decision == guard.Allow {
 			c.count = d.Meter.apply(guard.Allowed(d.Policy, &c.Call))
+			d.Meter.presumeUnknown(c)
 		}
 		return verdict
 	})
@@ -68,9 +70,8 @@ func (d *Dispatcher) judge(action guard.Action) guard.Verdict {
 // confirm puts the guard's question to the user, with any Diff and Covers that question has. After a yes
 // it judges again, since the session may have changed while the user was thinking.
 func (d *Dispatcher) confirm(ctx context.Context, c *call, action guard.Action, asking guard.Verdict, question ask.Question) ruling {
-	cause, advice := asking.Parts()
-	question.Kind, question.Rule, question.Advice = ask.Permission, string(asking.Rule), advice
-	question.Text = strings.TrimSuffix(cause+"\n"+asking.Detail, "\n")
+	question.Kind, question.Rule, question.Advice = ask.Permission, string(asking.Rule), asking.Advice
+	question.Text = strings.TrimSuffix(asking.Reason+"\n"+asking.Detail, "\n")
 	answer, err := d.Asker.ask(ctx, c, question)
 	if err != nil || !answer.Agreed() {
 		return refusal(asking, answer, err)
@@ -116,6 +117,7 @@ func (d *Dispatcher) record(c *call, action guard.Action, verdict ruling) (rulin
 }
 
 func (e Event) with(verdict ruling) Event {
-	e.Decision, e.Rule, e.Reason, e.By = string(verdict.Decision), string(verdict.Rule), verdict.Reason, verdict.by
+	e.Decision, e.Rule, e.By = string(verdict.Decision), string(verdict.Rule), verdict.by
+	e.Reason, e.Advice = verdict.Reason, verdict.Advice
 	return e
 }

@@ -30,7 +30,7 @@ func approval(p *Policy, s *State, c *Call) Verdict {
 	if approved {
 		return Verdict{}
 	}
-	verdict.advice = failed.Reason
+	verdict.Advice = failed.Reason
 	return verdict
 }
 

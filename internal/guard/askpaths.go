@@ -58,7 +58,7 @@ func askAbout(names, entry string) Verdict {
 		return ask("A change to %s needs approval: it is in askPaths.", names).at("askPaths", entry)
 	}
 	verdict := ask("A change to %s needs approval: an editor, a hook, CI or another agent runs or obeys such a file, outside the sandbox.", names)
-	verdict.advice = `The owner can lift this default with a "!" entry in askPaths.`
+	verdict.Advice = `The owner can lift this default with a "!" entry in askPaths.`
 	return verdict
 }
 

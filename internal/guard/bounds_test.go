@@ -26,7 +26,7 @@ func TestAMissingAmountPassesNoBound(t *testing.T) {
 	for _, bound := range []spec.Test{{Max: new(50.0)}, {Total: new(50.0)}} {
 		tr := newTrial(t, "", bound)
 		tr.expect(t, []string{`0`}, []string{`null`, `""`, `[]`, `{}`, `[1,null]`})
-		if got := Judge(tr.policy, tr.state, sendOf(`{}`)); got.Decision != Ask || strings.Count(got.Reason, "to is missing") != 1 {
+		if got := Judge(tr.policy, tr.state, sendOf(`{}`)); got.Decision != Ask || strings.Count(got.Advice, "to is missing") != 1 {
 			t.Errorf("with no amount: %+v", got)
 		}
 		for schema, want := range map[string]Decision{`{"properties":{"to":{}}}`: Ask, `{"properties":{"order":{}}}`: Allow} {

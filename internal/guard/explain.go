@@ -15,7 +15,7 @@ import (
 
 // explained adds to a question why allowedCalls did not answer it or, with no entry, the line that would.
 func (v Verdict) explained(c *Call, failed Verdict) Verdict {
-	v.advice = cmp.Or(failed.Reason, "To approve such calls in advance, the owner adds to the agent file: "+suggestedEntry(c))
+	v.Advice = cmp.Or(failed.Reason, "To approve such calls in advance, the owner adds to the agent file: "+suggestedEntry(c))
 	if failed.Key != "" {
 		return v.at(failed.Key, "")
 	}

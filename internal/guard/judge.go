@@ -39,12 +39,12 @@ type Verdict struct {
 	Reason   string
 	// Detail is for the question alone, such as the body of a request. A refusal does not repeat it.
 	Detail string
+	// Advice tells the owner how the agent file could approve the action, or why it did not.
+	Advice string
 	// Key and Entry point into the agent file.
 	Key, Entry string
 	// Asking holds every rule that wants the user's approval. Rule is the first.
 	Asking []Rule
-
-	advice string // how the owner can do without the question; Judge adds it to Reason
 }
 
 // Judge returns the strictest verdict of all the rules for an action: deny, then ask, then allow.
@@ -56,7 +56,7 @@ func Judge(policy *Policy, state *State, action Action) Verdict {
 			return verdict
 		case verdict.Decision == Ask && final.Decision == Ask:
 			final.Reason += " " + verdict.Reason
-			final.advice = cmp.Or(verdict.advice, final.advice)
+			final.Advice = cmp.Or(verdict.Advice, final.Advice)
 			final.Asking = append(final.Asking, verdict.Rule)
 		case verdict.Decision == Ask:
 			final = verdict
@@ -64,9 +64,6 @@ func Judge(policy *Policy, state *State, action Action) Verdict {
 		case verdict.Decision == Allow && final.Decision == Allow: // it says which approval applied
 			final = verdict
 		}
-	}
-	if final.advice != "" {
-		final.Reason += " " + final.advice
 	}
 	if final.Decision == Ask && !MayAsk(state.mode) {
 		return final.Denied("Nobody is asked in autonomous mode. Go on without it, and say what is left to do.")
@@ -106,10 +103,8 @@ func failClosed[A Action](judge func(*Policy, *State, A) Verdict, p *Policy, s *
 	return judge(p, s, action)
 }
 
-// Parts splits the reason into the cause, which is for whoever answers the question, and the advice for the owner.
-func (v Verdict) Parts() (cause, advice string) {
-	return strings.TrimSpace(strings.TrimSuffix(v.Reason, v.advice)), v.advice
-}
+// Explanation returns the reason and the advice together.
+func (v Verdict) Explanation() string { return strings.TrimSuffix(v.Reason+" "+v.Advice, " ") }
 
 // Denied turns a question into a denial under the same rule.
 func (v Verdict) Denied(why string) Verdict {

@@ -17,7 +17,7 @@ func (s said) verdicts(*Policy, *State) []Verdict     { return s }
 
 func TestTheStrictestVerdictWinsForAnyKindOfAction(t *testing.T) {
 	approved := Verdict{Decision: Allow, Rule: "a", Reason: "Approved."}
-	first, second := Verdict{Decision: Ask, Rule: "b", Reason: "One.", advice: "Do so."}, Verdict{Decision: Ask, Rule: "c", Reason: "Two."}
+	first, second := Verdict{Decision: Ask, Rule: "b", Reason: "One.", Advice: "Do so."}, Verdict{Decision: Ask, Rule: "c", Reason: "Two."}
 	for want, action := range map[string]said{
 		"allow  ":                {{}},
 		"allow a Approved.":      {approved, {}},
@@ -26,7 +26,7 @@ func TestTheStrictestVerdictWinsForAnyKindOfAction(t *testing.T) {
 		"deny d No.":             {first, {Decision: Deny, Rule: "d", Reason: "No."}, second},
 	} {
 		got := Judge(&Policy{}, &State{}, action)
-		if string(got.Decision)+" "+string(got.Rule)+" "+got.Reason != want {
+		if string(got.Decision)+" "+string(got.Rule)+" "+got.Explanation() != want {
 			t.Errorf("got %+v, want %s", got, want)
 		}
 		if alone := Judge(&Policy{}, &State{mode: spec.Autonomous}, action); (alone.Decision == Deny) != (got.Decision != Allow) {
@@ -34,7 +34,7 @@ func TestTheStrictestVerdictWinsForAnyKindOfAction(t *testing.T) {
 		}
 	}
 	both := Judge(&Policy{}, &State{}, said{first, second})
-	if cause, advice := both.Parts(); cause != "One. Two." || advice != "Do so." || !slices.Equal(both.Asking, []Rule{"b", "c"}) {
+	if cause, advice := both.Reason, both.Advice; cause != "One. Two." || advice != "Do so." || !slices.Equal(both.Asking, []Rule{"b", "c"}) {
 		t.Errorf("got %q, %q and %v", cause, advice, both.Asking)
 	}
 }

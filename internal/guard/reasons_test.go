@@ -42,7 +42,7 @@ func TestAVerdictNamesItsCauseAndTheWayOn(t *testing.T) {
 		p, s, c := newPolicy(t), &State{}, sendOf(`{}`)
 		arrange(p, s, c)
 		got := Judge(p, s, c)
-		if head, reason, _ := strings.Cut(want, ": "); string(got.Decision)+" "+got.Key != head || !strings.Contains(got.Reason, reason) {
+		if head, reason, _ := strings.Cut(want, ": "); string(got.Decision)+" "+got.Key != head || !strings.Contains(got.Explanation(), reason) {
 			t.Errorf("got %+v, want %s", got, want)
 		}
 	}

@@ -17,7 +17,7 @@ const ruleRepeat Rule = "repeat"
 // AfterUnknownOutcome returns the fact that a call which had started may or may not have had its effect.
 // The call's Tool is nil if the tool was not looked up, or no longer exists.
 func AfterUnknownOutcome(p *Policy, s *State, c *Call, key string, counted bool) (changed fact.Fact) {
-	if sameUnknownCall(p, s, c) == nil && (c.Tool == nil || unsafeToRepeat(c.Tool)) {
+	if sameUnknownCall(p, s, c) == nil && (c.Tool == nil || UnsafeToRepeat(c.Tool)) {
 		changed.Unknown = []fact.UnknownCall{{Key: key, Tool: c.Name, Input: c.ModelInput, Counted: counted}}
 	}
 	return changed
@@ -42,9 +42,10 @@ func Retries(p *Policy, s *State, c *Call) *fact.UnknownCall {
 	return sameUnknownCall(p, s, c)
 }
 
-// unsafeToRepeat leaves out the built-in tools that start no command. Their effects are files, which
-// the model can inspect, and a subagent's calls are tracked one by one.
-func unsafeToRepeat(t *tool.Tool) bool {
+// UnsafeToRepeat reports whether a second call of a tool could double its effect. It leaves out
+// the built-in tools that start no command. Their effects are files, which the model
+// can inspect, and a subagent's calls are tracked one by one.
+func UnsafeToRepeat(t *tool.Tool) bool {
 	return !t.ReadOnly && (t.Origin != tool.Builtin || (t.Shell && !t.FollowsJob))
 }
 
@@ -68,7 +69,7 @@ func SameInput(a, b json.RawMessage) bool { return reflect.DeepEqual(decode(a), 
 // repeats reports whether a call could have the effect of an earlier one a second time.
 func repeats(p *Policy, c *Call, earlier fact.UnknownCall) bool {
 	switch {
-	case earlier.Tool != c.Name || !unsafeToRepeat(c.Tool):
+	case earlier.Tool != c.Name || !UnsafeToRepeat(c.Tool):
 		return false
 	case isSameCall(p, c, earlier):
 		return !c.Tool.Idempotent

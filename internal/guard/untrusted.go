@@ -29,7 +29,7 @@ func untrustedContent(p *Policy, s *State, c *Call) Verdict {
 	}
 	verdict := askExposed(s, risk)
 	if p.UntrustedPaths == nil && !p.TrustsFiles {
-		verdict.advice = "If nobody else can write the agent's files or its tools' results, the owner adds to the agent file: `untrusted: {paths: [], tools: []}`."
+		verdict.Advice = "If nobody else can write the agent's files or its tools' results, the owner adds to the agent file: `untrusted: {paths: [], tools: []}`."
 	}
 	return verdict
 }

@@ -64,7 +64,7 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (types.Verdict, er
 	return types.Verdict{
 		Decision: verdict.Decision,
 		Rule:     string(verdict.Rule),
-		Reason:   s.Mask.String(verdict.Reason),
+		Reason:   s.Mask.String(verdict.Explanation()),
 		Place:    s.Lines.Place(verdict.Key, verdict.Entry),
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -253,5 +254,52 @@ func TestADirectCallThatFailsForNowKeepsItsKey(t *testing.T) {
 	second, err := session.Call(t.Context(), corral.Call{ID: first.ID, Tool: "pay"})
 	if err != nil || second.Text != "paid" || len(keys) != 2 || keys[0] != keys[1] {
 		t.Errorf("got %+v, %v, with the keys %q", second, err, keys)
+	}
+}
+
+func TestADirectCallThatACrashCutOffIsNotRepeatedUnseen(t *testing.T) {
+	for _, idempotent := range []bool{false, true} {
+		s, crashed := newStage(t), t.TempDir()
+		var keys []string
+		s.spec.AllowedTools, s.session.ID = []string{"pay"}, "ticket"
+		info := corral.ToolInfo{Name: "pay", Description: "Pay.", Idempotent: idempotent}
+		s.options.Tools = []corral.Tool{corral.NewTool(info, func(ctx context.Context, in struct{ Order int }) (string, error) {
+			call, _ := corral.CallOf(ctx)
+			if keys = append(keys, call.Key); len(keys) == 2 { // the copy is the home as a crash would leave it
+				return "paid", os.CopyFS(crashed, os.DirFS(s.home))
+			}
+			return "paid", nil
+		})}
+		session, _ := s.direct()
+		mustCall(t, session, "pay", `{"Order":1}`)
+		same(t, "the second payment", mustCall(t, session, "pay", `{"Order":2}`).Text, "paid")
+
+		s.home = crashed
+		session, _ = s.direct()
+		same(t, "a repeat of the call that returned", mustCall(t, session, "pay", `{"Order":1}`).Text, "paid")
+		repeat := mustCall(t, session, "pay", `{"Order":2}`)
+		if idempotent {
+			same(t, "the key of the repeat", keys[len(keys)-1], keys[1])
+		} else {
+			same(t, "the rule and the payments", fmt.Sprint(repeat.Verdict.Rule, len(keys)), "repeat3")
+		}
+	}
+}
+
+func TestAnEventHasTheOwnersAdviceApartFromItsReason(t *testing.T) {
+	s, _ := mailStage(t)
+	var events []corral.Event
+	s.session.Approver = func(context.Context, corral.Question) (corral.Answer, error) { return corral.Answer{}, nil }
+	s.session.OnEvent = func(event corral.Event) {
+		if event.Type == corral.ApprovalRequested || event.Type == corral.ToolDecision {
+			events = append(events, event)
+		}
+	}
+	session, _ := s.direct()
+	holds(t, mustCall(t, session, "mail", `{"to":"eve"}`).Text, "allowedCalls")
+	same(t, "events", len(events), 2)
+	for _, event := range events {
+		lacks(t, event.Reason, "allowedCalls")
+		holds(t, event.Advice, "allowedCalls")
 	}
 }

@@ -34,9 +34,9 @@ func refusalsOf(steps []*step) (refusals []*refusal, count int) {
 		if denial == nil {
 			continue
 		}
-		key := [3]string{s.Words, denial.Rule, denial.Reason}
+		key := [3]string{s.Words, denial.Rule, denial.Explanation()}
 		if known[key] == nil {
-			known[key] = &refusal{what: s.Words, rule: denial.Rule, reason: denial.Reason}
+			known[key] = &refusal{what: s.Words, rule: denial.Rule, reason: denial.Explanation()}
 			refusals = append(refusals, known[key])
 		}
 		known[key].steps = append(known[key].steps, s)

@@ -66,7 +66,7 @@ func (p *page) call(s *step) g.Node {
 // grounds says who or what decided.
 func (s *step) grounds() g.Node {
 	rule := func(entry runlog.Entry) g.Node {
-		return g.Group{h.B(g.If(entry.Decision != "allow", h.Class("deny")), line(entry.Rule+":")), line(" " + entry.Reason)}
+		return g.Group{h.B(g.If(entry.Decision != "allow", h.Class("deny")), line(entry.Rule+":")), line(" " + entry.Explanation())}
 	}
 	nodes := g.Map(s.Questions, (*question).node)
 	if len(nodes) == 0 && s.Verdict != nil && s.Verdict.Rule != "" {
@@ -80,7 +80,7 @@ func (q *question) node() g.Node {
 	if q.Asked.Rule != "" {
 		asked = "Asked by the " + q.Asked.Rule + " rule:"
 	}
-	return h.P(h.Class("question"), h.B(h.Class("ask"), line(asked)), line(" "+q.Asked.Reason), h.Br(), answer(q.Answer))
+	return h.P(h.Class("question"), h.B(h.Class("ask"), line(asked)), line(" "+q.Asked.Explanation()), h.Br(), answer(q.Answer))
 }
 
 func answer(entry *runlog.Entry) g.Node {

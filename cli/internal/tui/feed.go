@@ -124,7 +124,7 @@ func (f *Feed) waiting(event corral.Event) []string {
 		return nil
 	}
 	rows := f.labelled(draw.Yellow, "ask", f.call(event))
-	question := corral.Question{Tool: event.Tool, Input: event.Input, Rule: event.Rule, Text: event.Reason, Options: event.Options}
+	question := corral.Question{Tool: event.Tool, Input: event.Input, Rule: event.Rule, Text: event.Reason, Advice: event.Advice, Options: event.Options}
 	rows = append(rows, questionRows(f.Page, question)...)
 	// The commands are not wrapped, so that they can be copied.
 	return append(rows, "To say yes: "+f.Command("approve", event.ID), "To say no:  "+f.Command("deny", event.ID))
@@ -146,7 +146,7 @@ func (f *Feed) reason(event corral.Event) []string {
 	if event.Rule == "" {
 		return nil
 	}
-	text := f.Page.Paint(draw.Bold, event.Rule+":") + " " + printable.Short(event.Reason, maxReason)
+	text := f.Page.Paint(draw.Bold, event.Rule+":") + " " + printable.Short(strings.TrimSpace(event.Reason+" "+event.Advice), maxReason)
 	return f.Page.Hang(indent, indent, text)
 }
 

@@ -5,6 +5,7 @@ package runlog
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
@@ -36,10 +37,10 @@ const (
 	Lost        Kind = "lost"     // Text: stands for a line that was recorded whole but found torn
 	Prompt      Kind = "prompt"   // PromptID, Text, Mode, Material, Words
 	Said        Kind = "said"     // Agent, Text: by the model
-	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Question, Deadline, Digest
+	Asked       Kind = "asked"    // Agent, Call, Tool, Input, Rule, Reason, Advice, Question, Deadline, Digest
 	Deferred    Kind = "deferred" // Agent, Call, Tool, Question: it was left for later
 	Answered    Kind = "answered" // Call, Question, Reply, By, Text, Chosen; Reason and Cause if nobody answered
-	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, By
+	Decided     Kind = "decided"  // Agent, Call, Tool, Input, Decision, Rule, Reason, Advice, By
 	Judged      Kind = "judged"   // Agent, Call, Tool, Action, Target, Decision, Rule, Reason, By: a verdict on anything but a call
 	Output      Kind = "output"   // Agent, Call, Tool, Text: shown while a command runs, and never stored
 	Voided      Kind = "voided"   // Agent: what was shown of its reply does not count; never stored
@@ -84,6 +85,7 @@ type Entry struct {
 	Decision string          `json:"decision,omitempty" redact:"keep"`
 	Rule     string          `json:"rule,omitempty" redact:"keep"`
 	Reason   string          `json:"reason,omitempty"`
+	Advice   string          `json:"advice,omitempty"` // for the owner; earlier releases have it at the end of Reason
 	Question string          `json:"question,omitempty" redact:"keep"`
 	Deadline time.Time       `json:"deadline,omitzero"`
 	Digest   string          `json:"digest,omitempty" redact:"keep"` // of all that an answer binds to
@@ -107,10 +109,13 @@ type Entry struct {
 	Denied int    `json:"denied,omitempty"`
 
 	PromptID string `json:"prompt_id,omitempty"`
-	// Material says that a prompt's Text has more than what the person typed, which is then in Words.
+	// Material says that a prompt's Text has more than what the user typed, which is then in Words.
 	Material bool   `json:"material,omitempty"`
 	Words    string `json:"words,omitempty"`
 }
+
+// Explanation returns the entry's reason and its advice together.
+func (e *Entry) Explanation() string { return strings.TrimSuffix(e.Reason+" "+e.Advice, " ") }
 
 // DeniesCall reports whether the entry says that a call, or the landing of its changes, was denied.
 func (e *Entry) DeniesCall() bool { return e.Decision == "deny" && e.Kind != Judged }
