@@ -40,7 +40,7 @@ func TestFromACloneToACommitAndBack(t *testing.T) {
 			"go.mod":        "module waters\n\ngo 1.22\n\nrequire tide.example/tide v1.0.0\n",
 			"waters.go":     "package waters\n\nimport \"tide.example/tide\"\n\nconst PerWeek = tide.PerDay * 6\n",
 			"water_test.go": "package waters\n\nimport \"testing\"\n\nfunc TestWeek(t *testing.T) {\n\tif PerWeek != 14 {\n\t\tt.Fail()\n\t}\n}\n",
-		}, "GOPROXY=$REGISTRY GONOSUMDB=* GOFLAGS=-modcacherw go mod tidy", "waters.go", "go test -vet=off"},
+		}, "GOPROXY=$REGISTRY GONOSUMDB=* GOFLAGS=-modcacherw go mod tidy; go env -w GOPROXY=off", "waters.go", "go test -vet=off"},
 		"npm": {map[string]string{
 			".gitignore":   "node_modules\n",
 			"package.json": `{"scripts": {"test": "node test.js"}}`,
@@ -52,7 +52,7 @@ func TestFromACloneToACommitAndBack(t *testing.T) {
 			testneed.Program(t, program)
 			s := &studio{T: t, project: t.TempDir(), home: t.TempDir(), model: scripted.New(
 				scripted.Use("Edit", `{"file_path":"`+c.source+`","old_string":"* 6","new_string":"* 7"}`),
-				building(c.test+" && git commit -qam 'Count all seven days'"))}
+				scripted.Use("Bash", `{"command":"`+c.test+` && git commit -qam 'Count all seven days'"}`))}
 			emptyHome(t)
 			registry := testregistry.Serve(t)
 			t.Setenv("REGISTRY", registry.URL)
