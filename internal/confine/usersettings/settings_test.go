@@ -32,7 +32,11 @@ func readFrom(t testing.TB, files map[string]string, env ...string) *Settings {
 			t.Fatal("cannot write " + path)
 		}
 	}
-	granted, err := scope.New(scope.Config{Project: t.TempDir()})
+	project := filepath.Join(home, "work", "project")
+	if err := os.MkdirAll(project, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	granted, err := scope.New(scope.Config{Project: project})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +72,8 @@ func TestSettingsPassAndSecretsDoNot(t *testing.T) {
 		"Go": {"goenv", "GOPRIVATE=a.example,*.b.example\r\nGOPROXY=https://me:CANARY@p.example,https://q.example|direct\nGOAUTH=echo CANARY\nGONOSUMDB=old",
 			"GOENV=$HOME/goenv GONOSUMDB=new GOFLAGS=-ldflags=-X=main.key=CANARY\t-tags=a,b\t-trimpath",
 			[]string{"GOPRIVATE=a.example,*.b.example ", "GOPROXY=https://p.example,https://q.example|direct", "GONOSUMDB=new", "GOFLAGS=-tags=a,b -trimpath -modcacherw", "-ldflags"}},
-		"a broken file": {".cargo/config.toml", "token = CANARY", "", []string{"could not be parsed"}},
+		"cargo, above the project": {"work/.cargo/config", "[source.crates-io]\nreplace-with = 'own'", "", []string{"replace-with = 'own'"}},
+		"a broken file":            {".cargo/config.toml", "token = CANARY", "", []string{"could not be parsed"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := fmt.Sprint(readFrom(t, map[string]string{c.file: c.content}, strings.FieldsFunc(c.env, func(r rune) bool { return r == ' ' })...))
