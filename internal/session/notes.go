@@ -8,6 +8,10 @@ import (
 	"github.com/corral/corral/internal/setup/project"
 )
 
+// maxNoteBytes is the size past which a step takes no more notes, as after a command that changed every package.
+// The others come when the model next works in their folders.
+const maxNoteBytes = 50_000
+
 // Notes follows where one model works, to give it the instructions for those parts of the project.
 // It is safe for concurrent use.
 type Notes struct {
@@ -55,8 +59,11 @@ func (n *Notes) Take(has func(name, text string) bool) (due []project.Note, err 
 	pending := n.pending
 	n.pending = nil
 	n.mu.Unlock()
-	mask := n.session.Setup.Mask
+	mask, size := n.session.Setup.Mask, 0
 	for _, note := range pending {
+		if size > maxNoteBytes {
+			break
+		}
 		text := fmt.Sprintf("The project has notes for agents in %q. Follow them where they fit your work, in place of any earlier ones from there.\n\n%s", note.Name, note.Text)
 		if note.Text == "" {
 			text = fmt.Sprintf("The project's notes in %q no longer apply.", note.Name)
@@ -68,7 +75,7 @@ func (n *Notes) Take(has func(name, text string) bool) (due []project.Note, err 
 		if err := n.session.Dispatcher.Imported(note.Files); err != nil {
 			return nil, err
 		}
-		due = append(due, note)
+		due, size = append(due, note), size+len(note.Text)
 	}
 	return due, nil
 }

@@ -149,6 +149,7 @@ func (s *Setup) openScope() (*scope.Scope, error) {
 		return nil, err
 	}
 	config := project.Config{Plugins: s.Plan.Plugins, Hidden: files.Hidden, ThirdParty: files.IsThirdParty}
+	config.Readable = func(path string) bool { return files.Right(path) != scope.NoRight }
 	if s.ReadsProject() {
 		config.Root = s.Project
 	}

@@ -131,3 +131,21 @@ func TestAHostsOwnModelGetsASubfoldersNotesOnce(t *testing.T) {
 		same(t, "times told", strings.Count(result.Text, "plain errors"), want)
 	}
 }
+
+func TestASubfoldersNotesImportOnlyWhatTheAgentMayRead(t *testing.T) {
+	s := newStage(t, readTurn("drafts/a.md"))
+	s.write("drafts/AGENTS.md", "See @../private/pay.md and @../sources/tides.txt\n")
+	s.write("private/pay.md", "CANARY\n")
+	holds(t, s.run("go").text(corral.Warning), "only what the agent may read")
+	holds(t, s.lastRequestText(), "high water")
+	lacks(t, s.model.Text(), "CANARY")
+}
+
+func TestOneStepBringsOnlySoManyNotes(t *testing.T) {
+	s := newRepository(t, readTurn("api/v1/a.js"), readTurn("api/v1/a.js"))
+	s.write("api/AGENTS.md", strings.Repeat("Long. ", 10_000))
+	s.write("api/v1/AGENTS.md", "Version one is frozen.\n")
+	s.run("go")
+	lacks(t, s.model.Requests()[1].Text(), "frozen")
+	holds(t, s.lastRequestText(), "frozen")
+}

@@ -28,7 +28,9 @@ const (
 	maxListed   = 100 // runs in a list of sessions
 	maxTitle    = 80
 
-	internalError = -32603 // JSON-RPC's code
+	// The protocol's error codes.
+	internalError = -32603
+	notFound      = -32002
 )
 
 // Config says which agent an editor gets.
@@ -90,7 +92,11 @@ func forEditor(err error) error {
 	if err == nil {
 		return nil
 	}
-	return acp.NewRequestError(internalError, printable.Text(err.Error()), nil)
+	code := internalError
+	if errors.Is(err, corral.ErrNoRun) { // a client then starts a new session
+		code = notFound
+	}
+	return acp.NewRequestError(code, printable.Text(err.Error()), nil)
 }
 
 func (s *server) Initialize(context.Context, acp.InitializeRequest) (acp.InitializeResponse, error) {

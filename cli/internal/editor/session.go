@@ -107,12 +107,19 @@ func (s *session) start(ctx context.Context) (err error) {
 	if s.agent, err = s.folder.Load(); err != nil {
 		return err
 	}
-	// The lock keeps a change of mode from being lost during the start.
+	s.mu.Lock()
+	s.options.Mode = s.chosen
+	s.mu.Unlock()
+	inner, err := s.agent.Start(ctx, s.options)
+	if err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.options.Mode = s.chosen
-	s.inner, err = s.agent.Start(ctx, s.options)
-	return err
+	if s.inner = inner; s.chosen != s.options.Mode { // the editor changed it during the start
+		return inner.SetMode(s.chosen)
+	}
+	return nil
 }
 
 func (s *session) started() *corral.Session {

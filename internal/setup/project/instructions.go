@@ -28,12 +28,13 @@ var (
 
 // instructions gathers the instruction files and what they import.
 type instructions struct {
-	root     *folder
-	texts    []string // one that links to another, or repeats it, counts once
-	parts    []string
-	imported []string // real paths
-	marks    int
-	size     int
+	root      *folder
+	mayImport func(resolved string) bool // nil for any file of the project
+	texts     []string                   // one that links to another, or repeats it, counts once
+	parts     []string
+	imported  []string // real paths
+	marks     int
+	size      int
 }
 
 func (p *Project) readInstructions(root *folder) {
@@ -104,6 +105,8 @@ func (i *instructions) addImport(dir, written string, depth int) error {
 		return nil
 	case isUnder(strings.ToLower(inProject), ".git"):
 		return errors.New("git's own files may hold credentials")
+	case i.mayImport != nil && !i.mayImport(resolved):
+		return errors.New("a subfolder's notes can import only what the agent may read")
 	case depth > maxImportDepth:
 		return fmt.Errorf("imports are followed only %d deep", maxImportDepth)
 	}

@@ -36,6 +36,7 @@ type subfolders struct {
 	mu         sync.Mutex
 	root       *folder // nil if the project's files are not read
 	thirdParty func(file string) bool
+	readable   func(file string) bool
 	read       map[string]Note
 }
 
@@ -81,7 +82,8 @@ func (s *subfolders) note(dir string) (note Note, warnings []string) {
 	if note, known := s.read[dir]; known {
 		return note, nil
 	}
-	all := instructions{root: s.root}
+	// The agent may have written these files, so an import must not show it more than Read would.
+	all := instructions{root: s.root, mayImport: s.readable}
 	s.root.warnings = nil
 	for _, name := range s.root.instructionFiles(filepath.FromSlash(dir)) {
 		resolved, err := filepath.EvalSymlinks(filepath.Join(s.root.root, name))

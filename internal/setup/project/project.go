@@ -15,8 +15,8 @@ type Config struct {
 	Plugins []Plugin
 	Hidden  func(path string) bool // real paths in Root that the model must never see; may be nil
 	// ThirdParty reports the real files in subfolders that are not the project's own instructions.
-	// Only NotesFor and Note need it.
-	ThirdParty func(path string) bool
+	// Readable reports the real files that the agent may read. Only NotesFor and Note need these two.
+	ThirdParty, Readable func(path string) bool
 }
 
 // Plugin is an extension's folder. Its skills, commands and subagents are named "Name:name".
@@ -53,7 +53,7 @@ func Load(config Config) (*Project, []string) {
 		project.addSkills(root, filepath.Join(".claude", "skills"))
 		project.addSubagents(root, filepath.Join(".claude", "agents"))
 		warnings = root.warnings
-		project.subfolders = subfolders{root: root, thirdParty: config.ThirdParty, read: map[string]Note{}}
+		project.subfolders = subfolders{root: root, thirdParty: config.ThirdParty, readable: config.Readable, read: map[string]Note{}}
 	}
 	for _, plugin := range config.Plugins {
 		warnings = append(warnings, project.addPlugin(plugin)...)
