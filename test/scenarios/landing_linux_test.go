@@ -152,3 +152,34 @@ func TestGitKnowsTheFilesThatHaveLanded(t *testing.T) {
 		})
 	}
 }
+
+func TestACommandAppendsToALogThatAServerHasOpen(t *testing.T) {
+	for name, c := range map[string]struct {
+		setUp, command, want string
+		lands                bool
+	}{
+		"an append":             {"", "echo agent >> log", "first\nagent\nlast\n", true},
+		"a copy and an append":  {"", "cp -p log copy; echo agent >> log", "first\nagent\nlast\n", true},
+		"a longer rewrite":      {"", "echo written anew > log", "first\nlast\n", false},
+		"a change of mode too":  {"", "echo agent >> log; chmod 600 log", "first\nlast\n", false},
+		"a log with other name": {"ln log other", "echo agent >> log", "first\nlast\n", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, session := newRepositoryStage(t, "echo first > log\n"+c.setUp, "echo 2 > a; "+c.command)
+			log, err := os.OpenFile(filepath.Join(s.project, "log"), os.O_WRONLY|os.O_APPEND, 0)
+			same(t, "error", err, nil)
+			defer log.Close()
+			result := send(t.Context(), session, "go").results("Bash")[0]
+			same(t, result, s.read("a") == "2\n", c.lands)
+			if c.lands {
+				left, err := takeBack(t, session, corral.UndoOptions{})
+				same(t, "error", err, nil)
+				holds(t, strings.Join(left, " "), "log")
+			}
+			_, _ = log.WriteString("last\n")
+			same(t, "the log and a", s.read("log")+s.read("a"), c.want+"1\n")
+			plainShell(t, s.project, "! grep -s agent copy")
+		})
+	}
+}

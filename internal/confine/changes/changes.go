@@ -2,7 +2,8 @@
 // layer or an undo proposes a list of changes, and a [Journal] lands the list: it puts it on the disk.
 //
 // Its invariants:
-//   - A list lands whole, or is taken back. Every step can be repeated after a crash.
+//   - A list lands whole, or is taken back. Every step can be repeated after a crash. The exception is
+//     an append to a file that is in use: it comes last, and is never taken back while the file is in use.
 //   - No symlink is followed, at a changed path or on the way to it.
 //   - A path that is no longer as the proposal found it is a conflict, and is never replaced.
 //   - A file that a process has open for writing, or has locked, is never replaced or removed.
@@ -99,6 +100,8 @@ type Change struct {
 	// Replaced says that the file gets a new inode although its content may stay: it joins or
 	// leaves a set of hard links, or loses its set-user-id or set-group-id bit.
 	Replaced bool `json:"replaced,omitempty"`
+	// Appended says that the change lands as an append to the real file, because a process has that open for writing.
+	Appended bool `json:"appended,omitempty"`
 
 	Content Content `json:"-"` // of After
 	Source  string  `json:"-"` // the file that Content opens, if a command wrote it

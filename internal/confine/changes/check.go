@@ -71,7 +71,7 @@ func (k *checker) check(list []Change) error {
 			return err
 		}
 		staysFolder := c.Before.Kind == Folder && c.inPlace() && now != nil && now.IsDir()
-		if !staysFolder && !Untouched(c.found, now) && !k.adoptRefreshedIndex(c) {
+		if !staysFolder && (!c.Appended || !c.canAppend(now)) && !Untouched(c.found, now) && !k.adoptRefreshedIndex(c) {
 			changed = append(changed, c.Path)
 		}
 	}
@@ -115,7 +115,7 @@ func (k *checker) holder(c *Change) string {
 	if lock := c.Path + ".lock"; k.gitPaths[c.Path] && !k.gitPaths[lock] && !c.inPlace() && k.exists(lock) {
 		return fmt.Sprintf("git (see %s)", filepath.Base(lock))
 	}
-	if !c.Discards() {
+	if !c.Discards() || c.Appended {
 		return ""
 	}
 	return k.holders.find(c.Path)

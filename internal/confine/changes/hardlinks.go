@@ -29,7 +29,7 @@ func renames(list []Change) map[*Change]*Change {
 	sources := map[fileKey][]*Change{}
 	for i := range list {
 		// A file with several links may just as well have been copied, unless this name goes away.
-		if c := &list[i]; c.Discards() && c.Before.Hash != "" && (c.Before.Inode == "" || c.After.Kind == Absent) {
+		if c := &list[i]; c.Discards() && !c.Appended && c.Before.Hash != "" && (c.Before.Inode == "" || c.After.Kind == Absent) {
 			sources[c.Before.renameKey()] = append(sources[c.Before.renameKey()], c)
 		}
 	}
@@ -37,7 +37,7 @@ func renames(list []Change) map[*Change]*Change {
 	for i := range list {
 		c := &list[i]
 		key := c.After.renameKey()
-		if waiting := sources[key]; len(waiting) > 0 && c.Writes() && c.canTakeOver(waiting[0]) {
+		if waiting := sources[key]; len(waiting) > 0 && c.Writes() && !c.Appended && c.canTakeOver(waiting[0]) {
 			found[c], sources[key] = waiting[0], waiting[1:]
 		}
 	}

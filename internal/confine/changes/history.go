@@ -23,6 +23,7 @@ func Net(history []Change) []Change {
 			net = append(net, c)
 		case continues(net[last].After, c.Before):
 			net[last].After, net[last].Ignored = c.After, c.Ignored
+			net[last].Appended = net[last].Appended || c.Appended
 			net[last].Replaced = (net[last].Replaced || c.Replaced) && c.After.Kind == File
 		case c.Idle(): // it only touched what someone else had changed
 		case net[last].Idle():

@@ -60,6 +60,12 @@ func probe(path string) (locked, written, certain bool) {
 	return locked, written, written
 }
 
+// isWrittenUnlocked reports whether a process has a file open for writing without a lock, as is usual for a log.
+func isWrittenUnlocked(path string) bool {
+	locked, written, _ := probe(path)
+	return written && !locked
+}
+
 // isOnNetwork reports whether a file is on a file system that refuses a lease whenever its server has not delegated the file.
 func isOnNetwork(file *os.File) bool {
 	var system unix.Statfs_t

@@ -46,7 +46,7 @@ func (l *Landing) moves() iter.Seq[move] {
 		for start, end := 0, 0; start < len(l.Changes); start = end {
 			top := &l.Changes[start]
 			end = start + 1
-			if top.inPlace() {
+			if top.inPlace() || top.Appended {
 				continue
 			}
 			for end < len(l.Changes) && pathname.Within(l.Changes[end].Path, top.Path) {
@@ -84,6 +84,13 @@ func (l *Landing) Swap(ctx context.Context) error {
 	for i := range l.Changes {
 		if c := &l.Changes[i]; c.inPlace() {
 			if err := errors.Join(ctx.Err(), d.adjust(c)); err != nil {
+				return err
+			}
+		}
+	}
+	for i := range l.Changes { // last, since an append cannot be taken back
+		if c := &l.Changes[i]; c.Appended {
+			if err := d.append(c); err != nil {
 				return err
 			}
 		}

@@ -33,7 +33,7 @@ func (r *layerReader) findConflicts(first int) {
 		if c.Discards() && r.hasNewLog(c.Path) {
 			r.conflicts = append(r.conflicts, c.Path)
 		}
-		if c.found == nil || !changedAt(c.found).After(r.Began) {
+		if c.found == nil || c.Appended || !changedAt(c.found).After(r.Began) {
 			return false
 		}
 		switch atStart := r.indexAtStart(c); {

@@ -123,6 +123,7 @@ func (r *layerReader) entry(path, upper string, info fs.FileInfo, how relation) 
 	case c.Before.Kind == Folder:
 		return r.removeFolder(c)
 	case !c.Idle() || c.retimes() || c.After.Inode != "":
+		c.Appended = c.Discards() && c.After.Size > c.Before.Size && isWrittenUnlocked(path) && c.onlyAppends(r.ctx)
 		r.list = append(r.list, c)
 	}
 	return nil

@@ -60,6 +60,7 @@ func (v Reversal) Plan(ctx context.Context) (list []Change, left []string, err e
 type reverser struct {
 	Reversal
 	disk    disk
+	holders holders
 	steps   []*step
 	planned map[string]*step // the steps, by path
 }
@@ -110,7 +111,8 @@ func (r *reverser) consider(ctx context.Context, landed Change) error {
 	if c.refreshesIndex() || (c.Idle() && !c.retimes() && c.Before.Kind != Folder && !c.hasHardLinks()) {
 		return nil
 	}
-	s := &step{Change: c, landed: landed, left: !asLanded}
+	// A log that is still in use is left, so that it does not make the whole reversal fail.
+	s := &step{Change: c, landed: landed, left: !asLanded || (landed.Appended && r.holders.find(c.Path) != "")}
 	r.steps, r.planned[c.Path] = append(r.steps, s), s
 	return nil
 }
