@@ -24,16 +24,18 @@ func TestWhatTheUserDoesDuringACommand(t *testing.T) {
 		command, user, check string
 		lands                bool
 	}{
-		"a deleted file that was appended to": {"echo 2 >> a", "rm a", "test ! -e a", false},
-		"a renamed file that was replaced":    {"sed -i s/1/2/ a", "mv a c", "test ! -e a", false},
-		"a deleted file in a renamed folder":  {"mv d e", "rm d/b", "test ! -e e", false},
-		"a replaced folder":                   {"echo 2 > d/b", "mv d old; mv other d", "grep -q other d/b", false},
-		"another file in the same folder":     {"echo 2 > d/new; mv a c", "rm d/b; echo 3 > d/mine", "test -e d/new -a -e c -a ! -e d/b", true},
-		"a database's new write-ahead log":    {"echo 2 > a", "echo rows > a-wal", "grep -q 1 a", false},
-		"both stage":                          {"echo 2 > a; git add a", "echo 3 > d/b; git add d", "git show :d/b | grep -q 3", false},
-		"the command only refreshes":          {"touch d/b; git status; echo 2 > a", "git rm -q --cached d/b", "! git show :d/b && grep -q 2 a", true},
-		"the user only refreshes":             {"echo 2 > a; git add a", "touch -d yesterday d/b; git status", "git show :a | grep -q 2", true},
-		"the user's git is at work":           {"echo 2 > a; git add a", "touch .git/index.lock", "git show :a | grep -q 1", false},
+		"a deleted file that was appended to":   {"echo 2 >> a", "rm a", "test ! -e a", false},
+		"a renamed file that was replaced":      {"sed -i s/1/2/ a", "mv a c", "test ! -e a", false},
+		"a deleted file in a renamed folder":    {"mv d e", "rm d/b", "test ! -e e", false},
+		"a replaced folder":                     {"echo 2 > d/b", "mv d old; mv other d", "grep -q other d/b", false},
+		"another file in the same folder":       {"echo 2 > d/new; mv a c", "rm d/b; echo 3 > d/mine", "test -e d/new -a -e c -a ! -e d/b", true},
+		"a database's new write-ahead log":      {"echo 2 > a", "echo rows > a-wal", "grep -q 1 a", false},
+		"a folder moved to a new folder's name": {"mkdir e; echo 2 > e/b", "mv other e", "grep -q other e/b", false},
+		"the same new folder for other files":   {"mkdir e; echo 2 > e/new", "mv other e", "test -e e/new -a -e e/b", true},
+		"both stage":                            {"echo 2 > a; git add a", "echo 3 > d/b; git add d", "git show :d/b | grep -q 3", false},
+		"the command only refreshes":            {"touch d/b; git status; echo 2 > a", "git rm -q --cached d/b", "! git show :d/b && grep -q 2 a", true},
+		"the user only refreshes":               {"echo 2 > a; git add a", "touch -d yesterday d/b; git status", "git show :a | grep -q 2", true},
+		"the user's git is at work":             {"echo 2 > a; git add a", "touch .git/index.lock", "git show :a | grep -q 1", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -97,9 +97,15 @@ func workTreeOf(gitDir string) string {
 	return filepath.Dir(gitFolder(gitDir))
 }
 
+// addsGitStorage reports whether a change makes an object or a shared index in a .git folder.
+func (c *Change) addsGitStorage() bool {
+	return c.Before.Kind == Absent && gitFolder(c.Path) != "" && isGitStorage(c.Path)
+}
+
 // isGitStorage reports whether a path in a .git folder is an object or a shared index. A commit,
 // a stash or an index that the user has made since may refer to either.
 func isGitStorage(path string) bool {
 	inner := path[len(gitFolder(path)):] + separator
-	return strings.Contains(inner, separator+"objects"+separator) || strings.HasPrefix(filepath.Base(path), gitfile.SharedIndexPrefix)
+	isRef := strings.Contains(inner, separator+"refs"+separator) // a branch may be called objects/x
+	return (strings.Contains(inner, separator+"objects"+separator) && !isRef) || strings.HasPrefix(filepath.Base(path), gitfile.SharedIndexPrefix)
 }

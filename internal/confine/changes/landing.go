@@ -67,7 +67,10 @@ func (l *Landing) Swap(ctx context.Context) error {
 	var d disk
 	defer d.close()
 	checker := newChecker(&d, l.Changes)
-	for m := range l.moves() {
+	// git's new objects go first, so that no ref or index names a missing one if a crash comes between.
+	moves := slices.Collect(l.moves())
+	objects := slices.DeleteFunc(slices.Clone(moves), func(m move) bool { return !m.addsGitStorage() })
+	for _, m := range append(objects, slices.DeleteFunc(moves, move.addsGitStorage)...) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -167,7 +170,7 @@ func (s State) workingMode() fs.FileMode {
 }
 
 // TakeBack reverses as much of Swap as was done. Where someone has changed a path since, that
-// stays, and what it held before gets a name beside it; TakeBack returns those names.
+// stays, and what it held before gets a name beside it; TakeBack returns those names. git's new objects stay too.
 func (l *Landing) TakeBack() (beside []string, err error) {
 	var d disk
 	defer d.close()
@@ -175,6 +178,9 @@ func (l *Landing) TakeBack() (beside []string, err error) {
 	for m := range l.moves() {
 		if m.Before.Kind == Absent && slices.ContainsFunc(m.all, func(c Change) bool { return vanished[c.After.Hash] }) {
 			continue // it is the new name of a file whose old name cannot be put back
+		}
+		if m.addsGitStorage() {
+			continue // the user may have made a commit or a stash that refers to it
 		}
 		name, fault := d.takeBack(m, l.ID)
 		if name != "" {

@@ -3,6 +3,8 @@ package changes
 import (
 	"path/filepath"
 	"slices"
+
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 // wasTakenAway reports whether someone else deleted or renamed a path, or put another folder there, while the command ran.
@@ -19,6 +21,24 @@ func (r *layerReader) wasTakenAway(c Change) bool {
 	return existed && c.Before.Kind == Absent
 }
 
+// wasMovedIn reports whether a path lies in a folder that has appeared since the command began.
+// The files in a folder that was moved there keep their old change times.
+func (r *layerReader) wasMovedIn(path string) bool {
+	if r.layer.Start == nil {
+		return false
+	}
+	for folder := range pathname.Parents(path) {
+		if _, _, known := r.layer.Start.Listing(folder); known {
+			return false
+		}
+		if _, names, known := r.layer.Start.Listing(filepath.Dir(folder)); known {
+			_, existed := slices.BinarySearch(names, filepath.Base(folder))
+			return !existed
+		}
+	}
+	return false
+}
+
 func (r *layerReader) namesAtStart(folder string) (names []string) {
 	if r.layer.Start != nil {
 		_, names, _ = r.layer.Start.Listing(folder)
@@ -33,7 +53,7 @@ func (r *layerReader) findConflicts(first int) {
 		if c.Discards() && r.hasNewLog(c.Path) {
 			r.conflicts = append(r.conflicts, c.Path)
 		}
-		if c.found == nil || c.Appended || !changedAt(c.found).After(r.Began) {
+		if c.found == nil || c.Appended || (!changedAt(c.found).After(r.Began) && !r.wasMovedIn(c.Path)) {
 			return false
 		}
 		switch atStart := r.indexAtStart(c); {

@@ -337,3 +337,17 @@ func BenchmarkLanding(b *testing.B) {
 		})
 	}
 }
+
+// Between a crash and the recovery, the user may build on the commit that has half landed.
+func TestTakingALandingBackRemovesNoGitObject(t *testing.T) {
+	testneed.Program(t, "git")
+	s := layeredSite(t)
+	s.shell(s.dir, "git init -q; echo 1 > a; git add a; git commit -qm first")
+	landing := changes.NewLanding(s.read(s.command("echo 2 > a; git commit -qam agent")))
+	s.must(landing.Stage(t.Context()))
+	s.must(landing.Swap(t.Context()))
+	s.shell(s.dir, "echo mine > b; git add b; git commit -qm mine")
+	_, err := landing.TakeBack()
+	s.must(errors.Join(err, landing.Sweep(false)))
+	s.shell(s.dir, "git fsck && git log -p && git show HEAD:b | grep -q mine")
+}
