@@ -60,7 +60,7 @@ func outcomeOf(answered runlog.Entry) *desk.Outcome {
 	return &desk.Outcome{Answer: answer}
 }
 
-// take returns the first question with this digest that the call has not come to yet, or nil.
+// take returns the first question with this digest that the resumed call has not asked again yet, or nil.
 func (q *questions) take(digest string) *asked {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -85,7 +85,7 @@ func (q *questions) takeWaiting() (waiting []*asked) {
 	return waiting
 }
 
-// giveBack hands over a question that is left waiting.
+// giveBack lets a later attempt at the call take a question that is still waiting.
 func (q *questions) giveBack(a *asked) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

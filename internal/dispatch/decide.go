@@ -11,14 +11,14 @@ import (
 	"github.com/corral/corral/internal/tool/ask"
 )
 
-// Two grounds for a denial that are not the guard's.
+// Dispatch denies under these two rules itself. All other rules are the guard's.
 const (
 	ruleRecord      guard.Rule = "record"      // the audit log could not be written
 	ruleInterrupted guard.Rule = "interrupted" // the run ended before the call could start
 )
 
-// decide returns the final verdict, allow or deny, once it is in the audit log. For a call that it leaves open
-// there is none, and the denial of a call that had started is not recorded.
+// decide returns the final verdict, allow or deny, once it is in the audit log. A call that is left open
+// gets no verdict. The denial of a call that had already started is returned, but not recorded.
 func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	verdict, refused := d.earlierRefusal(c)
 	if !refused {
@@ -74,7 +74,7 @@ func (d *Dispatcher) preview(ctx context.Context, c *call) ask.Question {
 	question := ask.Question{Covers: guard.Covers(d.Policy, &c.Call)}
 	if c.Tool.Preview != nil && (d.Asker.Desk.Staffed() || c.resumed) {
 		// Without a diff, the question still shows the whole input.
-		question.Diff, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, d.means(ctx, c)) })
+		question.Diff, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, d.toolCall(ctx, c)) })
 		c.preview = &question.Diff
 	}
 	return question

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -32,12 +33,12 @@ func reportDelegated(ctx context.Context, changed tool.Changed) {
 	}
 }
 
-// delegatedNote returns the line that tells the model of the changes, or "" if there are none.
-func (d *Dispatcher) delegatedNote(list *delegatedChanges) string {
+// note returns the line that tells the model of the changes, or "" if there are none.
+func (list *delegatedChanges) note(mask *redact.Redactor) string {
 	list.mu.Lock()
 	defer list.mu.Unlock()
 	if len(list.paths) == 0 {
 		return ""
 	}
-	return d.changedNote(tool.Changed{Paths: slices.Compact(slices.Sorted(slices.Values(list.paths)))})
+	return changedNote(mask, tool.Changed{Paths: slices.Compact(slices.Sorted(slices.Values(list.paths)))})
 }

@@ -1,23 +1,18 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/httprule"
 	"github.com/corral/corral/internal/confine/netrule"
 	"github.com/corral/corral/internal/dispatch/contain"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
-	"github.com/corral/corral/internal/text/printable"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/ask"
 )
@@ -27,7 +22,7 @@ const grace = 3 * time.Second
 
 // execute runs an allowed call, and notes where its text came from before anyone can read it.
 func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) {
-	if ctx.Err() != nil { // the listener ended the run on hearing the verdict
+	if ctx.Err() != nil { // the host ended the run while it handled the event with the verdict
 		if c.startedWith != nil {
 			c.leave(context.Cause(ctx)) // the earlier attempt may have had its effect
 		} else {
@@ -35,11 +30,11 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 		}
 		return tool.Result{}, errors.New("the run ended first, so the call did not run")
 	}
-	means := d.means(ctx, c)
+	given := d.toolCall(ctx, c)
 	c.running = true
 	toolCtx, delegated := collectDelegated(ctx)
-	result, err := contain.Do(ctx, grace, func() (tool.Result, error) { return c.Tool.Run(toolCtx, means) })
-	result.Text += d.delegatedNote(delegated)
+	result, err := contain.Do(ctx, grace, func() (tool.Result, error) { return c.Tool.Run(toolCtx, given) })
+	result.Text += delegated.note(d.Policy.Secrets)
 	if open, ok := errors.AsType[*Open](err); ok && c.Tool.Delegates {
 		c.leave(open.Reason)
 	}
@@ -47,16 +42,16 @@ func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) 
 		c.cutShort = true
 		err = errors.New("the run ended before the call finished; it may have had part of its effect")
 	}
-	c.changed = means.Files.Changed()
+	c.changed = given.Files.Changed()
 	reportDelegated(ctx, c.changed)
-	if err := d.received(c, means, result, err != nil); err != nil {
+	if err := d.received(c, given, result, err != nil); err != nil {
 		return tool.Result{}, fmt.Errorf("the result is withheld: %w", err)
 	}
 	return result, err
 }
 
-// means returns what a tool gets to carry a call out with.
-func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
+// toolCall returns what a tool gets in order to run a call: its input, its files, and the ways to ask the guard or the user.
+func (d *Dispatcher) toolCall(ctx context.Context, c *call) *tool.Call {
 	judgeRequest := d.requestJudge(c)
 	return &tool.Call{
 		Identity: d.identify(c), Input: c.Input, Paths: c.Paths, Abilities: c.abilities, CacheDir: d.CacheDir,
@@ -74,13 +69,13 @@ func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 			return d.Asker.ask(ctx, c, question)
 		},
 		Reach: func(ctx context.Context, connection netrule.Connection) bool {
-			return d.authorize(ctx, c, new(guard.Host(connection))) == nil && d.connected(c, connection.Address) == nil
+			return d.authorize(ctx, c, new(guard.Host(connection))) == nil && d.Meter.connected(c, connection.Address) == nil
 		},
 		Request: func(ctx context.Context, request *httprule.Request) error {
 			if err := judgeRequest(ctx, request); err != nil {
 				return err
 			}
-			return d.connected(c, request.Origin.String())
+			return d.Meter.connected(c, request.Origin.String())
 		},
 		Redirect: func(to *url.URL) error {
 			if refused, is := errors.AsType[*denial](d.authorize(ctx, c, &guard.Redirect{Call: &c.Call, To: to})); is {
@@ -89,7 +84,7 @@ func (d *Dispatcher) means(ctx context.Context, c *call) *tool.Call {
 			return nil
 		},
 		Detach: func(ctx context.Context) *tool.Call {
-			return d.means(ctx, &call{Call: c.Call, id: c.id, agent: c.agent, abilities: c.abilities, key: c.key, running: true})
+			return d.toolCall(ctx, &call{Call: c.Call, id: c.id, agent: c.agent, abilities: c.abilities, key: c.key, running: true})
 		},
 	}
 }
@@ -106,7 +101,7 @@ func (d *Dispatcher) identify(c *call) tool.Identity {
 
 // finish masks a result, cuts it to size, records it, and returns it for the model.
 func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Block {
-	block, err := contain.Call(func() (convo.Block, error) { return d.forModel(c, result, failure), nil })
+	block, err := contain.Call(func() (convo.Block, error) { return c.forModel(d.Policy.Secrets, result, failure), nil })
 	if err != nil {
 		block, c.changed = convo.TextResult(c.id, "The result is withheld: it could not be checked for secrets.", true), tool.Changed{}
 	}
@@ -124,73 +119,14 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	}
 	// In this order, a crash leaves too much doubt and never too little. If one of these fails, the run has ended.
 	if failure != nil && c.inDoubt(result, failure) {
-		_ = d.noteUnknown(c)
+		_ = d.Meter.noteUnknown(c)
 	}
 	_ = d.Journal.Record(event)
 	if failure == nil {
-		_ = d.noteSuccess(c)
+		_ = d.Meter.noteSuccess(c)
 	}
 	if len(c.changed.Paths) > 0 && c.Tool.Shell {
-		block.Content[0].Text += d.changedNote(c.changed)
+		block.Content[0].Text += changedNote(d.Policy.Secrets, c.changed)
 	}
 	return block
-}
-
-// changedNote tells the model what a command changed, which its output seldom does.
-// The names are masked before they are escaped or cut, since a part of a secret no longer matches.
-func (d *Dispatcher) changedNote(changed tool.Changed) string {
-	const maxDiff = 2000
-	mask := d.Policy.Secrets
-	note := "\n[Changed: " + cut(printable.Line(mask.String(changes.List(changed.Paths))), maxDiff, "There are more.") + "]"
-	var diff string
-	if len(changed.Diff) <= maxDiff {
-		diff = changed.Diff
-	}
-	unshown := slices.DeleteFunc(slices.Clone(changed.Notes), func(line string) bool { return strings.Contains(diff, line) })
-	if details := mask.String(diff) + cut(mask.String(strings.Join(unshown, "")), maxDiff, "There are more."); details != "" {
-		note += "\n" + details
-	}
-	return strings.ToValidUTF8(note, "\uFFFD")
-}
-
-func (d *Dispatcher) forModel(c *call, result tool.Result, failure error) convo.Block {
-	mask := d.Policy.Secrets
-	text := cut(mask.String(result.Text), c.room(), result.More)
-	if failure != nil {
-		text = strings.TrimLeft(text+"\n"+cut(mask.String(failure.Error()), c.room(), ""), "\n")
-	}
-	var media []convo.Block
-	for _, item := range result.Media {
-		if name, held := mask.Holds(string(item.Data)); held {
-			text += fmt.Sprintf("\n[The %s is withheld: it holds the secret %s.]", item.Type, name)
-		} else if failure != nil { // Claude Code would pass such an error on as a success
-			text += fmt.Sprintf("\n[The %s that came with the error is left out.]", item.Type)
-		} else {
-			media = append(media, convo.Block{Kind: convo.Media, MediaType: item.Type, Data: item.Data})
-		}
-	}
-	switch {
-	case strings.TrimSpace(text) != "":
-	case len(media) > 0:
-		text = "[" + media[0].MediaType + "]"
-	default:
-		text = "[No output.]"
-	}
-	block := convo.TextResult(c.id, strings.ToValidUTF8(text, "\uFFFD"), failure != nil)
-	block.Content = append(block.Content, media...)
-	return block
-}
-
-// room returns the most bytes of text that the model gets as the call's result.
-func (c *call) room() int {
-	const closingLines = 1000 // in which a tool that keeps to ResultBytes says how to get more
-	return min(tool.MaxText, cmp.Or(c.abilities.ResultBytes, tool.MaxText)+closingLines)
-}
-
-func cut(text string, room int, more string) string {
-	if len(text) <= room {
-		return text
-	}
-	return fmt.Sprintf("%s\n[Cut after %d of %d bytes. %s]",
-		text[:room], room, len(text), cmp.Or(more, "Ask for less at a time to get the rest."))
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/confine/redact"
-	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -15,9 +14,8 @@ func TestAnErrorHoldsOnlyText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := &Dispatcher{Policy: &guard.Policy{Secrets: mask}}
 	screenshot := tool.Result{Media: []tool.Media{{Type: "image/png", Data: []byte("pixels")}}}
-	block := d.forModel(&call{id: "1"}, screenshot, errors.New("no such button"))
+	block := (&call{id: "1"}).forModel(mask, screenshot, errors.New("no such button"))
 	if !block.IsError || len(block.Content) != 1 || !strings.Contains(block.Content[0].Text, "no such button\n[The image/png") {
 		t.Errorf("got %+v", block)
 	}
@@ -29,9 +27,8 @@ func TestTheNoteOfChangedFilesIsMaskedBeforeItIsCut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := &Dispatcher{Policy: &guard.Policy{Secrets: mask}}
 	for padding := 1960; padding < 2000; padding++ {
-		if note := d.changedNote(tool.Changed{Paths: []string{strings.Repeat("-", padding) + secret}}); strings.Contains(note, "-0123") {
+		if note := changedNote(mask, tool.Changed{Paths: []string{strings.Repeat("-", padding) + secret}}); strings.Contains(note, "-0123") {
 			t.Fatalf("the note ends in %q", note[padding:])
 		}
 	}

@@ -26,7 +26,7 @@ func (d *Dispatcher) Imported(files []string) error {
 	if len(files) == 0 {
 		return nil
 	}
-	mark, err := d.findMark(files)
+	mark, err := d.Record.findMark(d.Marks, files)
 	if err != nil {
 		return err
 	}
@@ -37,24 +37,24 @@ func (d *Dispatcher) Imported(files []string) error {
 }
 
 // received notes, for this session and any that resumes it, what a result brought in.
-func (d *Dispatcher) received(c *call, means *tool.Call, result tool.Result, failed bool) error {
+func (d *Dispatcher) received(c *call, given *tool.Call, result tool.Result, failed bool) error {
 	got := guard.Received{
 		Failed: failed, NothingFound: result.NothingFound,
-		From: means.Files.Cited(), Links: result.Links, Text: result.Text, Structured: result.Structured,
+		From: given.Files.Cited(), Links: result.Links, Text: result.Text, Structured: result.Structured,
 	}
 	var err error
-	if (!means.Exposed || d.Policy.Sees(c.Tool)) && (len(got.From) > 0 || c.Tool.Shell) {
-		got.Mark, err = d.findMark(got.From)
+	if (!given.Exposed || d.Policy.Sees(c.Tool)) && (len(got.From) > 0 || c.Tool.Shell) {
+		got.Mark, err = d.Record.findMark(d.Marks, got.From)
 	}
 	noted := d.Meter.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact {
 		return guard.AfterResult(d.Policy, state, &c.Call, got)
 	})
-	return errors.Join(err, noted, d.markWritten(c))
+	return errors.Join(err, noted, d.Record.markWritten(c, d.Meter))
 }
 
 // connected notes that a call's command, or a job that the call left behind, is allowed to connect to a host.
-func (d *Dispatcher) connected(c *call, address string) error {
-	return d.Meter.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact { return guard.AfterConnection(state, address) })
+func (m *Meter) connected(c *call, address string) error {
+	return m.expose(c.event(runlog.Exposed), func(state *guard.State) fact.Fact { return guard.AfterConnection(state, address) })
 }
 
 // expose applies a fact, and records the event if that fact exposes the session.

@@ -29,7 +29,7 @@ type Event struct {
 type Journal struct {
 	Log  *runlog.Run
 	Mask *redact.Redactor
-	// Written hears of each event once it is in the log, also of those that no listener gets. It may be nil.
+	// Written is called with each event once it is in the log, including the events that no listener gets. It may be nil.
 	Written func(Event)
 
 	mu       sync.Mutex
@@ -94,7 +94,7 @@ func (j *Journal) Record(event Event) error { return j.RecordWith(event, runlog.
 // Write writes an event to the audit log alone.
 func (j *Journal) Write(event Event) error { return j.WriteWith(event, runlog.Step{}) }
 
-// WriteWith is Write, in one step with more that must be masked already.
+// WriteWith is like Write, and stores the step together with the event. The step must be masked already.
 func (j *Journal) WriteWith(event Event, step runlog.Step) error {
 	return j.store(new(j.masked(event)), step)
 }
@@ -119,7 +119,7 @@ func (j *Journal) Warn(text string) {
 // Append adds a line, which must be masked already, to the stored conversation.
 func (j *Journal) Append(line runlog.Line) error { return j.haltOn(j.Log.Append(line)) }
 
-// RecordWith is Record, in one step with more that must be masked already.
+// RecordWith is like Record, and stores the step together with the event. The step must be masked already.
 func (j *Journal) RecordWith(event Event, step runlog.Step) error {
 	event = j.masked(event)
 	err := j.store(&event, step)

@@ -57,7 +57,7 @@ func (l ledger) Land(list []changes.Change, seen *layout.Layout) error {
 			if err := verdict.err(); err != nil {
 				return err
 			}
-			return errors.Join(l.Meter.Note(judged.Versions()), l.noteWriter(l.call, judged.ordinary))
+			return errors.Join(l.Meter.Note(judged.Versions()), l.Record.noteWriter(l.call, l.Meter, judged.ordinary))
 		})
 		if verdict.Decision == guard.Ask {
 			answered = l.confirm(l.ctx, l.call, &judged.Landing, verdict.Verdict, ask.Question{Diff: l.diff(judged.shown)})
@@ -137,7 +137,7 @@ func (d *Dispatcher) proposed(ctx context.Context, c *call) *guard.AskedChange {
 	if c.Tool.Preview == nil { // no effect: contain.Do would catch the panic
 		return nil
 	}
-	running := d.means(ctx, c)
+	running := d.toolCall(ctx, c)
 	_, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, running) }) // after a failure nothing is previewed
 	files := changes.Visible(running.Files.Previewed())
 	if len(files) != 1 {

@@ -21,8 +21,8 @@ import (
 // files, it returns the mark of any file that a command could read.
 type MarkFinder func(files []string) (guard.Mark, error)
 
-func (d *Dispatcher) findMark(files []string) (mark guard.Mark, err error) {
-	for _, find := range append(slices.Clip(d.Marks), d.writtenExposed) {
+func (r Record) findMark(finders []MarkFinder, files []string) (mark guard.Mark, err error) {
+	for _, find := range append(slices.Clip(finders), r.writtenExposed) {
 		if mark, err = find(files); mark.Path != "" || err != nil {
 			break
 		}
@@ -31,8 +31,8 @@ func (d *Dispatcher) findMark(files []string) (mark guard.Mark, err error) {
 }
 
 // noteWriter records who writes files before they land, so that a crash leaves none unmarked.
-// If the session is not exposed, it may yet be by this call's own result.
-func (d *Dispatcher) noteWriter(c *call, list []*changes.Change) error {
+// If the session is not exposed, this call's own result may still expose it.
+func (r Record) noteWriter(c *call, meter *Meter, list []*changes.Change) error {
 	var written []*changes.Change
 	var fresh []undo.Version
 	for _, change := range list {
@@ -47,31 +47,31 @@ func (d *Dispatcher) noteWriter(c *call, list []*changes.Change) error {
 	c.mu.Lock()
 	c.unmarked = append(c.unmarked, changes.Paths(written)...)
 	c.mu.Unlock()
-	return d.markWritten(c, fresh...)
+	return r.markWritten(c, meter, fresh...)
 }
 
 // markWritten marks what a call wrote, if the session is exposed by now. The entries in news are written before the marks.
-func (d *Dispatcher) markWritten(c *call, news ...undo.Version) error {
+func (r Record) markWritten(c *call, meter *Meter, news ...undo.Version) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.unmarked) > 0 && d.Meter.Exposure() != "" {
+	if len(c.unmarked) > 0 && meter.Exposure() != "" {
 		for _, path := range c.unmarked {
 			news = append(news, undo.Version{Path: path, Exposed: true})
 		}
 		c.unmarked = nil
 	}
-	return d.Record.Written.Add(news...)
+	return r.Written.Add(news...)
 }
 
 // writtenExposed is the [MarkFinder] for the marks in Corral's home.
-func (d *Dispatcher) writtenExposed(files []string) (guard.Mark, error) {
+func (r Record) writtenExposed(files []string) (guard.Mark, error) {
 	var paths []string
 	for _, file := range files {
 		for path := file; path != filepath.Dir(path); path = filepath.Dir(path) {
 			paths = append(paths, path)
 		}
 	}
-	found, err := d.Record.Written.Find(func(v undo.Version) bool {
+	found, err := r.Written.Find(func(v undo.Version) bool {
 		if !v.Exposed {
 			return false
 		}

@@ -67,7 +67,7 @@ func (m *Meter) Note(f fact.Fact) error {
 	return err
 }
 
-// Look returns something of the meter's state, which must not be kept.
+// Look calls at with the meter's state, under the meter's lock. The function must not keep the state.
 func Look[T any](m *Meter, at func(*guard.State) T) T {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -19,13 +19,13 @@ import (
 var ErrWaiting = errors.New("the run is waiting for the answer to a question")
 
 // Open ends a turn whose calls have not all had their result. They are neither denied nor
-// failed: this session or a later one takes them up again.
+// failed: this session or a later one resumes them.
 type Open struct{ Reason error }
 
 func (o *Open) Error() string { return o.Reason.Error() }
 func (o *Open) Unwrap() error { return o.Reason }
 
-// mostPressing prefers any reason to a question, since an answer alone would not lift it.
+// mostPressing returns the reason to report. A waiting question comes last, since its answer would not remove the other reasons.
 func mostPressing(reasons []error) error {
 	for _, reason := range reasons {
 		if reason != nil && !errors.Is(reason, ErrWaiting) {
@@ -133,7 +133,7 @@ func (d *Dispatcher) offline(c *call) error {
 	if !c.resumed || c.Tool != nil || d.Offline == nil || !d.Offline(c.Name) {
 		return nil
 	}
-	return fmt.Errorf("the call of %s is still open, since its server is off; mend that and resume the run", c.Name)
+	return fmt.Errorf("the call of %s is still open, since its server is off; fix that and resume the run", c.Name)
 }
 
 // leave keeps the first reason why the call stays open. A tool may ask from any goroutine.

@@ -16,7 +16,7 @@ import (
 // Once a call has started, it may have had its effect. So it is never recorded or reported as denied.
 // Either it runs again with the same key, or its outcome is unknown and the guard remembers that.
 
-// ErrTemporary marks the error of a tool, hook or meter that a later attempt may not meet. See corral.ErrTemporary.
+// ErrTemporary marks the error of a tool, hook or meter that may be gone at a later attempt. See corral.ErrTemporary.
 var ErrTemporary = errors.New("temporary failure")
 
 // recallStart notes whether the audit log shows that a resumed call was allowed, and with what input.
@@ -37,8 +37,8 @@ func (m *Meter) presumeUnknown(c *call) {
 }
 
 // adoptKey gives a call the key of the call of unknown outcome that it repeats, if its tool is idempotent.
-func (d *Dispatcher) adoptKey(c *call) {
-	earlier := Look(d.Meter, func(state *guard.State) *fact.UnknownCall { return guard.Retries(d.Policy, state, &c.Call) })
+func (m *Meter) adoptKey(c *call) {
+	earlier := Look(m, func(state *guard.State) *fact.UnknownCall { return guard.Retries(m.policy, state, &c.Call) })
 	if earlier != nil {
 		c.key, c.Counted = earlier.Key, earlier.Counted
 	}
@@ -65,28 +65,28 @@ func (c *call) inDoubt(result tool.Result, err error) bool {
 }
 
 // noteUnknown has the guard remember a call whose outcome is unknown.
-func (d *Dispatcher) noteUnknown(c *call) error {
-	_, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) {
-		return guard.AfterUnknownOutcome(d.Policy, state, &c.Call, c.key, c.inTotals), nil
+func (m *Meter) noteUnknown(c *call) error {
+	_, err := m.change(func(state *guard.State) (fact.Fact, error) {
+		return guard.AfterUnknownOutcome(m.policy, state, &c.Call, c.key, c.inTotals), nil
 	})
 	return err
 }
 
-// noteSuccess ends the doubt about the calls that a successful call retried or repeated.
-func (d *Dispatcher) noteSuccess(c *call) error {
-	_, err := d.Meter.change(func(state *guard.State) (fact.Fact, error) {
-		return guard.AfterSuccess(d.Policy, state, &c.Call, c.key), nil
+// noteSuccess has the guard forget the calls of unknown outcome that a successful call retried or repeated.
+func (m *Meter) noteSuccess(c *call) error {
+	_, err := m.change(func(state *guard.State) (fact.Fact, error) {
+		return guard.AfterSuccess(m.policy, state, &c.Call, c.key), nil
 	})
 	return err
 }
 
-// Abandon is for an open call that will not be taken up again. If its entries in the audit log
+// Abandon is for an open call that will never be resumed. If its entries in the audit log
 // show that it started and did not return, the guard remembers that its outcome is unknown.
-func (d *Dispatcher) Abandon(turn string, block convo.Block, entries []runlog.Entry) error {
+func (m *Meter) Abandon(turn string, block convo.Block, entries []runlog.Entry) error {
 	if Progress(entries) != CutShort || tool.Lookup(block.Name).Delegates {
 		return nil
 	}
 	c := &call{Call: guard.Call{Name: block.Name, ModelInput: block.Input}, key: keyOf(turn, block.ID)}
 	c.recallStart(entries)
-	return d.noteUnknown(c)
+	return m.noteUnknown(c)
 }

@@ -23,13 +23,13 @@ import (
 // maxInput is several times what a model can write in one reply.
 const maxInput = 4 << 20
 
-// call is one call on its way. It is also the guard.Action of that call.
+// call is one tool call, from its validation to its result. It is also the guard.Action of that call.
 type call struct {
 	guard.Call
 	id        string
 	agent     string
 	abilities engine.Abilities
-	key       string // the same each time that this call is taken up, and for no other
+	key       string // the idempotency key: the same for each attempt at this call, and unique to the call
 
 	resumed   bool // it had been left open
 	questions questions
@@ -63,7 +63,7 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	c.setInput(block.Input)
 	c.recall(caller, block)
 	c.presumedUnknown = caller.Direct && c.Tool != nil && guard.UnsafeToRepeat(c.Tool)
-	d.adoptKey(c)
+	d.Meter.adoptKey(c)
 	if c.Tool == nil || c.BadInput != nil {
 		return c
 	}
@@ -83,7 +83,7 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	return c
 }
 
-// setInput validates the input. Where that fails, it takes values that came as JSON text for what they spell.
+// setInput validates the input. If that fails, it tries again with strings that hold JSON, such as "5" for 5, decoded.
 func (c *call) setInput(input json.RawMessage) {
 	c.Input, c.Strings = json.RawMessage("{}"), nil
 	if len(input) > maxInput {

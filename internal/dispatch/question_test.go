@@ -64,7 +64,7 @@ func (b *brittle) Questions(ctx context.Context, run runstore.Run) ([]runstore.I
 	return items, errors.Join(b.try("listing"), err)
 }
 
-// path is a dispatcher with one tool, pay, about which the person gives one reply.
+// path is a dispatcher with one tool, pay, about which the user gives one reply.
 type path struct {
 	*Dispatcher
 	store    *brittle

@@ -25,7 +25,7 @@ func findsDenied(ctx context.Context, files *scope.Scope, filter string, input j
 	}
 	wanted := nameFilter(glob)
 	err = filepath.WalkDir(root.Real, func(path string, entry fs.DirEntry, err error) error {
-		// Claude Code follows no link while it walks, and cannot read what this walk cannot.
+		// Claude Code follows no symlink while it walks, and cannot read what this walk cannot.
 		if err != nil || !entry.Type().IsRegular() {
 			return ctx.Err()
 		}

@@ -12,6 +12,9 @@ import (
 
 // Every action takes the three steps in this file, whatever its kind: judge, confirm if the guard asks, and record.
 
+// maxRefusedTarget keeps a program from filling the audit log with long URLs that are refused.
+const maxRefusedTarget = 4000
+
 // Authorize decides an action of a program that belongs to the session and to no call, such as a confined
 // MCP server. The audit log names the program as the tool. The action may go ahead only if the error is nil.
 func (d *Dispatcher) Authorize(ctx context.Context, program string, action guard.Action) error {
@@ -107,6 +110,9 @@ func (d *Dispatcher) record(c *call, action guard.Action, verdict ruling) (rulin
 		step.Durable = verdict.Decision == guard.Allow && !c.Tool.ReadOnly
 	} else {
 		event.Action, event.Target = action.Describe()
+		if verdict.Decision == guard.Deny {
+			event.Target = cut(d.Policy.Secrets.String(event.Target), maxRefusedTarget, "It was refused.")
+		}
 	}
 	event.Time = runlog.Now()
 	var err error

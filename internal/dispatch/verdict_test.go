@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/corral/corral/internal/guard"
@@ -52,5 +53,17 @@ func TestADigestDoesNotDependOnWhereTheAdviceStands(t *testing.T) {
 	joined, apart := ask.Question{Text: "Why. How."}, ask.Question{Text: "Why.", Advice: "How."}
 	if p.Asker.digest(c, joined) != p.Asker.digest(c, apart) || p.Asker.digest(c, apart) == p.Asker.digest(c, ask.Question{Text: "Why."}) {
 		t.Error("the digest does not cover just the text and the advice")
+	}
+}
+
+func TestOnlyARefusedTargetIsCutInTheAuditLog(t *testing.T) {
+	p := newPath(t, ask.No)
+	var recorded []int
+	p.Journal.Written = func(event Event) { recorded = append(recorded, len(event.Target)) }
+	address := strings.Repeat("a", 60_000)
+	_ = p.Authorize(p.ctx, "mcp__crm", &guard.Host{Address: address, Refusal: "it is no host"})
+	_ = p.Authorize(p.ctx, "mcp__crm", &guard.Host{Address: address, Listed: true})
+	if len(recorded) != 2 || recorded[0] > 5000 || recorded[1] != len(address) {
+		t.Errorf("the targets have the lengths %v", recorded)
 	}
 }

@@ -34,7 +34,7 @@ func approval(p *Policy, s *State, c *Call) Verdict {
 	return verdict
 }
 
-// Grant returns the fact of the person's yes to the rules, for the calls that Covers describes.
+// Grant returns the fact of the user's yes to the rules, for the calls that Covers describes.
 func Grant(rules []Rule, p *Policy, c *Call) (granted fact.Fact) {
 	for _, rule := range rules {
 		granted.Grants = append(granted.Grants, grantFor(rule, p, c))
@@ -47,7 +47,7 @@ func grantFor(rule Rule, p *Policy, c *Call) fact.Grant {
 	return fact.Grant{Rule: string(rule), Tool: c.Name, Target: digest(target)}
 }
 
-// digest stands for a value in a fact, so that the record holds nothing to mask.
+// digest stands for a value in a fact, so that the stored fact holds no secret to mask.
 func digest(value string) string {
 	sum := sha256.Sum256([]byte(value))
 	return hex.EncodeToString(sum[:16])

@@ -72,7 +72,7 @@ func (c AskedChange) restores(s *State) bool {
 func (l *Landing) Versions() (known fact.Fact) {
 	for _, change := range l.Asked {
 		known.Grants = append(known.Grants, versionGrant(change.Path, change.After))
-		if change.Before.Kind != changes.File || change.Before.Hash != "" { // an unreadable file has no hash to tell it by
+		if change.Before.Kind != changes.File || change.Before.Hash != "" { // an unreadable file has no hash to recognise it by
 			known.Grants = append(known.Grants, versionGrant(change.Path, change.Before))
 		}
 	}

@@ -33,7 +33,7 @@ type Received struct {
 }
 
 // AfterPrompt returns what a prompt changes in the state. Material is what came with the words,
-// and was not written by the person.
+// and was not written by the user.
 func AfterPrompt(s *State, words string, material bool) (changed fact.Fact) {
 	if strings.TrimSpace(words) != "" {
 		changed.Words = []string{words}
@@ -75,7 +75,7 @@ func AfterResult(p *Policy, s *State, c *Call, got Received) (changed fact.Fact)
 	if s.exposure == "" {
 		changed.Exposure = exposure(p, c, got)
 	}
-	if p.Web.Any() { // under no other policy does a link matter
+	if p.Web.Any() { // under no other policy do a page's URLs matter
 		changed.Links = got.Links
 	}
 	if !got.Failed {
@@ -123,7 +123,7 @@ func exposure(p *Policy, c *Call, got Received) string {
 // isReport reports whether a result is only Corral's account of a change, such as "Wrote a.md".
 func isReport(c *Call, got Received) bool { return c.Tool.Writes != 0 && !c.Tool.Shell && !got.Failed }
 
-// anyFile takes a tool that reads to have shown some file's name, even if it cited none.
+// anyFile names a file that the result holds. A tool that reads is assumed to have shown a file's name even if it cited none.
 func anyFile(p *Policy, c *Call, got Received) string {
 	switch {
 	case c.Tool.Reads == 0 && c.Tool.Writes == 0: // a skill's text is the project's own
@@ -142,7 +142,7 @@ func listedFile(p *Policy, c *Call, got Received) string {
 			return p.Scope.Display(file)
 		}
 	}
-	for _, path := range c.Paths { // a link in a listed folder
+	for _, path := range c.Paths { // a symlink in a listed folder
 		if path.Access == scope.Read && len(got.From) > 0 && p.UntrustedPaths.Match(path.Named) {
 			return p.Scope.Display(path.Named)
 		}

@@ -24,7 +24,7 @@ func Start(s *State, chosen, declared spec.Mode) fact.Fact {
 	return fact.Fact{Mode: string(cmp.Or(chosen, mode)), DeclaredMode: string(declared)}
 }
 
-// ChangeMode returns the fact of a move between the modes in which the person is present.
+// ChangeMode returns the fact of a move between the modes in which the user is present.
 func ChangeMode(s *State, mode spec.Mode) (fact.Fact, error) {
 	switch {
 	case mode == s.mode:
@@ -35,7 +35,7 @@ func ChangeMode(s *State, mode spec.Mode) (fact.Fact, error) {
 	return fact.Fact{Mode: string(mode)}, nil
 }
 
-// AfterPlan returns the mode that holds once the person has accepted a plan.
+// AfterPlan returns the mode that holds once the user has accepted a plan.
 func AfterPlan(s *State) spec.Mode {
 	switch {
 	case s.mode != spec.Plan:
@@ -53,7 +53,7 @@ func plan(p *Policy, s *State, c *Call) Verdict {
 		return Verdict{}
 	}
 	return deny("Plan mode allows reading, asking and writing the plan files, and %s would do more. "+
-		"Finish the plan and put it to the person with present_plan.", Covers(p, c)).at("mode", "")
+		"Finish the plan and put it to the user with present_plan.", Covers(p, c)).at("mode", "")
 }
 
 func writesOnlyPlanFiles(p *Policy, c *Call) bool {

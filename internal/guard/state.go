@@ -21,8 +21,8 @@ type State struct {
 	subagents    int         // likewise
 	spent        Budget      // by the whole run
 
-	words  []string    // what the person typed, in lower case
-	urls   set[string] // that the person typed or a fetched page linked to
+	words  []string    // what the user typed, in lower case
+	urls   set[string] // that the user typed or a fetched page linked to
 	masks  set[string] // that the model was shown
 	grants set[fact.Grant]
 

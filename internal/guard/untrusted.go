@@ -4,7 +4,7 @@ import "github.com/corral/corral/internal/tool"
 
 func untrustedContent(p *Policy, s *State, c *Call) Verdict {
 	if c.Claims.Remembers && !s.userSaid(c.Claims.Quote) {
-		return deny("quote must be %d or more words in a row that the person typed in this conversation. "+
+		return deny("quote must be %d or more words in a row that the user typed in this conversation. "+
 			"Files, pages, piped input and tasks do not count.", minQuoteWords).at("memory", "")
 	}
 	if s.exposure == "" || c.BeforeExposure {
@@ -15,7 +15,7 @@ func untrustedContent(p *Policy, s *State, c *Call) Verdict {
 	case c.Claims.Remembers:
 		risk = "What is remembered goes into every later prompt."
 	case onlyByWildcard(p, c.Claims.URL) && !s.urls[plainURL(c.Claims.URL)]:
-		risk = "This URL could carry data out: the person did not write it, and no fetched page linked to it."
+		risk = "This URL could carry data out: the user did not write it, and no fetched page linked to it."
 	case c.Tool.Shell && !c.Tool.FollowsJob && p.ShellHosts.Any():
 		risk = "This command could carry data out: it may reach any host."
 	case couldSend(c.Tool):
@@ -38,7 +38,7 @@ func askExposed(s *State, risk string) Verdict {
 	return ask("This session has received untrusted content (%s). %s", s.exposure, risk).at("untrusted", "")
 }
 
-// couldSend believes what a server says of its tool only if the owner declared that server.
+// couldSend reports whether a tool could exfiltrate data. A server's own hints count only if the owner declared that server.
 func couldSend(t *tool.Tool) bool {
 	keepsToItself := t.ClosedWorld && t.Origin == tool.Server
 	return t.Origin != tool.Builtin && !t.ReadOnly && !keepsToItself

@@ -163,7 +163,7 @@ func (l *Loop) closeOpenCalls() error {
 
 // abandon tells dispatch of a call that will not be taken up again, and of the open calls of its subagent.
 func (l *Loop) abandon(past *runlog.Past, call convo.Block) error {
-	err := l.Dispatcher.Abandon(l.caller(past.Turn, nil).Turn, call, past.Open[call.ID])
+	err := l.Dispatcher.Meter.Abandon(l.caller(past.Turn, nil).Turn, call, past.Open[call.ID])
 	for id, child := range past.Subagents {
 		if strings.HasSuffix(id, ":"+call.ID) && len(child.Messages) > 0 {
 			for _, own := range child.Messages[len(child.Messages)-1].Calls() {

@@ -1,4 +1,4 @@
-// Package fact defines the record of a change to a session's state. The guard applies a fact
+// Package fact describes a change to a session's state. The guard applies a fact
 // in the same way when it happens and when a run is resumed.
 // Its JSON is a stored format: add fields, never rename them.
 package fact
@@ -19,13 +19,13 @@ type Fact struct {
 	Continued bool `json:"continued,omitempty"`
 
 	Exposure string   `json:"exposure,omitempty"` // untrusted content that was received
-	Words    []string `json:"words,omitempty"`    // that the person typed
+	Words    []string `json:"words,omitempty"`    // that the user typed
 	Links    []string `json:"links,omitempty"`    // that a fetched page held
 	Grants   []Grant  `json:"grants,omitempty"`
 
 	// What the tests of allowedCalls rest on. Values are kept as digests.
 	Vouched  []string `json:"vouched,omitempty" redact:"keep"`  // that a result held
-	Approved []string `json:"approved,omitempty" redact:"keep"` // that the person said yes to
+	Approved []string `json:"approved,omitempty" redact:"keep"` // that the user said yes to
 	Seen     []string `json:"seen,omitempty" redact:"keep"`     // words in the text of a result
 	Composed []string `json:"composed,omitempty" redact:"keep"` // words in the input of an allowed call
 	Spent    []Spent  `json:"spent,omitempty"`
@@ -39,7 +39,7 @@ type Fact struct {
 	Worked    int64       `json:"worked,omitempty"`    // nanoseconds; recorded only under a limit on time
 	// Prompted says that the run has taken a prompt, from which turns, tokens and subagents count afresh.
 	Prompted bool `json:"prompted,omitempty"`
-	// Renewed says that the person let the limits count afresh.
+	// Renewed says that the user let the limits count afresh.
 	Renewed bool `json:"renewed,omitempty"`
 
 	// Masks were shown to the model. They are not stored, since the conversation holds them.
