@@ -3,9 +3,12 @@ package cli_test
 import (
 	"crypto/rand"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/corral/corral/internal/confine/sandbox"
@@ -86,4 +89,34 @@ func TestKillingCorralLeavesNoJobAndLandsNothing(t *testing.T) {
 		return processesWith(mark) == nil && !strings.Contains(left, launchers[0]+" ") && !strings.Contains(left, launchers[1]+" ")
 	})
 	c.drafted("half.md", "")
+}
+
+func TestAJobAsksForAHostWhileTheChatIsIdle(t *testing.T) {
+	if err := sandbox.Probe(sandbox.Full); err != nil {
+		testneed.Missing(t, err.Error())
+	}
+	testneed.Program(t, "curl")
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "reply-", requests.Add(1)) }))
+	defer server.Close()
+	for key, want := range map[string]int32{"n": 0, "y": 1} {
+		requests.Store(0)
+		command := "until test -e drafts/go; do sleep .02; done; curl -sS --noproxy '' " + server.URL
+		s := newStudio(t, "shell: {mainAgent: true}", scripted.Use("Bash", fmt.Sprintf(`{"command":%q,"run_in_background":true}`, command)), scripted.Say("It runs."))
+		c := s.console()
+		c.resize(120, 40)
+		exits := c.spawn(c.tty, "chat", "--agent", "agent.yaml", "go")
+		c.sees("It runs.")
+		c.put("drafts/go", "")
+		c.sees("wants to reach", asksForYes)
+		c.types(key + "\r")
+		c.sees("exited")
+		c.types("go on\r")
+		c.sees(map[string]string{"n": "is not an allowed host", "y": "reply-1"}[key], "All done.")
+		if got := requests.Load(); got != want {
+			t.Errorf("after %q the server had %d requests, want %d", key, got, want)
+		}
+		c.types("/exit\r")
+		exits(0)
+	}
 }
