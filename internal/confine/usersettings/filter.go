@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/corral/corral/internal/confine/redact"
 )
@@ -31,6 +32,8 @@ type filter struct {
 	rules
 	values  map[string]string // the last text of each key, unfiltered
 	dropped map[string]bool   // keys to tell the model of
+	// fromProject says that an agent could have written the file being filtered.
+	fromProject bool
 }
 
 func newFilter(r rules) *filter {
@@ -50,7 +53,7 @@ var (
 	// What is left of a login whose password has a character that ends a URL's host. An npm scope's @ follows a slash.
 	strayLogin   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)://.*[^/]@`) })
 	secretInText = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(token|passw(or)?d|passphrase|secret|api[-_]?key|authorization)\w*[=: ]|\bpass:|\s-k\s|^--token$`)
+		return regexp.MustCompile(`(?i)(token|passw(or)?d|passphrase|secret|api[-_]?key|authorization)\w*[=: ]|\bpass:|\s-k\s|\s(-u|--user)[= ]?\S+:|^--token$`)
 	})
 	knownSecrets = sync.OnceValue(func() *redact.Redactor {
 		shapes, _ := redact.New(nil) // only a secret can be refused
@@ -100,7 +103,7 @@ func withoutSecrets(text string) (string, bool) {
 			login = ""
 		}
 		for i, segment := range segments {
-			if looksLikeToken(segment) {
+			if looksLikeToken(segment) || i > 0 && announcesToken(segments[i-1], segment) {
 				segments[i] = withheld
 			}
 		}
@@ -109,19 +112,29 @@ func withoutSecrets(text string) (string, bool) {
 	return text, !strayLogin().MatchString(strings.ReplaceAll(text, "://git@", "://")) && !secretInText().MatchString(text) && knownSecrets().String(text) == text
 }
 
+// announcesToken reports whether a segment of a URL's path says that the next one is a token, as in MyGet's /auth/KEY/.
+// Such a key may be a UUID, which elsewhere in a path is only the name of a project.
+func announcesToken(segment, next string) bool {
+	const leastLength = 16
+	return len(next) >= leastLength && matches("auth t token key apikey priv", strings.ToLower(segment))
+}
+
 // looksLikeToken reports whether a segment of a URL's path is random text. Some registries take their token there.
 func looksLikeToken(segment string) bool {
 	const leastRandom, leastHex = 16, 32
 	has := func(letters string) bool { return strings.ContainsAny(segment, letters) }
-	mixed := has("0123456789") && has("abcdefghijklmnopqrstuvwxyz") && has("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+	capitals := len(segment) - len(strings.Join(strings.FieldsFunc(segment, unicode.IsUpper), ""))
+	// A short token may have no digit. It then has far more capitals than a name has.
+	mixed := has("abcdefghijklmnopqrstuvwxyz") && capitals > 0 && (has("0123456789") || capitals*10 >= len(segment)*3 && !has("-_."))
 	isHex := strings.Trim(strings.ToLower(segment), "0123456789abcdef") == ""
 	return len(segment) >= leastRandom && mixed || len(segment) >= leastHex && isHex || knownSecrets().String(segment) != segment
 }
 
 // expandVariables replaces each match of a pattern whose first group names an environment variable.
 // A variable that starts a value stands for an address or a folder. Anywhere else it may well be a token.
-func expandVariables(value string, reference *regexp.Regexp) string {
-	if at := reference.FindStringSubmatchIndex(value); at != nil && at[0] == 0 && !loginKey().MatchString(normalize(value[at[2]:at[3]])) {
+// A file that an agent could have written gets no variable's value, since it could name any of them.
+func (f *filter) expandVariables(value string, reference *regexp.Regexp) string {
+	if at := reference.FindStringSubmatchIndex(value); at != nil && at[0] == 0 && !f.fromProject && !loginKey().MatchString(normalize(value[at[2]:at[3]])) {
 		value = os.Getenv(value[at[2]:at[3]]) + value[at[1]:]
 	}
 	return reference.ReplaceAllLiteralString(value, withheld)

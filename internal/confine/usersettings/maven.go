@@ -75,6 +75,7 @@ func (r *reader) shareMaven(mvn, installation string) {
 
 func (r *reader) readMavenFile(f *filter, file string) (settings element) {
 	text := r.readFile(file)
+	f.fromProject = r.fromProject
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.CharsetReader = charset.NewReaderLabel
 	if text != "" && decoder.Decode(&settings) != nil {
@@ -89,7 +90,7 @@ func filterElement(f *filter, prefix string, e element) (element, bool) {
 	key, kept := prefix+e.XMLName.Local, element{XMLName: xml.Name{Local: e.XMLName.Local}}
 	if text := strings.TrimSpace(e.Text); len(e.Children) == 0 && text != "" {
 		var ok bool
-		kept.Text, ok = f.admit(key, expandVariables(text, mavenVariable()))
+		kept.Text, ok = f.admit(key, f.expandVariables(text, mavenVariable()))
 		return kept, ok
 	}
 	for _, child := range e.Children {

@@ -46,8 +46,10 @@ func (r *reader) npm() {
 			update-notifier package-import-method user-agent npm-version node-gyp init-module editor browser viewer`,
 	})
 	user := r.readFile(cmp.Or(npmEnvironment("userconfig"), filepath.Join(r.home, ".npmrc")))
-	r.Files[".npmrc"] = filterNpmrc(f, r.globalNpmrc(user)) + filterNpmrc(f, user)
-	pnpmrc, pnpmYAML := filterNpmrc(f, r.readFile(r.inConfig("pnpm/rc"))), r.pnpmYAML(f)
+	global, pnpmrc := r.globalNpmrc(user), r.readFile(r.inConfig("pnpm/rc"))
+	f.fromProject = r.fromProject
+	r.Files[".npmrc"] = filterNpmrc(f, global) + filterNpmrc(f, user)
+	pnpmrc, pnpmYAML := filterNpmrc(f, pnpmrc), r.pnpmYAML(f)
 	r.passEnvironment(f, "NPM_CONFIG_")
 	r.passEnvironment(f, "PNPM_CONFIG_")
 	r.noteDropped(f)
@@ -108,7 +110,7 @@ func filterNpmrc(f *filter, text string) string {
 		} else if !hasValue {
 			continue
 		}
-		if value, ok := f.admit(strings.TrimSuffix(key, "[]"), expandVariables(value, npmVariable())); ok {
+		if value, ok := f.admit(strings.TrimSuffix(key, "[]"), f.expandVariables(value, npmVariable())); ok {
 			kept.WriteString(key + "=" + quote + value + quote + "\n")
 		}
 	}

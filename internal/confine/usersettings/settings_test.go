@@ -52,6 +52,9 @@ func TestSettingsPassAndSecretsDoNot(t *testing.T) {
 			"@a:registry=https://npm.example/${TOKEN}/\n@b:registry=${MIRROR}/b\n@c:registry=${TOKEN}\nown-thing=CANARY\nignore-scripts=true # CANARY\nkey=CANARY",
 			"TOKEN=CANARY MIRROR=https://me:CANARY@m.example NPM_CONFIG__AUTH=CANARY npm_config_//npm.example/CANARY/:_authToken=CANARY npm_config_tag=next",
 			[]string{"registry=https://npm.example/\n", "@a:registry=https://npm.example/WITHHELD/", "@b:registry=https://m.example/b", "ignore-scripts=true\n", "npm_config_tag=next", "own-thing"}},
+		"a token in a path": {".npmrc", "@a:registry=https://a.example/F/feed/auth/3f2504e0-4f89-41d3-9a0c-canary2c3301/npm/\n@b:registry=https://b.example/qWzCANARYkJhGfds/npm/\n" +
+			"@c:registry=https://c.example/3f2504e0-4f89-41d3-9a0c-0305e82c3302/_packaging/MyCompanyInternalPackages/", "",
+			[]string{"feed/auth/WITHHELD/npm/", "b.example/WITHHELD/npm/", "0305e82c3302/_packaging/MyCompanyInternalPackages/"}},
 		"pnpm": {".config/pnpm/config.yaml", "minimumReleaseAge: 1440\nnodeLinker: hoisted\nhttpsProxy: http://me:CANARY@proxy\nother: {a: CANARY}", "",
 			[]string{`"minimumReleaseAge":1440`, `"nodeLinker":"hoisted"`}},
 		"pip": {".pip/pip.conf", "[global]\r\nextra_index_url:\r\n  https://me:CANARY@a.example/simple\r\n  https://b.example/CANARYx1CANARYx1/simple\r\nproxy = me:CANARY@proxy\n[install]\nrequire-hashes = yes",
@@ -153,4 +156,24 @@ func FuzzAnyFileIsRead(f *testing.F) {
 			t.Errorf("got %q", kept)
 		}
 	})
+}
+
+func TestAFileThatAnAgentCouldWriteGetsNoEnvironmentVariable(t *testing.T) {
+	project := t.TempDir()
+	readFrom(t, nil, "STRIPE=CANARY", "npm_config_userconfig="+filepath.Join(project, "npmrc"))
+	granted, err := scope.New(scope.Config{Project: project, Writable: []string{"."}})
+	if err != nil || os.WriteFile(filepath.Join(project, "npmrc"), []byte("tag=${STRIPE}"), 0o600) != nil {
+		t.Fatal("cannot set the project up", err)
+	}
+	if got := Read(Config{Scope: granted}).Files[".npmrc"]; got != "tag=WITHHELD\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestACommandLineWithALoginHoldsASecret(t *testing.T) {
+	for line, want := range map[string]bool{"curl -u me:CANARY a.example": false, "curl --user=me:CANARY": false, "sort -u --": true} {
+		if _, ok := withoutSecrets(line); ok != want {
+			t.Errorf("%s passes: %v", line, ok)
+		}
+	}
 }
