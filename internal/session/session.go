@@ -95,7 +95,7 @@ func (s *Session) open(ctx context.Context, config Config) (past *runlog.Past, e
 	if err := meter.Start(s.Setup.Options.Mode, s.Setup.Spec.Mode, continued); err != nil {
 		return nil, err
 	}
-	s.Own.Sweep()
+	s.Own.Sweep(func(run string) bool { return errors.Is(s.Run.Store().Check(run), runlog.ErrNoRun) })
 	s.Dispatcher = s.Setup.NewDispatcher(meter, journal, s.Own)
 	s.Dispatcher.Asker.Desk, s.Dispatcher.Offline = config.Desk, s.offline
 	s.Dispatcher.Record = s.Setup.NewRecord(s.Run.ID, journal.Warn)

@@ -41,10 +41,10 @@ type Tools struct {
 	wiki    *knowledge.Wiki
 }
 
-// Sweep removes what the commands of killed sessions left.
-func (t Tools) Sweep() {
+// Sweep removes what the commands of killed sessions left, and what the shell kept for deleted runs.
+func (t Tools) Sweep(isDeleted func(run string) bool) {
 	if t.Shell != nil {
-		t.Shell.Sweep()
+		t.Shell.Sweep(isDeleted)
 	}
 }
 

@@ -3,8 +3,11 @@ package scenarios
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/confine/sandbox"
@@ -90,4 +93,52 @@ func TestAResumedRunKeepsItsFolderAndSaysWhatItLost(t *testing.T) {
 	got := s.run("go on").results("Bash")
 	holds(t, got[0], "drafts|none", "was resumed")
 	lacks(t, got[1], "was resumed")
+}
+
+func TestAReadOnlyVariableCanBeExported(t *testing.T) {
+	got := newMainShellStage(t, bash("export UID"), bash("printenv UID")).run("go").results("Bash")
+	same(t, "the next command", got[1], fmt.Sprint(os.Getuid()))
+}
+
+func TestTheModelIsToldWhenACdDidNotLast(t *testing.T) {
+	got := newMainShellStage(t, bash("cd drafts; trap true EXIT"), bash("test -d drafts && echo top")).run("go").results("Bash")
+	holds(t, got[0], "did not last", "starts in the project folder")
+	same(t, "the next command", got[1], "top")
+}
+
+func TestNoVariableIsOnTheDiskWhileCommandsRun(t *testing.T) {
+	const secret = "s3cr3t-value-of-the-token"
+	s := newMainShellStage(t, bash("export COPY=$TOKEN"), job("echo ${#COPY} >/tmp/up; sleep 600"), bash(until("grep . /tmp/up 2>/dev/null")))
+	s.spec.Shell.Env, s.session.Secrets = []string{"TOKEN"}, map[string]string{"TOKEN": secret}
+	same(t, "the length of the job's copy", send(t.Context(), s.start(), "go").results("Bash")[2], fmt.Sprint(len(secret)))
+	files, _ := filepath.Glob(filepath.Join(s.home, "agents", "*", "shell", "*", "session-*", "state-*", "*"))
+	if len(files) == 0 {
+		t.Fatal("the job has no startup script")
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		s.must(err)
+		lacks(t, string(text), secret)
+	}
+}
+
+func TestTheWorkingDirectoryOfADeletedRunIsRemoved(t *testing.T) {
+	s := newMainShellStage(t, bash("cd drafts"))
+	s.run("go")
+	kept, _ := filepath.Glob(filepath.Join(s.home, "agents", "*", "shell", "*", "directories", "*"))
+	same(t, "the saved directories", len(kept), 1)
+	deleted, longAgo := filepath.Join(filepath.Dir(kept[0]), "deleted"), time.Now().AddDate(-1, 0, 0)
+	s.must(os.WriteFile(deleted, []byte("/"), 0o600))
+	s.must(os.Chtimes(deleted, longAgo, longAgo))
+	s.must(os.Chtimes(kept[0], longAgo, longAgo))
+	s.start()
+	left, _ := filepath.Glob(filepath.Join(filepath.Dir(deleted), "*"))
+	same(t, "what is left", fmt.Sprint(left), fmt.Sprint(kept))
+}
+
+func TestAServerInAJobIsReachedByTheAddressThatItPrints(t *testing.T) {
+	testneed.Program(t, "python3")
+	testneed.Program(t, "curl")
+	s := newMainShellStage(t, job("python3 -m http.server 8123"), bash(until("curl -s 127.0.0.1:8123 >/dev/null")+"; curl -sS 0.0.0.0:8123/drafts/a.md"))
+	holds(t, s.run("go").results("Bash")[1], "one\ntwo")
 }

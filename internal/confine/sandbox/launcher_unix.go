@@ -30,6 +30,9 @@ type launched struct {
 func newJob(program string, command Command) *launcher.Job {
 	// Environ drops all but the last value of each name.
 	env := (&exec.Cmd{Env: append([]string{}, command.Env...)}).Environ()
+	if command.process != nil {
+		command.process.env = env
+	}
 	return &launcher.Job{Program: program, Args: command.Args, Env: env, Dir: command.Dir}
 }
 

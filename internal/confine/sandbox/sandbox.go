@@ -105,6 +105,7 @@ type Process struct {
 	done   chan struct{}
 	err    error
 	report Report
+	env    []string
 	view   liveView // nil unless the program is LongRunning
 }
 
@@ -137,7 +138,7 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
-	process := &Process{stop: stop, done: make(chan struct{})}
+	process := &Process{stop: stop, done: make(chan struct{}), env: command.Env}
 	command.process = process
 	wait, err := launch(ctx, program, command)
 	if err != nil {
@@ -168,6 +169,9 @@ func (p *Process) Report() Report {
 	<-p.done
 	return p.report
 }
+
+// Env returns the environment that the program started with, which includes the variables that the sandbox sets.
+func (p *Process) Env() []string { return p.env }
 
 // Sync returns once a LongRunning program can see every change that was made to the real folders before the call.
 func (p *Process) Sync() {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/tool"
@@ -47,7 +48,7 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 	}
 	err = e.process.Wait()
 	if e.stateDir != "" {
-		if err := s.state.update(e.stateDir); err != nil {
+		if err := s.state.update(e.stateDir, e.process.Env()); err != nil {
 			call.Warn("The shell's working directory could not be saved, so a resumed run may start in another: " + err.Error())
 		}
 	}
@@ -72,8 +73,8 @@ func (s *Shell) start(ctx context.Context, stop context.CancelCauseFunc, hosts *
 	}
 	command.AllowHost, command.JudgeRequest = hosts.allow, call.Request
 	if s.config.MainAgent != "" && call.Agent == s.config.MainAgent {
-		s.state.resume(filepath.Join(s.folders.base, "directories"), call.Run)
-		err = e.restoreState(&s.state, &command)
+		s.state.resume(filepath.Join(s.folders.base, directoriesFolder), call.Run)
+		err = e.restoreState(&s.state, &command, in.Background)
 	}
 	if err == nil {
 		e.process, err = sandbox.Start(ctx, command)
@@ -91,13 +92,13 @@ func (s *Shell) start(ctx context.Context, stop context.CancelCauseFunc, hosts *
 }
 
 // restoreState makes a command start where the main agent's last one ended.
-func (e *execution) restoreState(from *state, command *sandbox.Command) error {
+func (e *execution) restoreState(from *state, command *sandbox.Command, isJob bool) error {
 	dir, err := os.MkdirTemp(filepath.Dir(e.own.logs), "state-")
 	if err != nil {
 		return err
 	}
 	e.stateDir = realpath.Follow(dir)
-	startup, err := from.writeStartup(e.stateDir)
+	startup, err := from.writeStartup(e.stateDir, isJob)
 	command.Env, command.Writable = append(command.Env, "BASH_ENV="+startup), append(command.Writable, e.stateDir)
 	return err
 }
@@ -118,8 +119,9 @@ func (s *Shell) finish(ctx context.Context, call *tool.Call, e *execution, failu
 		failure = errors.Join(failure, call.Files.LandLayers(o.Began, o.Layers))
 	}
 	notes := append(s.hints(o), s.folders.release(e.own))
+	notes = append(notes, e.staleNote())
 	if e.stateDir != "" {
-		notes = append(notes, s.state.resumeNote())
+		notes = append(notes, s.state.takeNotes()...)
 	}
 	if hint := s.historyHint(o); hint != "" {
 		s.warnOfHistory.Do(func() { call.Warn(hint) })
@@ -131,6 +133,15 @@ func (s *Shell) finish(ctx context.Context, call *tool.Call, e *execution, failu
 		o.output = "(no output)"
 	}
 	return tool.Result{Text: withNotes(o.output, notes)}, failure
+}
+
+// staleNote names the files that could not be updated for a job since the last call. It is "" if there are none.
+func (e *execution) staleNote() string {
+	stale := e.process.Stale()
+	if len(stale) == 0 {
+		return ""
+	}
+	return "The job may have seen old versions of " + changes.List(stale) + ". Start it again if they matter."
 }
 
 // withNotes adds the sandbox's notes to a command's output.

@@ -30,7 +30,7 @@ func (s *Shell) Forward(port int) (address string, err error) {
 	case s.config.Level != sandbox.Full:
 		return "", fmt.Errorf("with `sandbox: %s`, jobs have no network of their own, so there is nothing to forward", s.config.Level)
 	case s.isListedPort(port):
-		return "", fmt.Errorf("port %d is in shell.allowedHosts, so inside the sandbox it already leads to this machine's own", port)
+		return "", fmt.Errorf("port %d is in shell.allowedHosts or shell.http, so inside the sandbox it already leads to this machine's own", port)
 	}
 	f := &s.forwards
 	f.mutex.Lock()
@@ -60,7 +60,8 @@ func (s *Shell) Forward(port int) (address string, err error) {
 }
 
 func (s *Shell) isListedPort(port int) bool {
-	return slices.ContainsFunc(s.config.Hosts.Loopback(), func(address string) bool { return strings.HasSuffix(address, ":"+strconv.Itoa(port)) })
+	listed := slices.Concat(s.config.Hosts.Loopback(), s.config.HTTP.Hosts().Loopback())
+	return slices.ContainsFunc(listed, func(address string) bool { return strings.HasSuffix(address, ":"+strconv.Itoa(port)) })
 }
 
 func (f *forwards) close() {

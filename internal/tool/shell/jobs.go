@@ -249,15 +249,11 @@ func (s *Shell) jobOutput(ctx context.Context, call *tool.Call, in outputInput) 
 		result.Text = strings.TrimSuffix(s.heading(j, status)+"\n"+result.Text, "\n")
 		return result, err
 	}
-	var notes []string
-	if stale := j.process.Stale(); len(stale) > 0 {
-		notes = append(notes, "The job may see old versions of "+changes.List(stale)+". Restart it if they matter.")
-	}
 	text := j.output.take()
 	if text == "" {
 		text = "(no new output)"
 	}
-	return tool.Result{Text: withNotes(s.heading(j, status)+"\n"+text, notes)}, nil
+	return tool.Result{Text: withNotes(s.heading(j, status)+"\n"+text, []string{j.staleNote()})}, nil
 }
 
 func (s *Shell) heading(j *job, status types.JobStatus) string {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -73,8 +74,11 @@ func New(config Config) *Shell {
 	}}
 }
 
-// Sweep removes what the project's sessions left when they were killed, their layers above all.
-func (s *Shell) Sweep() { s.folders.sweep() }
+// Sweep removes what the project's sessions left when they were killed, their layers above all, and what it kept for runs that were deleted.
+func (s *Shell) Sweep(isDeleted func(run string) bool) {
+	s.folders.sweep()
+	pruneDirectories(filepath.Join(s.folders.base, directoriesFolder), isDeleted)
+}
 
 // Close ends the jobs and the network, and removes the session's home and temporary folder. The cache stays.
 func (s *Shell) Close() error {

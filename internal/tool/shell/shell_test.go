@@ -172,7 +172,7 @@ func TestAbandonedFoldersAreRemoved(t *testing.T) {
 	crashed := open(t, config)
 	crashed.expect("true", "(no output)")
 	must(t, crashed.folders.lock.Close())
-	open(t, config).Sweep()
+	open(t, config).Sweep(func(string) bool { return false })
 	if _, err := os.Stat(crashed.folders.session); err == nil {
 		t.Error("the folder is still there")
 	}
