@@ -8,10 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
 )
+
+// gitRetryDelay is the pause before a repository is searched again. A search can fail only because the repository is being written.
+const gitRetryDelay = time.Second
 
 // isDenied reports whether the program must not see a real path.
 func (m *mirror) isDenied(path string) bool {
@@ -55,6 +60,10 @@ func (m *mirror) mayDenyOtherPaths(changed map[string]bool) bool {
 // hideNewlyDenied hides what the program can see and one that started now could not. It stays hidden until the program ends.
 func (m *mirror) hideNewlyDenied() error {
 	current, err := m.survey()
+	if err == nil && slices.ContainsFunc(current.Unaccepted, func(path string) bool { return layout.IsUnsearched(path) && !m.isDenied(path) }) {
+		time.Sleep(gitRetryDelay)
+		current, err = m.survey()
+	}
 	if err != nil {
 		return fmt.Errorf("looking for newly denied files: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/test/testneed"
 )
@@ -230,5 +231,37 @@ func TestAFoldersModeDoesNotSpoilALongRunningProgramsLayer(t *testing.T) {
 	}
 	if got := s.layer(); got != "mine:f" {
 		t.Errorf("the layer holds %s", got)
+	}
+}
+
+func TestALargeFileThatKeepsGrowingIsNotCopied(t *testing.T) {
+	s := startLiveShell(t, "head -c 5000000 /dev/zero >rw/log")
+	m, dir := s.process.view.(*mirror), filepath.Join(s.project, "rw")
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	earlier := realInfo(filepath.Join(dir, "log"))
+	s.outside("echo more >>rw/log")
+	s.check(m.overlays[dir].replay("log", earlier, false))
+	if _, err := m.overlays[dir].upper.Lstat("log"); err == nil {
+		t.Error("the layer has a copy")
+	}
+}
+
+func TestASearchThatFailsOnceDoesNotTakeGitFromALongRunningProgram(t *testing.T) {
+	testneed.Program(t, "git")
+	s := startLiveShell(t, "git init -q rw")
+	m, gitDir := s.process.view.(*mirror), filepath.Join(s.project, "rw", ".git")
+	m.mutex.Lock()
+	survey, calls := m.survey, 0
+	m.survey = func() (*layout.Layout, error) {
+		if calls++; calls == 1 {
+			return &layout.Layout{Unaccepted: []string{gitDir}}, nil
+		}
+		return survey()
+	}
+	s.check(m.hideNewlyDenied())
+	m.mutex.Unlock()
+	if got := s.inside("ls rw/.git/HEAD"); got != "rw/.git/HEAD\n" || calls < 2 {
+		t.Errorf("after %d surveys the program saw %q", calls, got)
 	}
 }

@@ -94,6 +94,10 @@ func (o *overlay) showsReal(name string, actual fs.FileInfo) bool {
 		return false
 	}
 	seen, err := o.merged.Lstat(name)
+	if err == nil && actual.Mode().IsRegular() && stampOf(seen).inode == stampOf(actual).inode {
+		return true // even if it has grown since, as a log does
+	}
+	// Some overlays give their files other inode numbers.
 	return err == nil && seen.Mode() == actual.Mode() && changeTime(seen).Equal(changeTime(actual)) && seen.Size() == actual.Size()
 }
 
