@@ -8,12 +8,12 @@
 //
 //   - The program's root starts empty. It has only what the view mounts, and no way to mount more.
 //   - With a Scratch, nothing that the program does reaches a folder of its Scope. Each writable one is an
-//     overlay, and the Report lists the upper folders for the guard to judge. If an overlay cannot be had, nothing runs.
+//     overlay, and the Report lists the upper folders for the guard to judge. If an overlay cannot be mounted, nothing runs.
 //   - What the Scope hides is absent or unreadable, and never reads as empty.
 //   - The only way to the network is a proxy in the parent, which checks each host. A listed loopback
 //     port leads to that proxy too. Programs that share a Network also reach one another.
 //   - The program has no privileges, and no process outside to see or signal.
-//   - A level that cannot be had is an error. No weaker one takes its place.
+//   - A level that the system does not support is an error. No weaker one takes its place.
 //
 // # What it does not protect
 //

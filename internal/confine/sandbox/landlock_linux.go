@@ -73,7 +73,7 @@ func (r *rules) enforce() []launcher.Step {
 	return append(r.steps, launcher.Step{Op: launcher.Restrict})
 }
 
-// fullRules are a second wall behind the mounts. Version 1 would forbid every rename between folders, so it is left out.
+// fullRules are a second line of defence, after the mounts. Version 1 would forbid every rename between folders, so it is left out.
 // In the shared folders, the program may connect to Unix sockets that other programs made.
 func (v *view) fullRules(abi int, shared []string) []launcher.Step {
 	if abi < abiRename {
@@ -92,7 +92,7 @@ func (v *view) fullRules(abi int, shared []string) []launcher.Step {
 	return r.enforce()
 }
 
-// reducedRules are the only wall. A rule cannot be taken back further down, so a read-only
+// reducedRules are the only confinement. A rule cannot be taken back further down, so a read-only
 // folder with something hidden in it is allowed entry by entry, and a writable one whole.
 func (v *view) reducedRules(abi int) []launcher.Step {
 	r := newRules(abi)

@@ -182,7 +182,7 @@ func explainOverlay(err error, scratch string) error {
 	if !strings.HasPrefix(err.Error(), launcher.MountingOverlay) {
 		return err
 	}
-	return fmt.Errorf("a copy-on-write layer cannot be had, so the command was not run (%w). Its changes would be kept in %s, "+
+	return fmt.Errorf("a copy-on-write layer could not be mounted, so the command was not run (%w). Its changes would be kept in %s, "+
 		"which must be on a local file system such as ext4, XFS or Btrfs, and outside the granted folders: set CORRAL_HOME or TMPDIR to such a place "+
 		"(in a container, a volume). The kernel must have the overlay module, and the folder itself cannot be on FAT or ignore letter case. "+
 		"Or set `sandbox: reduced`, which protects less and has no undo", err, scratch)

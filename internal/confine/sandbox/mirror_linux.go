@@ -248,13 +248,13 @@ func (m *mirror) replayContents(dir string, changed map[string]bool) error {
 	})
 }
 
-// replay makes one path in the program's view as the real one is. It fails only if a denied file would stay in sight.
+// replay makes one path in the program's view as the real one is. It fails only if a denied file would stay visible.
 func (m *mirror) replay(path string, isNew bool) error {
 	around, info := m.view.top(filepath.Dir(path)), realInfo(path)
 	o, denied := m.overlays[around], m.isDenied(path)
 	_, isPlace := m.view.places[path]
 	switch {
-	case denied && info == nil: // it was never in sight, and any whiteout can stay
+	case denied && info == nil: // it was never visible, and any whiteout can stay
 		return nil
 	case o == nil && denied && isNew && m.view.places[around].kind == readOnly:
 		return fmt.Errorf("the denied file %s appeared in a folder where it cannot be hidden from a running job", m.granted.Display(path))

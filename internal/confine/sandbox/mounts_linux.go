@@ -120,7 +120,7 @@ func (v *view) mountSteps(readsAnyFile bool) []launcher.Step {
 func (m *mounter) add(step launcher.Step) { m.steps = append(m.steps, step) }
 
 // pin holds in place each writable folder on the way to something protected, or the next
-// command would find it unprotected under another name. It returns the links to hold likewise.
+// command would find it unprotected under another name. It returns the symlinks that must be held too.
 func (m *mounter) pin(places []string) (links []string) {
 	pinned := map[string]bool{}
 	hold := func(path string) {

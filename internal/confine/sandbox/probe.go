@@ -19,7 +19,7 @@ func Gaps(level Level) string {
 	switch level {
 	case Off:
 		return "sandbox: off confines nothing. A command can read and change every file of yours, " +
-			"including denied paths and Corral's home, reach any host, and read other programs' variables."
+			"including denied paths and Corral's home, reach any host, and read other programs' environment variables."
 	case Reduced:
 		return "sandbox: reduced has gaps. Inside a writable folder nothing is hidden or read-only: not denied paths, " +
 			"sources, control files or Corral's home. Changes are not judged, and cannot be undone. Names and modes of outside files can be seen and modes changed, " +

@@ -10,7 +10,7 @@ import (
 // maxRelayed bounds the connections that one Relay carries at a time. Further ones wait.
 const maxRelayed = 256
 
-// Relay carries TCP connections across the sandbox's wall, in either direction.
+// Relay carries TCP connections into or out of the sandbox.
 type Relay struct {
 	listener net.Listener
 	cancel   context.CancelFunc

@@ -43,9 +43,9 @@ type Confinement struct {
 	Survey *layout.Survey
 	// ReadOnly and Writable are given whole, even where Scope denies them. They must exist.
 	ReadOnly, Writable []string
-	// Closed are out of sight even if they lie inside the system's folders, as a project in /usr/src does. A Scope closes its own.
+	// Closed are hidden even if they lie inside the system's folders, as a project in /usr/src does. A Scope closes its own.
 	Closed []string
-	// Files appear read-only, at Full, with these texts by their paths. They must lie outside every folder that is in sight.
+	// Files appear read-only, at Full, with these texts by their paths. They must lie outside every visible folder.
 	Files map[string]string
 	// Toolchains are read-only, but for what Scope denies in them. They need a Scope.
 	Toolchains []string
@@ -68,8 +68,8 @@ type Confinement struct {
 	Scratch string
 	Caches  []Cache
 	Bounds  Bounds
-	// Foreign says that a stranger wrote the command. Its program and its PATH then bring
-	// nothing into sight that this process's own PATH would not.
+	// Foreign says that a third party wrote the command. Its program and its PATH then make
+	// nothing visible that this process's own PATH would not.
 	Foreign bool
 }
 
@@ -113,10 +113,10 @@ type Process struct {
 type Report struct {
 	Reached []string // hosts that the proxy connected to
 	Refused []string // why the proxy turned hosts down
-	Hidden  []string // real paths inside the granted folders that were out of sight
+	Hidden  []string // real paths inside the granted folders that were hidden
 	// FailedRequests says why requests to the hosts of Confinement.HTTP were refused, or could not be sent.
 	FailedRequests []string
-	// Unaccepted are the denied paths for whose sake a git repository was out of sight.
+	// Unaccepted are the denied paths in a git repository's history, because of which the repository was hidden.
 	Unaccepted []string
 
 	// Layers hold what the program changed since Began. There are none if it was killed or passed a bound.
@@ -131,7 +131,7 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 		return nil, errors.New("there is no program to start")
 	}
 	if strings.ContainsRune(strings.Join(slices.Concat(command.Args, command.Env), ""), 0) {
-		return nil, errors.New("an argument or a variable holds a NUL character")
+		return nil, errors.New("an argument or an environment variable holds a NUL character")
 	}
 	program, err := lookPath(command.Args[0], command.Dir, command.Env)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // NewSurvey returns the survey that lays a scope out for programs that run at the given level.
 // The survey asks git about the repositories that it finds, and that git is confined too.
 func NewSurvey(granted *scope.Scope, level Level, toolchains []string) *layout.Survey {
-	if level == Off { // git never reads a stranger's repository unconfined
+	if level == Off { // git never reads an untrusted repository unconfined
 		level = Full
 	}
 	return layout.NewSurvey(granted, func(ctx context.Context, call gitquery.Call) error {
@@ -35,7 +35,7 @@ func NewSurvey(granted *scope.Scope, level Level, toolchains []string) *layout.S
 }
 
 // confinableGit returns a git that works in a sandbox, and any folder that it needs to see. The first git on
-// PATH may come from conda or Homebrew. Its libraries are then out of sight, unless it is in one of the toolchains.
+// PATH may come from conda or Homebrew. Its libraries are then hidden, unless it is in one of the toolchains.
 func confinableGit(finder program.Finder, toolchains []string) (git string, needs []string, err error) {
 	if git, err = finder.Find("git"); err == nil {
 		holdsGit := func(dir string) bool { return pathname.Within(realpath.Follow(git), realpath.Follow(dir)) }

@@ -35,7 +35,7 @@ func systemPaths() (paths []string) {
 var systemView = sync.OnceValue(func() *view {
 	v := &view{places: map[string]place{"/": {mode: fs.ModeDir}}, links: map[string]string{}}
 	for _, path := range systemPaths() {
-		_ = v.show(path, readOnly) // a link may lead nowhere
+		_ = v.show(path, readOnly) // a symlink may be dangling
 	}
 	return v
 })
@@ -61,7 +61,7 @@ func userHomes() (homes []string) {
 
 // showInterpreters brings in the program and the usual languages, where they are installed outside the system's folders.
 func (v *view) showInterpreters(program string, command Command, closed, homes []string) {
-	// A command could point a link in these at anything, and a cloned project already may have.
+	// A command could point a symlink in these at anything, and a cloned project already may have.
 	untrusted := slices.Clone(closed)
 	for _, dir := range command.Writable {
 		untrusted = append(untrusted, realPath(dir))
@@ -83,7 +83,7 @@ func (v *view) showInterpreters(program string, command Command, closed, homes [
 		if planted {
 			continue
 		}
-		// A virtual environment's python is a link to another installation, and needs both.
+		// A virtual environment's python is a symlink to another installation, and needs both.
 		for _, file := range []string{resolved, filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))} {
 			if v.at(file).kind != hidden {
 				continue
@@ -118,7 +118,7 @@ func (v *view) closeSettings(resolved string) {
 }
 
 // showVirtualEnv brings in the Python that one of the project's virtual environments links to. A command may
-// have made that link, so it must lead to a real installation, of which only the programs and libraries show.
+// have made that symlink, so it must lead to a real installation, of which only the programs and libraries show.
 func (v *view) showVirtualEnv(dir string, mayShow func(dir string) bool) {
 	python := filepath.Join(dir, "bin", "python")
 	resolved := realPath(python)
@@ -157,7 +157,7 @@ func (v *view) interpreters(program string, command Command) (paths []string) {
 	names := strings.Fields("go node npm npx python3 python pip uv uvx ruby java deno bun")
 	for _, dir := range slices.Compact(dirs) {
 		if v.at(realPath(dir)).kind == readOnly && !strings.HasPrefix(dir, "/usr/local/") || !exists(dir) {
-			continue // only /usr/local is known for links to installations elsewhere
+			continue // only /usr/local is known for symlinks to installations elsewhere
 		}
 		for _, name := range names {
 			if path := dir + "/" + name; unix.Access(path, unix.X_OK) == nil && isFile(path) {

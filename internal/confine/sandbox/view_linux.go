@@ -45,7 +45,7 @@ type place struct {
 // view is the file system as a confined program sees it. Both levels are made from it.
 type view struct {
 	places  map[string]place  // by real path; each holds for all that is below it, up to the next
-	links   map[string]string // that lead to the places, with their targets
+	links   map[string]string // the symlinks that lead to the places, with their targets
 	folders []string          // that must exist, if only empty
 	layout  *layout.Layout
 }
@@ -124,7 +124,7 @@ func (v *view) show(path string, as kind) error {
 	return nil
 }
 
-// close hides a real path that has come into sight. Some accounts have /bin or /usr/sbin for a home.
+// close hides a real path that has become visible. Some accounts have /bin or /usr/sbin for a home.
 func (v *view) close(resolved string) {
 	needed := slices.ContainsFunc([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib"}, func(dir string) bool { return pathname.Within(dir, resolved) })
 	if needed || v.at(resolved).kind == hidden {
@@ -136,7 +136,7 @@ func (v *view) close(resolved string) {
 	}
 }
 
-// follow returns the real path, and keeps the links on the way so that the name works inside too.
+// follow returns the real path, and keeps the symlinks on the way so that the name works inside too.
 func (v *view) follow(path string) string {
 	resolved, links := trace(path)
 	maps.Copy(v.links, links)
@@ -176,7 +176,7 @@ func (v *view) hiddenPlaces() (paths []string) {
 	return paths
 }
 
-// trace returns where an absolute path leads, and each link on the way with its target.
+// trace returns where an absolute path leads, and each symlink on the way with its target.
 func trace(path string) (resolved string, links map[string]string) {
 	const maxLinks = 40
 	resolved, links = "/", map[string]string{}

@@ -45,7 +45,7 @@ type Step struct {
 	Flags, Count uint64
 }
 
-// Op says what a Step does. From NewRoot until Pivot, Path is in the new root, and no link in it is followed.
+// Op says what a Step does. From NewRoot until Pivot, Path is in the new root, and no symlink in it is followed.
 type Op uint64
 
 // The operations.
@@ -58,7 +58,7 @@ const (
 	NewRoot                  // begin an empty root
 	Folder                   // make a folder
 	File                     // make a file that holds Text
-	Link                     // make a link to Text
+	Link                     // make a symlink to Text
 	Mount                    // mount a new file system, Text being "type,key=value,...", with the attributes Flags
 	Bind                     // mount the host's Text, with the attributes Flags
 	Overlay                  // mount an overlay of the host's folders in Text, from OverlayOf, with the attributes Flags

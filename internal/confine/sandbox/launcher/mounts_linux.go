@@ -116,7 +116,7 @@ func (b *builder) detached(s Step) (int, error) {
 	return cloneTree(b.scratch, name, mountReadOnly)
 }
 
-// newOverlay names each folder by a descriptor, so that no link is followed and no name needs escaping.
+// newOverlay names each folder by a descriptor, so that no symlink is followed and no name needs escaping.
 func newOverlay(folders string, attributes uint64) (int, error) {
 	var names [4]string
 	for i := range names {

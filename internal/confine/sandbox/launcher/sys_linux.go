@@ -61,7 +61,7 @@ func descriptor(fd, _ uintptr, errno syscall.Errno) (int, error) {
 // text returns a C string. The parent's paths hold no NUL.
 func text(s string) unsafe.Pointer { return unsafe.Pointer(unsafe.StringData(s + "\x00")) }
 
-// locate returns a handle on a path, which may itself be a link but has none on the way.
+// locate returns a handle on a path, which may itself be a symlink but has none on the way.
 func locate(dir int, path string) (int, error) {
 	how := struct{ flags, mode, resolve uint64 }{flags: openPath | syscall.O_NOFOLLOW | syscall.O_CLOEXEC, resolve: resolveNoSymlinks}
 	return descriptor(syscall.RawSyscall6(sysOpenat2, uintptr(dir), uintptr(text(path)), uintptr(unsafe.Pointer(&how)), unsafe.Sizeof(how), 0, 0))
