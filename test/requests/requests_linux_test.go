@@ -171,6 +171,11 @@ func TestAJobsConnectionOutlivesTheCommandThatRanBesideIt(t *testing.T) {
 	holds(t, strings.Join(results, "\n"), "done/job done/next")
 }
 
+func TestAClientMaySpeakHTTP10(t *testing.T) {
+	newSite(t, "api.example.com", ok)
+	holds(t, newTrial(t, corral.HTTPRule{URL: api}).run("curl -sS --http1.0 " + api)[0], "api-ok")
+}
+
 func TestABadCertificateIsAnErrorThatNamesTheHost(t *testing.T) {
 	server := newSite(t, "wrong.example.org", ok)
 	tr := newTrial(t, corral.HTTPRule{URL: "https://wrong.example.org", Token: "FORGE_TOKEN"})

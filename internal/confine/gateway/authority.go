@@ -42,7 +42,7 @@ func newAuthority(hosts []string) (*authority, error) {
 		if err != nil {
 			return nil, err
 		}
-		a.servers[host] = &tls.Config{Certificates: []tls.Certificate{*server}, NextProtos: []string{"http/1.1"}}
+		a.servers[host] = &tls.Config{Certificates: []tls.Certificate{*server}, NextProtos: []string{"http/1.1", "http/1.0"}}
 	}
 	return a, nil
 }
