@@ -11,6 +11,7 @@ always:
     - --strict-mcp-config
     - --mcp-config=/etc/corral/mcp.json
     - --allowedTools=mcp__corral   # the guard asks, so Claude Code need not
+    - --permission-mode=default    # and need not ask a second model either
   passEnv: [ANTHROPIC_MODEL, CLAUDE_CODE_EFFORT_LEVEL, CLAUDE_CODE_MAX_OUTPUT_TOKENS]
   env:
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"

@@ -42,6 +42,7 @@ always:
     # Nothing overrides this file. A hook or another command for the server could answer the guard's questions.
     /etc/codex/managed_config.toml: |
       features.hooks = false
+      mcp_servers.codex_tui = {command = "false", enabled = false} # the terminal interface's tools for other tasks
       mcp_servers.corral.command = {{command}}
       mcp_servers.corral.args = {{args}}
       mcp_servers.corral.required = true
