@@ -39,8 +39,12 @@ PATH="$PATH:$tools/clients/bin"
 export CORRAL_TEST_NODE_22="$tools/node22/bin/node"
 [ -x "$CORRAL_TEST_NODE_22" ] || micromamba create --yes --quiet --prefix "$tools/node22" --channel conda-forge nodejs=22
 
+# The Python MCP SDK's client calls `corral mcp serve`.
+export CORRAL_TEST_PYTHON_MCP="$tools/python-mcp-2.4.1"
+[ -d "$CORRAL_TEST_PYTHON_MCP/mcp" ] || python3 -m pip install --quiet --target "$CORRAL_TEST_PYTHON_MCP" mcp==2.4.1
+
 # The Agent SDK's package carries the Claude Code CLI 2.1.358.
-need_modules @anthropic-ai/claude-agent-sdk@0.3.358 \
+need_modules @anthropic-ai/claude-agent-sdk@0.3.358 @openai/codex@0.177.4 \
   @modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/server-filesystem@2026.8.31 vite@7.3.8
 
 # acpx needs a newer Node than Debian's, and gets one of its own.
@@ -52,4 +56,5 @@ fi
 
 export CORRAL_TEST_NODE_MODULES="$tools/node_modules"
 export CORRAL_CLAUDE="$tools/node_modules/@anthropic-ai/claude-agent-sdk-linux-$(node -p process.arch)/claude"
+export CORRAL_CODEX="$tools/node_modules/.bin/codex"
 export CORRAL_TEST_ALL=1 # a test that lacks something fails, where it would otherwise skip

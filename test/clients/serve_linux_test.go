@@ -1,7 +1,9 @@
 package clients
 
 import (
+	"bufio"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,10 +53,19 @@ func TestAQuestionInTheMiddleOfACommandWaitsForTheApproveCommand(t *testing.T) {
 }
 
 // BenchmarkServedCall makes the same Read through `corral mcp serve` and through Session.Call, in turns.
-// What it adds includes the client's own work, and two trips through a pipe.
+// What it adds includes two trips through a pipe. The client only writes and reads a line, so that no SDK's time counts.
 func BenchmarkServedCall(b *testing.B) {
 	r := newTrial(b, "")
-	client, input := r.connect(), json.RawMessage(`{"file_path":"app/a.txt"}`)
+	input, server := json.RawMessage(`{"file_path":"app/a.txt"}`), r.corral("mcp serve")
+	requests, err := server.StdinPipe()
+	r.must(err)
+	stdout, err := server.StdoutPipe()
+	r.must(err)
+	r.must(server.Start())
+	defer func() { _, _ = requests.Close(), server.Wait() }()
+	responses, id := bufio.NewScanner(stdout), 0
+	fmt.Fprintln(requests, greeting)
+	responses.Scan()
 	agent, err := corral.Load(filepath.Join(r.project, "agent.yaml"), corral.Options{Home: b.TempDir(), Vouch: true})
 	r.must(err)
 	session, err := agent.Start(b.Context(), corral.SessionOptions{NoModel: true})
@@ -66,9 +77,10 @@ func BenchmarkServedCall(b *testing.B) {
 			b.Fatal(err, result.Text)
 		}
 	}, func() {
-		result, err := client.CallTool(b.Context(), &mcp.CallToolParams{Name: "Read", Arguments: input})
-		if err != nil || result.IsError {
-			b.Fatal(err, result)
+		id++
+		fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"Read","arguments":%s}}`+"\n", id, input)
+		if !responses.Scan() || !strings.Contains(responses.Text(), "one") {
+			b.Fatal(responses.Text())
 		}
 	})
 }
@@ -78,8 +90,11 @@ func BenchmarkWrapStart(b *testing.B) {
 	for _, c := range realClients {
 		b.Run(c.name, func(b *testing.B) {
 			r := newTrial(b, "")
-			program := r.needs(c.variable)
-			compare(b, func() { r.output(0, r.program(program, "--version")) }, func() { r.output(0, r.corral("wrap "+c.name, "--", "--version")) })
+			program, args := r.needs(c.variable), []string{"--version"}
+			if c.name == "claude" { // it has a shortcut for --version alone, which wrap's own flags bypass
+				args = []string{"--strict-mcp-config", "--version"}
+			}
+			compare(b, func() { r.output(0, r.program(program, args...)) }, func() { r.output(0, r.corral("wrap "+c.name, "--", "--version")) })
 		})
 	}
 }

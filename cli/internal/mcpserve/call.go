@@ -104,11 +104,11 @@ func (s *Server) follow(ctx context.Context, request *mcp.CallToolRequest, c *ca
 			switch way {
 			case byInputRequest:
 				c.asked, c.state = p, rand.Text()
-				result := &mcp.CallToolResult{RequestState: c.state, InputRequests: mcp.InputRequestMap{inputName: form(p.Question)}}
+				result := &mcp.CallToolResult{RequestState: c.state, InputRequests: mcp.InputRequestMap{inputName: form(p, request.ClientInfo())}}
 				s.keep(c)
 				return result, nil
 			case byElicitation:
-				response, _ := request.Session.Elicit(p.ctx, form(p.Question)) // after an error the client has not asked
+				response, _ := request.Session.Elicit(p.ctx, form(p, request.ClientInfo())) // after an error the client has not asked
 				s.settle(c, p, response)
 			default:
 				s.settle(c, p, nil)

@@ -2,7 +2,9 @@ package mcpserve
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -98,9 +100,9 @@ func (s *Server) settle(c *call, p *pending, response *mcp.ElicitResult) {
 		return
 	}
 	// A command or a server that is halfway through its work cannot start again later, so its request stays open.
-	// That is no use after an input request, whose question is not in the inbox.
+	// After a cancelled form it is refused instead: a headless client would wait a day with nobody there.
 	halfway := c.started.Load() && (p.Kind == corral.Permission || strings.HasPrefix(p.Tool, "mcp__"))
-	if halfway && c.asked == nil {
+	if halfway && response == nil && c.asked == nil {
 		p.notice = s.waitingNotice(p.Question)
 		s.Tell(p.notice)
 		return
@@ -125,7 +127,8 @@ func choices(question corral.Question) []string {
 
 // form puts a question as an elicitation. A yes must be picked from a required field with no default,
 // because Codex accepts an empty form when the user only presses Enter.
-func form(question corral.Question) *mcp.ElicitParams {
+func form(p *pending, client *mcp.Implementation) *mcp.ElicitParams {
+	question, text := p.Question, tui.QuestionInWords(p.Question)
 	answer := &jsonschema.Schema{Type: "string"}
 	for _, choice := range choices(question) {
 		answer.Enum = append(answer.Enum, choice)
@@ -137,13 +140,30 @@ func form(question corral.Question) *mcp.ElicitParams {
 			answer = &jsonschema.Schema{Type: "array", Items: answer}
 		}
 		answer.Title, schema.Properties[answerField] = "Answer", answer
+		if client != nil && client.Name == "claude-code" { // its dialog shows only the start of the first three lines
+			answer.Description = saveWhole(p.ctx, text)
+		}
 	}
 	if question.Kind == corral.Choose {
 		message.Title = "Your own answer"
 	} else {
 		schema.Required = []string{answerField}
 	}
-	return &mcp.ElicitParams{Mode: "form", Message: tui.QuestionInWords(question), RequestedSchema: schema}
+	return &mcp.ElicitParams{Mode: "form", Message: text, RequestedSchema: schema}
+}
+
+// saveWhole keeps a question's text in a private file until ctx ends, and returns a line that names the file.
+func saveWhole(ctx context.Context, text string) string {
+	file, err := os.CreateTemp("", "corral-question-")
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = os.Remove(file.Name()) })
+		_, err = fmt.Fprintln(file, text)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return "Decline if the question is cut short: " + err.Error()
+	}
+	return "In full: " + file.Name()
 }
 
 // answerOf reads a filled form. Anything but a choice that was offered is a no.
