@@ -192,6 +192,13 @@ func TestNoWordsFromTheSandboxCountAsTyped(t *testing.T) {
 	r.lacks(r.output(0, r.corral("runs show", "--full")), "forged-words")
 }
 
+func TestTheUsersOwnAnswerStillReachesAWrappedModel(t *testing.T) {
+	r := newTrial(t, "")
+	r.fakeClaude("2.1.358", askingClient+`say '{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"ask_human","arguments":{"question":"Which?"}}}'; yes 1 own-words`)
+	printed := r.output(0, r.corral("wrap claude"))
+	r.contains(printed, "own-words")
+}
+
 func TestAClientWithToolsOfItsOwnIsNotAsked(t *testing.T) {
 	testneed.Program(t, "curl")
 	r := newTrial(t, "askTools: [Write]")

@@ -57,7 +57,8 @@ func TestCommandLinesNameRealCommandsAndFlags(t *testing.T) {
 			if usage == "" {
 				t.Errorf("%s: there is no command corral%s", p.name, found[1])
 			}
-			for _, name := range flag.FindAllStringSubmatch(found[2], -1) {
+			own, _, _ := strings.Cut(found[2], " -- ") // the rest is for another program
+			for _, name := range flag.FindAllStringSubmatch(own, -1) {
 				if !slices.Contains(flagsIn(usage), name[1]) {
 					t.Errorf("%s: corral%s has no flag %s", p.name, found[1], name[1])
 				}
