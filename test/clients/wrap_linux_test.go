@@ -179,7 +179,7 @@ func TestTheClientEndsWhenCorralIsKilled(t *testing.T) {
 }
 
 // askingClient is a script that connects as a client that can ask. Its function say sends a message and prints the next one.
-var askingClient = `exec 3<>/dev/tcp/127.0.0.1/31270; say() { echo "$1" >&3; read -r line <&3; echo "$line"; }
+var askingClient = `exec 3<>/dev/tcp/127.0.0.1/31270; say() { echo "$1" >&3; read -rt 60 line <&3; echo "$line"; }
 say '` + strings.Replace(greeting, `"capabilities":{}`, `"capabilities":{"elicitation":{}}`, 1) + `' >/dev/null
 write() { say '{"jsonrpc":"2.0","id":"'$1'","method":"tools/call","params":{"name":"Write","arguments":{"file_path":"app/'$1'","content":"'$1'"}}}'; }
 yes() { say '{"jsonrpc":"2.0","id":'$1',"result":{"action":"accept","content":{"answer":"Yes","message":"'$2'"}}}'; }
@@ -194,7 +194,8 @@ func TestNoWordsFromTheSandboxCountAsTyped(t *testing.T) {
 
 func TestTheUsersOwnAnswerStillReachesAWrappedModel(t *testing.T) {
 	r := newTrial(t, "")
-	r.fakeClaude("2.1.358", askingClient+`say '{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"ask_human","arguments":{"question":"Which?"}}}'; yes 1 own-words`)
+	r.fakeClaude("2.1.358", askingClient+`say '{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"ask_human","arguments":{"question":"Which?","options":["a","b"]}}}'
+say '{"jsonrpc":"2.0","id":1,"result":{"action":"accept","content":{"message":"own-words"}}}'`)
 	printed := r.output(0, r.corral("wrap claude"))
 	r.contains(printed, "own-words")
 }
