@@ -16,7 +16,9 @@ const defaultAskPaths = `
 	.vscode *.code-workspace .idea .zed .helix *.sublime-project .nvim.lua .nvimrc .exrc .vimrc .lazy.lua .dir-locals.el
 
 	.envrc mise.toml mise.*.toml .mise.toml .mise.*.toml .mise mise/config.toml .config/mise .config/mise.toml
-	.devcontainer .devcontainer.json
+	.direnv/*.rc rust-toolchain rust-toolchain.toml .devcontainer .devcontainer.json
+
+	.lfsconfig .hg/hgrc .hg/hgrc-not-shared .sl/config .jj/repo/config.toml .jj/workspace-config.toml
 
 	.pre-commit-config.yaml .pre-commit-config.yml prek.toml .overcommit.yml .githooks .husky .huskyrc .huskyrc.json
 	.lefthook {,.}lefthook{,-local}.yml {,.}lefthook{,-local}.yaml {,.}lefthook{,-local}.toml {,.}lefthook{,-local}.json
@@ -24,6 +26,7 @@ const defaultAskPaths = `
 
 	.npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs bunfig.toml .cargo/config .cargo/config.toml pip.conf .pypirc uv.toml .condarc
 	.bundle/config .gemrc nuget.config .mvn/extensions.xml .mvn/jvm.config .mvn/maven.config
+	.yarn/releases .yarn/plugins .pnpmfile.mjs
 
 	.github/workflows .github/actions .gitea/workflows .forgejo/workflows .gitlab-ci.yml .gitlab/ci .circleci .buildkite
 	.travis.yml .drone.yml .woodpecker .woodpecker.yml azure-pipelines.yml bitbucket-pipelines.yml Jenkinsfile

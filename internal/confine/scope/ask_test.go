@@ -11,8 +11,9 @@ func TestAskPaths(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: `.vscode/tasks.json a/b/.VSCode/settings.json x.code-workspace .envrc a/mise.local.toml lefthook.yml .lefthook-local.toml
 			.cargo/config.toml sub/claude.md sub/.claude/skills/vendor/SKILL.md sub/.cursor/rules/a .gitlab-ci.yml Jenkinsfile
+			.lfsconfig .hg/hgrc .jj/repo/config.toml .direnv/flake-profile.rc .yarn/releases/yarn.cjs rust-toolchain.toml
 			deploy/a node_modules/p/main.tf editor/tasks.json ci/workflows/a.yml notes.md`,
-		false: `main.go Makefile package.json .npmrc a/.npmrc docs/CLAUDE.md ci/CODEOWNERS .cargo/audit.toml a/deploy/b
+		false: `main.go Makefile package.json .npmrc a/.npmrc docs/CLAUDE.md ci/CODEOWNERS .cargo/audit.toml a/deploy/b .yarn/cache/a.zip .hg/dirstate
 			node_modules/p/.vscode/tasks.json .venv/lib/site-packages/p/AGENTS.md vendor/q/.travis.yml .git/refs/heads/main.tf`,
 	} {
 		for name := range strings.FieldsSeq(names) {
