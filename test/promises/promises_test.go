@@ -48,7 +48,7 @@ var parts = []part{
 	},
 	{
 		"A4", "confine/changes store/undo",
-		"confine/gitfile confine/layout confine/realpath confine/redact confine/scope github.com/aymanbagabas/go-udiff",
+		"confine/gitcontrol confine/gitfile confine/layout confine/realpath confine/redact confine/scope github.com/aymanbagabas/go-udiff",
 	},
 	{
 		"A5", "confine/netrule confine/httprule confine/gitwire",
