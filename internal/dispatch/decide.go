@@ -72,7 +72,7 @@ func (d *Dispatcher) announce(c *call, verdict ruling) ruling {
 // preview returns what a question about a call shows beside the guard's reason.
 func (d *Dispatcher) preview(ctx context.Context, c *call) ask.Question {
 	question := ask.Question{Covers: guard.Covers(d.Policy, &c.Call)}
-	if c.Tool.Preview != nil && (d.Asker.Desk.Staffed() || c.resumed) {
+	if c.Tool.Preview != nil && (d.Asker.Desk.CanReachUser() || c.resumed) {
 		// Without a diff, the question still shows the whole input.
 		question.Diff, _ = contain.Do(ctx, 0, func() (string, error) { return c.Tool.Preview(ctx, d.toolCall(ctx, c)) })
 		c.preview = &question.Diff
@@ -84,7 +84,7 @@ func (d *Dispatcher) preview(ctx context.Context, c *call) ask.Question {
 func (d *Dispatcher) earlierRefusal(c *call) (ruling, bool) {
 	for _, q := range c.questions.all {
 		if q.Rule != "" && d.Asker.collect(c, q) && !q.outcome.Answer.Agreed() {
-			answer, err := d.Asker.heed(q.outcome)
+			answer, err := d.Asker.applyAnswer(q.outcome)
 			return refusal(guard.Verdict{Rule: guard.Rule(q.Rule), Reason: q.Reason, Advice: q.Advice}, answer, err), true
 		}
 	}

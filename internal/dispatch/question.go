@@ -32,25 +32,25 @@ type Asker struct {
 }
 
 // ask puts a question about one call to the user, and records it and its answer. A call that
-// is taken up again gets the answer that the very same question has had meanwhile.
+// is resumed gets the answer that the same question has received meanwhile, if there is one.
 func (a *Asker) ask(ctx context.Context, c *call, question ask.Question) (ask.Answer, error) {
 	question.Call, question.Tool, question.Input = c.id, c.Name, c.Input
 	digest := a.digest(c, question)
 	q := c.questions.take(digest)
 	if q != nil && a.collect(c, q) {
-		return a.heed(q.outcome)
+		return a.applyAnswer(q.outcome)
 	}
 	if q == nil || q.outcome != nil {
 		a.withdrawQuestions(c) // they showed something else
 		q = a.newQuestion(digest)
 	}
-	if !guard.MayAsk(a.Meter.Mode()) || (!a.Desk.Staffed() && !q.deferred) {
+	if !guard.MayAsk(a.Meter.Mode()) || (!a.Desk.CanReachUser() && !q.deferred) {
 		if q.stored {
 			c.questions.giveBack(q)
 		}
 		return ask.Answer{}, desk.ErrNobody
 	}
-	return a.put(ctx, c, q, a.address(c, q, question))
+	return a.put(ctx, c, q, a.prepare(c, q, question))
 }
 
 // digest covers all that the user is shown, so that an answer holds for nothing else.
@@ -69,15 +69,15 @@ func (a *Asker) newQuestion(digest string) *asked {
 	return q
 }
 
-// address masks a question, and gives it its id and its deadline.
-func (a *Asker) address(c *call, q *asked, question ask.Question) ask.Question {
+// prepare masks a question, and gives it its id and its deadline.
+func (a *Asker) prepare(c *call, q *asked, question ask.Question) ask.Question {
 	masked := redact.Fields(a.Journal.Mask, question)
 	masked.ID, masked.Asked, masked.Deadline = q.Question, q.Time, q.Deadline
 	masked.Run, masked.Agent, masked.Kind, masked.Rule = a.Journal.Log.ID, c.agent, question.Kind, question.Rule
 	return masked
 }
 
-// put asks, and waits until there is an answer or the question is left open.
+// put records and asks a question, and waits until there is an answer or the question is left open.
 func (a *Asker) put(ctx context.Context, c *call, q *asked, question ask.Question) (ask.Answer, error) {
 	event := c.event(runlog.Asked)
 	event.Question, event.Deadline, event.Digest = q.Question, q.Deadline, q.Digest
@@ -100,7 +100,7 @@ func (a *Asker) put(ctx context.Context, c *call, q *asked, question ask.Questio
 	case later && !canWait:
 		outcome = &desk.Outcome{Err: errCannotWait}
 	case later && q.stored && a.collect(c, q):
-		return a.heed(q.outcome)
+		return a.applyAnswer(q.outcome)
 	case later:
 		return ask.Answer{}, a.postpone(c, q, question)
 	case canWait && errors.Is(outcome.Err, desk.ErrEnded):
@@ -110,11 +110,11 @@ func (a *Asker) put(ctx context.Context, c *call, q *asked, question ask.Questio
 		}
 	}
 	a.settle(c, q, outcome)
-	return a.heed(q.outcome)
+	return a.applyAnswer(q.outcome)
 }
 
 func (a *Asker) await(ctx context.Context, q *asked, question ask.Question, canWait bool) *desk.Outcome {
-	if !a.Desk.Staffed() { // it goes on waiting, for a session that has somebody to ask or for the inbox
+	if !a.Desk.CanReachUser() { // it goes on waiting, for a session that has somebody to ask or for the inbox
 		return &desk.Outcome{Answer: ask.Answer{Reply: ask.Later}}
 	}
 	if canWait {
@@ -201,8 +201,8 @@ func (a *Asker) recordAnswer(c *call, q *asked, outcome *desk.Outcome) {
 	}
 }
 
-// heed does what an answer means for the whole run.
-func (a *Asker) heed(outcome *desk.Outcome) (ask.Answer, error) {
+// applyAnswer gives an answer its effect on the whole run: a stop ends the run, and the text of a yes counts as typed.
+func (a *Asker) applyAnswer(outcome *desk.Outcome) (ask.Answer, error) {
 	if outcome.Err != nil {
 		return ask.Answer{}, outcome.Err
 	}
@@ -216,7 +216,7 @@ func (a *Asker) heed(outcome *desk.Outcome) (ask.Answer, error) {
 	return outcome.Answer, a.Meter.Prompted(outcome.Answer.Text, false)
 }
 
-// withdrawQuestions ends those of a call that still wait.
+// withdrawQuestions ends a call's questions that are still waiting.
 func (a *Asker) withdrawQuestions(c *call) {
 	for _, q := range c.questions.takeWaiting() {
 		a.recordAnswer(c, q, &desk.Outcome{Err: errWithdrawn})

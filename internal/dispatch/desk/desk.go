@@ -31,8 +31,8 @@ type Desk struct {
 	Timeout  time.Duration  // none if it is not positive
 }
 
-// Staffed reports whether a question could be answered.
-func (d Desk) Staffed() bool { return d.Approver != nil || d.Inbox }
+// CanReachUser reports whether there is an approver or an inbox through which a question could be answered.
+func (d Desk) CanReachUser() bool { return d.Approver != nil || d.Inbox }
 
 type withoutInboxKey struct{}
 
