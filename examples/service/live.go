@@ -21,7 +21,6 @@ func (l *live) subscribe(user string) (events <-chan corral.Event, leave func())
 }
 
 func (l *live) publish(_ context.Context, run runner.Run, event corral.Event) {
-	event.Dir = "" // the server's paths are not the page's business
 	for page, user := range l.pages.Range {
 		if user != run.Tenant {
 			continue

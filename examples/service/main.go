@@ -35,6 +35,7 @@ import (
 type settings struct {
 	home, postgres, temporal string
 	key                      string // signs the runs in PostgreSQL, and the users' tokens
+	approvalTimeout          time.Duration
 	endpoint                 corral.Endpoint
 	logger                   *slog.Logger
 }
@@ -46,6 +47,7 @@ func main() {
 	flag.StringVar(&s.home, "home", "service-home", "the `folder` for runs, without -postgres")
 	flag.StringVar(&s.postgres, "postgres", "", "keep runs in the database at this `URL`; needs SERVICE_KEY")
 	flag.StringVar(&s.temporal, "temporal", "", "work through the Temporal server at this `address`, beside any other replicas")
+	flag.DurationVar(&s.approvalTimeout, "approval-timeout", time.Hour, "how long an approval waits before it counts as denied")
 	flag.Parse()
 	if !*live {
 		s.endpoint = scriptedModel().Endpoint()
@@ -103,7 +105,7 @@ func newService(ctx context.Context, s settings, shop *shop) (_ *service, err er
 		service.closers = append(service.closers, store.Close)
 		options.Store, options.SigningKey = store, service.key
 	}
-	if service.agent, err = corral.New(spec(), options); err != nil {
+	if service.agent, err = corral.New(spec(s.approvalTimeout), options); err != nil {
 		return nil, err
 	}
 
@@ -135,12 +137,12 @@ func startWorker(ctx context.Context, address string, config runner.Config) (_ *
 }
 
 // spec grants no folder, host or shell: the agent has only the shop's tools, and may ask.
-func spec() corral.Spec {
+func spec(approvalTimeout time.Duration) corral.Spec {
 	return corral.Spec{
 		Name:           "support",
 		Prompt:         "You help a customer with their orders.",
 		SettingSources: corral.List{}, // nothing from the folder that the service runs in
-		Limits:         corral.Limits{ApprovalTimeout: corral.Duration(time.Hour)},
+		Limits:         corral.Limits{ApprovalTimeout: corral.Duration(approvalTimeout)},
 	}
 }
 

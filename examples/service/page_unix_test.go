@@ -3,106 +3,17 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/corral/corral/corraltest"
-	"github.com/corral/corral/test/testneed"
 )
-
-// tab drives headless Chromium through the DevTools protocol, on a pair of pipes.
-type tab struct {
-	fixture
-	to      io.Writer
-	from    *bufio.Reader
-	session string
-	calls   int
-}
-
-func (f fixture) browse(user string) *tab {
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		"--remote-debugging-pipe", "--user-data-dir=" + f.TempDir(),
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // it does not start as root otherwise
-	}
-	chromium := exec.Command(testneed.Program(f, "chromium"), args...)
-	chromium.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.TempDir()}
-	chromium.Stderr = new(bytes.Buffer) // so that Wait also waits for its children
-	commands, to, _ := os.Pipe()
-	from, replies, _ := os.Pipe()
-	chromium.ExtraFiles = []*os.File{commands, replies}
-	if err := chromium.Start(); err != nil {
-		f.Fatal(err)
-	}
-	commands.Close()
-	replies.Close()
-	f.Cleanup(func() {
-		to.Close() // which ends it
-		from.Close()
-		_ = chromium.Wait()
-	})
-	t := &tab{fixture: f, to: to, from: bufio.NewReader(from)}
-	target := t.command("Target.createTarget", map[string]any{"url": f.url + "/#" + f.token(user)})
-	t.session = t.command("Target.attachToTarget", map[string]any{"targetId": target.TargetID, "flatten": true}).SessionID
-	t.waitFor(`document.body.dataset.live`)
-	return t
-}
-
-type result struct {
-	TargetID, SessionID string
-	Result              struct{ Value any }
-}
-
-func (t *tab) command(method string, params map[string]any) result {
-	t.calls++
-	request := map[string]any{"id": t.calls, "method": method, "params": params}
-	if t.session != "" {
-		request["sessionId"] = t.session
-	}
-	encoded, _ := json.Marshal(request)
-	fmt.Fprintf(t.to, "%s\x00", encoded)
-	for {
-		message, err := t.from.ReadBytes(0)
-		if err != nil {
-			t.Fatalf("Chromium ended during %s: %v", method, err)
-		}
-		var reply struct {
-			ID     int
-			Result result
-		}
-		if json.Unmarshal(message[:len(message)-1], &reply) == nil && reply.ID == t.calls {
-			return reply.Result
-		}
-	}
-}
-
-// eval returns nil if the script throws.
-func (t *tab) eval(script string) any {
-	return t.command("Runtime.evaluate", map[string]any{"expression": script, "returnByValue": true}).Result.Value
-}
-
-func (t *tab) waitFor(condition string) {
-	t.Helper()
-	t.until(condition, func() bool { return t.eval("!!("+condition+")") == true })
-}
-
-func (t *tab) waitForText(selector, text string) {
-	t.Helper()
-	quoted, _ := json.Marshal(text)
-	t.waitFor(fmt.Sprintf("document.querySelector(%q).textContent.includes(%s)", selector, quoted))
-}
 
 // heldBack is a model whose replies do not end until it is released.
 type heldBack struct {
@@ -147,9 +58,7 @@ func TestThePageStreamsAsksAndKeepsTextAsText(t *testing.T) {
 			t.Fatalf("text became markup:\n%v", page.eval("document.body.innerHTML"))
 		}
 	}
-	page.eval(`document.querySelector("#words").focus()`)
-	page.command("Input.insertText", map[string]any{"text": "<b>Refund</b> it."})
-	page.eval(`document.querySelector("#ask button").click()`)
+	page.send("<b>Refund</b> it.")
 	page.waitForText("#draft", markup) // before the model has ended its message
 	stillText()
 
@@ -160,17 +69,135 @@ func TestThePageStreamsAsksAndKeepsTextAsText(t *testing.T) {
 	if f.refunded() {
 		t.Fatal("the refund did not wait")
 	}
-	page.eval(`document.querySelector("#questions button").click()`)
+	page.screenshot("long-input")
+	page.eval(`document.querySelector(".approve").scrollIntoView()`)
+	page.click(".approve")
 	page.waitForText("#history", "It is refunded.")
 	page.waitFor(`!document.querySelector("#questions").textContent && !document.querySelector("#draft").textContent`)
 	if !f.refunded() {
 		t.Error("the refund was approved, and did not happen")
 	}
 
-	page.eval(`document.querySelector("#new").click()`)
+	page.click("#new")
 	page.waitFor(`!document.querySelector("#history").textContent`)
 	page.waitForText("#runs", "<b>Refund</b> it.")
-	page.eval(`document.querySelector("#runs button").click()`)
-	page.waitForText("#history", "north answered: yes")
+	page.click("#runs button")
+	page.waitForText("#history", "north approved refund")
 	stillText()
+}
+
+// askMany starts conversations, one after another, that each wait for an approval.
+func (f fixture) askMany(count int) {
+	for i := range count {
+		f.call("north", "POST", fmt.Sprintf("/runs/run-%d/prompts", i), fmt.Sprintf(`{"words":"Refund number %d."}`, i), http.StatusOK)
+		f.until("the run asked", func() bool { return f.waiting() == i+1 })
+	}
+}
+
+func (f fixture) waiting() int {
+	return strings.Count(f.call("north", "GET", "/questions", "", http.StatusOK), `"tool":"refund"`)
+}
+
+func TestADoubleClickApprovesOneCard(t *testing.T) {
+	f := start(t, settings{home: t.TempDir()}, newShop())
+	f.askMany(3)
+	page := f.browse("north")
+	page.waitForText("#questions section", "Refund number 0.") // the card names its conversation
+	approve := page.find(".approve")
+	page.screenshot("desktop")
+	// A tap has no click count. This one comes at the moment when the next card takes the place.
+	page.eval(`window.answers = 0;
+		const realFetch = fetch;
+		window.fetch = (path, options) => ((answers += options.method === "POST"), realFetch(path, options));
+		const observer = new MutationObserver(() => {
+			observer.disconnect();
+			document.querySelector(".approve").click();
+		});
+		observer.observe(document.querySelector("#questions"), { childList: true });`)
+	page.clickAt(approve, 1)
+	page.waitForText("#questions section", "Refund number 1.")
+	if page.find(".approve") != approve {
+		t.Fatal("the next card is not under the pointer, so this test shows nothing")
+	}
+	page.clickAt(approve, 2) // however slow the double click is
+	if answers, left := page.eval("answers"), f.waiting(); answers != 1.0 || left != 2 {
+		t.Fatalf("the page sent %v answers, and %d of 3 questions are left", answers, left)
+	}
+	page.clickAt(approve, 1)
+	f.until("a new click was taken", func() bool { return f.waiting() == 1 })
+}
+
+func TestAMessageSentDuringAnApprovalStaysAcrossAReload(t *testing.T) {
+	f := start(t, settings{home: t.TempDir()}, newShop())
+	page := f.browse("north")
+	page.send("Refund my barometer.")
+	page.waitForText("#history", "refund waits for your approval")
+	page.send("And thank you.")
+	page.waitForText("#history .queued", "And thank you.")
+
+	page.reload()
+	page.waitForText("#history", "Let me look at your orders.")
+	page.waitForText("#history .queued", "And thank you.")
+	page.screenshot("queued")
+	page.click(".approve")
+	page.waitForText("#history", "That is all")
+	page.waitFor(`!document.querySelector(".queued")`)
+	history, _ := page.eval(`document.querySelector("#history").textContent`).(string)
+	if strings.Count(history, "And thank you.") != 1 || strings.Contains(history, "waits") {
+		t.Errorf("the conversation shows: %s", history)
+	}
+}
+
+func TestAnExpiredApprovalSaysSo(t *testing.T) {
+	f := start(t, settings{home: t.TempDir(), approvalTimeout: 2 * time.Second}, newShop())
+	page := f.browse("north")
+	page.send("Refund my barometer.")
+	page.waitForText("#history", "The request to approve refund expired")
+	page.waitForText("#runs", "finished")
+	page.waitFor(`!document.querySelector(".approve") && !document.querySelector("#history").textContent.includes("waits")`)
+	page.screenshot("expired")
+	if f.refunded() {
+		t.Error("silence approved the refund")
+	}
+}
+
+func TestADeadServerIsNoticedAndLosesNoMessage(t *testing.T) {
+	s := settings{home: t.TempDir()}
+	f := start(t, s, newShop())
+	page := f.browse("north")
+	page.send("Refund my barometer.")
+	page.find(".approve")
+	f.stop()
+	page.waitForText("#notice", "cannot be reached")
+	page.send("Hello?")
+	page.waitForText("#problem", "not confirmed")
+	page.waitFor(`document.querySelector("#words").value === "Hello?" && document.querySelector(".approve").ariaDisabled === "true"`)
+	page.screenshot("dead-server")
+
+	start(t, s, f.shop, strings.TrimPrefix(f.url, "http://"))
+	page.waitFor(`!document.querySelector("#notice").textContent`)
+	page.click("#ask button")
+	page.waitForText("#history .queued", "Hello?")
+	page.click(".approve")
+	f.until("the refund was made", f.refunded)
+}
+
+func TestOnAPhoneApproveNeedsNoScrolling(t *testing.T) {
+	f := start(t, settings{home: t.TempDir()}, newShop())
+	f.askMany(10)
+	page := f.browse("north")
+	page.resize(390, 664)
+	page.find(".approve")
+	page.click("#menu")
+	page.find("#runs button")
+	page.screenshot("phone-menu")
+	page.click("#runs button") // the latest, whose card then comes first
+	page.waitForText("#history", "Refund number 9.")
+	page.waitForText("#questions section", "Refund number 9.")
+	page.find(".approve")
+	page.find("#ask button")
+	page.screenshot("phone")
+	if page.eval(`document.documentElement.scrollWidth <= 390 && document.documentElement.scrollHeight <= 664`) != true {
+		t.Error("the page is larger than the screen")
+	}
 }

@@ -1,16 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/runner"
@@ -46,7 +49,7 @@ func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(page))
 	mux.Handle("GET /runs", s.signedIn(s.listRuns))
-	mux.Handle("GET /runs/{run}", s.signedIn(s.history))
+	mux.Handle("GET /runs/{run}", s.signedIn(s.conversation))
 	mux.Handle("POST /runs/{run}/prompts", s.signedIn(s.prompt))
 	mux.Handle("GET /questions", s.signedIn(s.listQuestions))
 	mux.Handle("POST /runs/{run}/questions/{question}", s.signedIn(s.answer))
@@ -87,8 +90,10 @@ func (s *service) signedIn(handle func(http.ResponseWriter, request) error) http
 		}
 		switch {
 		case err == nil, r.Context().Err() != nil:
-		case errors.Is(err, corral.ErrNoRun), errors.Is(err, corral.ErrNotWaiting):
-			http.Error(w, err.Error(), http.StatusNotFound)
+		case errors.Is(err, corral.ErrNoRun): // its own text names the server's folder
+			http.Error(w, "There is no such conversation.", http.StatusNotFound)
+		case errors.Is(err, corral.ErrNotWaiting):
+			http.Error(w, "This request has expired, or was already answered.", http.StatusNotFound)
 		case errors.Is(err, corral.ErrInvalid), errors.Is(err, errNotJSON):
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		default:
@@ -102,33 +107,45 @@ var errNotJSON = errors.New("the body is not the JSON that this request takes, o
 
 func reply(w http.ResponseWriter, value any) error {
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
 	return json.NewEncoder(w).Encode(value)
 }
 
 func (s *service) listRuns(w http.ResponseWriter, r request) error {
-	type row struct {
-		ID     string        `json:"id"`
-		Prompt string        `json:"prompt"`
-		Status corral.Status `json:"status"`
-	}
-	rows := []row{}
-	for run, err := range r.runs.List(r.Context()) {
-		if err != nil {
-			return err
-		}
-		if rows = append(rows, row{run.ID, run.Prompt, run.Status}); len(rows) == maxListed {
-			break
-		}
-	}
-	return reply(w, rows)
-}
-
-func (s *service) history(w http.ResponseWriter, r request) error {
-	events, err := r.runs.History(r.Context(), r.run.ID)
+	page, err := r.runs.ListPage(r.Context(), corral.ListOptions{Limit: maxListed})
 	if err != nil {
 		return err
 	}
-	return reply(w, events)
+	views := []runView{}
+	for _, run := range page.Items {
+		views = append(views, runView{run.ID, run.Prompt, run.Status})
+	}
+	return reply(w, views)
+}
+
+// conversation returns the events after the query's "after", and the messages that are queued.
+func (s *service) conversation(w http.ResponseWriter, r request) error {
+	after, err := strconv.ParseInt(cmp.Or(r.FormValue("after"), "0"), 10, 64)
+	if err != nil {
+		return fmt.Errorf("%w: after is not a number", corral.ErrInvalid)
+	}
+	// The queue is read first. A message that the agent takes in between is then in both, not in neither.
+	posted, err := r.runs.Posted(r.Context(), r.run.ID)
+	if err != nil {
+		return err
+	}
+	events, next, err := r.runs.HistoryAfter(r.Context(), r.run.ID, after)
+	if notBegun := errors.Is(err, corral.ErrNoRun) && len(posted) > 0; err != nil && !notBegun {
+		return err
+	}
+	view := conversationView{Events: []eventView{}, Next: next, Queued: []eventView{}}
+	for _, event := range events {
+		view.Events = append(view.Events, viewOfEvent(event))
+	}
+	for _, prompt := range posted {
+		view.Queued = append(view.Queued, eventView{Type: corral.Prompted, ID: prompt.ID, Text: prompt.Words})
+	}
+	return reply(w, view)
 }
 
 func (s *service) listQuestions(w http.ResponseWriter, r request) error {
@@ -136,7 +153,19 @@ func (s *service) listQuestions(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return err
 	}
-	return reply(w, append([]corral.Question{}, questions...))
+	views := []questionView{}
+	for _, question := range questions {
+		run, err := r.runs.Info(r.Context(), question.Run)
+		if err != nil {
+			return err
+		}
+		view, err := viewOfQuestion(question, run.Prompt)
+		if err != nil {
+			return err
+		}
+		views = append(views, view)
+	}
+	return reply(w, views)
 }
 
 // prompt takes the prompt's id from the page, so that the page can safely send it again.
@@ -145,16 +174,19 @@ func (s *service) prompt(_ http.ResponseWriter, r request) error {
 	if json.NewDecoder(r.Body).Decode(&sent) != nil {
 		return errNotJSON
 	}
-	return s.runner.Prompt(r.Context(), r.run, corral.Prompt{ID: sent.ID, Words: sent.Words})
+	return s.runner.Prompt(r.Context(), r.run, corral.Prompt{ID: sent.ID, Words: sent.Words, User: r.run.Tenant})
 }
 
+// answer takes only a yes or a no. A customer must not approve later calls with YesForSession.
 func (s *service) answer(_ http.ResponseWriter, r request) error {
-	var answer corral.Answer
-	if json.NewDecoder(r.Body).Decode(&answer) != nil {
+	var sent struct {
+		Reply  corral.Reply
+		Chosen []string
+	}
+	if json.NewDecoder(r.Body).Decode(&sent) != nil || (sent.Reply != corral.Yes && sent.Reply != corral.No) {
 		return errNotJSON
 	}
-	answer.By = r.run.Tenant
-	return s.runner.Answer(r.Context(), r.run, r.PathValue("question"), answer)
+	return s.runner.Answer(r.Context(), r.run, r.PathValue("question"), corral.Answer{Reply: sent.Reply, Chosen: sent.Chosen, By: r.run.Tenant})
 }
 
 // stream sends one event a line, until the page goes away.
@@ -165,7 +197,7 @@ func (s *service) stream(w http.ResponseWriter, r request) error {
 	for http.NewResponseController(w).Flush() == nil {
 		select {
 		case event := <-events:
-			_ = json.NewEncoder(w).Encode(event) // if it fails, so does the flush
+			_ = json.NewEncoder(w).Encode(viewOfEvent(event)) // if it fails, so does the flush
 		case <-r.Context().Done():
 			return nil
 		}

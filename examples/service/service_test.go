@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -26,15 +27,25 @@ type fixture struct {
 	stop func()
 }
 
-func start(t *testing.T, s settings, shop *shop) fixture {
+// start listens on a free port, unless it is given the address of a server that has stopped.
+func start(t *testing.T, s settings, shop *shop, address ...string) fixture {
 	s.logger, s.key = slog.New(slog.DiscardHandler), strings.Repeat("k", 32)
 	s.endpoint = cmp.Or(s.endpoint, scriptedModel().Endpoint())
+	s.approvalTimeout = cmp.Or(s.approvalTimeout, time.Hour)
 	service, err := newService(t.Context(), s, shop)
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(service.routes())
+	server := httptest.NewUnstartedServer(service.routes())
+	if len(address) > 0 {
+		server.Listener.Close()
+		if server.Listener, err = net.Listen("tcp", address[0]); err != nil {
+			t.Skipf("another program has taken the port: %v", err)
+		}
+	}
+	server.Start()
 	stop := sync.OnceFunc(func() {
+		server.Listener.Close() // or a page would connect again
 		server.CloseClientConnections()
 		server.Close()
 		service.close()
@@ -95,7 +106,7 @@ func (f fixture) ask(user, run string) string {
 	f.Helper()
 	f.call(user, "POST", "/runs/"+run+"/prompts", `{"id":"1","words":"Refund order 17."}`, http.StatusOK)
 	f.untilStatus(user, corral.Waiting)
-	var questions []corral.Question
+	var questions []questionView
 	if err := json.Unmarshal([]byte(f.call(user, "GET", "/questions", "", http.StatusOK)), &questions); err != nil || len(questions) != 1 {
 		f.Fatalf("%s has the questions %v: %v", user, questions, err)
 	}
@@ -163,12 +174,33 @@ func TestBadRequestsAreRefused(t *testing.T) {
 	f.call("north", "POST", "/runs/..%2Fa/prompts", `{"words":"Hello."}`, http.StatusBadRequest)
 	f.call("north", "POST", "/runs/a/prompts", `{"words":"`+strings.Repeat("a", maxBody)+`"}`, http.StatusBadRequest)
 	f.call("north", "POST", "/runs/a/questions/1", "yes", http.StatusBadRequest)
+	f.call("north", "POST", f.ask("north", "a"), `{"reply":"session"}`, http.StatusBadRequest)
+	f.call("north", "GET", "/runs/a?after=x", "", http.StatusBadRequest)
+}
+
+func TestTheCustomerGetsNothingThatIsForTheOwner(t *testing.T) {
+	home := t.TempDir()
+	f := start(t, settings{home: home}, newShop())
+	question := f.ask("north", "a")
+	runs, _ := f.agent.Runs(corral.SessionOptions{Tenant: "north"})
+	if asked, err := runs.Questions(t.Context(), "a"); err != nil || !strings.Contains(asked[0].Advice, "allowedCalls") {
+		t.Fatalf("the owner has no advice in %+v: %v", asked, err)
+	}
+	sent := f.call("north", "GET", "/questions", "", http.StatusOK) + f.call("north", "GET", "/runs/b", "", http.StatusNotFound)
+	f.call("north", "POST", question, `{}`, http.StatusOK)
+	f.untilStatus("north", corral.Finished)
+	sent += f.call("north", "GET", "/runs/a", "", http.StatusOK)
+	for _, private := range []string{"allowedCalls", home, "usage", `"rule"`} {
+		if strings.Contains(sent, private) {
+			t.Errorf("the customer got %q in:\n%s", private, sent)
+		}
+	}
 }
 
 func TestDoctorIsQuiet(t *testing.T) {
 	var out strings.Builder
 	options := corral.Options{Home: t.TempDir(), Project: t.TempDir(), Tools: newShop().tools(), Endpoint: scriptedModel().Endpoint()}
-	cli.Run(t.Context(), cli.Config{Spec: new(spec()), Options: options, Stdout: &out, Stderr: &out}, []string{"doctor"})
+	cli.Run(t.Context(), cli.Config{Spec: new(spec(time.Hour)), Options: options, Stdout: &out, Stderr: &out}, []string{"doctor"})
 	if out.String() != "No problems.\n" {
 		t.Error(out.String())
 	}

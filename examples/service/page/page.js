@@ -1,120 +1,137 @@
-// Text from a model or a tool enters the page only through append and textContent, never as markup.
+// The page's state and its requests. The server is the only source of what is shown.
+
+import { drawCards, holdCards, setOnline } from "./approvals.js";
+import { $, conversationButton, fill, setText } from "./dom.js";
+import { addToDraft, clearDraft, drawHistory, scrollToEnd } from "./history.js";
 
 const token = location.hash.slice(1);
-const $ = (id) => document.getElementById(id);
-let run = crypto.randomUUID();
-let promptID = crypto.randomUUID(); // kept until the prompt has arrived, so that a second try is harmless
+const requestTimeout = 10_000; // in milliseconds; a server that hangs is as good as dead
 
-addEventListener("hashchange", () => location.reload());
+let open; // the conversation that is shown
+let promptID = crypto.randomUUID(); // kept until the message has arrived, so that a second try is harmless
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
+// Refusal is an error that the server put into words.
+class Refusal extends Error {}
 
-async function call(path, body) {
+async function call(path, body, signal = AbortSignal.timeout(requestTimeout)) {
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
     headers: { Authorization: `Bearer ${token}` },
     body: JSON.stringify(body),
+    signal,
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (response.status >= 500) throw new Error(response.statusText); // perhaps a proxy's page
+  if (!response.ok) throw Object.assign(new Refusal((await response.text()).trim()), { status: response.status });
   return response;
 }
 
 const get = async (path) => (await call(path)).json();
 
-// act does what the person asked for, and shows how it went.
-async function act(action) {
+// post sends what the user did, and reports whether the server has it.
+async function post(what, path, body) {
+  setText($("problem"), "");
   try {
-    $("problem").textContent = "";
-    await action();
-    await refresh();
+    await call(path, body);
+    return true;
   } catch (error) {
-    $("problem").textContent = error.message;
+    setText($("problem"), error instanceof Refusal ? error.message : `Your ${what} was not confirmed. It is safe to send it again.`);
+    return false;
+  } finally {
+    refresh();
   }
 }
 
-// visible spells out the characters that would hide or reorder the text around them.
-const visible = (text) => text.replace(/[^\P{C}\n]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
-
-function drawEvent(event) {
-  const line = (className, text) => element("p", { className }, text);
-  switch (event.type) {
-    case "prompted": return line("prompt", event.text);
-    case "text": return line("text", event.text);
-    case "approval_requested": return line("step", `${event.tool} waits for approval`);
-    case "approval_answered": return line("step", `${event.by || "nobody"} answered: ${event.reply || "no"}`);
-    case "tool_decision": return line("step", visible(`${event.decision}: ${event.tool} ${JSON.stringify(event.input)}`));
-    case "tool_result": return line(event.is_error ? "step failure" : "step", event.text);
-    case "run_finished": return line("failure", ["failed", "limit"].includes(event.status) ? event.reason : "");
-    default: return "";
-  }
+// Refreshes take turns, so that an old reply cannot replace a newer one. At most one waits.
+let running = Promise.resolve();
+let waiting = null;
+function refresh() {
+  return (waiting ??= running = running.then(async () => {
+    waiting = null;
+    const error = await load().catch((error) => error);
+    setText($("notice"), error instanceof Refusal ? error.message : error ? "The service cannot be reached. Trying again…" : "");
+    setOnline(!error);
+  }));
 }
 
-function drawRun(info) {
-  const button = element("button", { ariaCurrent: String(info.id === run) }, info.prompt, element("small", {}, info.status));
-  button.onclick = () => show(info.id);
-  return button;
+async function loadConversation({ id, next, begun }) {
+  const nothing = { events: [], queued: [], next };
+  if (!begun) return nothing;
+  return get(`/runs/${id}?after=${next}`).catch((error) => (error.status === 404 ? nothing : Promise.reject(error)));
 }
-
-function drawQuestion(question) {
-  const path = `/runs/${question.run}/questions/${question.id}`;
-  const button = (label, answer) => element("button", { onclick: () => act(() => call(path, answer)) }, label);
-  const choices = (question.options ?? []).map((option) => button(option, { reply: "yes", chosen: [option] }));
-  return element("section", {},
-    element("h3", {}, question.tool),
-    element("p", {}, visible(question.text)),
-    element("pre", {}, visible(JSON.stringify(question.input, null, 2))),
-    ...(choices.length ? choices : [button("Approve", { reply: "yes" })]),
-    button("Deny", {}));
-}
-
-// fill leaves a list alone while it is the same, so that no button moves under the pointer.
-const drawn = {};
-function fill(id, items, draw) {
-  const state = JSON.stringify([run, items]);
-  if (drawn[id] === state) return false;
-  drawn[id] = state;
-  $(id).replaceChildren(...items.map(draw));
-  return true;
-}
-
-// Refreshes take turns, so that an old reply cannot replace a newer one.
-let refreshing = Promise.resolve();
-const refresh = () => (refreshing = refreshing.then(load, load));
 
 async function load() {
-  const shown = run;
-  const [runs, questions] = await Promise.all([get("/runs"), get("/questions")]);
-  const history = runs.some((info) => info.id === shown) ? await get(`/runs/${shown}`) : [];
-  if (shown !== run) return;
-  fill("runs", runs, drawRun);
-  fill("questions", questions, drawQuestion);
-  if (fill("history", history ?? [], drawEvent)) $("conversation").scrollTop = $("conversation").scrollHeight;
+  const shown = open;
+  const news = await loadConversation(shown);
+  const [runs, questions] = await Promise.all([get("/runs"), get("/questions")]); // second, so they are no older
+  if (shown !== open) return;
+  shown.events = shown.events.concat(news.events);
+  shown.next = news.next;
+  if (news.events.some(({ type }) => type === "text" || type === "run_finished")) clearDraft();
+  drawHistory(shown.events, news.queued, questions.filter(({ run }) => run === shown.id));
+  fill($("runs"), runs.map((run) => ({ ...run, current: run.id === shown.id })), drawRun);
+  drawCards(questions, shown.id, { answer, open: navigate });
 }
 
-function show(id) {
-  act(() => {
-    run = id;
-    $("draft").textContent = "";
-  });
+const drawRun = ({ id, title, status, current }) =>
+  Object.assign(conversationButton(id, title, status, () => navigate(id)), { ariaCurrent: String(current) });
+
+const answer = (question, reply) => post("answer", `/runs/${question.run}/questions/${question.id}`, reply);
+
+// The address names the open conversation, so a reload and the Back button keep it.
+const addressOf = (id) => `${location.pathname}${id ? `?run=${id}` : ""}#${token}`;
+
+function navigate(id) {
+  history.pushState(null, "", addressOf(id));
+  showAddressed();
+}
+
+function showAddressed() {
+  const id = new URLSearchParams(location.search).get("run")?.match(/^[\w-]+$/)?.[0];
+  open = { id: id ?? crypto.randomUUID(), begun: Boolean(id), events: [], next: 0 };
+  drawHistory([], [], []);
+  clearDraft();
+  setText($("problem"), "");
+  showMenu(false);
+  $("questions").parentElement.scrollTop = 0;
+  refresh();
+}
+
+function showMenu(expanded) {
+  $("menu").ariaExpanded = String(expanded);
+  holdCards(); // on a phone, the menu covers them
+}
+
+async function send(submission) {
+  submission.preventDefault();
+  const id = promptID;
+  if (!open.begun) history.replaceState(null, "", addressOf(open.id));
+  open.begun = true;
+  const arrived = await post("message", `/runs/${open.id}/prompts`, { id, words: $("words").value });
+  if (arrived && id === promptID) { // or else the user has typed on
+    $("words").value = "";
+    promptID = crypto.randomUUID();
+  }
+  scrollToEnd();
 }
 
 // listen shows the model's text as it is written. Any other event means that the history has more.
+// A hidden tab does not listen, since a browser opens only six connections to a server.
 async function listen() {
-  const reader = (await call("/events")).body.pipeThrough(new TextDecoderStream()).getReader();
+  if (document.hidden) return;
+  const hidden = new AbortController();
+  document.onvisibilitychange = () => hidden.abort();
+  const reader = (await call("/events", undefined, hidden.signal)).body.pipeThrough(new TextDecoderStream()).getReader();
   document.body.dataset.live = "yes";
   for (let rest = "", read; !(read = await reader.read()).done; ) {
     const lines = (rest + read.value).split("\n");
     rest = lines.pop();
     for (const event of lines.map((line) => JSON.parse(line))) {
-      if (event.run === run && event.type === "text") {
-        $("draft").append(event.text);
-      } else if (event.run === run) {
+      if (event.run !== open.id) continue;
+      if (event.type === "text") {
+        addToDraft(event.text ?? "");
+      } else {
         await refresh();
-        $("draft").textContent = "";
+        clearDraft();
       }
     }
   }
@@ -122,22 +139,18 @@ async function listen() {
 
 async function repeat(action) {
   for (;;) {
-    await action().catch(() => {}); // the service may be restarting
+    await action().catch(() => {}); // refresh shows the notice
     await new Promise((resolve) => setTimeout(resolve, 1000));
   }
 }
 
-$("new").onclick = () => show(crypto.randomUUID());
+addEventListener("hashchange", () => location.reload()); // another user's link
+addEventListener("popstate", showAddressed);
+$("new").onclick = () => navigate(null);
+$("menu").onclick = () => showMenu($("menu").ariaExpanded !== "true");
 $("words").oninput = () => (promptID = crypto.randomUUID());
-$("ask").onsubmit = (submission) => {
-  submission.preventDefault();
-  act(async () => {
-    await call(`/runs/${run}/prompts`, { id: promptID, words: $("words").value });
-    $("words").value = "";
-    promptID = crypto.randomUUID();
-  });
-};
+$("ask").onsubmit = send;
 
-show(run);
+showAddressed();
 repeat(listen);
-repeat(refresh); // for the work of other replicas
+repeat(refresh); // for the work of other replicas, and to notice a dead server
