@@ -197,6 +197,9 @@ func TestOnAPhoneApproveNeedsNoScrolling(t *testing.T) {
 	page.find(".approve")
 	page.find("#ask button")
 	page.screenshot("phone")
+	if page.eval(`document.querySelector(".approve").getBoundingClientRect().bottom <= document.querySelector("aside").getBoundingClientRect().bottom`) != true {
+		t.Error("Approve is cut off")
+	}
 	if page.eval(`document.documentElement.scrollWidth <= 390 && document.documentElement.scrollHeight <= 664`) != true {
 		t.Error("the page is larger than the screen")
 	}

@@ -27,7 +27,7 @@ function linesOf(events, queued, questions) {
       case "approval_requested":
         return line("step", describeApproval(tool, answers.get(event.id), questions.some(({ id }) => id === event.id)));
       case "tool_result":
-        return event.is_error ? line("step failure", `${tool} did not go through`) : line("step", `${tool}: ${visible(event.text ?? "")}`);
+        return event.is_error ? line("step failure", `${tool} was refused or reported an error`) : line("step", `${tool}: ${visible(event.text ?? "")}`);
       case "run_finished": return line("failure", endings[event.status]);
       default: return {};
     }
