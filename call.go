@@ -73,7 +73,7 @@ type CallResult struct {
 //   - ErrWaiting, if the approver answered Later, or ErrPaused after Pause. The call is still open. To go
 //     on with it, make the same call with the result's ID. It runs only if you do, even after a yes.
 //   - ErrTemporary, if a tool or a hook returned it. Make the same call again, as for ErrWaiting: it keeps its Key.
-//   - ErrStopped, if the user answered Stop. Every call then fails so, until the next [Session.Typed].
+//   - ErrStopped, if the user answered Stop or [Runs.Cancel] was called. Every call then fails so, until the next [Session.Typed].
 //   - ErrLimit, if the run has reached one of its Limits.
 func (s *Session) Call(ctx context.Context, call Call) (CallResult, error) {
 	if s.direct == nil {

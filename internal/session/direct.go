@@ -70,6 +70,11 @@ func (s *Session) Direct(listener func(dispatch.Event)) (*Direct, error) {
 	if listener != nil {
 		dispatcher.Journal.Listen(listener)
 	}
+	// A cancellation from before this session does not stop it.
+	if err := d.applyCancellations(); err != nil {
+		return d, err
+	}
+	d.allowCalls()
 	_, err := dispatcher.Record.Undo.BeginPrompt()
 	// A session that was killed may have left questions, whose calls nobody can make again.
 	return d, errors.Join(err, dispatcher.Meter.Expose(unseenContext), dispatcher.Asker.WithdrawAll())
@@ -88,6 +93,10 @@ func (d *Direct) Call(ctx context.Context, id, name string, input json.RawMessag
 		return Result{}, err
 	}
 	defer d.running.Done()
+	if err := cmp.Or(d.applyCancellations(), context.Cause(ctx)); errors.Is(err, dispatch.ErrStopped) || errors.Is(err, dispatch.ErrUnrecorded) {
+		d.release(call, false)
+		return Result{}, errors.Join(err, s.Dispatcher.Asker.Withdraw(block.ID))
+	}
 	defer s.Dispatcher.Meter.Work()()
 
 	agent := s.Setup.Spec.Name
@@ -119,6 +128,9 @@ func (d *Direct) Call(ctx context.Context, id, name string, input json.RawMessag
 		report.End(string(status), "", "", "")
 	}
 	result := d.release(call, status == types.Paused || status == types.Waiting)
+	if errors.Is(err, dispatch.ErrStopped) {
+		_ = d.applyCancellations() // after a failure they stay in the queue, for the next look
+	}
 	result.Block = blocks[0]
 	result.Block.ID = block.ID
 	if err == nil { // the host's model has no other way to hear that a job has ended
@@ -182,6 +194,9 @@ func (d *Direct) release(call *directCall, waits bool) (result Result) {
 
 // written gives an entry of the audit log to the call that it is about.
 func (d *Direct) written(event dispatch.Event) {
+	if event.Kind == runlog.Decided && !event.DeniesCall() { // the call is about to start
+		_, _ = d.haltIfCancelled() // a failure halts it too
+	}
 	var report *telemetry.Run
 	d.mu.Lock()
 	if call := d.calls[event.Call]; call != nil {
@@ -210,6 +225,15 @@ func (d *Direct) halt(cause error) {
 	}
 }
 
+// allowCalls lifts a stop.
+func (d *Direct) allowCalls() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !errors.Is(d.refusal, errClosed) {
+		d.refusal = nil
+	}
+}
+
 // Typed records what the user typed, and starts a new step of undo.
 func (d *Direct) Typed(words string) error {
 	d.mu.Lock()
@@ -217,10 +241,13 @@ func (d *Direct) Typed(words string) error {
 		d.mu.Unlock()
 		return errClosed
 	}
-	d.refusal = nil
 	d.running.Add(1)
 	d.mu.Unlock()
 	defer d.running.Done()
+	if err := d.applyCancellations(); err != nil { // they came before this prompt
+		return err
+	}
+	d.allowCalls()
 
 	dispatcher := d.session.Dispatcher
 	if _, err := dispatcher.Record.Undo.BeginPrompt(); err != nil {
@@ -252,6 +279,7 @@ func (d *Direct) Cancel() (err error) {
 // close ends every call, and records the end of the run.
 func (d *Direct) close() error {
 	status := types.Finished
+	_ = d.applyCancellations() // after a failure they stay in the queue, for the next session
 	d.mu.Lock()
 	if d.refusal != nil {
 		status = types.Stopped
