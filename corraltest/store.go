@@ -32,6 +32,7 @@ func Store(t *testing.T, store runstore.Store) {
 		"the first answer wins":                    storeCheck.answers,
 		"prompts keep their order":                 storeCheck.prompts,
 		"deleting leaves nothing":                  storeCheck.deleting,
+		"pruning leaves what is newer":             storeCheck.pruning,
 		"owners see nothing of one another":        storeCheck.owners,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -79,6 +79,27 @@ func (c storeCheck) questionQueries() {
 	c.same("the questions since a's and before b's", c.items(middle, nil), "a q may I?")
 }
 
+func (c storeCheck) pruning() {
+	prune := func(before time.Time, want error) {
+		c.Helper()
+		c.want(c.store.Prune(c.Context(), c.run, before), want)
+	}
+	future := time.Now().Add(time.Hour)
+	prune(future, runstore.ErrNoRun)
+	writer := c.create()
+	prune(future, runstore.ErrBusy)
+	c.want(writer.Close(c.Context()), nil)
+	all, _ := c.runs(runstore.Query{})
+	prune(all[0].Updated, runstore.ErrBusy)
+
+	time.Sleep(tick)
+	c.want(c.store.Post(c.Context(), c.run, "p1", []byte("hello")), nil)
+	prune(all[0].Updated.Add(time.Millisecond), runstore.ErrBusy)
+	c.same("the prompts", c.items(c.store.Prompts(c.Context(), c.run)), "run-1 p1 hello")
+	prune(future, nil)
+	c.same("the runs", c.listed())
+}
+
 func (c storeCheck) active() {
 	expired := asking("q")
 	expired.Ask.Deadline = time.Now().Add(-time.Hour)

@@ -86,7 +86,9 @@ var migrations = [...]string{`
 	CREATE INDEX corral_runs_active ON corral_runs (agent, tenant, run) WHERE writer IS NOT NULL OR unfinished;
 
 	ALTER TABLE corral_questions ADD stored timestamptz NOT NULL DEFAULT clock_timestamp(), ADD deadline timestamptz;
-	UPDATE corral_questions SET stored = runs.updated + number * interval '1 microsecond' FROM corral_runs AS runs WHERE runs.key = run_key;
+	-- The true deadline is inside the signed question. One that has passed makes the sweep read it there.
+	UPDATE corral_questions SET stored = runs.updated + number * interval '1 microsecond', deadline = runs.updated
+	FROM corral_runs AS runs WHERE runs.key = run_key;
 	CREATE INDEX corral_questions_by_age ON corral_questions (tenant, agent, stored, run, id) WHERE answer IS NULL;
 
 	ALTER TABLE corral_prompts ADD stored timestamptz NOT NULL DEFAULT now();

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"iter"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -125,12 +126,29 @@ func (s *Store) Lines(ctx context.Context, run runstore.Run, log runstore.Log, s
 
 // Delete implements corral.Store.
 func (s *Store) Delete(ctx context.Context, run runstore.Run) error {
-	done, err := s.exec(ctx, run, `
+	return s.remove(ctx, run, `
 		WITH prompts AS (
 			DELETE FROM corral_prompts WHERE `+isRun+`
 			AND NOT EXISTS (SELECT FROM corral_runs WHERE `+isRun+` AND writer IS NOT NULL)
 		)
 		DELETE FROM corral_runs WHERE `+isRun+` AND writer IS NULL`)
+}
+
+// Prune implements corral.Store.
+func (s *Store) Prune(ctx context.Context, run runstore.Run, before time.Time) error {
+	return s.remove(ctx, run, `
+		WITH pruned AS (
+			DELETE FROM corral_runs WHERE `+isRun+` AND writer IS NULL AND updated < $4
+			AND NOT EXISTS (SELECT FROM corral_prompts WHERE `+isRun+` AND stored >= $4)
+			RETURNING key
+		),
+		prompts AS (DELETE FROM corral_prompts WHERE `+isRun+` AND stored < $4 AND EXISTS (SELECT FROM pruned))
+		SELECT FROM pruned`, before)
+}
+
+// remove runs a statement that affects a row only if it has deleted the run.
+func (s *Store) remove(ctx context.Context, run runstore.Run, sql string, args ...any) error {
+	done, err := s.exec(ctx, run, sql, args...)
 	if err != nil || done.changed {
 		return err
 	}

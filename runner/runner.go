@@ -81,12 +81,14 @@ func Continue(ctx context.Context, config Config, run Run, stopping <-chan struc
 		return deadline, err
 	}
 	if _, err := runs.Info(ctx, run.ID); errors.Is(err, corral.ErrNoRun) {
-		return deadline, nil // it was deleted after it was woken, and starting would create it again
+		return deadline, nil // it was deleted after it was woken, and starting would create its folders again
 	}
 	options.ID, options.TakeOver = run.ID, true
 	options.Approver, options.Inbox = corral.AnswerLater, true
 	session, err := config.Agent.Start(runlog.Managed(ctx), options)
-	if err != nil {
+	if errors.Is(err, corral.ErrNoRun) {
+		return deadline, nil // it was deleted just now
+	} else if err != nil {
 		return deadline, err
 	}
 	defer session.Close() // a run that stays open is taken over

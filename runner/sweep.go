@@ -17,7 +17,8 @@ import (
 // if it has work left and no job: its prompt, answer or cancellation was stored while it could not be
 // woken, its question has expired, or its job was lost. [Start] and package temporal sweep once a minute.
 //
-// Sweep leaves alone a run whose last session was not a runner's, such as one of the command's. It
+// Sweep leaves alone a run whose last session was not a runner's, such as one of the command's. A run
+// from a release that had no runner counts as a runner's if the host chose its ID. Sweep
 // does not see runs on files for which Config.Options names another Home or a RunsDir.
 func (c *Client) Sweep(ctx context.Context) (woken int, err error) {
 	store, err := c.store(ctx, corral.SessionOptions{})
@@ -60,7 +61,7 @@ func hasWorkLeft(store runlog.Store, id string) (bool, error) {
 		return false, nil
 	case err != nil:
 		return false, err
-	case run.Status == runlog.Damaged, run.Status == runlog.Unverified, run.Status != runlog.Queued && !run.Managed:
+	case !run.Sweepable():
 		return false, nil
 	case run.Status == runlog.Running, run.CutOff():
 		return true, nil

@@ -38,6 +38,10 @@ type Store interface {
 	// Delete removes a run with its questions and prompts. It fails with ErrBusy if the run has
 	// a writer. If there is no such run, it removes the prompts and fails with ErrNoRun.
 	Delete(ctx context.Context, run Run) error
+	// Prune is Delete for a run that has been idle since a time. It also fails with ErrBusy if the
+	// run's Updated, or the posting of one of its prompts, is not before that time. It never removes
+	// a later prompt, not even one that is posted while it works.
+	Prune(ctx context.Context, run Run, before time.Time) error
 
 	// Questions returns the run's questions that have no answer, oldest first.
 	Questions(ctx context.Context, run Run) ([]Item, error)

@@ -9,8 +9,11 @@ import (
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/store/home"
+	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/store/tenantdirs"
+	"github.com/corral/corral/internal/store/undo"
 	"github.com/corral/corral/internal/text/pathname"
+	"github.com/corral/corral/runstore"
 )
 
 func (w *Workspace) tenantDirs() tenantdirs.Owner {
@@ -65,13 +68,70 @@ func (s *Setup) claimFolder(path string) error {
 	return err
 }
 
+// ownFolders returns the writable folders that exist inside the project, by their real paths.
+func (w *Workspace) ownFolders() (folders []string) {
+	for _, path := range w.writableFolders() {
+		actual := realpath.Follow(path)
+		if _, err := os.Stat(actual); err == nil && pathname.Within(actual, realpath.Follow(w.Project)) {
+			folders = append(folders, actual)
+		}
+	}
+	return folders
+}
+
+// ClaimFoldersToErase claims the folders of the options' Project for their tenant, as a session would.
+//
+// Earlier releases claimed nothing, and let tenants share any folder. So it fails if one of their runs
+// names another project with an unclaimed folder: only the host knows whether that folder is the tenant's.
+// The agent's own project is never the tenant's, since those releases gave it to every tenant.
+func (a *Agent) ClaimFoldersToErase(options Options, runs runlog.Store) error {
+	w := a.workspace
+	if err := w.place(options); err != nil || options.SharedFolders {
+		return err
+	}
+	if !runlog.SameProject(w.Project, a.workspace.Project) {
+		for _, folder := range w.ownFolders() {
+			if err := w.tenantDirs().Claim(folder); err != nil && !errors.Is(err, tenantdirs.ErrShared) {
+				return err
+			}
+		}
+	}
+	if len(w.writableFolders()) == 0 {
+		return nil
+	}
+	for run, err := range runs.List(runstore.Query{}) {
+		if err == nil && run.Legacy && !run.Of(a.workspace.Project) && !run.Of(w.Project) {
+			earlier := w
+			earlier.Project = run.Project
+			err = earlier.checkClaimed()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Workspace) checkClaimed() error {
+	for _, folder := range w.ownFolders() {
+		if known, err := w.tenantDirs().Knows(folder); err != nil {
+			return err
+		} else if !known {
+			return Invalid(fmt.Errorf("nothing was erased, since the tenant used %s under an earlier release, and others may have too; "+
+				"to erase that folder as well, give %s as the Project, or to leave it, set SharedFolders", folder, w.Project))
+		}
+	}
+	return nil
+}
+
 // EraseTenantFiles removes what the agent keeps on disk for the options' tenant, who must not be "".
 func (a *Agent) EraseTenantFiles(options Options) error {
 	w := a.workspace
 	if err := w.place(options); err != nil {
 		return err
 	}
-	if err := errors.Join(w.tenantDirs().Erase(), sandbox.RemoveAll(w.AgentDir())); err != nil {
+	forget := func(folder string) error { return undo.Written(w.Home, nil).Forget(folder) }
+	if err := errors.Join(w.tenantDirs().Erase(forget), sandbox.RemoveAll(w.AgentDir())); err != nil {
 		return err
 	}
 	// These two stay if another agent has something of the tenant's in them.

@@ -82,12 +82,18 @@ func (s Store) allRuns(owner runstore.Owner) (all []runstore.Listed, err error) 
 func (s Store) firstPosted(run runstore.Run) (posted time.Time, found bool) {
 	names, _ := namesIn(s.promptsDir(run)) // reading the prompts reports a fault
 	for _, name := range names {
-		stamp, _, _ := strings.Cut(name, ".")
-		if nanoseconds, err := strconv.ParseInt(stamp, 10, 64); err == nil {
-			return time.Unix(0, nanoseconds), true
+		if posted, found = postedAt(name); found {
+			return posted, true
 		}
 	}
-	return posted, false
+	return time.Time{}, false
+}
+
+// postedAt returns the time in the name of a prompt's file.
+func postedAt(name string) (posted time.Time, isPrompt bool) {
+	stamp, _, _ := strings.Cut(name, ".")
+	nanoseconds, err := strconv.ParseInt(stamp, 10, 64)
+	return time.Unix(0, nanoseconds), err == nil
 }
 
 // ListQuestions reads every question of the owner, and then applies the query.

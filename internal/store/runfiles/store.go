@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
+	"time"
 
 	"github.com/corral/corral/internal/store/home"
 	"github.com/corral/corral/runstore"
@@ -49,6 +50,9 @@ func (s Store) RunDir(run runstore.Run) string { return filepath.Join(s.Folder(r
 // generatedID matches the ids that Corral chooses.
 var generatedID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{8}$`) })
 
+// IsGeneratedID reports whether an id is of the form that Corral chooses.
+func IsGeneratedID(id string) bool { return generatedID().MatchString(id) }
+
 // find returns when a run was last changed. The runs folder may be the person's own, so a
 // folder is a run only if it has a transcript, or a name that Corral chose.
 func (s Store) find(run runstore.Run) (runstore.Listed, error) {
@@ -62,7 +66,7 @@ func (s Store) find(run runstore.Run) (runstore.Listed, error) {
 	}
 	if transcript, err := os.Lstat(filepath.Join(dir, TranscriptFile)); err == nil {
 		info = transcript
-	} else if errors.Is(err, fs.ErrNotExist) && !generatedID().MatchString(run.ID) {
+	} else if errors.Is(err, fs.ErrNotExist) && !IsGeneratedID(run.ID) {
 		return runstore.Listed{}, runstore.ErrNoRun
 	}
 	return runstore.Listed{ID: run.ID, Updated: info.ModTime()}, nil
@@ -81,22 +85,61 @@ func (s Store) Stat(_ context.Context, run runstore.Run) (runstore.State, error)
 	return runstore.State{Head: head, Open: isLocked(dir)}, err
 }
 
-// Delete takes the transcript last, so that a removal which is cut short can be repeated.
+// Delete implements runstore.Store.
 func (s Store) Delete(_ context.Context, run runstore.Run) error {
 	if _, err := s.find(run); err != nil {
 		return errors.Join(err, os.RemoveAll(s.promptsDir(run)))
 	}
+	return s.remove(run, func() ([]string, error) { return []string{s.promptsDir(run)}, nil })
+}
+
+// Prune removes the prompts one by one, since Post takes no lock and may be adding another.
+func (s Store) Prune(_ context.Context, run runstore.Run, before time.Time) error {
+	if _, err := s.find(run); err != nil {
+		return err
+	}
+	err := s.remove(run, func() (prompts []string, err error) {
+		listed, errRun := s.find(run) // again, now that nobody can write
+		names, errPrompts := namesIn(s.promptsDir(run))
+		if err := errors.Join(errRun, errPrompts); err != nil {
+			return nil, err
+		}
+		busy := !listed.Updated.Before(before)
+		for _, name := range names {
+			if posted, isPrompt := postedAt(name); isPrompt {
+				busy = busy || !posted.Before(before)
+				prompts = append(prompts, filepath.Join(s.promptsDir(run), name))
+			}
+		}
+		if busy {
+			return nil, runstore.ErrBusy
+		}
+		return prompts, nil
+	})
+	if err == nil {
+		_ = os.Remove(s.promptsDir(run)) // unless a prompt has just come
+	}
+	return err
+}
+
+// remove locks a run, and removes it together with the paths that choosePrompts then returns.
+// It takes the transcript last, so that a removal which is cut short can be repeated.
+func (s Store) remove(run runstore.Run, choosePrompts func() ([]string, error)) error {
 	dir := s.RunDir(run)
 	lock, err := lockRun(dir)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	paths, err := choosePrompts()
+	if err != nil {
+		return err
+	}
 	names, err := namesIn(dir)
 	if err != nil {
 		return err
 	}
-	paths := []string{s.promptsDir(run), s.questionsDir(run)}
+	paths = append(paths, s.questionsDir(run))
 	for _, name := range names {
 		if name != lockFile && name != TranscriptFile {
 			paths = append(paths, filepath.Join(dir, name))

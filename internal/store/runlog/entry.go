@@ -75,6 +75,8 @@ type Entry struct {
 	// Seq is the number of the entry's line. It is set when the entry is written or read.
 	Seq int64 `json:"-"`
 	Header
+	// Unmanaged is the opposite of Header.Managed. The sessions of earlier releases have neither.
+	Unmanaged bool `json:"unmanaged,omitempty"`
 
 	Agent    string          `json:"agent,omitempty" redact:"keep"`
 	Call     string          `json:"call,omitempty"`
@@ -133,6 +135,7 @@ type Line struct {
 	Sender       *Sender        `json:"sender,omitempty"` // of that prompt; it holds until the next one
 	Result       *convo.Block   `json:"result,omitempty"` // with media, of a call whose turn is not over
 	Facts        *Facts         `json:"facts,omitempty"`
+	Void         bool           `json:"void,omitempty"` // the line before does not count, since a kill tore its step
 }
 
 // Facts are a change to the session's state, or to what the model has been told of it.
@@ -151,6 +154,8 @@ type Briefing struct {
 // storedLine ties a Line to the transcript, as a model may use one call id twice.
 type storedLine struct {
 	After int `json:"after"` // this many lines of the transcript
+	// Paired says that the line was stored in one step with the transcript's next line.
+	Paired bool `json:"paired,omitempty"`
 	Line
 }
 

@@ -31,6 +31,8 @@ type Past struct {
 
 	since   int // how many transcript lines came before the last assistant message
 	changed int // and before the last message of any role
+	// held is a paired line that is not applied yet, since the next line may void it.
+	held *storedLine
 }
 
 // add applies the conversation's next line.
@@ -39,9 +41,36 @@ func (p *Past) add(data []byte) error {
 	if err := json.Unmarshal(data, &line); err != nil {
 		return err
 	}
+	if p.held != nil && !line.Void {
+		p.applyToThread(*p.held)
+	}
+	p.held = nil
+	if line.Paired {
+		p.held = &line
+	} else {
+		p.applyToThread(line)
+	}
+	return nil
+}
+
+// endConversation applies the last line, if it was held.
+func (p *Past) endConversation() {
+	if p.held != nil {
+		p.applyToThread(*p.held)
+	}
+	p.findOpenCalls()
+}
+
+// endsInTornStep reports whether the conversation's last line lacks its partner in a transcript of
+// so many lines. On files a step is two appends, and a kill can come between them.
+func (p *Past) endsInTornStep(transcriptLines int) bool {
+	return p.held != nil && p.held.After == transcriptLines
+}
+
+func (p *Past) applyToThread(line storedLine) {
 	if line.Thread == "" {
 		p.apply(line)
-		return nil
+		return
 	}
 	if p.Subagents == nil {
 		p.Subagents = map[string]*Past{}
@@ -49,7 +78,6 @@ func (p *Past) add(data []byte) error {
 	thread := cmp.Or(p.Subagents[line.Thread], &Past{})
 	p.Subagents[line.Thread] = thread
 	thread.apply(line)
-	return nil
 }
 
 func (p *Past) apply(line storedLine) {

@@ -112,6 +112,11 @@ func (s Store) Delete(id string) error {
 	return nil
 }
 
+// DeleteIfIdle removes a run unless it has been used, or has had a prompt, since a time. It then fails with ErrBusy.
+func (s Store) DeleteIfIdle(id string, since time.Time) error {
+	return s.backend().Prune(s.context(), s.run(id), since)
+}
+
 func (s Store) remove(id string) error { return s.backend().Delete(s.context(), s.run(id)) }
 
 func (s Store) takeOverAndRemove(id string) error {

@@ -24,8 +24,16 @@ func (s Store) Resume(id string, header Header) (*Run, *Past, error) {
 	return run, past, nil
 }
 
-// Open resumes the run of this id, or starts it if there is none.
+// Open resumes the run of this id, or starts it if there is none. A runner starts a run only for what
+// is in its queue, or it would bring back one that was deleted while its session was starting.
 func (s Store) Open(id string, header Header) (*Run, *Past, error) {
+	if s.isManaged() {
+		if queue, err := s.Queue(id); err != nil {
+			return nil, nil, err
+		} else if len(queue) == 0 {
+			return s.Resume(id, header)
+		}
+	}
 	run, err := s.CreateAs(id, header)
 	if errors.Is(err, runstore.ErrExists) || errors.Is(err, runstore.ErrBusy) {
 		return s.Resume(id, header)
@@ -88,9 +96,22 @@ func (r *Run) resume(header Header) (*Past, error) {
 		if err := r.recordLoss(); err != nil {
 			return nil, err
 		}
+	} else if past.endsInTornStep(r.logs.transcript.lines) {
+		if past, err = r.voidLastLine(); err != nil {
+			return nil, err
+		}
 	}
 	r.sender = past.Sender
-	return past, r.Record(Entry{Kind: Resumed, Header: header})
+	return past, r.Record(Entry{Kind: Resumed, Header: header, Unmanaged: !header.Managed})
+}
+
+// voidLastLine takes back half a step, so that the step is done again as a whole. Otherwise a call's
+// amount would count twice, and the model would have a prompt that the audit log lacks.
+func (r *Run) voidLastLine() (*Past, error) {
+	if err := r.Write(Step{Line: &Line{Void: true}, Durable: true}); err != nil {
+		return nil, err
+	}
+	return r.Reread()
 }
 
 // Reread returns the run as a session that resumed it now would find it.
@@ -107,7 +128,7 @@ func (l *logs) readPast() (past *Past, first Entry, lost bool, err error) {
 	if err := l.readConversation(past.add); err != nil {
 		return nil, first, false, err
 	}
-	past.findOpenCalls()
+	past.endConversation()
 	texts := userTexts{}
 	lost, err = l.readTranscript(func(entry Entry) {
 		if l.transcript.lines == 1 {

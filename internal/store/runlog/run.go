@@ -82,7 +82,7 @@ func (r *Run) Write(step Step) error {
 func (l *logs) add(step Step) (runstore.Change, error) {
 	change := runstore.Change{Settled: step.Settled, Taken: step.Taken, Durable: step.Durable}
 	if step.Line != nil {
-		object, err := encode(storedLine{l.transcript.lines, *step.Line})
+		object, err := encode(storedLine{After: l.transcript.lines, Paired: step.Entry != nil, Line: *step.Line})
 		if err != nil {
 			return change, err
 		}

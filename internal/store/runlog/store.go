@@ -132,7 +132,7 @@ func (s Store) create(id string, header Header) (*Run, error) {
 	}
 	run := s.newRun(id, keys)
 	run.digestKey, header.Managed = keys[0], s.isManaged()
-	first, err := run.logs.add(Step{Line: &Line{}, Entry: &Entry{Kind: Started, Agent: s.Agent, Header: header}})
+	first, err := run.logs.add(Step{Line: &Line{}, Entry: &Entry{Kind: Started, Agent: s.Agent, Header: header, Unmanaged: !header.Managed}})
 	if err != nil {
 		return nil, err
 	}

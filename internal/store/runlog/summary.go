@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/store/runfiles"
 	"github.com/corral/corral/runstore"
 )
 
@@ -37,6 +38,9 @@ type Summary struct {
 
 	// Recorded is the status that the transcript ends with, even while the run is Running.
 	Recorded string `json:"-"`
+	// Legacy says that the run's last session was of a release that had no runner, and that kept no
+	// record of a tenant's folders.
+	Legacy bool `json:"-"`
 
 	earlier convo.Usage // before the last resumption
 	err     error
@@ -44,6 +48,15 @@ type Summary struct {
 
 // Of reports whether the run belongs to the project.
 func (s *Summary) Of(project string) bool { return SameProject(s.Project, project) }
+
+// Sweepable reports whether a runner may continue the run unasked. A legacy run does not say whose
+// it is. It counts as a service's if the host chose its id, and no session has it open.
+func (s *Summary) Sweepable() bool {
+	if s.Status == Damaged || s.Status == Unverified {
+		return false
+	}
+	return s.Status == Queued || s.Managed || (s.Legacy && s.Status != Running && !runfiles.IsGeneratedID(s.ID))
+}
 
 // CutOff reports whether a runner left the work on a prompt before its end.
 func (s *Summary) CutOff() bool {
@@ -105,6 +118,9 @@ func (s Store) inspect(id string, visit func(Entry), conversationToo bool) Summa
 func (s *Summary) add(entry Entry) {
 	s.Lines++
 	s.Updated = entry.Time
+	if entry.Kind == Started || entry.Kind == Resumed {
+		s.Legacy = !entry.Managed && !entry.Unmanaged
+	}
 	switch entry.Kind {
 	case Started:
 		s.Agent, s.Header, s.Started, s.Status = entry.Agent, entry.Header, entry.Time, Unfinished

@@ -30,8 +30,8 @@ type claim struct {
 	Path    string `json:"path"`   // with no symlink in it
 	Tenant  string `json:"tenant"` // as a hash
 	Agent   string `json:"agent"`  // the first to use the folder
-	// Below says that the folder is not claimed itself, but a folder somewhere below it was. The
-	// Tenant is then "" if those of several tenants were.
+	// Below says that the folder is not claimed itself, but that it is shared, or that a folder somewhere
+	// below it is claimed or shared. The Tenant is then "" if that is so for several tenants.
 	Below bool `json:"below,omitempty"`
 }
 
@@ -74,13 +74,54 @@ func (o Owner) claim(path string) error {
 		case found.Path != "" && found.Tenant != mine.Tenant && (dir == path || !found.Below):
 			return ErrShared
 		case dir == path:
-		case found.Path == "":
-			writes = append(writes, claim{Version: version, Path: dir, Tenant: mine.Tenant, Below: true})
-		case found.Tenant != mine.Tenant && found.Tenant != "":
-			writes = append(writes, claim{Version: version, Path: dir, Below: true})
+		case found.Path == "", found.Tenant != mine.Tenant && found.Tenant != "":
+			writes = append(writes, o.below(dir, found))
 		}
 	}
-	for _, c := range append(writes, mine) { // the claim itself comes last, so that a crash leaves it to be made again
+	return o.write(append(writes, mine)) // the claim itself comes last, so that a crash leaves it to be made again
+}
+
+// Share makes a folder and those above it nobody's own, so that erasing a tenant leaves the folder.
+// It records that the tenant writes there, so that no other tenant can claim the folder later.
+func (o Owner) Share(path string) error {
+	// As in Claim, only a session that changes something takes the lock.
+	if writes, err := o.sharing(path); err != nil || len(writes) == 0 {
+		return err
+	}
+	return o.locked(func() error {
+		writes, err := o.sharing(path)
+		if err != nil {
+			return err
+		}
+		return o.write(writes)
+	})
+}
+
+// sharing returns the records that Share has to write.
+func (o Owner) sharing(path string) (writes []claim, err error) {
+	for dir := range pathname.Upwards(path) {
+		found, err := o.read(dir)
+		if err != nil {
+			return nil, err
+		}
+		if wanted := o.below(dir, found); wanted != found {
+			writes = append(writes, wanted)
+		}
+	}
+	return writes, nil
+}
+
+// below returns what the record of a folder becomes once the tenant writes in it or below it, without owning it.
+func (o Owner) below(dir string, found claim) claim {
+	record := claim{Version: version, Path: dir, Below: true}
+	if found.Path == "" || found.Tenant == hash(o.Tenant) {
+		record.Tenant = hash(o.Tenant)
+	}
+	return record
+}
+
+func (o Owner) write(claims []claim) error {
+	for _, c := range claims {
 		if err := statefile.Write(o.file(c.Path), &c); err != nil {
 			return err
 		}
@@ -88,30 +129,22 @@ func (o Owner) claim(path string) error {
 	return nil
 }
 
-// Share forgets whose a folder and those above it are, so that erasing a tenant leaves the folder.
-func (o Owner) Share(path string) error {
-	for dir := range pathname.Upwards(path) {
-		if found, err := o.read(dir); err != nil {
-			return err
-		} else if found.Path == "" || found.Below {
-			continue
-		}
-		if err := os.Remove(o.file(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
+// Knows reports whether any tenant has claimed or shared the folder, or a folder in it.
+func (o Owner) Knows(path string) (bool, error) {
+	found, err := o.read(path)
+	return found.Path != "", err
 }
 
-// Erase removes the folders that the agent claimed for the tenant, with all that is in them.
-func (o Owner) Erase() error {
+// Erase removes the folders that the agent claimed for the tenant, with all that is in them. It calls
+// removed for each folder before it gives up the claim, so that a failure there can be tried again.
+func (o Owner) Erase(removed func(folder string) error) error {
 	if _, err := os.Stat(o.dir()); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	claims, err := o.claims()
 	for _, c := range claims {
 		if err == nil && c.Agent == o.Agent {
-			err = o.erase(c)
+			err = o.erase(c, removed)
 		}
 	}
 	if err != nil {
@@ -147,13 +180,16 @@ func (o Owner) claims() (claims []claim, err error) {
 	return claims, err
 }
 
-func (o Owner) erase(c claim) error {
+func (o Owner) erase(c claim, removed func(folder string) error) error {
 	// A symlink that has since taken the place of a folder above could lead to anybody's files.
 	parent := filepath.Dir(c.Path)
 	if actual, err := realpath.Resolve(parent); err != nil || actual != parent {
 		return errors.Join(fmt.Errorf("%s was left, since it has moved: remove it and %s yourself", c.Path, o.file(c.Path)), err)
 	}
 	if err := sandbox.RemoveAll(c.Path); err != nil {
+		return err
+	}
+	if err := removed(c.Path); err != nil {
 		return err
 	}
 	return os.Remove(o.file(c.Path))

@@ -34,7 +34,7 @@ func TestErasingFollowsNoSymlink(t *testing.T) {
 	must(t, north.Claim(filepath.Join(root, "north/wiki")))
 	must(t, os.MkdirAll(filepath.Join(root, "south/wiki"), 0o700))
 	must(t, os.Symlink("south", filepath.Join(root, "north")))
-	if north.Erase() == nil {
+	if north.Erase(func(string) error { return nil }) == nil {
 		t.Error("it did not say that a folder was left")
 	}
 	_, err = os.Stat(filepath.Join(root, "south/wiki"))

@@ -20,6 +20,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/corral/corral/internal/store/statefile"
+	"github.com/corral/corral/internal/text/pathname"
 )
 
 const (
@@ -233,6 +234,26 @@ func (v *Versions) compact() error {
 	}
 	if same, err := whole.appendUnread(lines); !same {
 		return err
+	}
+	return v.replace(lines)
+}
+
+// Forget rewrites the log without the paths in a folder that has been erased.
+func (v *Versions) Forget(folder string) error {
+	if _, err := os.Lstat(v.path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	lock := flock.New(v.path + ".flock")
+	defer lock.Close()
+	if err := v.wait(lock.TryLockContext); err != nil {
+		return err
+	}
+	kept, lines := Versions{path: v.path, wanted: func(path string) bool { return !pathname.Within(path, folder) }}, new(bytes.Buffer)
+	if err := kept.refresh(); err != nil {
+		return err
+	}
+	for _, known := range kept.known {
+		known.encode(lines)
 	}
 	return v.replace(lines)
 }
