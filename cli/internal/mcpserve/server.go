@@ -112,7 +112,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			if err == nil || errors.Is(err, io.EOF) {
 				return nil
 			}
-			return fmt.Errorf("the connection to the MCP client failed: %.300s", err)
+			return fmt.Errorf("the connection to the MCP client failed: %.300s", err.Error())
 		}
 	}
 }
