@@ -55,6 +55,10 @@ var parts = []part{
 		"code.dny.dev/ssrf golang.org/x/net/http/httpproxy golang.org/x/net/idna",
 	},
 	{
+		"A6", "session wiring/...",
+		"confine/... dispatch/... engine engine/convo guard/... setup/... store/... telemetry tool/...",
+	},
+	{
 		"B", "confine/sandbox/... confine/layout confine/gitquery confine/gateway confine/credential confine/usersettings confine/agentcache tool/shell",
 		"confine/... tool golang.org/x/net/netutil golang.org/x/net/html/charset github.com/pelletier/go-toml/v2 go.yaml.in/yaml/v4",
 	},
@@ -77,7 +81,7 @@ const shared = "spec types runstore text/... store/home store/statefile " +
 	"golang.org/x/sys/... golang.org/x/text/... github.com/gofrs/flock github.com/natefinch/atomic"
 
 // outside are the packages on which no promise rests. They reach files, hosts and programs only as the parts allow.
-const outside = "session wiring/... loop/... engine/... content/... telemetry version store/runfiles " +
+const outside = "loop/... engine/... content/... telemetry version store/runfiles " +
 	"tool/files tool/human tool/knowledge tool/mcp/... tool/media tool/memory tool/skill tool/sources tool/subagent tool/todo tool/web"
 
 // mayStartPrograms lists the only packages that call exec.Command or the like.
