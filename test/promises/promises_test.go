@@ -34,7 +34,7 @@ var parts = []part{
 	{
 		"A1", "spec setup setup/agentfile setup/mcpconfig setup/servers setup/trust setup/variables setup/project store/tenantdirs",
 		"guard confine/... setup/extension store/runlog store/undo tool tool/mcp engine engine/engines telemetry version content/frontmatter " +
-			"go.yaml.in/yaml/v4 github.com/hashicorp/go-envparse github.com/google/jsonschema-go/...",
+			"github.com/bmatcuk/doublestar/v4 go.yaml.in/yaml/v4 github.com/hashicorp/go-envparse github.com/google/jsonschema-go/...",
 	},
 	{
 		"A2", "guard/... dispatch/... tool tool/ask",
