@@ -130,7 +130,7 @@ func TestHookGuardsTheRealCLI(t *testing.T) {
 	if binary == "" {
 		testneed.Missing(t, "CORRAL_CLAUDE does not name the Claude Code CLI")
 	}
-	manual, err := os.ReadFile("../docs/claude-code.md")
+	manual, err := os.ReadFile("../docs/reference/claude-code.md")
 	if err != nil {
 		t.Fatal(err)
 	}

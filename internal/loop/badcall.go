@@ -19,7 +19,7 @@ const (
 	badCallRequest = "\nMake the call again through the tool-calling interface, with arguments that fit the tool's schema."
 	textCallCause  = "it came as text, and not as a tool call"
 	textCallAside  = " If the text was only an example, give your answer again with the example in a code block."
-	textCallFix    = "; check that the model can call tools, and that its server has a parser for them (see docs/models.md)"
+	textCallFix    = "; check that the model can call tools, and that its server has a parser for them (see docs/reference/models.md)"
 )
 
 // sendBack tells the model that its call was lost. After maxBadCalls in a row it ends the run instead.

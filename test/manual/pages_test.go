@@ -40,7 +40,7 @@ type block struct {
 func (b block) marked(word string) bool { return slices.Contains(b.marks, word) }
 
 func pages(t *testing.T) (all []page) {
-	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*.md", "bench/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md", "examples/*.md", "bench/*.md"} {
 		paths, _ := filepath.Glob(filepath.Join(root, pattern))
 		for _, path := range paths {
 			all = append(all, readPage(t, strings.TrimPrefix(filepath.ToSlash(path), root+"/")))

@@ -106,15 +106,15 @@ func TestTheReferenceLeavesNothingOut(t *testing.T) {
 	for _, name := range []string{"run", "check", "test", "doctor", "init", "approve", "deny"} {
 		commands = append(commands, flagsIn(help(t, name))...)
 	}
-	paths, _ := filepath.Glob(filepath.Join(root, "docs/*.md"))
+	paths, _ := filepath.Glob(filepath.Join(root, "docs/*/*.md"))
 	for i := range paths {
-		paths[i] = "(docs/" + filepath.Base(paths[i]) + ")"
+		paths[i] = "(" + filepath.Base(filepath.Dir(paths[i])) + "/" + filepath.Base(paths[i]) + ")"
 	}
 	for name, words := range map[string][]string{
-		"README.md":          paths,
-		"docs/commands.md":   commands,
-		"docs/safeguards.md": guard.Rules(),
-		"docs/agent-file.md": keysOf(reflect.TypeFor[corral.Spec]()),
+		"docs/README.md":               paths,
+		"docs/reference/commands.md":   commands,
+		"docs/security/safeguards.md":  guard.Rules(),
+		"docs/reference/agent-file.md": keysOf(reflect.TypeFor[corral.Spec]()),
 	} {
 		text := readFile(t, filepath.Join(root, name))
 		for _, word := range words {

@@ -22,7 +22,7 @@ import (
 
 const module = "github.com/corral/corral/"
 
-// part is one row of the table in docs/architecture.md. A package is named without "internal/",
+// part is one row of the table in docs/development/architecture.md. A package is named without "internal/",
 // and a name that ends in "/..." also stands for the packages below it.
 type part struct {
 	name     string // starts with its promise's letter
@@ -169,11 +169,11 @@ func TestOnlyTheListedPackagesStartPrograms(t *testing.T) {
 	}
 }
 
-var update = flag.Bool("update", false, "write the parts' sizes to docs/architecture.md")
+var update = flag.Bool("update", false, "write the parts' sizes to docs/development/architecture.md")
 
 func TestTheArchitecturePageGivesEachPartsSize(t *testing.T) {
 	const tolerance = 0.15
-	name := filepath.Join("..", "..", "docs", "architecture.md")
+	name := filepath.Join("..", "..", "docs", "development", "architecture.md")
 	page, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)

@@ -59,7 +59,7 @@ func TestTheOwnerGivesANamedSubagentBash(t *testing.T) {
 	same(t, "written", s.read("drafts/out"), "built\n")
 	holds(t, s.model.Text(), "Build with care.")
 	same(t, "another of the plugin's", strings.Join(s.toolsOf("kit:b"), " "), "Read")
-	same(t, "the project's", strings.Join(s.toolsOf("c"), " "), "Read Bash")
+	same(t, "the project's", strings.Join(s.toolsOf("c"), " "), "Read Bash TaskOutput TaskStop")
 	wantUntrusted(t, s.find("subagents: {\"kit:a\": {extraTools: [Bash]}}"), "shell commands, through the subagent kit:a")
 }
 

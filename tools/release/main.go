@@ -80,7 +80,9 @@ func (t target) archive(version string) (name string, archive []byte, err error)
 		return "", nil, err
 	}
 	files := []file{{binary, 0o755, program}, {"THIRD_PARTY_NOTICES", 0o644, notices}}
-	pages, _ := filepath.Glob("docs/*") // the pattern is well formed
+	pages, _ := filepath.Glob("docs/*.*") // the patterns are well formed
+	inFolders, _ := filepath.Glob("docs/*/*")
+	pages = append(pages, inFolders...)
 	for _, page := range append(pages, "CHANGELOG.md", "LICENSE", "README.md", "SECURITY.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {

@@ -93,7 +93,7 @@ func (l *Live) runCheck(ctx context.Context, check func(context.Context, engine.
 		return Finding{Level: Problem, Text: fmt.Sprintf("There was no whole reply in %v.", checkTime), Fix: "Look at the server's load and its log, and try again."}
 	case err != nil:
 		return Finding{Level: Problem, Text: fmt.Sprintf("The request failed: %v.", err),
-			Fix: cmp.Or(finding.Fix, "Compare the engine, address, key and model with the provider's recipe in docs/models.md.")}
+			Fix: cmp.Or(finding.Fix, "Compare the engine, address, key and model with the provider's recipe in docs/reference/models.md.")}
 	}
 	return finding
 }

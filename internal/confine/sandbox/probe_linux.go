@@ -19,7 +19,7 @@ func probe(level Level) error {
 			"`sandbox: off` confines nothing, and asks before each command", err)
 	}
 	return fmt.Errorf("the full sandbox cannot start here (%w). %s Or set `sandbox: reduced` in the agent file, "+
-		"which protects less and asks before each command. See docs/sandbox.md", err, namespaceFix())
+		"which protects less and asks before each command. See docs/security/sandbox.md", err, namespaceFix())
 }
 
 func namespaceFix() string {
