@@ -70,7 +70,7 @@ func (e Endpoint) NeedsKey() bool {
 	return isDefault && e.Client == nil
 }
 
-// Header returns the owner's own headers. It also checks that each credential can be sent in one.
+// Header returns the user's own headers. It also checks that each credential can be sent in one.
 func (e Endpoint) Header() (http.Header, error) {
 	for name, value := range e.Credentials {
 		if name != e.Provider.Headers && !httpguts.ValidHeaderFieldValue(value) {

@@ -1,4 +1,4 @@
-// Package engine is the contract between Corral and what thinks for it. An engine
+// Package engine is the contract between Corral and a model's provider. An engine
 // turns a conversation into the model's next message. It owns no tools and no policy.
 package engine
 

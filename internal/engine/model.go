@@ -39,22 +39,22 @@ type Model struct {
 	MostPictures     int // in one request
 	// Recent says that a Claude model takes system messages and the newest search tool.
 	Recent bool
-	// Remarks says that its words between calls come as thinking blocks, if asked for.
+	// Remarks says that the model's text between tool calls comes as thinking blocks, on request.
 	Remarks bool
 	Effort  string
 	Prices  *Prices // nil if they are not known
-	// Settings is what the owner said of it, which counts for more than what a server says.
+	// Settings are the user's, and take precedence over what a server reports.
 	Settings Settings
 }
 
-// Settings is what an owner can say of a model. A zero field says nothing.
+// Settings are what the user can set for a model. A zero field is unset.
 type Settings struct {
 	ContextTokens, OutputTokens int64
 	Effort                      string
 	Prices                      *Prices
 }
 
-// With returns the model under the owner's settings.
+// With returns the model under the user's settings.
 func (m Model) With(settings Settings) Model {
 	m.Settings, m.Effort = settings, settings.Effort
 	m.Prices = cmp.Or(settings.Prices, m.Prices)
@@ -79,9 +79,9 @@ func (m Model) Within(contextTokens int64) Model {
 // Prices are in dollars for a million tokens.
 type Prices struct {
 	Input, Output, CacheRead, CacheWrite float64
-	// A request with more than LongPrompt tokens of input costs LongFactor times as much.
-	LongPrompt int64
-	LongFactor float64
+	// A request with more than LongPrompt tokens of input has all its input and output prices multiplied by these factors.
+	LongPrompt            int64
+	LongInput, LongOutput float64
 }
 
 // Cost returns the dollars that one request cost, or 0 if the prices are not known.
@@ -89,12 +89,12 @@ func (p *Prices) Cost(usage convo.Usage) float64 {
 	if p == nil {
 		return 0
 	}
-	cost := float64(usage.InputTokens)*p.Input +
-		float64(usage.OutputTokens)*p.Output +
+	output := float64(usage.OutputTokens) * p.Output
+	input := float64(usage.InputTokens)*p.Input +
 		float64(usage.CacheReadTokens)*p.CacheRead +
 		float64(usage.CacheWriteTokens)*p.CacheWrite
 	if p.LongPrompt > 0 && usage.PromptTokens() > p.LongPrompt {
-		cost *= p.LongFactor
+		input, output = input*p.LongInput, output*p.LongOutput
 	}
-	return cost / 1e6
+	return (input + output) / 1e6
 }

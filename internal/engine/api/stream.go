@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/engine"
@@ -108,6 +109,7 @@ func (r *reader) apply(e *event) error {
 		}
 		p.closed = e.Type == "content_block_stop"
 		p.input.WriteString(e.Delta.PartialJSON)
+		r.Streamed += len(e.Delta.PartialJSON)
 		p.signature.WriteString(e.Delta.Signature)
 		r.write(p, e.Index, e.Delta.Text+e.Delta.Thinking)
 	}
@@ -126,6 +128,7 @@ func (r *reader) count(given tokens) {
 
 func (r *reader) write(p *part, index int, text string) {
 	p.text.WriteString(text)
+	r.Streamed += len(text)
 	if p.start.Type == "text" || (p.start.Type == "thinking" && r.remarks) {
 		r.Show(index, text)
 	}
@@ -144,7 +147,11 @@ func (r *reader) finish() error {
 		r.Stop = engine.Paused
 	case "schema_enforcement_failed":
 		r.Stop, r.Detail = engine.BadCall, "its arguments do not fit the tool's schema"
-	case "end_turn", "tool_use", "stop_sequence", "": // some local servers name no reason
+	case "tool_use":
+		if !slices.ContainsFunc(r.parts, func(p *part) bool { return strings.Contains(p.start.Type, "tool") }) {
+			r.Stop, r.Detail = engine.BadCall, wire.MissingCall
+		}
+	case "end_turn", "stop_sequence", "": // some local servers name no reason
 	default:
 		return wire.UnknownEnd(r.stop)
 	}

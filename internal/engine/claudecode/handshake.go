@@ -119,7 +119,7 @@ func initialize(prefix *convo.Prefix) object {
 }
 
 // compareTools fails unless the CLI offers the prefix's tools and no others. It bears the loss of
-// a server's tools, whose names and schemas the owner cannot mend, and returns those.
+// a server's tools, whose names and schemas the user cannot fix, and returns those.
 func compareTools(offered []string, prefix *convo.Prefix) (leftOut []string, err error) {
 	extra := slices.Clone(offered)
 	var missing []string

@@ -38,7 +38,7 @@ type usage struct {
 
 // stream puts a message together from its events.
 type stream struct {
-	notes         bool // thinking blocks hold remarks for the person, not reasoning
+	notes         bool // thinking blocks hold remarks for the user, not reasoning
 	begun, spoken bool
 	parts         []*part
 	usage         convo.Usage

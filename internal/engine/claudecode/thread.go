@@ -33,7 +33,7 @@ type thread struct {
 	held    engine.Request // what the CLI holds, its last reply included
 	asked   []*line        // calls that it passed on before that reply was complete
 	window  int64          // the size of the context, once the CLI has told it
-	leftOut []string       // tools that the person has been warned of
+	leftOut []string       // tools that the user has been warned of
 }
 
 func (t *thread) Next(ctx context.Context, request engine.Request, progress engine.Progress) (engine.Reply, error) {

@@ -56,7 +56,7 @@ type Server struct {
 	Client   *http.Client
 }
 
-// Wanted is what the owner asks for. Any of it may be left out.
+// Wanted is what the user asks for. Any of it may be left out.
 type Wanted struct {
 	Engine string
 	// Model is the agent's own, and Settings describe it. Override replaces the model for one session.
@@ -133,7 +133,7 @@ func (c *Choice) Secrets() []engine.Secret { return c.secrets }
 // Beside returns the model that a subagent's name for one stands for, while the session runs on current.
 func (c *Choice) Beside(name, current string) string { return models.Resolve(name, current) }
 
-// Instead returns the model that the person's name for one stands for, in place of current.
+// Instead returns the model that the user's name for one stands for, in place of current.
 func (c *Choice) Instead(name, current string) string {
 	if name == "" || models.Named(current).Family == engine.Claude {
 		return models.Resolve(name, current)

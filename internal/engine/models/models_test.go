@@ -80,3 +80,11 @@ func TestALongPromptCostsMoreOnHaiku(t *testing.T) {
 		}
 	}
 }
+
+func TestALongPromptRaisesInputAndOutputPricesApart(t *testing.T) {
+	for name, want := range map[string]float64{"gemini-3-pro-preview": 4 + 18, "grok-4.5": 4 + 12} {
+		if got := Named(name).Prices.Cost(convo.Usage{InputTokens: 1e6, OutputTokens: 1e6}); math.Abs(got-want) > 1e-9 {
+			t.Errorf("%s costs %v", name, got)
+		}
+	}
+}

@@ -58,9 +58,11 @@ func pricesOf(key string, listed listing) *engine.Prices {
 	prices := &engine.Prices{Input: listed.input, Output: listed.output, CacheRead: listed.cacheRead, CacheWrite: listed.cacheWrite}
 	switch {
 	case key == "claude-haiku-5-5":
-		prices.LongPrompt, prices.LongFactor = 100_000, 5
-	case strings.HasPrefix(key, "gemini-") && strings.Contains(key, "-pro"), strings.HasPrefix(key, "grok-"):
-		prices.LongPrompt, prices.LongFactor = 200_000, 2
+		prices.LongPrompt, prices.LongInput, prices.LongOutput = 100_000, 5, 5
+	case strings.HasPrefix(key, "gemini-") && strings.Contains(key, "-pro"): // as github.com/simonw/llm-prices/issues/29 quotes Google
+		prices.LongPrompt, prices.LongInput, prices.LongOutput = 200_000, 2, 1.5
+	case strings.HasPrefix(key, "grok-"): // as github.com/pydantic/genai-prices/pull/586 quotes xAI
+		prices.LongPrompt, prices.LongInput, prices.LongOutput = 200_000, 2, 2
 	}
 	return prices
 }

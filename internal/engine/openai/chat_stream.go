@@ -18,6 +18,7 @@ type chunk struct {
 	Choices []struct {
 		Delta  delta
 		Finish string `json:"finish_reason"`
+		Native string `json:"native_finish_reason"` // the provider's own reason, from a gateway
 	}
 	Usage *tokens
 	Error json.RawMessage
@@ -30,6 +31,15 @@ type delta struct {
 	ReasoningContent string                       `json:"reasoning_content"`
 	Details          []map[string]json.RawMessage `json:"reasoning_details"`
 	Calls            []callDelta                  `json:"tool_calls"`
+}
+
+// size returns the bytes that the model wrote for this piece.
+func (d *delta) size() int {
+	size := len(d.Content) + len(d.Refusal) + max(len(d.Reasoning), len(d.ReasoningContent))
+	for _, call := range d.Calls {
+		size += len(call.Function.Arguments)
+	}
+	return size
 }
 
 // deltaText is a piece of the reply's text. Mistral sends a list of parts, in which reasoning has a type of its own.
@@ -65,7 +75,7 @@ type chatReader struct {
 	reasoning, reasoningContent strings.Builder
 	details                     []*detail
 	calls                       []*call
-	finish                      string
+	finish, native              string
 }
 
 type call struct {
@@ -92,7 +102,8 @@ func (*chat) Read(events *wire.Events, answer *wire.Answer) error {
 		}
 		for _, choice := range c.Choices {
 			r.add(&choice.Delta)
-			r.finish = cmp.Or(choice.Finish, r.finish)
+			r.finish, r.native = cmp.Or(choice.Finish, r.finish), cmp.Or(choice.Native, r.native)
+			answer.Streamed += choice.Delta.size()
 			answer.Show(0, string(choice.Delta.Content))
 		}
 	}
@@ -147,27 +158,38 @@ func (r *chatReader) ending() (stop engine.Stop, detail string, err error) {
 	if r.refusal.Len() > 0 {
 		return engine.Refused, r.refusal.String(), nil
 	}
+	stop, detail, err = r.endingFor(r.finish)
+	if stop == engine.Done && err == nil && len(r.calls) == 0 {
+		// A gateway turns some of its provider's failures into "stop". The provider's words for success are too many to list.
+		if native, detail, _ := r.endingFor(r.native); native != engine.Done {
+			return native, detail, nil
+		}
+	}
+	return stop, detail, err
+}
+
+func (r *chatReader) endingFor(finish string) (stop engine.Stop, detail string, err error) {
 	// Gemini adds its own reason after a colon.
-	switch reason, _, _ := strings.Cut(strings.ToLower(r.finish), ":"); reason {
+	switch reason, _, _ := strings.Cut(strings.ToLower(finish), ":"); reason {
 	case "stop", "end_turn", "stop_sequence", "eos", "eos_token", "": // some servers send only [DONE]
 		return engine.Done, "", nil
 	case "tool_calls", "function_call", "tool_use":
 		if len(r.calls) == 0 {
-			return engine.BadCall, "the server reported a call, and sent none", nil
+			return engine.BadCall, wire.MissingCall, nil
 		}
 		return engine.Done, "", nil
-	case "length", "max_tokens":
+	case "length", "max_tokens", "max_output_tokens":
 		return engine.CutOff, "", nil
-	case "content_filter", "refusal", "safety", "recitation", "prohibited_content", "sensitive":
-		return engine.Refused, fmt.Sprintf("%s (%.80s)", filtered, r.finish), nil
-	case "function_call_filter", "malformed_function_call":
-		return engine.BadCall, fmt.Sprintf("%.80s", r.finish), nil
+	case "content_filter", "refusal", "safety", "recitation", "prohibited_content", "blocklist", "spii", "sensitive":
+		return engine.Refused, fmt.Sprintf("%s (%s)", filtered, finish), nil
+	case "function_call_filter", "malformed_function_call", "unexpected_tool_call":
+		return engine.BadCall, finish, nil
 	case "model_length", "model_context_window_exceeded":
 		return 0, "", engine.ErrContextFull
 	case "error", "insufficient_system_resource":
 		return 0, "", errors.New("the provider gave up on it")
 	}
-	return 0, "", wire.UnknownEnd(r.finish)
+	return 0, "", wire.UnknownEnd(finish)
 }
 
 func (r *chatReader) fill(answer *wire.Answer) (err error) {

@@ -86,8 +86,11 @@ type cached struct {
 	Written int64 `json:"cache_write_tokens"`
 }
 
-// addTo sets the usage and the fees of an answer.
+// addTo sets the usage and the fees of an answer. An empty usage does not erase an earlier one.
 func (t *tokens) addTo(answer *wire.Answer) {
+	if *t == (tokens{}) {
+		return
+	}
 	input := max(0, t.Input, t.Prompt)
 	read := max(0, t.InputDetails.Read, t.PromptDetails.Read)
 	written := max(0, t.InputDetails.Written, t.PromptDetails.Written)

@@ -47,6 +47,7 @@ func (*responses) Read(events *wire.Events, answer *wire.Answer) error {
 		if e.Type == "" {
 			e.Type = string(events.Name)
 		}
+		answer.Streamed += len(e.Delta)
 		switch e.Type {
 		case "response.output_text.delta":
 			answer.Show(e.Index, e.Delta)
@@ -88,16 +89,21 @@ func finishResponse(last *responseEvent, items []json.RawMessage, unfinished boo
 	case response.EndTurn != nil && !*response.EndTurn && !slices.ContainsFunc(items, isCall): // so far there is only commentary
 		answer.Stop = engine.Paused
 	}
+	var badCall string
 	for _, raw := range items {
-		if err := addItem(raw, answer); err != nil {
+		unusable, err := addItem(raw, answer)
+		if err != nil {
 			return fmt.Errorf("a malformed item: %w", err)
 		}
+		badCall = cmp.Or(badCall, unusable)
 	}
 	if last.Response.Incomplete.Reason == "content_filter" {
 		answer.Detail = cmp.Or(answer.Detail, filtered)
 	}
 	if answer.Detail != "" {
 		answer.Stop = engine.Refused
+	} else if badCall != "" {
+		answer.Stop, answer.Detail = engine.BadCall, badCall
 	}
 	return nil
 }
@@ -107,10 +113,14 @@ func isCall(raw json.RawMessage) bool {
 	return json.Unmarshal(raw, &item) == nil && item.Type == "function_call"
 }
 
-func addItem(raw json.RawMessage, answer *wire.Answer) error {
+// addItem adds an item to the answer. For a call that cannot be run, it returns the reason.
+func addItem(raw json.RawMessage, answer *wire.Answer) (unusable string, err error) {
 	var item outputItem
 	if err := json.Unmarshal(raw, &item); err != nil {
-		return err
+		return "", err
+	}
+	if item.Status == "incomplete" {
+		answer.Stop = engine.CutOff
 	}
 	switch item.Type {
 	case "message":
@@ -121,15 +131,14 @@ func addItem(raw json.RawMessage, answer *wire.Answer) error {
 		}
 		answer.Blocks = append(answer.Blocks, convo.Block{Kind: convo.Text, Text: text.String(), Name: item.Phase})
 	case "function_call":
-		if item.Status == "incomplete" {
-			answer.Stop = engine.CutOff
-		}
 		answer.Blocks = append(answer.Blocks, convo.Block{Kind: convo.Call, ID: item.CallID, Name: item.Name, Input: wire.CallInput(item.Arguments)})
+	case "custom_tool_call", "local_shell_call", "shell_call", "apply_patch_call", "computer_call": // each waits for a result
+		unusable = fmt.Sprintf("it came as a %s, and only function calls can be run", item.Type)
 	case "reasoning":
 		// An item that holds no reasoning only refers to some, and the server has stored none.
 		if item.Encrypted != "" || len(item.Content) > 0 {
 			answer.Blocks = append(answer.Blocks, convo.Block{Kind: convo.Thinking, Input: wire.CallInput(string(raw))})
 		}
 	}
-	return nil
+	return unusable, nil
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 )
 
+// MissingCall is the Detail of a reply that ended for the sake of a tool call, and holds none.
+const MissingCall = "the server reported a call, and sent none"
+
 // Answer is what a Format reads from one stream.
 type Answer struct {
 	Blocks []convo.Block
@@ -19,6 +22,8 @@ type Answer struct {
 	Detail string
 	Usage  convo.Usage // with the cost, if the server tells it
 	Fees   float64     // dollars that are charged on top of tokens
+	// Streamed is the bytes of text, reasoning and arguments so far. It stands in for a missing count of output tokens.
+	Streamed int
 
 	progress engine.Progress
 	spoken   bool

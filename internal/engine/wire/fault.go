@@ -160,7 +160,8 @@ func (f *Fault) isFull() bool {
 		return true
 	}
 	return f.isInvalid() && f.Says("prompt is too long", "context window", "context length", "context size", "context limit",
-		"maximum number of tokens", "maximum prompt length", "too many images", "too much media", "many-image", "pdf pages")
+		"maximum number of tokens", "maximum prompt length", "too many images", "too much media", "many-image", "pdf pages",
+		"input is too long", "input length", "model length", "model token limit", "prompt exceeds", "reduce the length")
 }
 
 // contextTokens returns the size of the context that a refusal names, or 0.
@@ -176,7 +177,8 @@ func (f *Fault) contextTokens() int64 {
 
 func (f *Fault) isSpendLimit() bool {
 	return f.codeHas("spend_limit", "usage_limit", "insufficient_quota", "insufficient_balance", "credit", "billing") || f.Status == http.StatusPaymentRequired ||
-		(f.isInvalid() && f.Says("usage limit", "spend limit", "credit balance"))
+		(f.isInvalid() && f.Says("usage limit", "spend limit")) ||
+		f.Says("credit balance", "insufficient balance", "insufficient credit", "spending limit", "out of credit", "no credit")
 }
 
 func (f *Fault) isOverload() bool {

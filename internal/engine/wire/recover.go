@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
 )
 
@@ -41,10 +42,21 @@ func (t *thread) recover(a *attempt, fault *Fault, err error) error {
 		a.refusal, a.guesses = err, t.guess(a, fault)
 	}
 	if len(a.guesses) == 0 {
+		if t.mayBeTooLong(a, fault) {
+			return fmt.Errorf("%w, or so it seems: %w", engine.ErrContextFull, a.refusal)
+		}
 		return a.refusal
 	}
 	a.workarounds, a.guesses = a.guesses[0], a.guesses[1:]
 	return nil
+}
+
+// mayBeTooLong reports whether the size of the prompt is the last thing left to blame: the server took the same
+// settings with a shorter prompt, and nobody has said how large the model's context is.
+func (t *thread) mayBeTooLong(a *attempt, fault *Fault) bool {
+	const smallestContext = 2048
+	return fault.isInvalid() && t.accepted.model == a.Model && t.knownContext(a.Model) == 0 &&
+		a.size.tokens > max(t.counted.tokens, smallestContext)
 }
 
 // isRefusedAgain reports whether a guess met the same status as the first refusal, which has had its retries already.

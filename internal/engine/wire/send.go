@@ -28,7 +28,7 @@ const (
 	brokenAttempts     = 6  // for one that fails in another way, or breaks off
 	silentAttempts     = 3  // for one that cannot be reached, or stalls
 	unknownEndAttempts = 2  // for a whole reply that ended for a reason that is not known; each is billed
-	staleConnections   = 3  // that are passed over without a word
+	staleConnections   = 3  // closed connections that are skipped, with no wait and no warning
 
 	firstWait    = 500 * time.Millisecond
 	maxWait      = time.Minute
@@ -42,7 +42,7 @@ func (t *thread) exchange(ctx context.Context, a *attempt) (*Answer, error) {
 	for tries := 1; ; tries++ {
 		answer := &Answer{progress: a.progress}
 		err := t.send(ctx, a, answer)
-		a.usage.Add(t.charged(a, answer))
+		a.usage.Add(t.charged(a, answer, err != nil))
 		switch {
 		case err == nil:
 			answer.finish(a.model)
@@ -71,23 +71,34 @@ func (t *thread) exchange(ctx context.Context, a *attempt) (*Answer, error) {
 	}
 }
 
-// charged returns an attempt's usage with its cost: by the user's prices, or else as the server
-// told it, or else by the list prices.
-func (t *thread) charged(a *attempt, answer *Answer) convo.Usage {
-	usage, model := answer.Usage, a.model
-	if usage.Tokens() == 0 && (answer.spoken || len(answer.Blocks) > 0) && model.Prices != nil {
-		// A reply that came with no count is still billed, and must not slip past a budget.
-		written := 0
-		for _, block := range answer.Blocks {
-			written += len(block.Text) + len(block.Input)
-		}
-		estimate := convo.Usage{InputTokens: t.textBytes(a) / engine.BytesPerToken, OutputTokens: int64(written / engine.BytesPerToken)}
-		return convo.Usage{CostUSD: model.Prices.Cost(estimate)}
-	}
-	if usage.CostUSD <= 0 || model.Settings.Prices != nil {
-		usage.CostUSD = model.Prices.Cost(usage)
+// charged returns the usage of one try with its cost. The user's prices come first, then the cost
+// that the server reports, and then the list prices.
+func (t *thread) charged(a *attempt, answer *Answer, broken bool) convo.Usage {
+	usage := answer.Usage
+	if usage.CostUSD <= 0 || a.model.Settings.Prices != nil {
+		usage.CostUSD = a.model.Prices.Cost(t.billable(a, answer, broken))
 	}
 	usage.CostUSD += answer.Fees
+	return usage
+}
+
+// billable returns the tokens to pay for. A reply is billed even if the server left out a count,
+// or broke off before the final count. Such a count is estimated, so that a budget still holds.
+func (t *thread) billable(a *attempt, answer *Answer, broken bool) convo.Usage {
+	usage, stored := answer.Usage, 0
+	for _, block := range answer.Blocks {
+		stored += len(block.Text) + len(block.Input)
+	}
+	written := int64(max(answer.Streamed, stored))
+	if written == 0 {
+		return usage
+	}
+	if usage.PromptTokens() == 0 {
+		usage.InputTokens = t.textBytes(a) / engine.BytesPerToken
+	}
+	if usage.OutputTokens == 0 || broken {
+		usage.OutputTokens = max(usage.OutputTokens, written/engine.BytesPerToken)
+	}
 	return usage
 }
 
@@ -149,7 +160,7 @@ func (t *thread) send(ctx context.Context, a *attempt, answer *Answer) error {
 	return nil
 }
 
-// post passes over kept-alive connections that the server has closed meanwhile, which is no fault.
+// post sends the request. It retries at once if the server had closed the kept-alive connection, which is routine.
 func (e *Engine) post(ctx context.Context, target Request, body []byte) (*http.Response, error) {
 	var reused atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{

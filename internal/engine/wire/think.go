@@ -1,13 +1,17 @@
 package wire
 
 import (
+	"encoding/json"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // A server with no reasoning parser passes the model's reasoning on as text, between one of these pairs of tags.
 var thinkTags = [...]struct{ open, close string }{
 	{"<think>", "</think>"}, {"<thinking>", "</thinking>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"},
+	{"<reasoning>", "</reasoning>"}, {"<seed:think>", "</seed:think>"}, {"◁think▷", "◁/think▷"},
+	{"<|channel>thought", "<channel|>"}, {"<|START_THINKING|>", "<|END_THINKING|>"},
 }
 
 // thinkFilter removes the reasoning with which a text begins, while the text arrives in pieces.
@@ -66,10 +70,14 @@ func withoutThinkTags(text string) string {
 }
 
 // afterLoneClosingTag handles a chat template that puts the opening tag in the prompt, as those of DeepSeek
-// and Qwen do. The reply then has only the closing tag, on a line of its own and outside any code block.
+// and Qwen do. The reply then has only the closing tag, at the start of a line or straight after a sentence.
+// A tag within a sentence, in code or in a JSON answer is one that the answer quotes.
 func afterLoneClosingTag(text string) string {
-	reasoning, answer, found := strings.Cut(text, "\n</think>\n")
-	if !found || strings.Contains(reasoning, "<think>") || strings.Count(reasoning, "```")%2 == 1 {
+	reasoning, answer, found := strings.Cut(text, "</think>")
+	if !found || strings.Contains(reasoning, "<think>") || strings.Count(reasoning, "```")%2 == 1 || json.Valid([]byte(text)) {
+		return text
+	}
+	if last, size := utf8.DecodeLastRuneInString(reasoning); size > 0 && !strings.ContainsRune("\n.!?。！？", last) {
 		return text
 	}
 	return strings.TrimLeftFunc(answer, unicode.IsSpace)

@@ -105,6 +105,7 @@ func (t *thread) try(ctx context.Context, a *attempt) (engine.Reply, error) {
 			return engine.Reply{}, err
 		}
 		t.keepWorkarounds(a)
+		answer.Detail = t.engine.Quote(answer.Detail)
 		reply := answer.reply(a.sent)
 		reply.Filled = t.measure(a, answer.Usage)
 		if a.cutOff != nil || !answer.needsRoom() || a.model.OutputTokens >= t.highestLimit(a) {
