@@ -16,26 +16,26 @@ import (
 var ErrOutput = errors.New("the answer does not fit the output schema")
 
 const (
-	maxMisfits   = 3   // answers that are sent back for one prompt
-	maxComplaint = 600 // characters of the reason
+	maxInvalidAnswers = 3   // answers that are sent back for one prompt
+	maxComplaint      = 600 // characters of the reason
 
-	misfitLead    = "Your answer does not fit the JSON Schema in your instructions: "
-	misfitRequest = "\nSend it again, as JSON alone, with no other text."
-	withdrawnLead = "A request was withdrawn here, because you declined it. Before that, these tools had been called for it, and may have had their effect: "
+	invalidAnswerLead    = "Your answer does not fit the JSON Schema in your instructions: "
+	invalidAnswerRequest = "\nSend it again, as JSON alone, with no other text."
+	withdrawnLead        = "A request was withdrawn here, because you declined it. Before that, these tools had been called for it, and may have had their effect: "
 )
 
 // checkAnswer returns an answer that fits the schema as JSON. One that does not is sent back, and "" returned.
-func (l *Loop) checkAnswer(answer string, misfits int) (string, error) {
+func (l *Loop) checkAnswer(answer string, earlier int) (string, error) {
 	output, err := l.Output.Check(answer)
 	if err == nil {
 		return string(output), nil
 	}
 	complaint := printable.Short(err.Error(), maxComplaint)
-	if misfits == maxMisfits {
-		return "", fmt.Errorf("%w, after %d tries: %s", ErrOutput, misfits+1, complaint)
+	if earlier == maxInvalidAnswers {
+		return "", fmt.Errorf("%w, after %d tries: %s", ErrOutput, earlier+1, complaint)
 	}
 	l.Dispatcher.Journal.Warn("The answer does not fit the schema, and is sent back: " + complaint)
-	return "", l.add(convo.Say(convo.User, l.mask().String(misfitLead+complaint+misfitRequest)))
+	return "", l.add(convo.Say(convo.User, l.mask().String(invalidAnswerLead+complaint+invalidAnswerRequest)))
 }
 
 // refusal is the model's reason for declining.
@@ -87,5 +87,5 @@ func isPrompt(message *convo.Message) bool {
 		return false
 	}
 	text := message.Blocks[0].Text
-	return !slices.Contains([]string{cutOffNote, emptyNote, goOnNote}, text) && !strings.HasPrefix(text, misfitLead) && !strings.HasPrefix(text, badCallLead)
+	return !slices.Contains([]string{cutOffNote, emptyNote, goOnNote}, text) && !strings.HasPrefix(text, invalidAnswerLead) && !strings.HasPrefix(text, badCallLead)
 }

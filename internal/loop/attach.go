@@ -11,7 +11,7 @@ import (
 	"github.com/corral/corral/types"
 )
 
-// Attachment reads a file that the person named, as the material and the media of a prompt.
+// Attachment reads a file that the user named, as the material and the media of a prompt.
 func (s *Session) Attachment(ctx context.Context, name string) (material string, media []types.Media, err error) {
 	if s.Main == nil {
 		return "", nil, errNoModel

@@ -41,7 +41,7 @@ func (l *Loop) Delegate(ctx context.Context, child *Loop, call, task string) (st
 	return child.answer(ctx)
 }
 
-// childToResume returns the subagent of an Agent call if it was waiting for the person, or else
+// childToResume returns the subagent of an Agent call if it was waiting for the user, or else
 // if it was stopped with none of its calls under way.
 func childToResume(caller dispatch.Caller, past *runlog.Past, call convo.Block, stage dispatch.Stage) *pausedChild {
 	for id, child := range past.Subagents {

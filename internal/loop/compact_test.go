@@ -1,9 +1,12 @@
 package loop_test
 
 import (
+	"context"
+	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/corral/corral"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/engine/scripted"
 )
@@ -81,4 +84,17 @@ func TestTheNewestResultsAreShortenedBeforeAnyOlderOnes(t *testing.T) {
 	if holds(t, summarised, "the middle of old"); strings.Contains(summarised, "the middle of new") {
 		t.Error("the newest result was not shortened")
 	}
+}
+
+func TestAnAnswerToAQuestionDoesNotReplaceTheTaskAfterAResume(t *testing.T) {
+	write := scripted.Use("Write", `{"file_path":"app/a.txt","content":"ebb"}`)
+	b := newBench(t, write, scripted.Fail(http.StatusUnauthorized), filling())
+	b.spec.AskTools = corral.List{"Write"}
+	b.options.Approver = func(context.Context, corral.Question) (corral.Answer, error) {
+		return corral.Answer{Reply: corral.Yes, Text: "if you must"}, nil
+	}
+	b.send("chart the bay")
+	b.options.Continue = true
+	b.send("")
+	holds(t, b.latest(), "your own summary", "chart the bay")
 }

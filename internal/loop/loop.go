@@ -1,5 +1,5 @@
 // Package loop runs a conversation on any engine: it asks the model, sends the model's
-// calls through dispatch, adds their results, and goes round.
+// calls through dispatch, adds their results, and repeats.
 package loop
 
 import (
@@ -57,8 +57,8 @@ type Loop struct {
 	messages []*convo.Message
 	told     told
 	task     []convo.Block           // the latest prompt, which compaction keeps word for word
-	past     *runlog.Past            // of a resumed run, until its open calls are taken up
-	children map[string]*pausedChild // by the open Agent call that goes on with each
+	past     *runlog.Past            // of a resumed run, until its open calls are settled
+	children map[string]*pausedChild // by the id of the open Agent call that resumes each
 	held     []convo.Block           // the results of a turn that was interrupted
 	filled   atomic.Uint64           // the bits of a float64
 	turns    int
@@ -71,8 +71,8 @@ func (l *Loop) answered() bool {
 	return len(l.messages) > 0 && l.last().Role == convo.Assistant && len(l.last().Calls()) == 0
 }
 
-// standingAnswer returns the answer that the conversation ends with, if it is fit to give, or else "".
-func (l *Loop) standingAnswer() string {
+// finalAnswer returns the answer that the conversation ends with, if it is a valid answer, or else "".
+func (l *Loop) finalAnswer() string {
 	if !l.answered() {
 		return ""
 	}
@@ -92,7 +92,7 @@ func (l *Loop) standingAnswer() string {
 // answer returns the model's last message once it has no more calls. No call may be open.
 func (l *Loop) answer(ctx context.Context) (answer string, err error) {
 	if l.answered() { // the run ended before it could say so
-		if answer := l.standingAnswer(); answer != "" {
+		if answer := l.finalAnswer(); answer != "" {
 			return answer, nil
 		}
 		if err := l.add(convo.Say(convo.User, goOnNote)); err != nil {
@@ -106,16 +106,37 @@ func (l *Loop) answer(ctx context.Context) (answer string, err error) {
 	return answer, err
 }
 
-// setbacks counts the replies that were no answer, so that none of them can repeat for ever.
+// cutOffAnswer returns the start of an answer that was cut off at the output limit, if the run
+// stopped before the model could write the rest.
+func (l *Loop) cutOffAnswer() (answer string) {
+	continued := false // the message after this one asks the model to go on
+	for _, message := range slices.Backward(l.messages) {
+		switch {
+		case message.Role == convo.System:
+		case message.Role == convo.User && message.Text() == cutOffNote:
+			continued = true
+		case message.Role == convo.Assistant && continued:
+			answer, continued = message.Text()+answer, false
+		default:
+			return answer
+		}
+	}
+	return answer
+}
+
+// setbacks counts the replies that were not an answer, so that none of them can repeat for ever.
 type setbacks struct {
-	cutOffs, badCalls int // in a row
-	misfits           int
-	nudged            bool
+	cutOffs, badCalls int  // in a row
+	invalidAnswers    int  // that did not fit the output schema
+	nudged            bool // the model has been asked once to say something
 }
 
 // converse asks the model and runs its calls, until the model has an answer.
 func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 	var seen setbacks
+	if answer = l.cutOffAnswer(); answer != "" {
+		seen.cutOffs = 1
+	}
 	failed := failures{}
 	for {
 		reply, calls, turn, err := l.turn(ctx)
@@ -165,11 +186,13 @@ func (l *Loop) review(reply engine.Reply, answer string, seen *setbacks) (_ stri
 		seen.nudged = true
 		return "", false, l.add(convo.Say(convo.User, emptyNote))
 	case l.Output != nil:
-		answer, err = l.checkAnswer(answer, seen.misfits)
-		seen.cutOffs, seen.misfits = 0, seen.misfits+1
+		answer, err = l.checkAnswer(answer, seen.invalidAnswers)
+		seen.cutOffs, seen.invalidAnswers = 0, seen.invalidAnswers+1
 		return answer, answer != "", err
 	case answer == "":
 		l.Dispatcher.Journal.Warn("The model ended its turn with no answer, although it was asked for one. The task may be unfinished.")
+	default:
+		l.warnOfCallInCode(answer)
 	}
 	return answer, true, nil
 }
@@ -186,7 +209,7 @@ func (l *Loop) addJobNews(ctx context.Context) (added bool, err error) {
 // Filled returns the share of the context that was taken after the last reply. It is safe for concurrent use.
 func (l *Loop) Filled() float64 { return math.Float64frombits(l.filled.Load()) }
 
-// caller returns the maker of all the calls of one reply.
+// caller describes this conversation to the dispatcher, for the calls of one reply.
 func (l *Loop) caller(turn runlog.Turn, calls []convo.Block) dispatch.Caller {
 	return dispatch.Caller{
 		Name: l.Agent, Subagent: l.ID != "", Tools: l.Tools(), Abilities: l.Thread.Abilities(l.Model()), Conversation: l.messages,

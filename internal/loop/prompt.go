@@ -96,7 +96,7 @@ func (p Prompt) hasMaterial() bool { return len(p.Material) > 0 || len(p.Media) 
 
 func (p Prompt) isEmpty() bool { return isBlank(p.Words) && !p.hasMaterial() }
 
-// blocks puts the person's words last. It masks again, for the secrets that are known now.
+// blocks puts the user's words last. It masks again, for the secrets that are known now.
 func (p Prompt) blocks(mask *redact.Redactor) (blocks []convo.Block) {
 	say := func(text string) {
 		if !isBlank(text) {

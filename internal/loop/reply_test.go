@@ -42,7 +42,7 @@ func (b *bench) write(name, text string) {
 	}
 }
 
-// send starts a session for one prompt.
+// send starts a session for one prompt. With no prompt, the session continues its run.
 func (b *bench) send(prompt string) (got outcome) {
 	b.t.Helper()
 	agent, err := corral.New(b.spec, corral.Options{Project: b.project, Home: b.home, Endpoint: corral.Endpoint{URL: scripted.URL, Client: b.model.Client()}})
@@ -54,7 +54,11 @@ func (b *bench) send(prompt string) (got outcome) {
 		b.t.Fatal(err)
 	}
 	defer session.Close()
-	for event, err := range session.Send(b.t.Context(), prompt) {
+	events := session.Continue(b.t.Context())
+	if prompt != "" {
+		events = session.Send(b.t.Context(), prompt)
+	}
+	for event, err := range events {
 		switch {
 		case err != nil:
 			got.err = err
@@ -120,6 +124,18 @@ func TestWhichAnswersAreCallsAsText(t *testing.T) {
 		`{"name": "Tide", "parameters": {}}`:                                        false,
 		"Qwen writes `<tool_call>` before a call such as Read.":                     false,
 		"For example:\n```\n<tool_call><function=Read></function></tool_call>\n```": false,
+		"I will read it.\n" + `{"name": "Read", "arguments": {}}`:                   true,
+		`{"arguments": {"file_path": "a"}, "name": "Read"}`:                         true,
+		`<tools>{"tool_name": "Read", "parameters": {}}</tools>`:                    true,
+		`[Read(file_path="a")]`:                                                     true,
+		"```tool_code\nprint(default_api.Read(file_path='a'))\n```":                 true,
+		`Read{"file_path": "a"}`:                                                    true,
+		"<Read>\n<file_path>a</file_path>\n</Read>":                                 true,
+		"Action: Read\nAction Input: a":                                             true,
+		`<｜DSML｜invoke name="Read">`:                                                true,
+		`<tool_call>{"name": "open_file", "arguments": {}}</tool_call>`:             true,
+		"```go\nRead(buffer)\n```":                                                  false,
+		"Read: three files. Write(p []byte) is next.":                               false,
 		"I used Read, and a < b.":                                                   false,
 	} {
 		if got := newBench(t, scripted.Say(answer)).send("go"); (got.last.Answer != answer) != isCall {
@@ -157,4 +173,18 @@ func TestAnAnswerThatWasCutOffIsJoined(t *testing.T) {
 
 func TestNoAnswerAtAllIsWarnedOf(t *testing.T) {
 	holds(t, newBench(t, scripted.Turn{}, scripted.Turn{}).send("go").warnings, "no answer")
+}
+
+func TestACallInACodeBlockIsWarnedOf(t *testing.T) {
+	got := newBench(t, scripted.Say("I will read it:\n```json\n{\"name\": \"Read\", \"arguments\": {}}\n```")).send("go")
+	holds(t, got.warnings, "Read", "did not run")
+}
+
+func TestAnAnswerThatWasCutOffIsJoinedAfterAResume(t *testing.T) {
+	b := newBench(t, scripted.Turn{Text: "Do not", Stop: "max_tokens"}, scripted.Fail(http.StatusUnauthorized), scripted.Say(" sail."))
+	b.send("may we sail?")
+	b.options.Continue = true
+	if got := b.send(""); got.last.Answer != "Do not sail." {
+		t.Errorf("%q, %v", got.last.Answer, got.err)
+	}
 }

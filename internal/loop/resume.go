@@ -3,11 +3,11 @@ package loop
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/dispatch"
 	"github.com/corral/corral/internal/engine/convo"
+	"github.com/corral/corral/internal/guard/fact"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/spec"
 )
@@ -18,7 +18,7 @@ const (
 	unstartedNote = "Interrupted: the run ended before this call could start, so it did not run."
 )
 
-// Resume takes up a stored conversation, masked for the secrets that are known now.
+// Resume loads a stored conversation, and masks the secrets that are known now.
 func (l *Loop) Resume(past *runlog.Past) {
 	l.prefix, l.past = past.Prefix, past
 	l.told = told{mode: spec.Mode(past.Briefing.Told), instructions: past.Briefing.Instructions, date: past.Briefing.Date}
@@ -32,12 +32,24 @@ func (l *Loop) Resume(past *runlog.Past) {
 	if edited {
 		l.prefix, l.messages = nil, convo.WithoutThinking(l.messages)
 	}
-	for _, f := range slices.Backward(past.Facts) {
-		if len(f.Words) > 0 {
-			l.task = convo.Say(convo.User, l.mask().String(f.Words[len(f.Words)-1])).Blocks
-			break
+	if words := latestPrompt(past.Facts); words != "" {
+		l.task = convo.Say(convo.User, l.mask().String(words)).Blocks
+	}
+}
+
+// latestPrompt returns the words of the latest prompt. The user's answers to questions are stored
+// as words too, but only a prompt's words directly follow a Prompted fact. Older runs have no such facts.
+func latestPrompt(facts []fact.Fact) (words string) {
+	var marked bool
+	for i, f := range facts {
+		if f.Prompted {
+			marked, words = true, ""
+		}
+		if len(f.Words) > 0 && (!marked || f.Prompted || facts[i-1].Prompted) {
+			words = f.Words[len(f.Words)-1]
 		}
 	}
+	return words
 }
 
 // openCalls returns the calls that have no result in the conversation.
@@ -161,7 +173,7 @@ func (l *Loop) closeOpenCalls() error {
 	return l.addResults(context.Background(), results, nil)
 }
 
-// abandon tells dispatch of a call that will not be taken up again, and of the open calls of its subagent.
+// abandon tells dispatch of a call that will not be resumed, and of the open calls of its subagent.
 func (l *Loop) abandon(past *runlog.Past, call convo.Block) error {
 	err := l.Dispatcher.Meter.Abandon(l.caller(past.Turn, nil).Turn, call, past.Open[call.ID])
 	for id, child := range past.Subagents {

@@ -17,16 +17,16 @@ func (s *Session) Send(ctx context.Context, prompt Prompt) Events {
 	if err != nil {
 		return func(yield func(dispatch.Event, error) bool) { yield(dispatch.Event{}, err) }
 	}
-	return s.follow(ctx, s.reported(&prompt, s.stretch(&prompt)))
+	return s.follow(ctx, s.reported(&prompt, s.answerJob(&prompt)))
 }
 
 // Continue does what is left, and asks the model nothing if that is nothing.
 func (s *Session) Continue(ctx context.Context) Events {
-	return s.follow(ctx, s.reported(nil, s.stretch(nil)))
+	return s.follow(ctx, s.reported(nil, s.answerJob(nil)))
 }
 
-// stretch returns the job of going on until the agent has answered, waits, or is stopped.
-func (s *Session) stretch(given *Prompt) job {
+// answerJob returns the job that runs until the agent has answered, waits, or is stopped.
+func (s *Session) answerJob(given *Prompt) job {
 	return func(ctx context.Context, emit func(dispatch.Event)) (dispatch.Event, error) {
 		journal := s.Dispatcher.Journal
 		s.steering.setOpen(true)
@@ -72,7 +72,7 @@ func (s *Session) converse(ctx context.Context, given *Prompt) (answer string, e
 		case "":
 			answer, err = s.Main.answer(ctx)
 		case Finished:
-			answer, err = s.Main.standingAnswer(), nil
+			answer, err = s.Main.finalAnswer(), nil
 		default:
 			answer, err = "", s.endedWith()
 		}

@@ -39,7 +39,7 @@ func (s Server) Account() oauth.Account { return oauth.Account{AgentDir: s.Agent
 
 // Pin is shown every listing of a server's tools: for each of the server's own names, a hash
 // of the whole definition. It returns the names to withhold, each with the reason for the
-// person. After an error every tool is withheld.
+// user. After an error every tool is withheld.
 type Pin func(hashes map[string]string) (withheld map[string]string, err error)
 
 func (s Server) startLimit() time.Duration {
@@ -52,7 +52,7 @@ func (s Server) startLimit() time.Duration {
 
 func (s Server) wants(name string) bool { return s.Tools == nil || slices.Contains(s.Tools, name) }
 
-// tool returns what the owner's entry says of a tool, given the server's own name for it.
+// tool returns what the user's entry says of a tool, given the server's own name for it.
 func (s Server) tool(name string) *tool.Tool {
 	written := prefix(s.Name) + name
 	known := &tool.Tool{Name: AdaptName(written), Traits: tool.Traits{
