@@ -89,10 +89,15 @@ func (l *Loop) finalAnswer() string {
 	return string(output)
 }
 
+// endsWithCommentary reports whether the model marked its last words as a progress report, as OpenAI's models do.
+func endsWithCommentary(message *convo.Message) bool {
+	return message.Blocks[len(message.Blocks)-1].Name == "commentary"
+}
+
 // answer returns the model's last message once it has no more calls. No call may be open.
 func (l *Loop) answer(ctx context.Context) (answer string, err error) {
 	if l.answered() { // the run ended before it could say so
-		if answer := l.finalAnswer(); answer != "" {
+		if answer := l.finalAnswer(); answer != "" && !endsWithCommentary(l.last()) {
 			return answer, nil
 		}
 		if err := l.add(convo.Say(convo.User, goOnNote)); err != nil {

@@ -1,8 +1,10 @@
 package loop_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -21,6 +23,7 @@ type bench struct {
 	options corral.SessionOptions
 	spec    corral.Spec
 	home    string
+	client  *http.Client // in place of the scripted model's
 }
 
 // outcome is how one prompt ended.
@@ -45,7 +48,7 @@ func (b *bench) write(name, text string) {
 // send starts a session for one prompt. With no prompt, the session continues its run.
 func (b *bench) send(prompt string) (got outcome) {
 	b.t.Helper()
-	agent, err := corral.New(b.spec, corral.Options{Project: b.project, Home: b.home, Endpoint: corral.Endpoint{URL: scripted.URL, Client: b.model.Client()}})
+	agent, err := corral.New(b.spec, corral.Options{Project: b.project, Home: b.home, Endpoint: corral.Endpoint{URL: scripted.URL, Client: cmp.Or(b.client, b.model.Client())}})
 	if err != nil {
 		b.t.Fatal(err)
 	}
@@ -185,6 +188,25 @@ func TestAnAnswerThatWasCutOffIsJoinedAfterAResume(t *testing.T) {
 	b.send("may we sail?")
 	b.options.Continue = true
 	if got := b.send(""); got.last.Answer != "Do not sail." {
+		t.Errorf("%q, %v", got.last.Answer, got.err)
+	}
+}
+
+// commenting is a Responses API that only ever reports progress.
+type commenting struct{}
+
+func (commenting) RoundTrip(*http.Request) (*http.Response, error) {
+	const stream = `data: {"type":"response.completed","response":{"end_turn":false,` +
+		`"output":[{"type":"message","phase":"commentary","content":[{"text":"I will look."}]}]}}` + "\n\n"
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(stream))}, nil
+}
+
+func TestCommentaryIsNotTheAnswerAfterAResume(t *testing.T) {
+	b := newBench(t)
+	b.client, b.spec.Engine, b.options.Limits.MaxTurns = &http.Client{Transport: commenting{}}, "openai", 1
+	b.send("when is high water?")
+	b.client, b.options.Continue, b.options.Limits.MaxTurns = nil, true, 5
+	if got := b.send(""); got.last.Answer != scripted.Final {
 		t.Errorf("%q, %v", got.last.Answer, got.err)
 	}
 }
