@@ -1,6 +1,6 @@
 // The approval cards. A click counts only on a card that the user has had time to see where it is.
 
-import { $, conversationButton, element, fill, setText, visible } from "./dom.js";
+import { $, conversationButton, element, fill, nameConversation, setText, visible } from "./dom.js";
 
 const settleTime = 1000; // in milliseconds
 let settling = null; // a timer, while the cards have just moved
@@ -48,7 +48,7 @@ function drawCard(question, { answer, open }) {
   const choices = (question.options ?? []).map((option) => button(visible(option), "", { reply: "yes", chosen: [option] }));
   const deadline = question.deadline && new Date(question.deadline).toLocaleString([], { weekday: "short", hour: "numeric", minute: "2-digit" });
   return element("section", {},
-    conversationButton(question.run, question.title, question.here ? "this conversation" : "another conversation", () => open(question.run)),
+    nameConversation(conversationButton(() => open(question.run)), question.run, question.title, question.here ? "this conversation" : "another conversation"),
     element("h3", {}, visible(question.tool)),
     element("p", {}, visible(question.text)),
     element("pre", {}, visible(readable(question.input))),

@@ -39,8 +39,11 @@ export function fill(list, items, draw) {
   return before.length !== wanted.length || before.some((child, i) => keys.get(child) !== wanted[i]);
 }
 
-// conversationButton names a conversation. Its id tells apart two that begin with the same message.
-export const conversationButton = (id, title, detail, onclick) =>
-  element("button", { className: "conversation", onclick },
-    element("bdi", {}, title || "New conversation"),
-    element("small", {}, `#${id.slice(0, 6)} · ${detail}`));
+export const conversationButton = (onclick) => element("button", { className: "conversation", onclick }, element("bdi", {}), element("small", {}));
+
+// nameConversation labels a conversationButton. The id tells apart two that begin with the same message.
+export function nameConversation(button, id, title, detail) {
+  setText(button.firstChild, title || "New conversation");
+  setText(button.lastChild, `#${id.slice(0, 6)} · ${detail}`);
+  return button;
+}

@@ -1,7 +1,7 @@
 // The page's state and its requests. The server is the only source of what is shown.
 
 import { drawCards, holdCards, setOnline } from "./approvals.js";
-import { $, conversationButton, fill, setText } from "./dom.js";
+import { $, conversationButton, fill, nameConversation, setText } from "./dom.js";
 import { addToDraft, clearDraft, drawHistory, scrollToEnd } from "./history.js";
 
 const token = location.hash.slice(1);
@@ -68,12 +68,17 @@ async function load() {
   shown.next = news.next;
   if (news.events.some(({ type }) => type === "text" || type === "run_finished")) clearDraft();
   drawHistory(shown.events, news.queued, questions.filter(({ run }) => run === shown.id));
-  fill($("runs"), runs.map((run) => ({ ...run, current: run.id === shown.id })), drawRun);
+  drawRuns(runs);
   drawCards(questions, shown.id, { answer, open: navigate });
 }
 
-const drawRun = ({ id, title, status, current }) =>
-  Object.assign(conversationButton(id, title, status, () => navigate(id)), { ariaCurrent: String(current) });
+// drawRuns changes a row in place. A button that was replaced would lose its focus, or a click that has begun.
+function drawRuns(runs) {
+  fill($("runs"), runs.map(({ id }) => id), (id) => conversationButton(() => navigate(id)));
+  runs.forEach(({ id, title, status }, i) => {
+    nameConversation($("runs").children[i], id, title, status).ariaCurrent = String(id === open.id);
+  });
+}
 
 const answer = (question, reply) => post("answer", `/runs/${question.run}/questions/${question.id}`, reply);
 
