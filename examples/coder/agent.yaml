@@ -8,7 +8,7 @@ extraWritableDirs: [app]
 subagents:
   builder:
     description: Runs the tests with `sh app/test.sh`, and reports what failed.
-    tools: [Read, Bash]   # only a subagent can have Bash
+    tools: [Read, Bash]
     maxTurns: 10
 
 # The default. Commands see app and the system's programs, and have no network.

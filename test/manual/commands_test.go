@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/corral/corral/corraltest"
 	"github.com/corral/corral/internal/confine/sandbox"
@@ -19,7 +21,7 @@ import (
 type step struct{ command, output string }
 
 func (b block) steps() (steps []step) {
-	for line := range strings.Lines(b.text) {
+	for line := range strings.Lines(strings.ReplaceAll(b.text, "\\\n", "")) {
 		command, prompted := strings.CutPrefix(line, "$ ")
 		switch {
 		case b.language == "sh", b.language == "console" && prompted:
@@ -42,52 +44,99 @@ type newcomer struct {
 	*testing.T
 	dir string
 	env []string
+	// standIns are pairs of an address that a page names, and the loopback address that the test uses in its place.
+	standIns []string
+	job      *job // the last command that was started with &
 }
 
 func arrive(t *testing.T, turns ...corraltest.Turn) *newcomer {
 	model := corraltest.NewModel(turns...).Listen(t)
-	return &newcomer{t, t.TempDir(), []string{
+	return &newcomer{T: t, dir: t.TempDir(), env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "ANTHROPIC_BASE_URL=" + model.URL, "ANTHROPIC_API_KEY=" + model.Key,
 	}}
 }
 
 // enter runs a command line, which must exit 0 unless it ends in a comment such as "# exit 3".
+// Each line has a shell of its own, so the lines that would change a lasting shell are carried out here.
 func (n *newcomer) enter(line string) (output string) {
 	n.Helper()
-	if dir, ok := strings.CutPrefix(line, "cd "); ok {
-		n.dir = filepath.Join(n.dir, dir)
-		return ""
+	switch verb, rest, _ := strings.Cut(line, " "); {
+	case verb == "cd":
+		n.dir = filepath.Join(n.dir, rest)
+	case verb == "export":
+		name, _, _ := strings.Cut(rest, "=")
+		n.env = append(n.env, name+"="+n.enter(rest+`; printf %s "$`+name+`"`))
+	case strings.HasSuffix(line, " &"):
+		n.job = startJob(n.T, n.shell("exec "+strings.TrimSuffix(line, " &")))
+	case line == "kill $!":
+		must(n.T, n.job.Process.Signal(syscall.SIGTERM))
+	case line == "wait":
+		return n.job.wait(n.T)
+	default:
+		shell := n.shell(line)
+		out, err := shell.CombinedOutput()
+		_, code, _ := strings.Cut(line, "# exit ")
+		if want, _ := strconv.Atoi(code); shell.ProcessState.ExitCode() != want {
+			n.Fatalf("%s\nended with %v, want exit %d:\n%s", line, err, want, out)
+		}
+		return string(out)
 	}
+	return ""
+}
+
+func (n *newcomer) shell(line string) *exec.Cmd {
 	shell := exec.CommandContext(n.Context(), testneed.Program(n, "sh"), "-c", line)
 	shell.Dir, shell.Env = n.dir, n.env
-	out, err := shell.CombinedOutput()
-	_, code, _ := strings.Cut(line, "# exit ")
-	if want, _ := strconv.Atoi(code); shell.ProcessState.ExitCode() != want {
-		n.Fatalf("%s\nended with %v, want exit %d:\n%s", line, err, want, out)
+	return shell
+}
+
+// prepare does what a block's marks ask for before its commands run.
+func (n *newcomer) prepare(b block) {
+	for _, mark := range b.marks {
+		switch word, value, _ := strings.Cut(mark, "="); word {
+		case "file":
+			writeFile(n.T, filepath.Join(n.dir, value), n.onLoopback(b.text))
+		case "needs":
+			testneed.Program(n, value)
+		case "sandbox":
+			if err := sandbox.Probe(sandbox.Full); err != nil {
+				testneed.Missing(n, err.Error())
+			}
+		case "agent":
+			n.enter("{ test -e agent.yaml || corral init --yes; } && corral run Hello.")
+		case "forge":
+			n.useForge()
+		case "module":
+			n.useModule()
+		}
 	}
-	return string(out)
+}
+
+func (n *newcomer) onLoopback(text string) string {
+	return strings.NewReplacer(n.standIns...).Replace(text)
 }
 
 func (n *newcomer) follow(b block) {
-	for _, mark := range b.marks {
-		if name, ok := strings.CutPrefix(mark, "file="); ok {
-			writeFile(n.T, filepath.Join(n.dir, name), b.text)
-		}
-	}
+	n.prepare(b)
 	if !b.marked("run") {
 		return
 	}
-	if b.marked("sandbox") {
-		if err := sandbox.Probe(sandbox.Full); err != nil {
-			testneed.Missing(n, err.Error())
-		}
-	}
-	if b.marked("agent") {
-		n.enter("{ test -e agent.yaml || corral init --yes; } && corral run Hello.")
-	}
+	b.text = n.onLoopback(b.text)
 	for _, step := range b.steps() {
+		if b.marked("retry") {
+			n.await(step)
+		}
 		if got := n.enter(step.command); b.language == "console" && !shows(step.output, got) {
 			n.Errorf("%s: %s prints:\n%s\nand the page shows:\n%s", b.place, step.command, got, step.output)
+		}
+	}
+}
+
+// await repeats a command until it prints what the page shows, as a reader does who waits for a background job.
+func (n *newcomer) await(s step) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if got, err := n.shell(s.command).CombinedOutput(); err == nil && shows(s.output, string(got)) {
+			return
 		}
 	}
 }

@@ -78,6 +78,9 @@ func TestGoCompiles(t *testing.T) {
 	dir, overlay := t.TempDir(), map[string]string{}
 	args := []string{"build", "-overlay", filepath.Join(dir, "overlay.json")}
 	for i, b := range blocksIn(t, "go") {
+		if b.marked("built") { // the page's own commands compile it, together with the page's other files
+			continue
+		}
 		name := fmt.Sprint("snippet", i)
 		// As a library, a program is compiled and not linked.
 		writeFile(t, filepath.Join(dir, name), strings.Replace(asFile(b), "package main", "package snippet", 1))
