@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -107,6 +109,7 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 		c.Ignored = 0 // the user must see the diff, even if git ignores the file
 		j.shown, classOf[c] = append(j.shown, c), classes[i]
 	}
+	maps.Copy(classOf, l.lookUpCommits(&j, seen.NewCommits(l.ctx, all, future)))
 	slices.SortStableFunc(j.shown, func(a, b *changes.Change) int { return cmp.Compare(classOf[b], classOf[a]) })
 	j.ordinary = slices.DeleteFunc(changes.Visible(list), func(c *changes.Change) bool { return classOf[c] == scope.Control })
 	for _, c := range j.ordinary {
@@ -130,6 +133,23 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 		j.Unseen = !changes.SameEffect(*preview, l.diff(j.shown))
 	}
 	return j
+}
+
+// lookUpCommits adds the files that only new commits hold, and returns their classes.
+func (l ledger) lookUpCommits(j *judgedList, found []layout.Commits) map[*changes.Change]scope.Class {
+	classOf := map[*changes.Change]scope.Class{}
+	for _, commits := range found {
+		if commits.Err != nil {
+			j.Unchecked = append(j.Unchecked, fmt.Sprintf("%s (%v)", l.Policy.Scope.Display(commits.GitDir), commits.Err))
+			continue
+		}
+		for _, file := range commits.Files {
+			c := changes.InCommit(file, l.Policy.Scope, l.Policy.Secrets)
+			j.Asked = append(j.Asked, guard.AskedChange{Path: c.Path, After: c.After, Control: file.Class == scope.AgentControl, InCommit: true})
+			j.shown, classOf[c] = append(j.shown, c), file.Class
+		}
+	}
+	return classOf
 }
 
 // proposed previews a file tool's change to a file in askPaths, so that the guard can tell whether it only restores the file.

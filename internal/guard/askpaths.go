@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/corral/corral/internal/confine/changes"
 	"github.com/corral/corral/internal/guard/fact"
@@ -19,6 +20,15 @@ type AskedChange struct {
 	Committed bool
 	// Control says that the file sets an agent's permissions or instructions. Any other file is in askPaths.
 	Control bool
+	// InCommit says that the After version is in a new commit, and not on the disk. Before is then unused.
+	InCommit bool
+}
+
+func (c AskedChange) name(p *Policy) string {
+	if c.InCommit {
+		return p.Scope.Display(c.Path) + " (in a new commit)"
+	}
+	return p.Scope.Display(c.Path)
 }
 
 // askPaths judges a file tool before it runs, so that the question can wait for an answer like any other.
@@ -44,13 +54,21 @@ func landsOutsideAskPaths(p *Policy, s *State, l *Landing) Verdict {
 	for _, change := range l.Asked {
 		if !change.Control && !change.restores(s) {
 			entry, _ := p.Scope.AskPaths().Match(change.Path)
-			names, listed = append(names, p.Scope.Display(change.Path)), cmp.Or(listed, entry)
+			names, listed = append(names, change.name(p)), cmp.Or(listed, entry)
 		}
 	}
 	if names == nil {
 		return Verdict{}
 	}
-	return askAbout(changes.List(names), listed)
+	return askAbout(changes.List(slices.Compact(names)), listed)
+}
+
+// landsCheckedCommits fails closed: commits that could not be read may hold anything.
+func landsCheckedCommits(_ *Policy, _ *State, l *Landing) Verdict {
+	if len(l.Unchecked) == 0 || (l.Approved != nil && len(l.Approved.Unchecked) > 0) {
+		return Verdict{}
+	}
+	return ask("Corral cannot tell whether new commits change an agent file or a file in askPaths, in %s.", changes.List(l.Unchecked))
 }
 
 func askAbout(names, entry string) Verdict {
@@ -72,7 +90,8 @@ func (c AskedChange) restores(s *State) bool {
 func (l *Landing) Versions() (known fact.Fact) {
 	for _, change := range l.Asked {
 		known.Grants = append(known.Grants, versionGrant(change.Path, change.After))
-		if change.Before.Kind != changes.File || change.Before.Hash != "" { // an unreadable file has no hash to recognise it by
+		// An unreadable file has no hash to recognise it by.
+		if !change.InCommit && (change.Before.Kind != changes.File || change.Before.Hash != "") {
 			known.Grants = append(known.Grants, versionGrant(change.Path, change.Before))
 		}
 	}

@@ -38,3 +38,22 @@ func TestOnlyAVersionThatTheUserHadIsRestoredUnasked(t *testing.T) {
 		t.Errorf("a file tool may restore a control file: %+v", got)
 	}
 }
+
+func TestAnApprovedCommitApprovesNoRemoval(t *testing.T) {
+	p, s := newPolicy(t), &State{}
+	s.Apply((&Landing{Asked: []AskedChange{{Path: "/p/.envrc", After: changes.State{Kind: changes.File, Hash: "new"}, InCommit: true}}}).Versions())
+	removal := &Landing{Call: &Call{Tool: &tool.Tool{Traits: tool.Traits{Shell: true}}}, Asked: []AskedChange{{Path: "/p/.envrc"}}}
+	if got := Judge(p, s, removal); got.Decision != Ask {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCommitsThatCannotBeReadAskUntilThatIsApproved(t *testing.T) {
+	unchecked := []string{".git"}
+	for approved, want := range map[*Landing]Decision{nil: Ask, {}: Ask, {Unchecked: unchecked}: Allow} {
+		landing := &Landing{Call: &Call{Tool: &tool.Tool{Traits: tool.Traits{Shell: true}}}, Unchecked: unchecked, Approved: approved}
+		if got := Judge(newPolicy(t), &State{}, landing); got.Decision != want {
+			t.Errorf("after %+v: got %+v", approved, got)
+		}
+	}
+}

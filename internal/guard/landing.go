@@ -16,6 +16,7 @@ type Landing struct {
 	Forbidden []string      // denied, read-only or outside
 	Control   []string      // git would run or obey them, or they redirect a guarded path
 	Asked     []AskedChange // they are in askPaths, or set an agent's permissions
+	Unchecked []string      // the repositories whose new commits could not be read, each with the cause
 	Unignored []string      // all but Forbidden and Control, less what git ignores
 
 	Discards, Room int64 // the bytes that it replaces, and those that undo can keep
@@ -29,6 +30,7 @@ type Landing struct {
 var landingRules = []rule[*Landing]{
 	{"file-scope", landsInScope},
 	{RuleAskPaths, landsOutsideAskPaths},
+	{RuleAskPaths, landsCheckedCommits},
 	{"approval", landsAsShown},
 	{"approval", landsUnasked},
 	{"approval", landsUndoably},
@@ -57,7 +59,7 @@ func landsInScope(p *Policy, s *State, l *Landing) Verdict {
 	}
 	for _, change := range l.Asked {
 		if change.Control && (!l.Call.Tool.Shell || !change.restores(s)) {
-			control = append(control, p.Scope.Display(change.Path))
+			control = append(control, change.name(p))
 		}
 	}
 	if len(control) == 0 {

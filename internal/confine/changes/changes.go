@@ -109,6 +109,7 @@ type Change struct {
 	found     fs.FileInfo // of Before; nil if it is absent
 	inLayer   fs.FileInfo // of After, if a command wrote it
 	gainsLink bool        // the file stays, and another change makes a hard link to it
+	inCommit  bool        // it is only shown, and has its texts already
 	note      string      // how the result differs from what the command saw
 }
 

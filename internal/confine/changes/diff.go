@@ -48,7 +48,7 @@ func ReadTexts(list []*Change, in *scope.Scope, mask *redact.Redactor) {
 		}
 	}
 	for _, c := range list[:min(len(list), maxShownFiles)] {
-		if !c.inPlace() && !in.Hidden(c.Path) {
+		if !c.inPlace() && !c.inCommit && !in.Hidden(c.Path) {
 			read(&c.Before, c.Old)
 			read(&c.After, c.Content)
 		}

@@ -39,11 +39,17 @@ func WorkTreeAt(dir string) (tree WorkTree, isTop bool) {
 }
 
 // IsRepository reports whether git would accept the work tree's git directory.
-func (w WorkTree) IsRepository() bool { return isGitDir(realpath.Disk{}, w.GitDir) }
+func (w WorkTree) IsRepository() bool { return w.IsRepositoryOn(realpath.Disk{}) }
+
+// IsRepositoryOn is IsRepository for another state of the disk.
+func (w WorkTree) IsRepositoryOn(disk realpath.Disk) bool { return isGitDir(disk, w.GitDir) }
 
 // Setting returns a value from the repository's own config file, or "".
-func (w WorkTree) Setting(key string) string {
-	content, _ := realpath.Disk{}.Read(pathname.Child(w.Common, "config"), maxGitFileBytes)
+func (w WorkTree) Setting(key string) string { return w.SettingOn(realpath.Disk{}, key) }
+
+// SettingOn is Setting for another state of the disk.
+func (w WorkTree) SettingOn(disk realpath.Disk, key string) string {
+	content, _ := disk.Read(pathname.Child(w.Common, "config"), maxGitFileBytes)
 	settings, _ := gitfile.ParseConfig(content)
 	return gitfile.Last(settings, key)
 }

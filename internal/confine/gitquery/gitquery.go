@@ -6,12 +6,14 @@ package gitquery
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
@@ -30,7 +32,7 @@ type Call struct {
 	Args, Env []string
 	Stdin     *os.File
 	Stdout    io.Writer
-	ReadOnly  []string // the git directories
+	ReadOnly  []string // the git directories, or their folders of objects
 	Temp      string   // the only folder that git may write
 }
 
@@ -43,6 +45,10 @@ type query struct {
 	git  Git
 	tree gitcontrol.WorkTree
 	temp string
+
+	gitDir  string        // the tree's, or that of a scratch repository
+	objects []string      // the folders whose objects a scratch repository borrows
+	future  realpath.Disk // from which a scratch repository takes its format
 }
 
 func (g Git) ask(ctx context.Context, tree gitcontrol.WorkTree, question func(query) error) error {
@@ -53,7 +59,7 @@ func (g Git) ask(ctx context.Context, tree gitcontrol.WorkTree, question func(qu
 		return err
 	}
 	defer os.RemoveAll(temp)
-	return question(query{ctx, g, tree, realpath.Follow(temp)})
+	return question(query{ctx: ctx, git: g, tree: tree, temp: realpath.Follow(temp), gitDir: tree.GitDir})
 }
 
 // stream runs git with the given lines as its input.
@@ -69,16 +75,20 @@ func (q query) stream(output io.Writer, input []string, args ...string) error {
 		}
 	}
 	env := []string{
-		"GIT_DIR=" + q.tree.GitDir, "GIT_WORK_TREE=" + q.temp, "GIT_INDEX_FILE=" + q.indexCopy(), "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_DIR=" + q.gitDir, "GIT_WORK_TREE=" + q.temp, "GIT_INDEX_FILE=" + q.indexCopy(), "GIT_CONFIG_NOSYSTEM=1",
 		// Replacements and grafts would hide commits that a command can still read.
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=" + os.DevNull,
 		// A partial clone must not start a program to fetch what it lacks.
 		"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none",
 	}
 	settings := []string{"-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.splitIndex=false", "-c", "log.showSignature=false"}
+	readOnly := q.objects
+	if q.gitDir == q.tree.GitDir {
+		readOnly = []string{q.tree.Common, q.tree.GitDir}
+	}
 	return q.git(q.ctx, Call{
 		Args: append(settings, args...), Env: env, Stdin: stdin, Stdout: output,
-		ReadOnly: []string{q.tree.Common, q.tree.GitDir}, Temp: q.temp,
+		ReadOnly: readOnly, Temp: q.temp,
 	})
 }
 
@@ -87,6 +97,25 @@ func (q query) output(input []string, args ...string) (string, error) {
 	var output boundedBuffer
 	err := q.stream(&output, input, args...)
 	return output.text.String(), err
+}
+
+// into returns a call of output for together.
+func (q query) into(output *string, input []string, args ...string) func() error {
+	return func() (err error) {
+		*output, err = q.output(input, args...)
+		return err
+	}
+}
+
+// together makes calls side by side, since starting each sandbox takes longer than most answers.
+func together(calls ...func() error) error {
+	errs := make([]error, len(calls))
+	var group sync.WaitGroup
+	for i, call := range calls {
+		group.Go(func() { errs[i] = call() })
+	}
+	group.Wait()
+	return cmp.Or(errs...)
 }
 
 func (q query) indexCopy() string { return filepath.Join(q.temp, "index") }

@@ -72,7 +72,7 @@ func (q query) pathsInTrees() (paths []string, err error) {
 	var previous string
 	for line := range strings.Lines(objects) {
 		if tree, isTree := strings.CutPrefix(strings.TrimSpace(line), "tree "); isTree {
-			empty := (&Versions{sha256: len(tree) > 40}).objectID("tree", nil)
+			empty := objectID(len(tree) > 40, "tree", nil)
 			pairs, previous = append(pairs, cmp.Or(previous, empty)+" "+tree), tree
 		}
 	}

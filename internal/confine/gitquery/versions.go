@@ -22,18 +22,31 @@ type Version struct {
 	Object string
 }
 
+// IsExecutable reports whether the version is an executable file.
+func (v Version) IsExecutable() bool { return v.Mode == "100755" }
+
+// IsSymlink reports whether the version is a symlink, whose content is its target.
+func (v Version) IsSymlink() bool { return v.Mode == ModeSymlink }
+
+// Is reports whether the version has this content, and this one of git's modes.
+func (v Version) Is(mode string, content []byte) bool {
+	isSHA256 := len(v.Object) > 40
+	// With core.autocrlf, git stores LF where the work tree has CRLF.
+	return v.Mode == mode && (v.Object == objectID(isSHA256, "blob", content) ||
+		v.Object == objectID(isSHA256, "blob", bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))))
+}
+
 // Versions holds, by path from the top of the work tree, the versions of some files.
 type Versions struct {
 	byPath map[string][]Version
 	inHead map[string]bool
-	sha256 bool
 }
 
 // Versions returns the versions of the wanted files in HEAD, in the latest stash and on the local branches.
 // Remote-tracking branches are left out, since they may hold a stranger's pull request.
 func (g Git) Versions(ctx context.Context, tree gitcontrol.WorkTree, wanted func(name string) bool) (*Versions, error) {
-	v := &Versions{byPath: map[string][]Version{}, inHead: map[string]bool{}, sha256: tree.Setting("extensions.objectformat") == "sha256"}
-	empty := v.objectID("tree", nil)
+	v := &Versions{byPath: map[string][]Version{}, inHead: map[string]bool{}}
+	empty := objectID(tree.Setting("extensions.objectformat") == "sha256", "tree", nil)
 	err := g.ask(ctx, tree, func(q query) error {
 		// A stash keeps the index in its second parent, and the untracked files in its third.
 		listed, err := q.output(nil, "log", "--no-walk=unsorted", "--ignore-missing", "--format=%T %p",
@@ -86,13 +99,7 @@ func (v *Versions) add(diffs, headPair string, wanted func(string) bool) {
 
 // Has reports whether one of the commits holds the file with this content, and this one of git's modes.
 func (v *Versions) Has(name, mode string, content []byte) bool {
-	// With core.autocrlf, git stores LF where the work tree has CRLF.
-	for _, stored := range [][]byte{content, bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))} {
-		if slices.Contains(v.byPath[name], Version{Mode: mode, Object: v.objectID("blob", stored)}) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(v.byPath[name], func(version Version) bool { return version.Is(mode, content) })
 }
 
 // Lacks reports whether HEAD, the stash or a branch has no such file.
@@ -100,9 +107,9 @@ func (v *Versions) Lacks(name string) bool {
 	return !v.inHead[name] || slices.Contains(v.byPath[name], Version{})
 }
 
-func (v *Versions) objectID(kind string, content []byte) string {
+func objectID(isSHA256 bool, kind string, content []byte) string {
 	hash := sha1.New() //nolint:gosec // git's choice
-	if v.sha256 {
+	if isSHA256 {
 		hash = sha256.New()
 	}
 	fmt.Fprintf(hash, "%s %d\x00%s", kind, len(content), content)

@@ -59,13 +59,22 @@ func (s *Scope) Classify(all []realpath.Change, added Additions) []Class {
 			classes[i] = Forbidden
 		case c.redirects(change) || git.IsControl(change):
 			classes[i] = Control
-		case s.isAgentControl(pathname.Fold(change.Path)):
-			classes[i] = AgentControl
-		case s.ask.matchChange(change):
-			classes[i] = Asked
+		default:
+			classes[i] = s.ClassByName(change)
 		}
 	}
 	return classes
+}
+
+// ClassByName returns Ordinary, Asked or AgentControl. It does no I/O, so it also suits a file that is only in a commit.
+func (s *Scope) ClassByName(change realpath.Change) Class {
+	switch {
+	case s.isAgentControl(pathname.Fold(change.Path)):
+		return AgentControl
+	case s.ask.matchChange(change):
+		return Asked
+	}
+	return Ordinary
 }
 
 // classifier judges one list of changes.
