@@ -81,3 +81,30 @@ func TestNewFilesInEachFormatOfRepository(t *testing.T) {
 		})
 	}
 }
+
+func TestACommitCostsTwoRunsOfGitInTheNextSearch(t *testing.T) {
+	testneed.Program(t, "git")
+	top, runs := realpath.Follow(t.TempDir()), new(atomic.Int32)
+	tree := gitcontrol.WorkTree{Top: top, GitDir: top + "/.git", Common: top + "/.git"}
+	var history History
+	for _, step := range []struct {
+		script, want string
+		runs         int32
+	}{
+		{"git init -q; touch a; git add a; git commit -qm a; git tag -am v1 v1", "a", 2},
+		{"touch b; git add b; git commit -qm b", "a b", 2},
+		{"git rm -q b; touch c; git add c; git tag -am tree tree $(git write-tree)", "a b a c", 3},
+		{"git tag -d tree; git reset -q --hard v1; git reflog expire --expire=now --all", "a", 3},
+	} {
+		if err := shell(top, step.script); err != nil {
+			t.Fatal(err)
+		}
+		runs.Store(0)
+		var err error
+		history, err = countingGit(runs).History(t.Context(), tree, history)
+		slices.Sort(history.InTrees)
+		if got := strings.Join(slices.Concat(history.Paths, history.InTrees), " "); err != nil || got != step.want || runs.Load() != step.runs {
+			t.Errorf("%s: got %q and %v in %d runs", step.script, got, err, runs.Load())
+		}
+	}
+}

@@ -25,15 +25,14 @@ type History struct {
 func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known History) (found History, err error) {
 	var inTrees []string
 	err = g.ask(ctx, tree, func(q query) error {
-		if inTrees, err = q.pathsInTrees(); err != nil {
-			return err
+		tips, namesTree, err := q.tips()
+		if err == nil && namesTree {
+			inTrees, err = q.pathsInTrees()
 		}
-		tips, err := q.output(nil, "rev-list", "--no-walk", "--ignore-missing", "--all", "--reflog")
 		if err != nil {
 			return err
 		}
-		found.Tips = strings.Fields(tips)
-		slices.Sort(found.Tips)
+		found.Tips = tips
 		switch {
 		case len(found.Tips) == 0:
 			return nil
@@ -57,6 +56,22 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 	}
 	found.InTrees = inTrees
 	return found, nil
+}
+
+// tips returns the sorted commits that the refs and the reflogs name, and whether a ref may name a tree.
+func (q query) tips() (commits []string, namesTree bool, err error) {
+	// The filter leaves out each commit's own tree. A commit is alone on its line, a tag
+	// is followed by a space and its name, and a tree or a blob by a space alone.
+	objects, err := q.output(nil, "rev-list", "--no-walk", "--ignore-missing", "--objects", "--filter=tree:0", "--missing=allow-any", "--all", "--reflog")
+	for line := range strings.Lines(objects) {
+		if object, name, isOther := strings.Cut(strings.TrimSuffix(line, "\n"), " "); !isOther {
+			commits = append(commits, object)
+		} else if name == "" {
+			namesTree = true
+		}
+	}
+	slices.Sort(commits)
+	return commits, namesTree, err
 }
 
 // pairOfTrees matches the lines that `git diff-tree --stdin` prints before the names of each pair's differences.
@@ -87,8 +102,15 @@ func (q query) pathsInTrees() (paths []string, err error) {
 	return paths, err
 }
 
-// reaches reports whether all the older commits are still in the history of the tips.
+// reaches reports whether all the older commits are still in the history of the sorted tips.
 func (q query) reaches(tips, older []string) bool {
+	older = slices.DeleteFunc(slices.Clone(older), func(commit string) bool {
+		_, isTip := slices.BinarySearch(tips, commit)
+		return isTip
+	})
+	if len(older) == 0 { // as after a commit, since the reflog keeps the last tip
+		return true
+	}
 	lost, err := q.output(slices.Concat(older, excluding(tips)), "rev-list", "--stdin", "--max-count=1")
 	return err == nil && lost == ""
 }
