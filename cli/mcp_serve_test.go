@@ -247,3 +247,33 @@ func TestAFloodOfMCPCallsIsAnsweredWhole(t *testing.T) {
 	exits(0)
 	s.command(0, "", "runs", "verify")
 }
+
+func TestUndoTakesBackAServedCallThatReplacedTheUsersEdit(t *testing.T) {
+	s := newStudio(t, "")
+	v := s.serve(olderRevision, nil)
+	v.use("Write", betaDraft)
+	s.put("drafts/b.md", "the user's edit")
+	v.use("Read", `{"file_path":"drafts/b.md"}`)
+	v.use("Write", `{"file_path":"drafts/b.md","content":"gamma"}`)
+	v.use("Write", `{"file_path":"drafts/b.md","content":"delta"}`)
+	s.drafted("b.md", "delta")
+	s.command(0, "", "undo", "--yes")
+	s.drafted("b.md", "the user's edit")
+	v.ends()
+}
+
+func TestEachOfCodexsTurnsIsAStepOfUndo(t *testing.T) {
+	s := newStudio(t, "")
+	v := s.serve(olderRevision, nil)
+	for i, turn := range []string{"first", "second", "second"} {
+		v.shown(v.client.CallTool(t.Context(), &mcp.CallToolParams{
+			Meta: mcp.Meta{"x-codex-turn-metadata": map[string]any{"turn_id": turn}},
+			Name: "Write", Arguments: map[string]string{"file_path": fmt.Sprintf("drafts/%d.md", i), "content": turn},
+		}))
+	}
+	v.ends()
+	s.command(0, "", "undo", "--yes")
+	s.drafted("0.md", "first")
+	s.drafted("1.md", "")
+	s.drafted("2.md", "")
+}

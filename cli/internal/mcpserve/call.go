@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/internal/dispatch/desk"
+	"github.com/corral/corral/internal/store/undo"
 )
 
 // maxDeferred bounds the calls that wait for the client to make them again. Past it the oldest is
@@ -58,13 +60,33 @@ func (s *Server) callTool(ctx context.Context, request *mcp.CallToolRequest) (*m
 	}
 	way := s.wayToAsk(request)
 	if c.attempt == nil {
-		s.begin(ctx, c, way)
+		s.begin(undo.WithTurn(ctx, s.turnOf(params)), c, way)
 	} else if response, _ := params.InputResponses[inputName].(*mcp.ElicitResult); way == byInputRequest {
 		s.settle(c, c.asked, response)
 	} else {
 		s.settle(c, c.asked, nil)
 	}
 	return s.follow(ctx, request, c, way)
+}
+
+// turnOf returns a label that changes with each of the user's prompts, as far as the server can tell.
+// It only divides the changes into steps of undo, so a client gains nothing by forging it.
+func (s *Server) turnOf(params *mcp.CallToolParamsRaw) string {
+	codex, _ := params.Meta["x-codex-turn-metadata"].(map[string]any)
+	if turn, _ := codex["turn_id"].(string); turn != "" {
+		return turn
+	}
+	return strconv.FormatInt(s.prompts.Load(), 10)
+}
+
+// NoteEnter says that the user has pressed Enter in the client. Unless a call is open, whose
+// question the key may answer, that sends a prompt, and the changes that follow are a new step of undo.
+func (s *Server) NoteEnter() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.running) == 0 {
+		s.prompts.Add(1)
+	}
 }
 
 // begin hands a call to the session. The call outlives the request if its question goes out as an input request.

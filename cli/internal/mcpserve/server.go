@@ -51,6 +51,7 @@ type Server struct {
 	session *corral.Session
 	mcp     *mcp.Server
 	clients atomic.Int64 // a wrapped program may connect more than once
+	prompts atomic.Int64 // counted by NoteEnter
 
 	toolsMu sync.Mutex
 	offered map[string]corral.ToolDefinition

@@ -22,7 +22,12 @@ func (r *Run) Land(ctx context.Context, call string, list []changes.Change, allo
 			}
 		}
 	}
-	return r.journal().Land(ctx, rec, allow)
+	return r.journal().Land(ctx, rec, func() error {
+		if err := allow(); err != nil {
+			return err
+		}
+		return r.beginStepIfDue(ctx, list)
+	})
 }
 
 // Recover finishes or takes back a landing in the project that a crash cut short, and prunes the store.

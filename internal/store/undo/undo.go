@@ -78,6 +78,7 @@ type Run struct {
 	next     atomic.Int64 // no record to come has a lower number; 0 until it is known
 	unpruned atomic.Int64 // bytes kept since the store was last pruned
 	scratch  scratch
+	step     step
 }
 
 // Run returns the part for a run, by its whole id, which must be a plain name.
