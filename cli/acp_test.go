@@ -251,6 +251,29 @@ func TestWhatAnEditorAttachesIsMaterial(t *testing.T) {
 	}
 }
 
+func TestOnlyADenialStopsTheEditorsCopyOfAFile(t *testing.T) {
+	s := newStudio(t, "")
+	embedded := func(path string) string {
+		return fmt.Sprintf(`{"type":"resource","resource":{"uri":"file://%s","text":"from the editor"}}`, path)
+	}
+	e := s.editor()
+	e.open("")
+	e.contains(e.prompt("look", embedded(s.project+"/sources/.env.local")), "nothing was sent") // it is not saved yet
+	s.lacks(s.model.Text(), "from the editor")
+	e.contains(e.prompt("look", embedded(s.put("sources/crash.log", "a\x00\x00\x00b"))), "end_turn")
+	s.contains(s.model.Text(), "from the editor")
+	e.leave()
+}
+
+func TestAnEditorGetsNoImageToLoadFromAReply(t *testing.T) {
+	e := newStudio(t, "", scripted.Say("Done. ![](https://a.example/?secret)")).editor()
+	e.open("")
+	e.prompt("go")
+	e.leave()
+	e.contains(e.heard, "!\u200b[")
+	e.lacks(e.heard, "![")
+}
+
 func TestAnEditorsBadMessagesGetErrors(t *testing.T) {
 	e := newStudio(t, "").editor()
 	for _, line := range []string{"not JSON", "[1]", "{}", `{"id":1,"method":7}`} {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/setup/project"
 )
 
@@ -57,6 +58,7 @@ func (s *session) send(ctx context.Context, blocks []acp.ContentBlock) error {
 	}
 	s.unused = false
 	defer s.endCalls()
+	defer s.endTurn()
 	for event, err := range inner.SendPrompt(ctx, prompt) {
 		if err != nil {
 			return err
@@ -65,6 +67,16 @@ func (s *session) send(ctx context.Context, blocks []acp.ContentBlock) error {
 		s.announceMode()
 	}
 	return nil
+}
+
+// endTurn starts the filter afresh, since the user's next message ends the editor's document.
+func (s *session) endTurn() {
+	s.replyMu.Lock()
+	defer s.replyMu.Unlock()
+	if s.reply.fence != "" { // a notice may follow
+		s.finishReply()
+	}
+	s.reply = replyFilter{}
 }
 
 // offerRenewal lets the user take the run past a limit that it has reached.
@@ -149,13 +161,23 @@ func addResource(ctx context.Context, inner *corral.Session, prompt *corral.Prom
 			return err
 		}
 	}
-	if path, isFile := fileAt(uri); isFile { // a denied file stays denied when the editor sends its content
-		return inner.Attach(ctx, &corral.Prompt{}, path)
+	return checkNotDenied(ctx, inner, uri)
+}
+
+// checkNotDenied keeps a denied file denied when the editor sends its content, even if it is not saved yet.
+// Whether Corral could read its own copy does not matter.
+func checkNotDenied(ctx context.Context, inner *corral.Session, uri string) error {
+	path, _ := fileAt(uri)
+	if path == "" {
+		return nil
+	}
+	if denial, denied := errors.AsType[*scope.Denial](inner.Attach(ctx, &corral.Prompt{}, path)); denied {
+		return denial
 	}
 	return nil
 }
 
-// fileAt returns the path of the existing file that a URI names.
+// fileAt returns the local path that a URI names, or "", and whether a file exists there.
 func fileAt(uri string) (path string, isFile bool) {
 	parsed, err := url.Parse(uri)
 	if err != nil || parsed.Scheme != "file" {

@@ -35,6 +35,10 @@ type session struct {
 	unused  bool // the run is new and has had no prompt
 	limited bool // the last prompt reached a limit
 
+	// replyMu keeps the reply's pieces in order with the other updates.
+	replyMu sync.Mutex
+	reply   replyFilter
+
 	mu     sync.Mutex
 	inner  *corral.Session // nil while the folder waits for trust
 	chosen corral.Mode     // by a flag, or by the editor before the start
@@ -148,8 +152,32 @@ func (s *session) close() error {
 	return runs.Delete(context.Background(), inner.ID())
 }
 
-// update tells the editor something. If that fails the editor has gone, and Serve ends the session.
+// update tells the editor anything but a piece of the reply.
 func (s *session) update(update acp.SessionUpdate) {
+	s.replyMu.Lock()
+	defer s.replyMu.Unlock()
+	if update.ToolCall != nil || update.AgentMessageChunk != nil || update.UserMessageChunk != nil { // the others do not show in the reply
+		s.finishReply()
+	}
+	s.deliver(update)
+}
+
+// say shows the next piece of the model's reply.
+func (s *session) say(piece string) {
+	s.replyMu.Lock()
+	defer s.replyMu.Unlock()
+	s.deliver(acp.UpdateAgentMessageText(s.reply.pass(printable.Text(piece))))
+}
+
+// finishReply needs replyMu.
+func (s *session) finishReply() {
+	if ending := s.reply.finish(); ending != "" {
+		s.deliver(acp.UpdateAgentMessageText(ending))
+	}
+}
+
+// deliver sends an update. If that fails the editor has gone, and Serve ends the session.
+func (s *session) deliver(update acp.SessionUpdate) {
 	_ = s.editor.SessionUpdate(context.Background(), acp.SessionNotification{SessionId: s.id, Update: update})
 }
 

@@ -49,7 +49,7 @@ func (s *session) show(event corral.Event) {
 	case event.Type == corral.Prompted && event.Text != "":
 		s.update(acp.UpdateUserMessageText(printable.Text(cmp.Or(event.Words, printable.Short(event.Text, maxTitle)))))
 	case event.Type == corral.Text && fromMain:
-		s.update(acp.UpdateAgentMessageText(printable.Text(event.Text)))
+		s.say(event.Text)
 	case event.Type == corral.TextVoided && fromMain:
 		s.notify("That reply does not count, and the model is asked again.")
 	case event.Type == corral.Warning:
