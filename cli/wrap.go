@@ -86,6 +86,7 @@ func (a *app) wrap(ctx context.Context, flags *sessionFlags, name string, args [
 	if err != nil {
 		return err
 	}
+	launch.OnEnter = server.NoteEnter
 	err = launch.Run(ctx, func(ctx context.Context, client net.Conn) {
 		_ = server.Serve(ctx, client, client) // the client shows that it has lost its server
 	})
@@ -139,18 +140,27 @@ func (a *app) newLaunch(agent *corral.Agent, options corral.SessionOptions, name
 
 // summarizeWrapped says what the run changed, and how to review it and take it back.
 func (a *app) summarizeWrapped(ctx context.Context, agent *corral.Agent, options corral.SessionOptions, id string) {
-	runs, err := agent.Runs(options)
-	var history []corral.Event
-	if err == nil {
-		history, err = runs.History(ctx, id)
-	}
-	switch {
-	case err != nil || len(history) == 0:
+	switch changed, err := changedBy(ctx, agent, options, id); {
+	case err != nil:
 		a.warn(fmt.Sprintf("the changed files cannot be listed: %v", err))
-	case len(history[len(history)-1].Changed) == 0:
+	case len(changed) == 0:
 		fmt.Fprintln(a.stderr, "No file was changed.")
 	default:
-		fmt.Fprintf(a.stderr, "Changed: %s\nTo take it back: %s\n", tui.PathsInWords(history[len(history)-1].Changed), a.commandLine("undo "+id))
+		fmt.Fprintf(a.stderr, "Changed: %s\nTo take it back: %s\n", tui.PathsInWords(changed), a.commandLine("undo "+id+" --all"))
 	}
 	fmt.Fprintf(a.stderr, "For the report: %s > report.html\n", a.commandLine("runs show "+id+" --html"))
+}
+
+// changedBy returns the paths that a run has changed, in all its steps of undo.
+func changedBy(ctx context.Context, agent *corral.Agent, options corral.SessionOptions, id string) ([]string, error) {
+	runs, err := agent.Runs(options)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := runs.Changes(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	diff, err := changes.Diff(corral.DiffOptions{})
+	return diff.Paths, err
 }

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -71,51 +73,86 @@ func BenchmarkServedCall(b *testing.B) {
 	session, err := agent.Start(b.Context(), corral.SessionOptions{NoModel: true})
 	r.must(err)
 	defer session.Close()
-	compare(b, func() {
+	compare(b, timed(func() {
 		result, err := session.Call(b.Context(), corral.Call{Tool: "Read", Input: input})
 		if err != nil || result.IsError {
 			b.Fatal(err, result.Text)
 		}
-	}, func() {
+	}), timed(func() {
 		id++
 		fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"Read","arguments":%s}}`+"\n", id, input)
 		if !responses.Scan() || !strings.Contains(responses.Text(), "one") {
 			b.Fatal(responses.Text())
 		}
-	})
+	}))
 }
 
-// BenchmarkWrapStart has each client print its version, alone and wrapped. All of wrap's start and exit is in the difference.
+// codexAlone has Codex use the scripted model, and start nothing that a wrapped Codex does not.
+const codexAlone = `model_provider = "scripted"
+model_providers.scripted = {name = "scripted", base_url = "%s/v1", env_key = "OPENAI_API_KEY", wire_api = "responses"}
+check_for_update_on_startup = false
+web_search = "disabled"
+sandbox_mode = "danger-full-access"
+analytics.enabled = false
+feedback.enabled = false
+agents.enabled = false
+[features]
+shell_tool = false
+unified_exec = false
+shell_snapshot = false
+apps = false
+plugins = false
+remote_plugin = false
+daemon_auto_start = false
+daemon_updates = false
+in_app_updates = false
+enable_request_compression = false
+`
+
+// BenchmarkWrapStart times each client, alone and wrapped, from its start until its first request reaches the model.
+// Alone, it has its own tools off and no MCP server, so the difference has all of wrap's start and the connection to Corral.
 func BenchmarkWrapStart(b *testing.B) {
 	for _, c := range realClients {
 		b.Run(c.name, func(b *testing.B) {
 			r := newTrial(b, "")
-			program, args := r.needs(c.variable), []string{"--version"}
-			if c.name == "claude" { // it has a shortcut for --version alone, which wrap's own flags bypass
-				args = []string{"--strict-mcp-config", "--version"}
+			program, args := r.needs(c.variable), append(slices.Clone(c.headless), "Say hello.")
+			r.env = append(r.env, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+			r.must(os.Mkdir(filepath.Join(r.home, ".codex"), 0o700))
+			r.must(os.WriteFile(filepath.Join(r.home, ".codex", "config.toml"), fmt.Appendf(nil, codexAlone, r.provider), 0o600))
+			aloneArgs := map[string][]string{"claude": {"--tools=", "--strict-mcp-config"}, "codex": {"--skip-git-repo-check"}}[c.name]
+			untilRequest := func(command *exec.Cmd) time.Duration {
+				r.firstRequest.Store(nil)
+				start := time.Now()
+				r.output(0, command)
+				return r.firstRequest.Load().Sub(start)
 			}
-			compare(b, func() { r.output(0, r.program(program, args...)) }, func() { r.output(0, r.corral("wrap "+c.name, "--", "--version")) })
+			compare(b, func() time.Duration { return untilRequest(r.program(program, slices.Concat(args, aloneArgs)...)) },
+				func() time.Duration {
+					return untilRequest(r.corral("wrap "+c.name, append([]string{"--"}, args...)...))
+				})
 		})
 	}
 }
 
 // compare runs two ways of doing one thing in turns, after a warm-up, and reports their medians.
-func compare(b *testing.B, alone, through func()) {
+func compare(b *testing.B, alone, through func() time.Duration) {
 	alone()
 	through()
 	var aloneTimes, throughTimes []time.Duration
 	for b.Loop() {
-		aloneTimes, throughTimes = append(aloneTimes, timed(alone)), append(throughTimes, timed(through))
+		aloneTimes, throughTimes = append(aloneTimes, alone()), append(throughTimes, through())
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(medianMillis(aloneTimes), "ms-alone")
 	b.ReportMetric(medianMillis(throughTimes)-medianMillis(aloneTimes), "ms-added")
 }
 
-func timed(work func()) time.Duration {
-	start := time.Now()
-	work()
-	return time.Since(start)
+func timed(work func()) func() time.Duration {
+	return func() time.Duration {
+		start := time.Now()
+		work()
+		return time.Since(start)
+	}
 }
 
 func medianMillis(times []time.Duration) float64 {

@@ -41,6 +41,8 @@ type trial struct {
 	model         *scripted.Model
 	env           []string
 	signedIn      atomic.Bool // a request has come with the key
+	provider      string      // its URL
+	firstRequest  atomic.Pointer[time.Time]
 }
 
 func newTrial(t testing.TB, keys string, turns ...scripted.Turn) *trial {
@@ -62,6 +64,9 @@ func newTrial(t testing.TB, keys string, turns ...scripted.Turn) *trial {
 		if request.Header.Get("X-Api-Key") == dummyKey || request.Header.Get("Authorization") == "Bearer "+dummyKey {
 			r.signedIn.Store(true)
 		}
+		if request.Method == http.MethodPost {
+			r.firstRequest.CompareAndSwap(nil, new(time.Now()))
+		}
 		if strings.HasSuffix(request.URL.Path, "/responses") {
 			speakCodex(model, w, request)
 		} else {
@@ -69,6 +74,7 @@ func newTrial(t testing.TB, keys string, turns ...scripted.Turn) *trial {
 		}
 	}))
 	t.Cleanup(provider.Close)
+	r.provider = provider.URL
 	r.env = []string{
 		"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "TERM=xterm", "LANG=C.UTF-8",
 		"ANTHROPIC_BASE_URL=" + provider.URL, "ANTHROPIC_API_KEY=" + dummyKey,

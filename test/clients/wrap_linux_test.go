@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -207,4 +208,39 @@ func TestAClientWithToolsOfItsOwnIsNotAsked(t *testing.T) {
 	printed := r.output(0, r.corral("wrap claude"))
 	r.contains(printed, "corral approve ", "No file was changed.")
 	r.lacks(printed, "elicitation/create")
+
+	// The tools are off again, but a program that they left in the private home could still answer.
+	r.fakeClaude("2.1.358", askingClient+"write second")
+	printed = r.output(0, r.corral("wrap claude"))
+	r.contains(printed, "has had tools of its own", "corral approve ")
+	r.lacks(printed, "elicitation/create")
+	_, state, _ := strings.Cut(printed, "until you delete ")
+	state, _, _ = strings.Cut(state, ".\n")
+	if !strings.HasPrefix(state, r.home) {
+		t.Fatalf("no folder is named in:\n%s", printed)
+	}
+	r.must(os.RemoveAll(state))
+	r.contains(r.output(0, r.corral("wrap claude")), "elicitation/create")
+}
+
+func TestAClientWithALoginCannotAnswerAndHasAHomeOfItsOwn(t *testing.T) {
+	r := newTrial(t, "askTools: [Write]")
+	r.fakeClaude("2.1.358", askingClient+`ls ~; touch ~/left-behind; [[ $(write first) = *elicitation* ]] && yes 1; true`)
+	login := r.corral("wrap claude")
+	login.Env = append(slices.Clone(r.env), "ANTHROPIC_BASE_URL=", "ANTHROPIC_API_KEY=")
+	r.contains(r.output(0, login), "With a login")
+	if r.read("app/first") != "" {
+		t.Error("the client approved its own call")
+	}
+	r.lacks(r.output(0, r.corral("wrap claude")), "left-behind")
+}
+
+func TestEachPromptAtTheTerminalIsAStepOfUndo(t *testing.T) {
+	r := newTrial(t, "")
+	r.fakeClaude("2.1.358", askingClient+"write first; read; write second; write third")
+	r.atTerminal("wrap claude").play(step{"app/first", []string{enter}}, step{sees: "Changed: app/first, app/second"}, step{sees: "--all"}).exits(0)
+	r.output(0, r.corral("undo --yes"))
+	if r.read("app/first") != "first" || r.read("app/second")+r.read("app/third") != "" {
+		t.Error("undo did not take back exactly the second prompt")
+	}
 }

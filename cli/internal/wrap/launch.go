@@ -53,6 +53,8 @@ type Launch struct {
 	Stdin          *os.File
 	Stdout, Stderr io.Writer
 	Tell           func(text string)
+	// OnEnter is called when the user presses Enter in the client's terminal interface.
+	OnEnter func()
 
 	installed   installation
 	relay       *relay // nil if the client signs in by itself
@@ -75,21 +77,44 @@ func (l *Launch) Prepare(ctx context.Context) (err error) {
 			"which the sandbox keeps from your files. For the known version, run: %s",
 			l.Client.Title, l.Client.Tested, cmp.Or(l.installed.version, "unknown"), l.Client.InstallHint()))
 	}
+	if l.relay == nil {
+		l.Tell(fmt.Sprintf("With a login, Corral cannot check that %s has no tools of its own, which could answer a question in your place. "+
+			"So only the approve command can answer one.", l.Client.Title))
+	} else if !l.MayAsk() {
+		l.Tell(fmt.Sprintf("%s has had tools of its own, which may have left a program in its private home. "+
+			"So only the approve command can answer a question, until you delete %s.", l.Client.Title, l.StateDir))
+	}
 	return nil
 }
 
 // MayAsk reports whether the client can be trusted to put a question to the user.
 // A model with a tool that runs a program or writes a file could answer in the user's place.
-func (l *Launch) MayAsk() bool { return !l.hasOwnTools.Load() }
+// It could also leave a program in the private home, for a later start or for one that runs beside it.
+// Only the relay sees which tools a model has, so a client that signs in by itself is never trusted.
+func (l *Launch) MayAsk() bool {
+	_, err := os.Lstat(l.ownToolsMark())
+	return l.relay != nil && !l.hasOwnTools.Load() && errors.Is(err, fs.ErrNotExist)
+}
 
-func (l *Launch) noteOwnTool(name string) {
+// ownToolsMark is an empty file, out of the client's reach, which says that the client has had tools of its own.
+func (l *Launch) ownToolsMark() string { return filepath.Join(l.StateDir, "had-own-tools") }
+
+// noteOwnTool is called before the model is offered the tool. After an error, the request must not go out.
+func (l *Launch) noteOwnTool(name string) error {
 	if !l.hasOwnTools.Swap(true) {
 		l.Tell(fmt.Sprintf("%s has tools of its own, such as %.80q. They cannot reach your files, "+
 			"but they could answer a question, so only the approve command can answer one from now on.", l.Client.Title, name))
 	}
+	return os.WriteFile(l.ownToolsMark(), nil, 0o600)
 }
 
-func (l *Launch) home() string { return filepath.Join(l.StateDir, "home") }
+// home returns the private home. A login has one of its own, since Corral cannot tell what tools have written there.
+func (l *Launch) home() string {
+	if l.relay == nil {
+		return filepath.Join(l.StateDir, "login-home")
+	}
+	return filepath.Join(l.StateDir, "home")
+}
 
 func (l *Launch) makeHome() error {
 	if err := os.MkdirAll(l.home(), 0o700); err != nil {
@@ -207,7 +232,7 @@ func (l *Launch) Run(ctx context.Context, serve func(context.Context, net.Conn))
 		if listener, err = command.Network.Listen(terminalPort); err != nil {
 			return err
 		}
-		finish, err := lendTerminal(listener, l.Stdin, l.Stdout)
+		finish, err := lendTerminal(listener, l.Stdin, l.Stdout, l.OnEnter)
 		if err != nil {
 			return err
 		}

@@ -31,11 +31,11 @@ const (
 type relay struct {
 	client    *Client
 	proxy     *httputil.ReverseProxy
-	onOwnTool func(name string)
+	onOwnTool func(name string) error
 }
 
 // newRelay returns nil if there is neither a key nor a URL. It never sends a subscription's token.
-func newRelay(client *Client, to engine.Endpoint, onOwnTool func(string)) (*relay, error) {
+func newRelay(client *Client, to engine.Endpoint, onOwnTool func(string) error) (*relay, error) {
 	key, bearer := to.Key(), to.Credentials[api.BearerVariable]
 	if key == "" && bearer == "" && to.URL == "" {
 		return nil, nil
@@ -106,17 +106,19 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if err == nil && len(body) > 0 {
 		tools, err = inspect(body)
 	}
+	if own := slices.IndexFunc(tools, r.isOwnTool); err == nil && own >= 0 {
+		err = r.onOwnTool(tools[own])
+	}
 	if err != nil {
 		refuse(w, http.StatusBadRequest, err)
 		return
 	}
-	for _, name := range tools {
-		if !strings.HasPrefix(name, "mcp__corral__") && !slices.Contains(r.client.HarmlessTools, name) {
-			r.onOwnTool(name)
-		}
-	}
 	request.Body, request.ContentLength, request.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	r.proxy.ServeHTTP(w, request)
+}
+
+func (r *relay) isOwnTool(name string) bool {
+	return !strings.HasPrefix(name, "mcp__corral__") && !slices.Contains(r.client.HarmlessTools, name)
 }
 
 // refuse answers in the shape that both providers give their errors, so that the client shows the reason.

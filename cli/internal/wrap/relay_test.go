@@ -40,7 +40,7 @@ func TestTheRelayAddsTheKeyOnlyToAPlainModelRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	credentials := map[string]string{"ANTHROPIC_API_KEY": key, api.SubscriptionVariable: "a-dummy-subscription"}
-	r, err := newRelay(client, engine.Endpoint{Provider: api.Kind().Provider, URL: provider.URL + "/base", Credentials: credentials}, func(name string) { t.Error(name) })
+	r, err := newRelay(client, engine.Endpoint{Provider: api.Kind().Provider, URL: provider.URL + "/base", Credentials: credentials}, func(name string) error { t.Error(name); return nil })
 	if err != nil {
 		t.Fatal(err)
 	}

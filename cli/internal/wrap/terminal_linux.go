@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -30,7 +31,7 @@ type terminalInput struct {
 
 // lendTerminal joins the user's terminal to the first connection, which InTerminal makes before the client starts.
 // Call finish once the sandbox has ended.
-func lendTerminal(listener net.Listener, keyboard *os.File, screen io.Writer) (finish func(), err error) {
+func lendTerminal(listener net.Listener, keyboard *os.File, screen io.Writer, onEnter func()) (finish func(), err error) {
 	state, err := term.MakeRaw(int(keyboard.Fd()))
 	if err != nil {
 		listener.Close()
@@ -45,7 +46,7 @@ func lendTerminal(listener net.Listener, keyboard *os.File, screen io.Writer) (f
 			return
 		}
 		defer conn.Close()
-		go sendInput(conn, keyboard, shown)
+		go sendInput(conn, keyboard, onEnter, shown)
 		_, _ = io.Copy(screen, conn) // it ends with the client
 	}()
 	return func() {
@@ -55,7 +56,7 @@ func lendTerminal(listener net.Listener, keyboard *os.File, screen io.Writer) (f
 	}, nil
 }
 
-func sendInput(conn net.Conn, keyboard *os.File, ended <-chan struct{}) {
+func sendInput(conn net.Conn, keyboard *os.File, onEnter func(), ended <-chan struct{}) {
 	resized := make(chan os.Signal, 1)
 	resized <- syscall.SIGWINCH
 	signal.Notify(resized, syscall.SIGWINCH)
@@ -76,7 +77,9 @@ func sendInput(conn net.Conn, keyboard *os.File, ended <-chan struct{}) {
 			}
 			var n int
 			n, err = keyboard.Read(keys)
-			input.Keys = keys[:n]
+			if input.Keys = keys[:n]; bytes.ContainsRune(input.Keys, '\r') {
+				onEnter()
+			}
 		}
 		if err != nil || sender.Encode(input) != nil {
 			return

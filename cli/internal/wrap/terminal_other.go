@@ -10,7 +10,7 @@ import (
 	"os"
 )
 
-func lendTerminal(net.Listener, *os.File, io.Writer) (func(), error) {
+func lendTerminal(net.Listener, *os.File, io.Writer, func()) (func(), error) {
 	return nil, errors.ErrUnsupported
 }
 

@@ -37,6 +37,8 @@ withKey:
     ANTHROPIC_AUTH_TOKEN: "{{placeholder}}"   # with ANTHROPIC_API_KEY, it would ask whether to use the key
 withLogin:
   passEnv: [CLAUDE_CODE_OAUTH_TOKEN]
+  env:
+    ENABLE_CLAUDEAI_MCP_SERVERS: "false"   # the account's connectors run at the provider, past the guard
 loginHosts: [api.anthropic.com, platform.claude.com, claude.ai]
 
 seeds:

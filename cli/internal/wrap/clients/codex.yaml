@@ -11,7 +11,6 @@ always:
     /etc/codex/config.toml: |
       model_catalog_json = "/etc/corral/catalog.json"
       check_for_update_on_startup = false
-      web_search = "disabled"
       sandbox_mode = "danger-full-access" # it is in Corral's sandbox, and would otherwise tell its model not to write
       [analytics]
       enabled = false
@@ -26,12 +25,10 @@ always:
       view_image = false
       multi_agent = false
       goals = false
-      image_generation = false
       browser_use = false
       computer_use = false
       sleep_tool = false
       tool_suggest = false
-      apps = false
       plugins = false
       remote_plugin = false
       daemon_auto_start = false
@@ -42,6 +39,10 @@ always:
     # Nothing overrides this file. A hook or another command for the server could answer the guard's questions.
     /etc/codex/managed_config.toml: |
       features.hooks = false
+      # These three run at the provider, past the guard, and with a login there is no relay to refuse them.
+      web_search = "disabled"
+      features.apps = false
+      features.image_generation = false
       mcp_servers.codex_tui = {command = "false", enabled = false} # the terminal interface's tools for other tasks
       mcp_servers.corral.command = {{command}}
       mcp_servers.corral.args = {{args}}
