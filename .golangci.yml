@@ -39,7 +39,7 @@ linters:
             - {pkg: html/template, desc: templates stop the linker from dropping unused methods}
             - {pkg: text/template, desc: templates stop the linker from dropping unused methods}
         inward:
-          files: ["${config-path}/internal/**", "${config-path}/spec/**"]
+          files: ["${config-path}/internal/**", "${config-path}/spec/**", "!**/internal/loop/*_test.go"]
           deny:
             - {pkg: github.com/corral/corral$, desc: the library imports its parts and not the reverse}
             - {pkg: github.com/corral/corral/cli, desc: nothing internal imports the commands}

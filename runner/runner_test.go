@@ -114,7 +114,7 @@ func TestANewProcessTakesUpWhatTheLastOneLeft(t *testing.T) {
 		// This run is the host's own to continue.
 		session, err := d.config().Agent.Start(d.Context(), corral.SessionOptions{Tenant: ticket.Tenant, ID: "own", Approver: corral.AnswerLater})
 		d.must(err)
-		for event := range session.Send(d.Context(), "Refund mine.") {
+		for event := range session.Send(d.Context(), "Refund mine.") { //nolint:errcheck // the test looks at what the run leaves behind
 			if event.Type == corral.ApprovalRequested {
 				question = event.ID
 			}

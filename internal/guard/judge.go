@@ -27,7 +27,11 @@ type Action interface {
 type Decision = types.Decision
 
 // The decisions.
-const Allow, Ask, Deny = types.Allow, types.Ask, types.Deny
+const (
+	Allow = types.Allow
+	Ask   = types.Ask
+	Deny  = types.Deny
+)
 
 // Rule names a safeguard.
 type Rule string

@@ -18,7 +18,7 @@ const (
 
 var project = map[string]string{
 	"agent.yaml": "name: live\nengine: openai-chat\nmodel: local\nmode: autonomous\n" +
-		"extraReadableDirs: [sources]\nextraWritableDirs: [drafts]\nmodelSettings: {maxOutputTokens: 200}\nlimits: {maxTurns: 5}\n",
+		"extraReadableDirs: [sources]\nextraWritableDirs: [drafts]\nmodelSettings: {maxOutputTokens: 100}\nlimits: {maxTurns: 4}\n",
 	".env":              "PASSWORD=" + password + "\n",
 	"sources/report.md": report,
 	"sources/door.txt":  "The door code is 4821.\n",

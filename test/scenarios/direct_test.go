@@ -263,7 +263,7 @@ func TestADirectCallThatACrashCutOffIsNotRepeatedUnseen(t *testing.T) {
 		var keys []string
 		s.spec.AllowedTools, s.session.ID = []string{"pay"}, "ticket"
 		info := corral.ToolInfo{Name: "pay", Description: "Pay.", Idempotent: idempotent}
-		s.options.Tools = []corral.Tool{corral.NewTool(info, func(ctx context.Context, in struct{ Order int }) (string, error) {
+		s.options.Tools = []corral.Tool{corral.NewTool(info, func(ctx context.Context, _ struct{ Order int }) (string, error) {
 			call, _ := corral.CallOf(ctx)
 			if keys = append(keys, call.Key); len(keys) == 2 { // the copy is the home as a crash would leave it
 				return "paid", os.CopyFS(crashed, os.DirFS(s.home))

@@ -76,7 +76,7 @@ func TestTheMainAgentLearnsWhatAnInterruptedSubagentChanged(t *testing.T) {
 	session := s.start()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	for event := range session.Send(ctx, "go") {
+	for event := range session.Send(ctx, "go") { //nolint:errcheck // the test looks at what the run leaves behind
 		if event.Type == corral.ToolOutput && strings.Contains(event.Text, "waiting") {
 			cancel()
 		}

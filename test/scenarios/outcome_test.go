@@ -202,7 +202,7 @@ func TestARetryThatIsInterruptedBeforeItRunsStaysOpen(t *testing.T) {
 	b := newBank(t, true)
 	b.crashDuring(payOut("60"))
 	session := b.start()
-	for event := range session.Continue(t.Context()) {
+	for event := range session.Continue(t.Context()) { //nolint:errcheck // the test looks at what the run leaves behind
 		if event.Type == corral.ToolDecision {
 			break
 		}
@@ -217,7 +217,7 @@ func TestARetryThatIsInterruptedBeforeItRunsStaysOpen(t *testing.T) {
 func TestACallThatNeverRanOrThatReturnedIsNotInDoubt(t *testing.T) {
 	b := newBank(t, false, payOut("5"))
 	session := b.start()
-	for event := range session.Send(t.Context(), "go") {
+	for event := range session.Send(t.Context(), "go") { //nolint:errcheck // the test looks at what the run leaves behind
 		if event.Type == corral.ToolDecision {
 			break
 		}

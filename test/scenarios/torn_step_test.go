@@ -46,7 +46,8 @@ func (b *bank) tearAt(kind string) {
 	b.post(b.session.ID, "first", "go")
 	session := b.start()
 	var last error
-	for _, last = range session.Continue(b.t.Context()) {
+	for _, err := range session.Continue(b.t.Context()) {
+		last = err
 	}
 	if b.must(session.Close()); last == nil {
 		b.t.Fatal("the run was not killed")

@@ -2,6 +2,7 @@ package httprule
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/corral/corral/internal/confine/gitwire"
 	"github.com/corral/corral/internal/confine/netrule"
@@ -35,7 +36,7 @@ type Judge func(context.Context, *Request) error
 
 // IsRead reports whether the request only reads: a GET or HEAD with no body, or a git fetch.
 func (r *Request) IsRead() bool {
-	return r.Upgrade == "" && (r.Fetch || !r.HasBody && (r.Method == "GET" || r.Method == "HEAD"))
+	return r.Upgrade == "" && (r.Fetch || !r.HasBody && (r.Method == http.MethodGet || r.Method == http.MethodHead))
 }
 
 // URL returns the whole URL of the request.

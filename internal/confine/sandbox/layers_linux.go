@@ -38,16 +38,7 @@ func HoldsLayers(dir string, granted *scope.Scope) bool {
 // addLayers turns the scope's writable folders into overlays whose upper folders lie in the
 // command's Scratch, and takes what the scope hides out of them and out of the read-only folders.
 func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
-	below := map[string]string{}
-	for _, cache := range command.Caches {
-		if around := v.at(realPath(cache.Dir)).kind; !exists(cache.Dir) && around != hidden && around != temp {
-			continue // no mount point is ever made in one of the host's folders
-		}
-		if exists(cache.Below) {
-			below[v.follow(cache.Dir)] = realPath(cache.Below)
-		}
-		v.places[v.follow(cache.Dir)] = place{kind: cached, mode: os.ModeDir, source: cache.Upper}
-	}
+	below := v.planCaches(command)
 	if err := v.planLayers(command); err != nil {
 		return nil, err
 	}
@@ -93,6 +84,21 @@ func (v *view) addLayers(command Command) (layers []changes.Layer, err error) {
 		v.places[dir] = p
 	}
 	return layers, nil
+}
+
+// planCaches gives each of the command's caches a place. It returns the folder that lies below each cache, if one does.
+func (v *view) planCaches(command Command) map[string]string {
+	below := map[string]string{}
+	for _, cache := range command.Caches {
+		if around := v.at(realPath(cache.Dir)).kind; !exists(cache.Dir) && around != hidden && around != temp {
+			continue // no mount point is ever made in one of the host's folders
+		}
+		if exists(cache.Below) {
+			below[v.follow(cache.Dir)] = realPath(cache.Below)
+		}
+		v.places[v.follow(cache.Dir)] = place{kind: cached, mode: os.ModeDir, source: cache.Upper}
+	}
+	return below
 }
 
 // planLayers gives the scope's places the kinds that they have with layers.

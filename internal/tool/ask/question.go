@@ -20,8 +20,15 @@ type (
 
 // The kinds of question, and the replies.
 const (
-	Permission, Confirm, Choose         = types.Permission, types.Confirm, types.Choose
-	No, Yes, YesForSession, Stop, Later = types.No, types.Yes, types.YesForSession, types.Stop, types.Later
+	Permission = types.Permission
+	Confirm    = types.Confirm
+	Choose     = types.Choose
+
+	No            = types.No
+	Yes           = types.Yes
+	YesForSession = types.YesForSession
+	Stop          = types.Stop
+	Later         = types.Later
 )
 
 // NewID returns an id for a question.

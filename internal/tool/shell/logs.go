@@ -3,6 +3,7 @@ package shell
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -22,13 +23,13 @@ func (l *logs) create(dir string) (*os.File, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	var total int64
-	for i := len(l.paths) - 1; i >= 0; i-- {
-		if info, err := os.Stat(l.paths[i]); err == nil {
+	for i, path := range slices.Backward(l.paths) {
+		if info, err := os.Stat(path); err == nil {
 			total += info.Size()
 		}
 		if total > maxLogBytes {
-			_ = os.Remove(l.paths[i]) // the session's end tries again
-			l.paths = append(l.paths[:i], l.paths[i+1:]...)
+			_ = os.Remove(path) // the session's end tries again
+			l.paths = slices.Delete(l.paths, i, i+1)
 		}
 	}
 	l.count++
