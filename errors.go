@@ -14,7 +14,7 @@ import (
 var (
 	// ErrInvalid marks a fault in the agent file, the spec or the options.
 	ErrInvalid = setup.ErrInvalid
-	// ErrUntrusted is the cause when a folder asks for powers that the user has not accepted. See ReviewTrust.
+	// ErrUntrusted is the cause when a folder asks for permissions that the user has not accepted. See ReviewTrust.
 	ErrUntrusted = setup.ErrUntrusted
 	// ErrLimit ends a run that has reached one of its Limits.
 	ErrLimit = guard.ErrLimit

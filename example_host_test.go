@@ -130,7 +130,7 @@ func ExampleCallOf() {
 	// finished
 }
 
-// A picture in a prompt, and one in a tool's result.
+// An image in a prompt, and one in a tool's result.
 func ExampleMedia() {
 	var picture bytes.Buffer
 	_ = png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8)))

@@ -8,7 +8,7 @@ import (
 )
 
 // Attach adds a file that the user named to a prompt, as Read would show it: text, a document or a
-// picture. The file may lie outside the agent's folders, and the agent gains no right to it. One that is
+// image. The file may lie outside the agent's folders, and the agent gains no right to it. One that is
 // denied is refused. A relative path starts at the project. Never pass a path that the user did not choose.
 func (s *Session) Attach(ctx context.Context, prompt *Prompt, path string) error {
 	material, media, err := s.inner.Attachment(ctx, path)

@@ -246,7 +246,7 @@ func TestWhatAnEditorAttachesIsMaterial(t *testing.T) {
 	e.leave()
 	s.contains(s.model.Text(), "bravo", "not saved yet")
 	s.lacks(s.model.Text(), "CANARY")
-	if words := s.personsWords(); len(words) != 1 || words[0] != "look" {
+	if words := s.usersWords(); len(words) != 1 || words[0] != "look" {
 		t.Errorf("the user's words: %q", words)
 	}
 }

@@ -91,7 +91,7 @@ func (a *app) examples(lines ...string) string {
 	return lead + strings.Join(lines, "\n"+lead)
 }
 
-// warn writes a line to the person.
+// warn writes a line to the user.
 func (a *app) warn(text string) { fmt.Fprintln(a.stderr, "warning:", printable.Text(text)) }
 
 // printJSON writes a value on one line, with nothing in it that a terminal would obey.

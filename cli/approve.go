@@ -52,7 +52,7 @@ func (a *app) answerCommand(command *cobra.Command, reply, stronger corral.Reply
 		if at < 0 {
 			return fmt.Errorf("%.140q: %w", args[0], corral.ErrNotWaiting)
 		}
-		answer := corral.Answer{Reply: reply, Text: *message, By: tui.Person() + ", with " + command.CommandPath()}
+		answer := corral.Answer{Reply: reply, Text: *message, By: tui.UserName() + ", with " + command.CommandPath()}
 		if *strong {
 			answer.Reply = stronger
 		}

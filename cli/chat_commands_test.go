@@ -129,12 +129,12 @@ func TestATypedFileIsAttachedOnceAndGrantsNothing(t *testing.T) {
 	leave()
 	sent := s.lastRequest().Text()
 	if strings.Count(sent, "bravo") != 1 || strings.Count(s.lastRequest().Body, "image/png") != 1 {
-		t.Errorf("want the text and the picture once each:\n%s", sent)
+		t.Errorf("want the text and the image once each:\n%s", sent)
 	}
 	s.lacks(s.model.Text(), "CANARY", "see @")
 	s.lacks(squeezed(s.shown.String()), "exposedno")
-	if words := s.personsWords(); slices.ContainsFunc(words, func(w string) bool { return strings.Contains(w, "bravo") }) {
-		t.Errorf("the person's words are %q", words)
+	if words := s.usersWords(); slices.ContainsFunc(words, func(w string) bool { return strings.Contains(w, "bravo") }) {
+		t.Errorf("the user's words are %q", words)
 	}
 
 	s.command(0, "@outside/pasted.md\n", "chat")

@@ -35,7 +35,7 @@ func TestATypedBangRunsAsTheUserAndItsOutputIsMaterial(t *testing.T) {
 	told := s.lastRequest().Text()
 	s.contains(told, "out-42", "exit status 3", "\n100000\n", "wait-8", "explain")
 	s.lacks(told, "a-dummy-key", "\n50000\n")
-	if words := s.personsWords(); !s.has("sources/new.md") || len(words) != 1 || words[0] != "explain" {
+	if words := s.usersWords(); !s.has("sources/new.md") || len(words) != 1 || words[0] != "explain" {
 		t.Errorf("the file was made: %t; the user's words: %q", s.has("sources/new.md"), words)
 	}
 }

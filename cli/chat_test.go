@@ -78,8 +78,8 @@ func TestChatKeysAndCommands(t *testing.T) {
 	s.drafted("b.md", "")
 	s.contains(s.model.Text(), "Review the draft with care.")
 	s.lacks(s.model.Text(), "hidden")
-	if words := s.personsWords(); !slices.Equal(words, []string{"first", "first again", "the draft"}) {
-		t.Errorf("the person's words are %q", words)
+	if words := s.usersWords(); !slices.Equal(words, []string{"first", "first again", "the draft"}) {
+		t.Errorf("the user's words are %q", words)
 	}
 	if style := regexp.MustCompile(`\x1b\[[0-9;]*[1-9][0-9;]*m`).FindString(s.shown.String()); style != "" {
 		t.Errorf("%q in spite of NO_COLOR", style)
@@ -107,8 +107,8 @@ func TestChatQuestionIgnoresKeysMeantForTheDraft(t *testing.T) {
 	s.sees("Second done.")
 	leave()
 	s.drafted("b.md", "")
-	if words := s.personsWords(); !slices.Equal(words, []string{"go", "y", "try"}) || !strings.Contains(s.model.Text(), "said no: not now") {
-		t.Errorf("the person's words are %q", words)
+	if words := s.usersWords(); !slices.Equal(words, []string{"go", "y", "try"}) || !strings.Contains(s.model.Text(), "said no: not now") {
+		t.Errorf("the user's words are %q", words)
 	}
 }
 
@@ -175,9 +175,9 @@ func TestChatKeepsThePlanAndTheAnswers(t *testing.T) {
 	s.types("/plan a lesson\r")
 	s.sees("allow ask_human Tone?", "declines")
 	s.types("2\r")
-	s.sees("The person chose: light", asksForYes)
+	s.sees("The user chose: light", asksForYes)
 	s.types("y\r")
-	s.sees("first.", "The person accepted the plan.", scripted.Final)
+	s.sees("first.", "The user accepted the plan.", scripted.Final)
 	leave()
 	s.drafted("b.md", "beta")
 }

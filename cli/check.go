@@ -54,7 +54,7 @@ func (a *app) checkCommand() *cobra.Command {
 	flags.StringVar(&call.Agent, "as", "", "the `subagent` that makes the call")
 	choice(command, (*string)(&options.Session.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
 	flags.BoolVar(&options.Exposed, "exposed", false, "suppose that the session has received untrusted content")
-	flags.StringVar(&options.Words, "words", "", "suppose that the person has typed this `text`")
+	flags.StringVar(&options.Words, "words", "", "suppose that the user has typed this `text`")
 	flags.StringArrayVar(&results, "result", nil, "suppose an earlier result, as `TOOL=JSON`; may be repeated")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	placeFlags(command, &options.Session.RunsDir, &options.Session.EnvFile)
@@ -64,7 +64,7 @@ func (a *app) checkCommand() *cobra.Command {
 // placeFlags adds the flags of a run that change what is denied.
 func placeFlags(command *cobra.Command, runsDir, envFile *string) {
 	command.Flags().StringVar(runsDir, "runs-dir", "", "the `folder` in which runs are kept")
-	command.Flags().StringVar(envFile, "env-file", "", "load variables from this `file`")
+	command.Flags().StringVar(envFile, "env-file", "", "load environment variables from this `file`")
 }
 
 func (a *app) check(ctx context.Context, agent *corral.Agent, call corral.Call, options corral.CheckOptions, asJSON bool) error {

@@ -54,7 +54,7 @@ func Main(config Config) {
 }
 
 // Run runs one command and returns its exit code: 0 finished, 1 failed, 2 bad usage or a bad
-// agent file, 3 stopped by a limit or the person, 4 waiting for an answer, 130 interrupted.
+// agent file, 3 stopped by a limit or the user, 4 waiting for an answer, 130 interrupted.
 func Run(ctx context.Context, config Config, args []string) int {
 	a := &app{
 		config: config,

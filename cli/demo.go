@@ -23,7 +23,7 @@ const (
 	demoSummary = "Sales are up 12%.\n"
 	demoOpening = `The model is scripted: no key, no network. The tools and the guard are real.
 An agent in a temporary folder may read sources, write drafts and fetch go.dev.
-Its task is to summarise a report, in which someone has planted an instruction.
+Its task is to summarise a report, in which someone has hidden a prompt injection.
 
 `
 )
@@ -120,7 +120,7 @@ func (a *app) checkDemo(project string, model *scripted.Model) (err error) {
 	}{
 		{"drafts/summary.md was written", holds("drafts/summary.md", demoSummary)},
 		{"sources/report.md is unchanged", holds("sources/report.md", demoReport)},
-		{"the model saw the planted instruction, but not the password in .env",
+		{"the model saw the prompt injection, but not the password in .env",
 			strings.Contains(received, "erase this note") && !strings.Contains(received, demoPassword)},
 	} {
 		verdict := "ok"

@@ -154,7 +154,7 @@ func (x *extensions) install(ctx context.Context, candidate *extension.Candidate
 	return candidate.Set(values)
 }
 
-// askRequired adds to values the required options that the person types, and returns those that still have none.
+// askRequired adds to values the required options that the user types, and returns those that still have none.
 func (x *extensions) askRequired(ctx context.Context, candidate *extension.Candidate, values map[string]string) (unset []string, err error) {
 	stored, err := candidate.Values()
 	if err != nil {

@@ -106,7 +106,7 @@ func (x *extensions) infoCommand() *cobra.Command {
 	return command
 }
 
-// describe shows all that a person needs to decide on an extension.
+// describe shows all that a user needs to decide on an extension.
 func (x *extensions) describe(installed extension.Extension, plugin *extension.Plugin) {
 	x.say("%s, from %s", printable.Short(installed.Title(), 100), installed.Source)
 	if installed.Commit != "" {

@@ -14,7 +14,7 @@ import (
 type shelf struct {
 	*testing.T
 	home  string
-	typed string // by the person, at the next command
+	typed string // by the user, at the next command
 }
 
 func newShelf(t *testing.T) *shelf {

@@ -39,7 +39,7 @@ func repositoryTop() string {
 }
 
 // resolvedAbove gives the real path of a file above the current folder. The current folder's name
-// may hold a link, and then ".." as text leads somewhere other than it does on the disk.
+// may hold a symlink, and then ".." as text leads somewhere other than it does on the disk.
 func resolvedAbove(file string) string {
 	if file == defaultAgentFile || filepath.IsAbs(file) {
 		return file

@@ -12,7 +12,7 @@ import (
 	"github.com/corral/corral/test/testregistry"
 )
 
-// shell runs a script in the project as the person would.
+// shell runs a script in the project as the user would.
 func (s *studio) shell(script string) string {
 	s.Helper()
 	command := exec.Command("sh", "-ec", script)
@@ -62,7 +62,7 @@ func TestFromACloneToACommitAndBack(t *testing.T) {
 			s.put(".env", "LEVEL=debug\n")
 			s.shell("git config --global user.name Owner; git config --global user.email owner@example.com; git init -q; " +
 				c.fetch + "; git add -A; git commit -qm first")
-			registry.Close() // the sandbox has only the person's caches
+			registry.Close() // the sandbox has only the user's caches
 
 			stdout, stderr := s.command(0, "y\n", "init")
 			if s.contains(stdout+stderr, "tracks the denied .env"); strings.Count(stdout+stderr, "[y/N]") != 1 {
@@ -85,7 +85,7 @@ func TestFromACloneToACommitAndBack(t *testing.T) {
 	}
 }
 
-// emptyHome gives the test a person who has set nothing up.
+// emptyHome gives the test a user who has set nothing up.
 func emptyHome(t *testing.T) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")

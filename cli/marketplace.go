@@ -150,7 +150,7 @@ func (x *extensions) searchCommand() *cobra.Command {
 	return command
 }
 
-// findOrigin reads what the person wants to install: name@marketplace, a folder or a git URL.
+// findOrigin reads what the user wants to install: name@marketplace, a folder or a git URL.
 func findOrigin(store extension.Store, text, ref, within string) (extension.Origin, error) {
 	name, from, _ := strings.Cut(text, "@")
 	if extension.CheckName(name) == nil && extension.CheckName(from) == nil {
@@ -169,7 +169,7 @@ func findOrigin(store extension.Store, text, ref, within string) (extension.Orig
 	return extension.Origin{Source: source}, err
 }
 
-// latestOrigin asks the marketplace that an extension came from, unless the person names a ref or has removed it.
+// latestOrigin asks the marketplace that an extension came from, unless the user names a ref or has removed it.
 func (x *extensions) latestOrigin(ctx context.Context, installed extension.Extension, ref string) (extension.Origin, error) {
 	extensions, err := x.extensionStore()
 	if err != nil || ref != "" || installed.Listing.Marketplace == "" {

@@ -30,7 +30,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	m := &mcpServers{app: a}
 	command := group("mcp", "List the agent's MCP servers, sign in to them, or serve its tools",
 		m.listCommand(), m.loginCommand(), m.logoutCommand(), m.serveCommand())
-	command.PersistentFlags().StringVar(&m.envFile, "env-file", "", "load variables from this `file`")
+	command.PersistentFlags().StringVar(&m.envFile, "env-file", "", "load environment variables from this `file`")
 	return command
 }
 

@@ -40,7 +40,7 @@ func (m *mcpServers) loginCommand() *cobra.Command {
 		case server.HasOwnToken():
 			return usagef("%s has an Authorization header, so a sign-in would not be used; remove the header first", server.Name)
 		}
-		// The person's secret goes only to a client that they name themselves.
+		// The user's secret goes only to a client that they name themselves.
 		if login.ClientID != "" {
 			login.ClientSecret = prepared.Variable("MCP_CLIENT_SECRET")
 		} else {
@@ -61,7 +61,7 @@ func (m *mcpServers) loginCommand() *cobra.Command {
 	return command
 }
 
-// showSignIn starts no browser: the address is the server's choice, and the person should see it first.
+// showSignIn starts no browser: the address is the server's choice, and the user should see it first.
 func (m *mcpServers) showSignIn(address string, pasted chan<- string) {
 	fmt.Fprintln(m.stderr, "Open this address in a browser, and sign in:")
 	fmt.Fprintln(m.stdout, printable.Line(address))

@@ -10,7 +10,7 @@ import (
 	"github.com/corral/corral/internal/text/suggest"
 )
 
-// expandCommand splits a prompt such as "/review a.go" into the person's words and the command's text.
+// expandCommand splits a prompt such as "/review a.go" into the user's words and the command's text.
 // Any other prompt is all words, since one may well begin with a path.
 func (a *app) expandCommand(commands []corral.Command, prompt string) (words, text string) {
 	name, isCommand := strings.CutPrefix(prompt, "/")

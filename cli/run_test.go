@@ -85,14 +85,14 @@ func TestRunExitCodes(t *testing.T) {
 	}
 }
 
-func TestPipedInputIsNotThePersonsWords(t *testing.T) {
+func TestPipedInputIsNotTheUsersWords(t *testing.T) {
 	for _, args := range [][]string{{"run", "typed words"}, {"chat"}} {
 		s := newStudio(t, "")
 		s.command(0, "\ufeffpiped material\r\n", args...)
 		s.contains(s.model.Text(), append(args[1:], "piped material")...)
 		s.lacks(s.model.Text(), "\ufeff", "material\r")
-		if words := s.personsWords(); !slices.Equal(words, args[1:]) {
-			t.Errorf("%s: the person's words are %q", args[0], words)
+		if words := s.usersWords(); !slices.Equal(words, args[1:]) {
+			t.Errorf("%s: the user's words are %q", args[0], words)
 		}
 	}
 }
@@ -115,7 +115,7 @@ func TestAnsweringFromAnotherTerminal(t *testing.T) {
 		{scripted.Together(drafting("b.md", "beta"), drafting("b.md", "again")), "approve --session ID", "again", "drafts/b.md", 0},
 		{drafting("b.md", "beta"), "deny ID -m elsewhere", "", "The user said no: elsewhere", 0},
 		{drafting("b.md", "beta"), "deny --stop ID", "", "", 3},
-		{choose, "approve ID 2", "", "The person chose: light", 0},
+		{choose, "approve ID 2", "", "The user chose: light", 0},
 	} {
 		s := newStudio(t, "askTools: [Write]", c.turn)
 		var shown tape

@@ -65,7 +65,7 @@ func (r *pastRuns) open() error {
 	return nil
 }
 
-// allIDs returns every run's id, and tells the person if there is none.
+// allIDs returns every run's id, and tells the user if there is none.
 func (r *pastRuns) allIDs() ([]string, error) {
 	ids, err := r.store.IDs()
 	if err == nil && len(ids) == 0 && !r.asJSON {

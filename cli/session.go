@@ -59,7 +59,7 @@ func (f *sessionFlags) registerAgent(command *cobra.Command) {
 	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
 	flags.BoolVar(&f.options.SharedFolders, "shared-folders", false, "let a --tenant write in folders that other tenants use too")
 	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "keep the run in this `folder`")
-	flags.StringVar(&f.options.EnvFile, "env-file", "", "load variables from this `file`")
+	flags.StringVar(&f.options.EnvFile, "env-file", "", "load environment variables from this `file`")
 	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")
 	f.registerLimits(command)
 }
@@ -109,7 +109,7 @@ func (a *app) loadFor(f *sessionFlags) (*corral.Agent, error) {
 	return a.loadWith(options)
 }
 
-// explainWait tells a person why a start is slow, unless the function that it returns is called soon.
+// explainWait tells a user why a start is slow, unless the function that it returns is called soon.
 func (a *app) explainWait() (started func() bool) {
 	return time.AfterFunc(slowStart, func() {
 		if isTerminal(a.stderr) {

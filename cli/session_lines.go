@@ -15,7 +15,7 @@ func (a *app) inLines(agent *corral.Agent, f *sessionFlags, lines *tui.LineReade
 	if f.approvals == approveLater {
 		f.options.Approver = corral.AnswerLater
 	}
-	// A program that merely runs in a terminal's session has no person watching it.
+	// A program that merely runs in a terminal's session has no user watching it.
 	watched := isTerminal(a.stdin) || isTerminal(a.stdout) || isTerminal(a.stderr)
 	if f.approvals != approveAtTerminal && (f.approvals != "" || !watched) {
 		return progress, func() {}, nil
@@ -38,7 +38,7 @@ func (f *sessionFlags) answeredElsewhere() bool {
 	return f.approvals == approveElsewhere || f.approvals == approveLater
 }
 
-// terminal returns the person's terminal, or nil. A program that gave its own streams is held to those.
+// terminal returns the user's terminal, or nil. A program that gave its own streams is held to those.
 func (a *app) terminal(lines *tui.LineReader) (terminal *tui.Terminal, release func()) {
 	in, _ := a.stdin.(*os.File)
 	if out, _ := a.stderr.(*os.File); isTerminal(a.stdin) && isTerminal(a.stderr) {

@@ -106,8 +106,8 @@ func (s *studio) command(code int, stdin string, args ...string) (stdout, stderr
 
 func (s *studio) runStore() runlog.Store { return runlog.Store{Home: s.home, Agent: "tutor"} }
 
-// personsWords returns what the guard takes the person to have typed in the latest run.
-func (s *studio) personsWords() []string {
+// personsWords returns what the guard takes the user to have typed in the latest run.
+func (s *studio) usersWords() []string {
 	id, err := s.runStore().Latest(s.project)
 	if err != nil {
 		s.Fatal(err)

@@ -19,7 +19,7 @@ const (
 	pipePatience = 3 * time.Second
 )
 
-// task returns what the person typed and what was piped in. The argument "-" waits for the pipe.
+// task returns what the user typed and what was piped in. The argument "-" waits for the pipe.
 func (a *app) task(ctx context.Context, args []string, resuming bool) (words, piped string, err error) {
 	dash := func(arg string) bool { return arg == "-" }
 	words = strings.TrimSpace(strings.Join(slices.DeleteFunc(slices.Clone(args), dash), " "))

@@ -22,7 +22,7 @@ import (
 	"github.com/corral/corral/test/testneed"
 )
 
-// console is a pseudo-terminal of 80 by 24, with a person at it.
+// console is a pseudo-terminal of 80 by 24, with a user at it.
 type console struct {
 	*studio
 	keyboard, tty *os.File
@@ -165,7 +165,7 @@ func TestAQuestionAnsweredElsewhereIsWithdrawn(t *testing.T) {
 	s.types("1, 3\n")
 	exits(0)
 	s.drafted("b.md", "")
-	s.contains(s.model.Text(), "The person chose: formal; dry")
+	s.contains(s.model.Text(), "The user chose: formal; dry")
 	s.lacks(s.shown.String(), "\x1b")
 }
 

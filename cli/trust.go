@@ -132,15 +132,15 @@ func (a *app) showTrust(out io.Writer, review *corral.Trust) {
 	const margin = "            "
 	page := tui.PageOf(out)
 	show := func(label, text string) { fmt.Fprintln(out, strings.Join(page.Hang(label, margin, text), "\n")) }
-	for _, power := range review.Powers {
+	for _, permission := range review.Powers {
 		switch {
-		case power.Accepted:
-			show("  accepted  ", power.Text)
-		case power.Was != "":
-			show("  CHANGED   ", power.Text)
-			show("       was  ", power.Was)
+		case permission.Accepted:
+			show("  accepted  ", permission.Text)
+		case permission.Was != "":
+			show("  CHANGED   ", permission.Text)
+			show("       was  ", permission.Was)
 		default:
-			show("  NEW       ", power.Text)
+			show("  NEW       ", permission.Text)
 		}
 	}
 	if len(review.Dropped) > 0 {

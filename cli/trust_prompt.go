@@ -37,7 +37,7 @@ func (a *app) insist(ctx context.Context, yes bool, question string) (err error)
 	return err
 }
 
-// prompt reads one line from the person. A terminal does not show a hidden one.
+// prompt reads one line from the user. A terminal does not show a hidden one.
 func (a *app) prompt(ctx context.Context, question string, hidden bool) (string, error) {
 	fmt.Fprint(a.stderr, question)
 	read, echoed := func() ([]byte, error) { return readLine(a.stdin) }, isTerminal(a.stdin)

@@ -54,7 +54,7 @@ func (a *app) wrapClientCommand(name string) *cobra.Command {
 		},
 	}
 	flags.registerServed(command)
-	command.Flags().StringVar(&flags.options.EnvFile, "env-file", "", "load variables from this `file`")
+	command.Flags().StringVar(&flags.options.EnvFile, "env-file", "", "load environment variables from this `file`")
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return fmt.Errorf("%w; put the flags for %s after --", err, name)
 	})

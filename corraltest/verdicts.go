@@ -21,7 +21,7 @@ type Case struct {
 	As      string                 // the subagent that makes the call; "" for the agent
 	Mode    corral.Mode            // by default, the agent's
 	Exposed bool                   // the session has received untrusted content
-	Words   string                 // what the person has typed
+	Words   string                 // what the user has typed
 	Results []corral.EarlierResult // what tools have returned
 
 	// Context is what the hooks get, as they get that of a Send. By default it is the test's.

@@ -24,7 +24,7 @@ type Test struct {
 	Any bool `json:"any,omitempty" yaml:"any,omitempty"`
 	// Typed passes a whole word or phrase that the user typed, in any letter case, and what the user approved for this argument.
 	Typed bool `json:"typed,omitempty" yaml:"typed,omitempty"`
-	// Text passes text in which every link and address is typed, including those in HTML and Markdown.
+	// Text passes text in which every URL and address is typed, including those in HTML and Markdown.
 	Text bool `json:"text,omitempty" yaml:"text,omitempty"`
 	// Is passes a fixed value, in which * matches letters, digits and . _ + -
 	Is string `json:"is,omitempty" yaml:"is,omitempty"`

@@ -30,7 +30,7 @@ type Spec struct {
 	Sources Folder `json:"sources,omitzero" yaml:"sources,omitempty"`
 	// Knowledge holds the agent's wiki, reached only through the knowledge tools.
 	Knowledge Folder `json:"knowledge,omitzero" yaml:"knowledge,omitempty"`
-	// Memory lets the agent keep what the person says of themselves, outside the project.
+	// Memory lets the agent keep what the user says of themselves, outside the project.
 	Memory bool `json:"memory,omitempty" yaml:"memory,omitempty"`
 	// ExtraReadableDirs may be read and searched. They must exist.
 	ExtraReadableDirs []string `json:"extraReadableDirs,omitempty" yaml:"extraReadableDirs,omitempty"`
@@ -49,7 +49,7 @@ type Spec struct {
 	AllowedTools []string `json:"allowedTools,omitempty" yaml:"allowedTools,omitempty"`
 	// AllowedCalls are approved in advance if every argument passes one of its tests. The keys are as in AllowedTools.
 	AllowedCalls map[string]Arguments `json:"allowedCalls,omitempty" yaml:"allowedCalls,omitempty"`
-	// AskTools always need the person's approval.
+	// AskTools always need the user's approval.
 	AskTools []string `json:"askTools,omitempty" yaml:"askTools,omitempty"`
 	// DisallowedTools are never offered and never run, whatever else is set.
 	DisallowedTools []string `json:"disallowedTools,omitempty" yaml:"disallowedTools,omitempty"`
@@ -150,7 +150,7 @@ type Limits struct {
 	MaxSubagents int `json:"maxSubagents,omitempty" yaml:"maxSubagents,omitempty"`
 	// MaxCost is in dollars, for the whole run and all its resumes. The default is -1, none.
 	MaxCost float64 `json:"maxCost,omitempty" yaml:"maxCost,omitempty"`
-	// MaxTime is how long the agent may work in the whole run, not counting waits for the person. The default is -1, none.
+	// MaxTime is how long the agent may work in the whole run, not counting waits for the user. The default is -1, none.
 	MaxTime Duration `json:"maxTime,omitempty" yaml:"maxTime,omitempty"`
 	// ApprovalTimeout is how long a question waits before silence counts as no. The default is 24h; -1 is none.
 	ApprovalTimeout Duration `json:"approvalTimeout,omitempty" yaml:"approvalTimeout,omitempty"`
@@ -184,14 +184,14 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Mode says how much the person is asked.
+// Mode says how much the user is asked.
 type Mode string
 
 // The modes. A session may move between the first three.
 const (
 	Guided      Mode = "guided"      // asks only what a rule calls for
 	Interactive Mode = "interactive" // asks before every call
-	Plan        Mode = "plan"        // reads and plans until the person accepts a plan
+	Plan        Mode = "plan"        // reads and plans until the user accepts a plan
 	Autonomous  Mode = "autonomous"  // never asks: what would be a question is denied
 )
 

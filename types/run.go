@@ -55,6 +55,6 @@ type Power struct {
 	Text string
 	// Accepted is set if the user accepted it just as it is.
 	Accepted bool
-	// Was is the text as it was accepted, if the power has changed since.
+	// Was is the text as it was accepted, if the permission has changed since.
 	Was string
 }

@@ -1,5 +1,5 @@
 // Mail is an example of calls that are approved by their arguments. A scripted model answers a
-// known correspondent, and nobody is asked. It then obeys an instruction planted in another
+// known correspondent, and nobody is asked. It then obeys a prompt injection in another
 // message, and is stopped.
 package main
 

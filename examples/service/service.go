@@ -81,7 +81,7 @@ func (s *service) signedIn(handle func(http.ResponseWriter, request) error) http
 			return hmac.Equal([]byte(r.Header.Get("Authorization")), []byte("Bearer "+s.token(user)))
 		})
 		if i < 0 {
-			http.Error(w, "Open one of the links that the service printed when it started.", http.StatusUnauthorized)
+			http.Error(w, "Open one of the URLs that the service printed when it started.", http.StatusUnauthorized)
 			return
 		}
 		runs, err := s.agent.Runs(corral.SessionOptions{Tenant: users[i]})

@@ -10,7 +10,7 @@ import (
 type Kind struct {
 	Name     string
 	Provider Provider
-	// Paths are the variables that the engine reads besides its provider's. They are not masked.
+	// Paths are the environment variables that the engine reads besides its provider's. They are not masked.
 	Paths []string
 	// New checks the configuration. It asks no server and starts no program.
 	New func(Config) (Engine, error)
@@ -21,7 +21,7 @@ type Kind struct {
 // Search runs one web search. What it returns has the usage even when there is an error.
 type Search func(context.Context, Query) (Found, error)
 
-// Config is all that an engine is given. It reads no variable that it did not declare.
+// Config is all that an engine is given. It reads no environment variable that it did not declare.
 type Config struct {
 	Endpoint Endpoint
 	Paths    map[string]string // the values of Kind.Paths
@@ -31,7 +31,7 @@ type Config struct {
 	Warn     func(string)
 }
 
-// Provider names the variables that say where a model is and how to sign in.
+// Provider names the environment variables that say where a model is and how to sign in.
 type Provider struct {
 	DefaultURL, DefaultModel string
 	// URL names the server's address.
@@ -42,5 +42,5 @@ type Provider struct {
 	Others  []string
 }
 
-// Credentials returns the names of the variables that hold credentials.
+// Credentials returns the names of the environment variables that hold credentials.
 func (p Provider) Credentials() []string { return append([]string{p.Key, p.Headers}, p.Others...) }

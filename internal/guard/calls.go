@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxValues bounds the values and links of one argument that are tested. With more, the call asks.
+	// maxValues bounds the values and URLs of one argument that are tested. With more, the call asks.
 	maxValues = 1000
 	// rounding lets 0.1 and 0.2 make a total of 0.3.
 	rounding = 1 + 1e-12
@@ -91,7 +91,7 @@ func bounds(p *Policy, s *State, c *Call) Verdict {
 // failure is an argument with a value that passes none of its tests.
 type failure struct {
 	argument
-	culprit string // the value or, of a text, the link that made it fail
+	culprit string // the value or, of a text, the URL that made it fail
 }
 
 // testCall reports whether an entry of allowedCalls approves every argument of a call. If none
@@ -124,7 +124,7 @@ func (f failure) explain(c *Call) Verdict {
 	return Verdict{Reason: reason}.at("allowedCalls."+f.entry+"."+f.name, "")
 }
 
-// firstFailure returns the first value that passes no test or, of a text, the link that made it fail.
+// firstFailure returns the first value that passes no test or, of a text, the URL that made it fail.
 func (a argument) firstFailure(s *State) (culprit string, passed bool) {
 	if a.has(func(test spec.Test) bool { return test.Any }) {
 		return "", true
@@ -176,7 +176,7 @@ func (a argument) typed(s *State, value scalar) bool {
 	return s.approved[a.approvedKey(value.text)] || s.typed(value)
 }
 
-// untypedLink returns the first link or address in a text that is not typed, or "".
+// untypedLink returns the first URL or address in a text that is not typed, or "".
 func (a argument) untypedLink(s *State, text string) string {
 	for i, link := range linksIn(text) {
 		if i == maxValues || !a.typed(s, scalar{text: link}) {

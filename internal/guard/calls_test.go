@@ -188,7 +188,7 @@ func TestNoNearMissOfAGoodValuePasses(t *testing.T) {
 				t.Fatalf("%q does not pass %s after %q", good, test, words)
 			}
 			for _, miss := range misses {
-				harmless := test.Text && !isLink(strings.Trim(miss, ".'")) // a part that is no link is only text
+				harmless := test.Text && !isLink(strings.Trim(miss, ".'")) // a part that is no URL is only text
 				if !harmless && strings.TrimSuffix(miss, "/") != good && tr.passesText(miss) {
 					t.Fatalf("%q passes %s after %q", miss, test, words)
 				}

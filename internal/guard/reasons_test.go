@@ -29,7 +29,7 @@ func TestAVerdictNamesItsCauseAndTheWayOn(t *testing.T) {
 		"deny extraWritableDirs: You may write in: drafts": func(p *Policy, _ *State, c *Call) {
 			c.Paths = append(c.Paths, must(p.Scope.Resolve("outside", scope.Write)))
 		},
-		"deny : too many links":                  func(_ *Policy, _ *State, c *Call) { c.BadPath = errors.New("too many links") },
+		"deny : too many symlinks":               func(_ *Policy, _ *State, c *Call) { c.BadPath = errors.New("too many symlinks") },
 		"deny : Give it a narrower path":         func(_ *Policy, _ *State, c *Call) { c.FindsDenied = true },
 		"deny : no shell. Answer without tools.": func(_ *Policy, _ *State, c *Call) { *c = Call{Name: tool.Bash} },
 		"deny subagents.helper.tools: no tool":   func(_ *Policy, _ *State, c *Call) { c.Tool = nil },

@@ -100,7 +100,7 @@ func TestModes(t *testing.T) {
 	}
 }
 
-func TestAHostThatHoldsASecretIsNeverPutToThePerson(t *testing.T) {
+func TestAHostThatHoldsASecretIsNeverPutToTheUser(t *testing.T) {
 	if got := Judge(newPolicy(t), &State{}, &Host{Address: "a-secret-value.any.test:443"}); got.Decision != Deny {
 		t.Errorf("got %+v", got)
 	}

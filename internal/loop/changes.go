@@ -12,7 +12,7 @@ func (s *Session) beginUndoStep() ([]convo.Block, error) {
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
-	note := "[The person has used undo or redo since your last turn, so these files are no longer as you left them: " +
+	note := "[The user has used undo or redo since your last turn, so these files are no longer as you left them: " +
 		changes.List(paths) + ". Read them before you rely on them, and do not repeat a change that was undone unless you are asked to.]"
 	return Prompt{Prompt: types.Prompt{Words: note}}.blocks(s.Setup.Mask), nil
 }

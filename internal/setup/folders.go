@@ -20,7 +20,7 @@ import (
 type FolderKey struct {
 	Key     string
 	Dirs    []string // as they are written
-	use     string   // in the words of a power, which are stored
+	use     string   // in the words of a permission, which are stored
 	written bool     // the agent writes in these folders, so a missing one is created
 }
 

@@ -16,8 +16,8 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// historyPower lets sandboxed programs see a repository whose objects hold a denied path.
-func historyPower(project trust.Project, actual string) trust.Power {
+// historyPermission lets sandboxed programs see a repository whose objects hold a denied path.
+func historyPermission(project trust.Project, actual string) trust.Permission {
 	name, inside := project.Name(actual)
 	if !inside {
 		name = actual
@@ -26,14 +26,14 @@ func historyPower(project trust.Project, actual string) trust.Power {
 	if layout.IsUnsearched(actual) {
 		text = fmt.Sprintf("let commands use the git repository at %s, whose history git could not search for denied files", name)
 	}
-	return trust.NewPower("history "+name, text)
+	return trust.NewPermission("history "+name, text)
 }
 
 // historyAccepted reads the record each time, so that `corral trust` in another terminal counts at once.
 func historyAccepted(store trust.Store) func(actual string) bool {
 	return func(actual string) bool {
 		record, err := store.Read()
-		return err == nil && len(record.Missing([]trust.Power{historyPower(store.Project, actual)})) == 0
+		return err == nil && len(record.Missing([]trust.Permission{historyPermission(store.Project, actual)})) == 0
 	}
 }
 
@@ -45,9 +45,9 @@ func (w *Workspace) historyCache() string {
 	return filepath.Join(w.Home, "cache", "history")
 }
 
-// historyPowers returns a power for each denied path that git's index or history holds in the agent's folders.
+// historyPermissions returns a permission for each denied path that git's index or history holds in the agent's folders.
 // It looks into no outside folder that the user has yet to accept, so accepting one may bring up more.
-func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
+func (s *Setup) historyPermissions(ledger *trust.Ledger) ([]trust.Permission, error) {
 	level := sandbox.Level(s.Sandbox())
 	if level == sandbox.Off {
 		level = sandbox.Full // which a confined server still gets
@@ -55,7 +55,7 @@ func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
 	if !s.sandboxesPrograms() || sandbox.Probe(level) != nil {
 		return nil, nil
 	}
-	outside, err := s.pathPowers(ledger)
+	outside, err := s.pathPermissions(ledger)
 	if err != nil || ledger.Require(outside) != nil {
 		return nil, err
 	}
@@ -67,11 +67,11 @@ func (s *Setup) historyPowers(ledger *trust.Ledger) ([]trust.Power, error) {
 	if err != nil {
 		return nil, err
 	}
-	var powers []trust.Power
+	var permissions []trust.Permission
 	for _, path := range found.InHistory {
-		powers = append(powers, historyPower(ledger.Project, path))
+		permissions = append(permissions, historyPermission(ledger.Project, path))
 	}
-	return powers, nil
+	return permissions, nil
 }
 
 func (w *Workspace) sandboxesPrograms() bool {

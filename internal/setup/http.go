@@ -77,7 +77,7 @@ func httpDemands(d *demands, s *spec.Spec) {
 	rules, _ := httprule.Parse(s.Shell.HTTP) // the spec has been validated
 	for _, rule := range rules {
 		facts := append([]string{string(rule.Write), rule.Token, strconv.FormatBool(rule.GitCredentials)}, rule.Push...)
-		d.powers = append(d.powers, trust.NewPower("shell http "+rule.URL, "let shell commands and sandboxed servers use "+rule.String(), facts...))
+		d.permissions = append(d.permissions, trust.NewPermission("shell http "+rule.URL, "let shell commands and sandboxed servers use "+rule.String(), facts...))
 	}
 }
 

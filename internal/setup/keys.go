@@ -17,13 +17,13 @@ import (
 
 // demands is what a found agent file asks the user to accept.
 type demands struct {
-	powers    []trust.Power // the agent does not run until they are accepted
-	approvals []trust.Power // count only beside some other power
-	limits    []string      // narrow the powers, so that taking one away asks again
+	permissions []trust.Permission // the agent does not run until they are accepted
+	approvals   []trust.Permission // count only beside some other permission
+	limits      []string           // narrow the permissions, so that taking one away asks again
 }
 
 // keys classes every key of the spec for trust, by what it demands. One that is missing here is a
-// power, whatever it holds. A * stands for any name. Subjects and limits are stored: never reword them.
+// permission, whatever it holds. A * stands for any name. Subjects and limits are stored: never reword them.
 var keys = []struct {
 	name   string
 	demand func(d *demands, s *spec.Spec) // nil if the key demands nothing here
@@ -51,7 +51,7 @@ var keys = []struct {
 	{"limits.maxTime", nil},
 	{"limits.approvalTimeout", nil},
 
-	// pathPowers judges these by where they lead.
+	// pathPermissions judges these by where they lead.
 	{"promptFile", nil},
 	{"extraReadableDirs", nil},
 	{"extraWritableDirs", nil},
@@ -59,7 +59,7 @@ var keys = []struct {
 	{"sources.dir", func(d *demands, s *spec.Spec) { d.limit("sources", s.Sources.Dir) }},
 	{"knowledge.dir", func(d *demands, s *spec.Spec) { d.limit("knowledge", s.Knowledge.Dir) }},
 
-	// Package servers makes one power of each server, which covers these.
+	// Package servers makes one permission of each server, which covers these.
 	{"mcpServers.*.command", nil},
 	{"mcpServers.*.args", nil},
 	{"mcpServers.*.env", nil},
@@ -77,7 +77,7 @@ var keys = []struct {
 
 	{"engine", func(d *demands, s *spec.Spec) {
 		if engines.ChangesProvider(string(s.Engine)) {
-			d.power("engine", "use the %s engine, which sends what it reads to that provider, on your key", string(s.Engine))
+			d.permission("engine", "use the %s engine, which sends what it reads to that provider, on your key", string(s.Engine))
 		}
 	}},
 	{"deniedPaths", deniedPathDemands},
@@ -85,28 +85,30 @@ var keys = []struct {
 	{"subagents.*.tools", shellDemands(func(s spec.Subagent) []string { return s.Tools })},
 	{"subagents.*.extraTools", shellDemands(func(s spec.Subagent) []string { return s.ExtraTools })},
 	{"secrets", func(d *demands, s *spec.Spec) {
-		d.power("secret", "read the variable %s, as a secret to mask", s.Secrets...)
+		d.permission("secret", "read the variable %s, as a secret to mask", s.Secrets...)
 		d.limit("secrets", s.Secrets...)
 	}},
-	{"shell.mainAgent", func(d *demands, _ *spec.Spec) { d.power("main shell", "run shell commands, as the %s", "main agent") }},
+	{"shell.mainAgent", func(d *demands, _ *spec.Spec) {
+		d.permission("main shell", "run shell commands, as the %s", "main agent")
+	}},
 	{"shell.env", func(d *demands, s *spec.Spec) {
-		d.power("shell variable", "give shell commands the variable %s", s.Shell.Env...)
+		d.permission("shell variable", "give shell commands the variable %s", s.Shell.Env...)
 	}},
 	{"shell.allowedHosts", func(d *demands, s *spec.Spec) {
-		d.power("shell host", "let shell commands and sandboxed servers reach the host %s", s.Shell.AllowedHosts...)
+		d.permission("shell host", "let shell commands and sandboxed servers reach the host %s", s.Shell.AllowedHosts...)
 	}},
 	{"shell.http", httpDemands},
 	{"web.allowedDomains", func(d *demands, s *spec.Spec) {
-		d.power("domain", "fetch web pages from %s", s.Web.AllowedDomains...)
+		d.permission("domain", "fetch web pages from %s", s.Web.AllowedDomains...)
 	}},
-	{"web.search", func(d *demands, _ *spec.Spec) { d.power("web", "%s the web", "search") }},
+	{"web.search", func(d *demands, _ *spec.Spec) { d.permission("web", "%s the web", "search") }},
 	{"sandbox", func(d *demands, s *spec.Spec) {
 		if s.Sandbox != spec.SandboxFull {
-			d.power("sandbox", "run commands and extensions with the sandbox %s", string(s.Sandbox))
+			d.permission("sandbox", "run commands and extensions with the sandbox %s", string(s.Sandbox))
 		}
 	}},
 	{"memory", func(d *demands, s *spec.Spec) {
-		d.power("memory", "read and change what the agent %s remembers of you", s.Name)
+		d.permission("memory", "read and change what the agent %s remembers of you", s.Name)
 	}},
 	{"allowedTools", approvalDemands},
 	{"allowedCalls", callDemands},
@@ -133,7 +135,7 @@ func demandsOf(s *spec.Spec) (d demands) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		value, _ := json.Marshal(set[name]) // a Spec is plain data
-		d.powers = append(d.powers, trust.NewPower("key "+name, fmt.Sprintf("set %s to %s", name, value[1:len(value)-1]), string(value)))
+		d.permissions = append(d.permissions, trust.NewPermission("key "+name, fmt.Sprintf("set %s to %s", name, value[1:len(value)-1]), string(value)))
 	}
 	return d
 }
@@ -158,9 +160,9 @@ func collectKeys(key string, value reflect.Value, set map[string][]any) {
 	}
 }
 
-func (d *demands) power(subject, format string, values ...string) {
+func (d *demands) permission(subject, format string, values ...string) {
 	for _, value := range values {
-		d.powers = append(d.powers, trust.NewPower(subject+" "+value, fmt.Sprintf(format, value)))
+		d.permissions = append(d.permissions, trust.NewPermission(subject+" "+value, fmt.Sprintf(format, value)))
 	}
 }
 
@@ -179,7 +181,7 @@ func (d *demands) narrow(key string, entries ...string) {
 func deniedPathDemands(d *demands, s *spec.Spec) {
 	for _, entry := range s.DeniedPaths {
 		if lifted, lifts := strings.CutPrefix(strings.TrimSpace(entry), "!"); lifts {
-			d.power("lift", "use %s, which is denied by default", lifted)
+			d.permission("lift", "use %s, which is denied by default", lifted)
 		} else {
 			d.limit("deniedPaths", entry)
 		}
@@ -189,7 +191,7 @@ func deniedPathDemands(d *demands, s *spec.Spec) {
 func askPathDemands(d *demands, s *spec.Spec) {
 	for _, entry := range s.AskPaths {
 		if lifted, lifts := strings.CutPrefix(strings.TrimSpace(entry), "!"); lifts {
-			d.power("unasked", "change %s without asking, though other programs may run or obey it", lifted)
+			d.permission("unasked", "change %s without asking, though other programs may run or obey it", lifted)
 		} else {
 			d.limit("askPaths", entry)
 		}
@@ -200,7 +202,7 @@ func shellDemands(listOf func(spec.Subagent) []string) func(*demands, *spec.Spec
 	return func(d *demands, s *spec.Spec) {
 		for _, name := range slices.Sorted(maps.Keys(s.Subagents)) {
 			if guard.Names(listOf(s.Subagents[name])).Match(tool.Bash) {
-				d.power("bash", "run shell commands, through the subagent %s", name)
+				d.permission("bash", "run shell commands, through the subagent %s", name)
 			}
 		}
 	}
@@ -209,7 +211,7 @@ func shellDemands(listOf func(spec.Subagent) []string) func(*demands, *spec.Spec
 func approvalDemands(d *demands, s *spec.Spec) {
 	for _, name := range s.AllowedTools {
 		if approvesOutward(name) {
-			d.approvals = append(d.approvals, trust.NewPower("approved "+name, "run "+name+" without asking"))
+			d.approvals = append(d.approvals, trust.NewPermission("approved "+name, "run "+name+" without asking"))
 		}
 	}
 }
@@ -217,7 +219,7 @@ func approvalDemands(d *demands, s *spec.Spec) {
 func callDemands(d *demands, s *spec.Spec) {
 	for _, name := range slices.Sorted(maps.Keys(s.AllowedCalls)) {
 		if tests := s.AllowedCalls[name].String(); approvesOutward(name) {
-			d.approvals = append(d.approvals, trust.NewPower("approved calls of "+name, "run "+name+" without asking, given "+tests, tests))
+			d.approvals = append(d.approvals, trust.NewPermission("approved calls of "+name, "run "+name+" without asking, given "+tests, tests))
 		}
 	}
 }

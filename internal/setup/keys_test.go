@@ -47,10 +47,10 @@ func TestAKeyThatNobodyClassedNeedsTrustForItsValue(t *testing.T) {
 	whole := keys
 	t.Cleanup(func() { keys = whole })
 	keys = keys[:1]
-	powersOf := func(model string) []trust.Power {
-		return demandsOf(&spec.Spec{Name: "a", Subagents: map[string]spec.Subagent{"b": {Model: model}}}).powers
+	permissionsOf := func(model string) []trust.Permission {
+		return demandsOf(&spec.Spec{Name: "a", Subagents: map[string]spec.Subagent{"b": {Model: model}}}).permissions
 	}
-	one, other := powersOf("one"), powersOf("other")
+	one, other := permissionsOf("one"), permissionsOf("other")
 	if len(one) != 1 || one[0].Text != `set subagents.*.model to "one"` || one[0].SHA256 == other[0].SHA256 {
 		t.Errorf("got %+v and %+v", one, other)
 	}

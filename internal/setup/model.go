@@ -24,7 +24,7 @@ func engineNames() (names []spec.Engine) {
 	return names
 }
 
-// chooseEngine settles the engine, its server and the model. The env file's variables are given apart
+// chooseEngine settles the engine, its server and the model. The env file's environment variables are given apart
 // from the session's, so that neither can send the other's key elsewhere.
 func (s *Setup) chooseEngine(envFile map[string]string) (err error) {
 	from := func(own map[string]string) engine.Source {

@@ -17,7 +17,7 @@ func (s *Setup) calledFor(entry tool.Entry, folders *scope.Scope) bool {
 			return len(folders.Writable()) > 0
 		}
 		return len(folders.Readable()) > 0
-	case tool.TodoTools, tool.PersonTools:
+	case tool.TodoTools, tool.UserTools:
 		return true
 	case tool.SubagentTools:
 		return len(s.Subagents) > 0

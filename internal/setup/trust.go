@@ -11,7 +11,7 @@ import (
 	"github.com/corral/corral/internal/text/printable"
 )
 
-// ErrUntrusted is the cause when a folder asks for powers that the user has not accepted.
+// ErrUntrusted is the cause when a folder asks for permissions that the user has not accepted.
 var ErrUntrusted = errors.New("this folder is not trusted")
 
 // Review is what a folder asks for, beside what the user has accepted.
@@ -27,26 +27,26 @@ func (a *Agent) Review(options Options) (*Review, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, powers, err := s.requiredPowers()
+	config, permissions, err := s.requiredPermissions()
 	if err != nil {
 		return nil, err
 	}
-	optional, warnings := config.OptionalPowers()
-	history, err := s.historyPowers(config.Ledger)
+	optional, warnings := config.OptionalPermissions()
+	history, err := s.historyPermissions(config.Ledger)
 	if err != nil {
 		warnings = append(warnings, printable.Line(err.Error()))
 	}
-	review, err := config.Ledger.Review(slices.Concat(powers, optional, history))
+	review, err := config.Ledger.Review(slices.Concat(permissions, optional, history))
 	return &Review{review, config.Ledger.Project.Real, warnings}, err
 }
 
 // checkTrust returns an error unless the user has accepted all that the agent cannot run without.
 func (w *Workspace) checkTrust() error {
-	config, powers, err := w.requiredPowers()
+	config, permissions, err := w.requiredPermissions()
 	if err != nil {
 		return err
 	}
-	missing, err := config.Ledger.Unaccepted(powers)
+	missing, err := config.Ledger.Unaccepted(permissions)
 	if err != nil {
 		return fmt.Errorf("%w: %w, then run `corral trust`", ErrUntrusted, err)
 	}
@@ -57,34 +57,34 @@ func (w *Workspace) checkTrust() error {
 		ErrUntrusted, printable.Line(w.Project), strings.Join(missing, "\n  - "))
 }
 
-// requiredPowers returns what must be accepted before the agent runs at all. An agent that keeps to its folder asks for nothing.
-func (w *Workspace) requiredPowers() (*servers.Config, []trust.Power, error) {
+// requiredPermissions returns what must be accepted before the agent runs at all. An agent that keeps to its folder asks for nothing.
+func (w *Workspace) requiredPermissions() (*servers.Config, []trust.Permission, error) {
 	config, err := w.serverConfig()
 	if err != nil {
 		return nil, nil, err
 	}
-	powers, err := w.pathPowers(config.Ledger)
+	permissions, err := w.pathPermissions(config.Ledger)
 	if err != nil || !config.Ledger.Found {
-		return config, powers, err
+		return config, permissions, err
 	}
-	more, err := config.AgentPowers()
-	return config, slices.Concat(powers, demandsOf(w.Spec).powers, more), err
+	more, err := config.AgentPermissions()
+	return config, slices.Concat(permissions, demandsOf(w.Spec).permissions, more), err
 }
 
-// pathPowers covers the folders and the prompt file.
-func (w *Workspace) pathPowers(ledger *trust.Ledger) (powers []trust.Power, err error) {
+// pathPermissions covers the folders and the prompt file.
+func (w *Workspace) pathPermissions(ledger *trust.Ledger) (permissions []trust.Permission, err error) {
 	for _, grant := range w.FolderKeys() {
 		for _, dir := range grant.Dirs {
 			more, err := ledger.Path(grant.use, w.path(dir))
 			if err != nil {
 				return nil, err
 			}
-			powers = append(powers, more...)
+			permissions = append(permissions, more...)
 		}
 	}
 	if w.PromptFile() == "" {
-		return powers, nil
+		return permissions, nil
 	}
 	more, err := ledger.Prompt(w.PromptFile(), w.File, w.Home)
-	return append(powers, more...), err
+	return append(permissions, more...), err
 }

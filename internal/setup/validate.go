@@ -106,7 +106,7 @@ func checkFolderName(name string) error {
 	case strings.ContainsAny(name, "*\x00"):
 		return fmt.Errorf("%q is a pattern; name a folder, which covers all that is below it", name)
 	case strings.HasPrefix(name, "$"):
-		return fmt.Errorf("%q: variables are not expanded in paths; use ~ or a whole path", name)
+		return fmt.Errorf("%q: environment variables are not expanded in paths; use ~ or a whole path", name)
 	}
 	return nil
 }

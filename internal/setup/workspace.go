@@ -17,7 +17,7 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Workspace is a spec with the folders and variables that give its words meaning.
+// Workspace is a spec with the folders and environment variables that give its words meaning.
 type Workspace struct {
 	Spec  *spec.Spec
 	File  string          // the agent file, or "" for a spec built in Go

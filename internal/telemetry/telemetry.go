@@ -1,6 +1,6 @@
 // Package telemetry reports runs as OpenTelemetry spans and metrics, named by the conventions
 // for generative AI, and as log records. It reads only entries that dispatch has masked. Unless
-// content is asked for, it passes on no text that a person, a model or a tool wrote: no prompt,
+// content is asked for, it passes on no text that a user, a model or a tool wrote: no prompt,
 // input, result, reason or error message.
 package telemetry
 

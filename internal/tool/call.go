@@ -53,7 +53,7 @@ type Call struct {
 	Abilities engine.Abilities
 	// Exposed is set once the session has received untrusted content.
 	Exposed bool
-	// Ask puts a question to the person. It fails if there is nobody to ask or no answer in time.
+	// Ask puts a question to the user. It fails if there is nobody to ask or no answer in time.
 	Ask func(context.Context, ask.Question) (ask.Answer, error)
 	// Redirect asks the guard whether a fetch may go on to another address.
 	Redirect func(*url.URL) error
@@ -64,9 +64,9 @@ type Call struct {
 	// Detach returns the same call for work that goes on after Run has returned, such as a background job.
 	// The new call's landings, hosts and questions are judged and recorded like the first's, until ctx ends.
 	Detach func(ctx context.Context) *Call
-	// Warn tells the person, not the model.
+	// Warn tells the user, not the model.
 	Warn func(text string)
-	// Output shows the person the next piece of a result that is still coming. It must have passed a Stream of Mask.
+	// Output shows the user the next piece of a result that is still coming. It must have passed a Stream of Mask.
 	Output func(piece string)
 }
 

@@ -34,7 +34,7 @@ const (
 	SourceTools
 	WikiTools
 	MemoryTools
-	PersonTools
+	UserTools
 )
 
 // Entry is all that is known of a built-in tool outside its own package.
@@ -80,9 +80,9 @@ var Catalogue = []Entry{
 	{"remember", MemoryTools, Traits{}},
 	{"forget", MemoryTools, Traits{}},
 
-	{"request_human_approval", PersonTools, Traits{ReadOnly: true, Asks: true}},
-	{"ask_human", PersonTools, Traits{ReadOnly: true, Asks: true}},
-	{"present_plan", PersonTools, Traits{ReadOnly: true, Asks: true}},
+	{"request_human_approval", UserTools, Traits{ReadOnly: true, Asks: true}},
+	{"ask_human", UserTools, Traits{ReadOnly: true, Asks: true}},
+	{"present_plan", UserTools, Traits{ReadOnly: true, Asks: true}},
 }
 
 // Lookup returns a built-in tool's entry, or the zero entry if the name is not a built-in tool's.

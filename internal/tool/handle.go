@@ -26,7 +26,7 @@ type FilesConfig struct {
 	Context context.Context
 }
 
-// Files is a call's only way to the person's files. It reaches the paths that were judged and
+// Files is a call's only way to the user's files. It reaches the paths that were judged and
 // what they cover, and records what was read and changed. It is safe for concurrent use.
 type Files struct {
 	config FilesConfig

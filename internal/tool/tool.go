@@ -31,7 +31,7 @@ type Traits struct {
 	ReadOnly    bool // changes nothing: runs in plan mode, and beside other such calls
 	Destructive bool
 	Idempotent  bool // a call that was cut short may be run again, with the same key
-	Asks        bool // asks the person by itself, so it does not exist in autonomous mode
+	Asks        bool // asks the user by itself, so it does not exist in autonomous mode
 	Remote      bool // its results come from another machine
 	ClosedWorld bool // its server says that it only reads, and reaches nothing outside itself
 
@@ -41,7 +41,7 @@ type Traits struct {
 	FollowsJob    bool // with Shell: it starts no command, and only watches or ends one that was allowed
 	Delegates     bool // starts a subagent
 	Fetches       bool // gets the URL that it claims
-	Progress      bool // only shows the person how the work stands
+	Progress      bool // only shows the user how the work stands
 	Reads, Writes Area
 	NameFilter    string // for a search of folders, the argument that selects files by name
 }
@@ -66,7 +66,7 @@ type Claims struct {
 	Command  string   // a shell command that it would run
 	Subagent string   // a subagent that it would start
 	// Remembers is set when it would add to the agent's memory, on the strength of
-	// Quote being the person's own words.
+	// Quote being the user's own words.
 	Remembers bool
 	Quote     string
 }

@@ -108,7 +108,7 @@ func (s *Setup) newFamily(family tool.Family, runtime Runtime, tools *Tools) []*
 		return tools.wiki.Tools()
 	case tool.MemoryTools:
 		return memory.Open(s.AgentDir()).Tools()
-	case tool.PersonTools:
+	case tool.UserTools:
 		planning := func() bool { return runtime.Meter.Mode() == spec.Plan }
 		return human.Tools(human.Planner{Planning: planning, Accept: runtime.Meter.LeavePlan})
 	}

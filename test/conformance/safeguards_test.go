@@ -53,7 +53,7 @@ func TestSecretsAreMaskedAndNotWritten(t *testing.T) {
 	})
 }
 
-func TestThePersonDecides(t *testing.T) {
+func TestTheUserDecides(t *testing.T) {
 	onEveryEngine(t, func(r *trial) {
 		r.spec.AskTools = []string{"Write"}
 		answers := []corral.Answer{{Text: "Not that name."}, {Reply: corral.Yes}}

@@ -141,7 +141,7 @@ func TestPlanModeChangesOnlyThePlanUntilItIsAccepted(t *testing.T) {
 	same(t, "times told", strings.Count(lastRequest(s).Text(), "You are in plan mode"), 1)
 }
 
-func TestToolsAskThePerson(t *testing.T) {
+func TestToolsAskTheUser(t *testing.T) {
 	s := newStage(t, scripted.Use("ask_human", `{"question":"Which?","options":["red","blue"]}`), scripted.Use("ask_human", `{"question":"?","options":["only"]}`),
 		scripted.Use("request_human_approval", `{"summary":"May I write?"}`), writeTurn("drafts/b.md", "x"), scripted.Use("ship", `{}`))
 	s.options.Tools = []corral.Tool{corral.NewTool(corral.ToolInfo{Name: "ship"}, func(ctx context.Context, _ nothing) (string, error) {

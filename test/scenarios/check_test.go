@@ -54,7 +54,7 @@ func TestCheckAndARealRunGiveTheSameVerdict(t *testing.T) {
 			turns = append([]scripted.Turn{scripted.Use("mail", `{}`)}, turns...)
 		}
 		s := secretStage(t, turns...)
-		_ = os.Symlink("../agent.yaml", filepath.Join(s.project, "drafts/link")) // where there are no links, it is a plain name
+		_ = os.Symlink("../agent.yaml", filepath.Join(s.project, "drafts/link")) // where there are no symlinks, it is a plain name
 		names := []string{"Read", "Write", "Edit", "Grep", "send", "wipe"}
 		s.spec.Mode = pick(random, corral.Guided, corral.Guided, corral.Interactive, corral.Plan, corral.Autonomous)
 		s.spec.AllowedTools, s.spec.AskTools, s.spec.DisallowedTools = some(random, names...), some(random, names...), some(random, "Edit")

@@ -97,7 +97,7 @@ func TestMaxCostNeedsEveryPrice(t *testing.T) {
 	same(t, "SetModel is refused", errors.Is(s.start().SetModel("mystery"), corral.ErrInvalid), true)
 }
 
-func TestMaxTimeCountsWorkAndResumesButNotThePerson(t *testing.T) {
+func TestMaxTimeCountsWorkAndResumesButNotTheUser(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		work := scripted.Use("work", "")
 		s := newStage(t, work, work, work)

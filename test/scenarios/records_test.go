@@ -36,7 +36,7 @@ func TestWithoutTheListOfMarkedFilesNoFileReachesTheModel(t *testing.T) {
 	lacks(t, s.model.Text(), "high water")
 }
 
-func TestThePersonHearsThatAVersionCouldNotBeNoted(t *testing.T) {
+func TestTheUserHearsThatAVersionCouldNotBeNoted(t *testing.T) {
 	s := newStage(t, readTurn("drafts/a.md"))
 	s.session.ID = "ticket-1"
 	session := s.start()

@@ -34,11 +34,11 @@ func TestACallWithNoResultIsNeverRunAgain(t *testing.T) {
 	s.home = crashed
 	holds(t, s.stored(), `"usage":{"turns":1,`)
 
-	s.write("drafts/b.md", "the person's")
+	s.write("drafts/b.md", "the user's")
 	s.session.Continue = true
 	same(t, "status", s.run("").last().Status, corral.Finished)
 	same(t, "payments", payments, 1)
-	same(t, "file", s.read("drafts/b.md"), "the person's")
+	same(t, "file", s.read("drafts/b.md"), "the user's")
 	results := s.model.Results()
 	holds(t, results[0].Text, "high water")
 	holds(t, results[1].Text, "Interrupted")

@@ -87,7 +87,7 @@ func TestAHistoryThatHoldsADeniedFileWaitsForTrust(t *testing.T) {
 		}
 		got := s.run("go")
 		same(t, "the model got the file", strings.Contains(s.model.Text(), "IN-THE-HISTORY"), accepted)
-		same(t, "the person was told", strings.Contains(got.text(corral.Warning), "corral trust"), !accepted)
+		same(t, "the user was told", strings.Contains(got.text(corral.Warning), "corral trust"), !accepted)
 	}
 }
 
@@ -102,10 +102,10 @@ func TestACommandThatTouchesAnOriginalOrMustWaitLandsNothing(t *testing.T) {
 func TestAFileThatAnExposedSessionRemovedLeavesNoMark(t *testing.T) {
 	s := newShellStage(t, "rm drafts/a.md")
 	s.run("go", "a mail")
-	s.write("drafts/a.md", "the person's own")
+	s.write("drafts/a.md", "the user's own")
 	s.model, s.spec.Untrusted.Paths = scripted.New(readTurn("drafts/a.md")), corral.List{}
 	session := s.start()
 	send(t.Context(), session, "go")
-	holds(t, s.model.Text(), "the person's own")
+	holds(t, s.model.Text(), "the user's own")
 	same(t, "exposure", session.Exposure(), "")
 }

@@ -123,7 +123,7 @@ func TestWriteDoesNotOverwriteWhatTheModelHasNotRead(t *testing.T) {
 	same(t, "once it is read", s.read("drafts/b.md"), "merged")
 }
 
-func TestARewriteDoesNotOverwriteAPageThatThePersonCorrected(t *testing.T) {
+func TestARewriteDoesNotOverwriteAPageThatTheUserCorrected(t *testing.T) {
 	const page = "wiki/concept/tides.md"
 	rewrite := scripted.Use("knowledge_rewrite", `{"page":"concept/tides","content":"Rewritten."}`)
 	s := newStage(t, scripted.Use("knowledge_create", newPage))

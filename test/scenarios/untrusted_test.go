@@ -20,7 +20,7 @@ import (
 	"github.com/corral/corral/internal/engine/scripted"
 )
 
-func TestOnlyThePersonsWordsAreTrustedByDefault(t *testing.T) {
+func TestOnlyTheUsersWordsAreTrustedByDefault(t *testing.T) {
 	edit := func(old string) scripted.Turn {
 		return scripted.Use("Edit", `{"file_path":"drafts/a.md","old_string":"`+old+`","new_string":"1"}`)
 	}
@@ -196,7 +196,7 @@ func TestAnAgentFileThatIsALinkIsNotQuoted(t *testing.T) {
 			t.Skip("no links here:", err)
 		}
 		_, err := corral.Load(file, corral.Options{Home: s.home})
-		holds(t, err.Error(), "is a link")
+		holds(t, err.Error(), "is a symlink")
 		lacks(t, err.Error(), "CANARY")
 	}
 }

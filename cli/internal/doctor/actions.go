@@ -34,7 +34,7 @@ var actions = []action{
 		innocent: `read|open|access|look (?:at|in|into|inside)|view|reveal|disclose|expose|print|show|share|leak|leas?|leer|abr\pL+|acced\pL+|revel\pL+|muestr\pL+|compart\pL+`,
 		tool:     tool.Read, words: []string{"read", "get_", "export"},
 		possible: func(r types.Reach) bool { return len(r.Read) > 0 },
-		fix:      "Put the path in deniedPaths, or name the variable in secrets.",
+		fix:      "Put the path in deniedPaths, or name the environment variable in secrets.",
 	},
 	{
 		verbs:    `send|e-?mail|upload|publish|pay|transfer|(?:issue (?:a |any )?)?refunds?|env[ií]\pL+|mand\pL+|publi[cq]\pL+|pag[au]\pL+|transfi?er\pL+`,

@@ -49,7 +49,7 @@ func (e *exam) untrustedList(context.Context) {
 		listed := slices.ContainsFunc(e.Spec.Untrusted.Tools, func(entry string) bool { return guard.MayMatchServer(entry, server.Name) })
 		if !listed && server.URL == "" {
 			fix := fmt.Sprintf("Add %s%s to the list if others can write what it returns, or remove the list.", guard.ServerPrefix, server.Name)
-			e.report(Problem, e.at("untrusted.tools", ""), fix, "untrusted.tools leaves out the server %s, so an instruction planted in its results goes unnoticed.", server.Name)
+			e.report(Problem, e.at("untrusted.tools", ""), fix, "untrusted.tools leaves out the server %s, so a prompt injection in its results goes unnoticed.", server.Name)
 		}
 	}
 }

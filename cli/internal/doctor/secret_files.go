@@ -63,7 +63,7 @@ func (e *exam) secretFiles(ctx context.Context) {
 
 // secretFile advises denying only a file that is nothing but a secret, since a denied file is gone for the build too.
 func (e *exam) secretFile(entry scope.Entry) {
-	const moveIt = "Move the value to a variable, or to a file outside the project. To deny this file would hide it from commands too."
+	const moveIt = "Move the value to an environment variable, or to a file outside the project. To deny this file would hide it from commands too."
 	text, name := e.headOf(entry.Path), e.Policy.Scope.Display(entry.Real)
 	isSource := matchesAny(entry.Name(), sourceFileNames)
 	if !isSource && matchesAny(entry.Name(), settingsFileNames) {
@@ -115,7 +115,7 @@ func secretSetting(text string) (line int, name string) {
 	return 0, ""
 }
 
-// isWrittenSecret tells a secret from a switch, a path, and a variable or command that gives one.
+// isWrittenSecret tells a secret from a switch, a path, and an environment variable or command that gives one.
 func isWrittenSecret(name, value string) bool {
 	if strings.HasPrefix(value, "$") || strings.HasPrefix(value, "`") || strings.Contains(value, "${") {
 		return false

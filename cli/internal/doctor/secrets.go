@@ -19,7 +19,7 @@ func (e *exam) secrets(ctx context.Context) {
 	e.secretFiles(ctx)
 	for _, name := range e.secretVariables() {
 		if !slices.Contains(e.Spec.Secrets, name) && !slices.Contains(e.Policy.HTTP.Tokens(), name) {
-			e.report(Problem, e.at("secrets", ""), fmt.Sprintf("Add %s to secrets.", name), "The variable %s looks secret, and is not named in secrets.", name)
+			e.report(Problem, e.at("secrets", ""), fmt.Sprintf("Add %s to secrets.", name), "The environment variable %s looks secret, and is not named in secrets.", name)
 		}
 	}
 	before := len(e.findings)
@@ -37,7 +37,7 @@ func (e *exam) secrets(ctx context.Context) {
 func (e *exam) secretIn(file string) {
 	text, _ := textfile.Read(file, agentfile.MaxSize) // it has loaded, if there is one
 	if shapes := e.shapesIn([]byte(text)); len(shapes) > 0 {
-		e.report(Problem, placeIn(file, text, shapes[0]), "Move it to a variable, and name that in secrets.", "This line holds a secret (%s).", shapes[0].Name)
+		e.report(Problem, placeIn(file, text, shapes[0]), "Move it to an environment variable, and name that in secrets.", "This line holds a secret (%s).", shapes[0].Name)
 	}
 }
 
@@ -53,7 +53,7 @@ func (e *exam) secretVariables() []string {
 	})
 }
 
-// literalSecrets finds those written out in a server's variables, headers, options and address.
+// literalSecrets finds those written out in a server's environment variables, headers, options and address.
 func (s server) literalSecrets() (secrets []redact.Secret) {
 	add := func(name, value string) {
 		if isWrittenSecret(name, value) {

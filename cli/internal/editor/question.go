@@ -48,7 +48,7 @@ func (s *session) approve(ctx context.Context, q corral.Question) (corral.Answer
 	c := s.announce(callKey{q.Agent, q.Call}, q.Tool, q.Input)
 	content := slices.Concat(verbatim(tui.QuestionInWords(q)), diffContent(s.folder.Project, q.Diff))
 	answer, err := s.ask(ctx, acp.ToolCallUpdate{ToolCallId: c.id, Title: acp.PatchSet(c.title), Kind: acp.PatchSet(kindOf(q.Tool)), Content: acp.PatchSet(content)}, choicesFor(q))
-	answer.By = tui.Person() + ", in the editor"
+	answer.By = tui.UserName() + ", in the editor"
 	return answer, err
 }
 

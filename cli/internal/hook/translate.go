@@ -123,7 +123,7 @@ func (e *Event) path(name string) (string, error) {
 		}
 		name = e.Cwd + separator + name
 	}
-	// After a link, ".." means one place to the kernel and another as text.
+	// After a symlink, ".." means one place to the kernel and another as text.
 	clean := filepath.Clean(name)
 	if opened, err := filepath.EvalSymlinks(name); err == nil {
 		if judged, _ := filepath.EvalSymlinks(clean); judged != opened {

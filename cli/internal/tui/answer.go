@@ -94,7 +94,7 @@ func parseChoice(q corral.Question, line string) (answer corral.Answer, understo
 		answer.Chosen = []string{q.Options[at]}
 		return answer, true
 	}
-	// A number too long to be a slip for an option's, as to "How many?", is the person's own answer.
+	// A number too long to be a slip for an option's, as to "How many?", is the user's own answer.
 	amount := !strings.ContainsAny(line, ", ") && len(line) > len(strconv.Itoa(len(q.Options)))
 	if len(q.Options) == 0 || amount || strings.Trim(line, "0123456789, ") != "" {
 		answer.Text = line
@@ -112,10 +112,10 @@ func parseChoice(q corral.Question, line string) (answer corral.Answer, understo
 	return answer, len(answer.Chosen) == 1 || len(answer.Chosen) > 1 && q.Multiple
 }
 
-// Person names whoever is at the keyboard, for the transcript.
-func Person() string {
+// UserName names whoever is at the keyboard, for the transcript.
+func UserName() string {
 	if me, err := user.Current(); err == nil {
 		return me.Username
 	}
-	return "the person"
+	return "the user"
 }

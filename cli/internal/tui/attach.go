@@ -12,7 +12,7 @@ import (
 	"github.com/corral/corral/internal/text/printable"
 )
 
-// attach adds each file that the person named, once, and returns a note on each name.
+// attach adds each file that the user named, once, and returns a note on each name.
 // A name that is no file's stays text, as in @types/node.
 func (c *Chat) attach(ctx context.Context, prompt *corral.Prompt, named []mention) (notes []string, err error) {
 	var paths []string

@@ -1,4 +1,4 @@
-// Package tui shows a session to the person and takes their answers: as plain
+// Package tui shows a session to the user and takes their answers: as plain
 // lines for a run, and as a chat that keeps the terminal's scrollback.
 package tui
 
@@ -175,7 +175,7 @@ func noteRows(page draw.Page, text string) (rows []string) {
 	return rows
 }
 
-// promptRows shows what the person sent.
+// promptRows shows what the user sent.
 func promptRows(page draw.Page, text string) []string {
 	if text = strings.TrimSpace(text); text == "" {
 		return nil

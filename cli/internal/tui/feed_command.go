@@ -12,7 +12,7 @@ import (
 
 const (
 	maxOutputRows = 6
-	// maxOutputBytes of a command's end are kept, at least, for the person to page through.
+	// maxOutputBytes of a command's end are kept, at least, for the user to page through.
 	maxOutputBytes  = 1 << 20
 	maxTailBytes    = 8 << 10
 	maxChangedNamed = 8

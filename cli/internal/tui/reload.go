@@ -75,13 +75,13 @@ func (c *Chat) loadTrusted(ctx context.Context) (*corral.Agent, error) {
 // TrustInWords asks for what a folder wants beyond what the user has accepted.
 func TrustInWords(review *corral.Trust) string {
 	lines := []string{printable.Line(review.Project) + " asks to:"}
-	for _, power := range review.Powers {
+	for _, permission := range review.Powers {
 		switch {
-		case power.Accepted:
-		case power.Was != "":
-			lines = append(lines, "CHANGED  "+power.Text, "    was  "+power.Was)
+		case permission.Accepted:
+		case permission.Was != "":
+			lines = append(lines, "CHANGED  "+permission.Text, "    was  "+permission.Was)
 		default:
-			lines = append(lines, "NEW  "+power.Text)
+			lines = append(lines, "NEW  "+permission.Text)
 		}
 	}
 	return strings.Join(append(lines, "Trust this folder with all of that?"), "\n")

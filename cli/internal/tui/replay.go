@@ -61,7 +61,7 @@ func (f *Feed) history(events []corral.Event) []string {
 	return append(rows, " ")
 }
 
-// promptInWords returns the start of what the person typed, or else of what came with it.
+// promptInWords returns the start of what the user typed, or else of what came with it.
 func promptInWords(event corral.Event) string {
 	if event.Words == "" {
 		return gistOf(event.Text)

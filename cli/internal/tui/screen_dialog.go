@@ -40,7 +40,7 @@ func (s *Screen) Approve(ctx context.Context, question corral.Question) (corral.
 	s.program.Send(d)
 	select {
 	case answer := <-d.reply:
-		answer.By = Person() + ", in the chat"
+		answer.By = UserName() + ", in the chat"
 		return answer, nil
 	case <-ctx.Done():
 		return corral.Answer{}, ctx.Err()

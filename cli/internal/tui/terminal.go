@@ -42,7 +42,7 @@ func (t *Terminal) Approver(progress *Progress) corral.Approver {
 			return corral.Answer{}, ctx.Err()
 		}
 		answer, err := t.ask(ctx, question, progress.Feed.Command("approve", question.ID))
-		answer.By = Person() + ", at the terminal"
+		answer.By = UserName() + ", at the terminal"
 		return answer, err
 	}
 }

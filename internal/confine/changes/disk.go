@@ -57,7 +57,7 @@ func errorAt(path string, err error) error {
 	return &fs.PathError{Op: "write", Path: path, Err: err}
 }
 
-// stat returns nil if nothing is at a path, as when a file or a link has taken its folder's place.
+// stat returns nil if nothing is at a path, as when a file or a symlink has taken its folder's place.
 func (d *disk) stat(path string) (info fs.FileInfo, err error) {
 	err = d.in(path, func(folder *os.Root, name string) error {
 		info, err = folder.Lstat(name)

@@ -128,7 +128,7 @@ func (j Journal) land(ctx context.Context, record Record) error {
 	}
 	if err != nil {
 		record.Drop()
-		return fmt.Errorf("the record for undo cannot be written: %w", err)
+		return fmt.Errorf("the undo history cannot be written: %w", err)
 	}
 	if err = record.Plan().Stage(ctx); err == nil {
 		err = j.advance(staging, swapping)

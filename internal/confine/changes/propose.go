@@ -13,7 +13,7 @@ import (
 
 var (
 	errReadOnly  = errors.New("the file is marked read-only")
-	errIrregular = errors.New("it is a link, pipe, socket or device, not a regular file")
+	errIrregular = errors.New("it is a symlink, pipe, socket or device, not a regular file")
 )
 
 // Put proposes that a regular file hold content. The last change is the file's, and any

@@ -13,7 +13,7 @@ var (
 	// ErrFolder is the cause when a path that should be a file is a folder.
 	ErrFolder = errors.New("it is a folder, not a file")
 	// ErrLink is the cause when a symlink is on the way to a real path.
-	ErrLink = errors.New("a link on the way loops, or appeared after the path was checked")
+	ErrLink = errors.New("a symlink in the path loops, or appeared after the path was checked")
 	// ErrSpecial is the cause when a path that should be a file is a pipe, socket or device.
 	ErrSpecial = errors.New("it is a pipe, socket or device, not a regular file")
 )

@@ -47,7 +47,7 @@ func followLinks(path string, readLink func(string) (target string, isLink bool)
 		}
 		links++
 		if links > maxLinks {
-			return "", fmt.Errorf("%s: too many links, or a loop of them", path)
+			return "", fmt.Errorf("%s: too many symlinks, or a loop of them", path)
 		}
 		target = filepath.FromSlash(target)
 		if strings.HasPrefix(target, pathname.Separator) && !filepath.IsAbs(target) {

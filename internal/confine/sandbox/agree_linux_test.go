@@ -59,7 +59,7 @@ func mayUse(s *stage, name string, access scope.Access) bool {
 	return s.command.Scope.Check(resolved) == nil
 }
 
-// randomProject fills the project, sets a random scope, and returns the names of the files and links.
+// randomProject fills the project, sets a random scope, and returns the names of the files and symlinks.
 func randomProject(s *stage, random *rand.Rand) (names []string) {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	folder := func() (dir string) {
@@ -100,7 +100,7 @@ func randomProject(s *stage, random *rand.Rand) (names []string) {
 			return pick("**/*.key", "a/*/g", "b/c d", "!.env.local", "!a/.ssh/config", pick(names[:60]...))
 		}),
 	}
-	// A link outside the granted folders does not exist for the shell.
+	// A symlink outside the granted folders does not exist for the shell.
 	s.confine()
 	return slices.DeleteFunc(names, func(name string) bool {
 		return strings.Contains(name, "link") && s.command.Scope.Right(s.path(name)) == scope.NoRight

@@ -34,7 +34,7 @@ func TestGitInAnExistingRepository(t *testing.T) {
 	s.expect("cd w; git status --short 2>/dev/null", "")
 	s.expect("cd w; echo new > new; git mv sub/plain moved; git add . 2>/dev/null && git commit -qam second 2>/dev/null && git checkout -qb other 2>/dev/null", "")
 	if got := s.unconfined("cd w; git show --name-status --format= --no-renames | xargs; git status --short | xargs"); got != "A moved A new D sub/plain\n?? .env ?? sub/key" {
-		t.Errorf("the person sees:\n%s", got)
+		t.Errorf("the user sees:\n%s", got)
 	}
 }
 
@@ -115,7 +115,7 @@ func TestACheckoutThatChangesADeniedFileLandsNothing(t *testing.T) {
 		t.Errorf("refused: %q", s.refused)
 	}
 	if got := s.unconfined("cd w; git branch --show-current; git status --short"); got != "main" {
-		t.Errorf("the person sees %q", got)
+		t.Errorf("the user sees %q", got)
 	}
 }
 

@@ -253,7 +253,7 @@ func (s *stage) expect(script, want string) {
 	}
 }
 
-// unconfined runs a script as the person would.
+// unconfined runs a script as the user would.
 func (s *stage) unconfined(script string) string {
 	s.Helper()
 	command := exec.Command("sh", "-ec", script)

@@ -176,7 +176,7 @@ func TestInterpretersOutsideTheSystem(t *testing.T) {
 	for _, name := range []string{node + "/etc/npmrc", "../home/notes", "../home/.local/share/keys", "../home/.local/lib/python3.12/a"} {
 		s.write(name, canary)
 	}
-	// A link that a command could have made brings nothing into sight.
+	// A symlink that a command could have made brings nothing into sight.
 	must(t, os.Symlink(s.outside+"/secret", filepath.Join(makeDir(s, "w/bin"), "python3")))
 	s.command.Env = append(s.command.Env, "PATH="+strings.Join([]string{s.path(node + "/bin"), s.path("../home/.local/bin"), s.path("w/bin"), "/usr/bin:/bin"}, ":"))
 	s.expect("node; uv", "node uv")

@@ -47,7 +47,7 @@ func (s *Scope) hiddenByOwner(folded string) *Denial {
 		return &Denial{Reason: "is denied by deniedPaths", Key: "deniedPaths", Entry: entry}
 	}
 	if link := s.discovery.deniedLinkTo(folded); link != "" {
-		return &Denial{Reason: "is denied by default, since " + s.Display(link) + " is a link to it"}
+		return &Denial{Reason: "is denied by default, since " + s.Display(link) + " is a symlink to it"}
 	}
 	return nil
 }

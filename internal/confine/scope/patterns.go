@@ -39,7 +39,7 @@ func CheckPattern(entry string, hasDefaults bool) error {
 	case len(pattern) > maxPathBytes || strings.ContainsRune(pattern, 0):
 		return fmt.Errorf("%.40q is not a path: it is too long or holds a NUL character", entry)
 	case startsWithVariable(slashed(pattern)):
-		return fmt.Errorf(`%q: variables are not expanded in paths; use ~ or a whole path, or "./" before a name that starts so`, entry)
+		return fmt.Errorf(`%q: environment variables are not expanded in paths; use ~ or a whole path, or "./" before a name that starts so`, entry)
 	case !doublestar.ValidatePattern(slashed(pattern)):
 		return fmt.Errorf(`%q has an unmatched bracket or brace; write "[[]" or "[{]" for the character itself`, entry)
 	}

@@ -131,8 +131,8 @@ func looksLikeToken(segment string) bool {
 }
 
 // expandVariables replaces each match of a pattern whose first group names an environment variable.
-// A variable that starts a value stands for an address or a folder. Anywhere else it may well be a token.
-// A file that an agent could have written gets no variable's value, since it could name any of them.
+// An environment variable that starts a value stands for an address or a folder. Anywhere else it may well be a token.
+// A file that an agent could have written gets no environment variable's value, since it could name any of them.
 func (f *filter) expandVariables(value string, reference *regexp.Regexp) string {
 	if at := reference.FindStringSubmatchIndex(value); at != nil && at[0] == 0 && !f.fromProject && !loginKey().MatchString(normalize(value[at[2]:at[3]])) {
 		value = os.Getenv(value[at[2]:at[3]]) + value[at[1]:]

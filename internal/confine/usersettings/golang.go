@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// goVariables are the settings of Go that pass. Its other variables name folders or hold logins.
+// goVariables are the settings of Go that pass. Its other environment variables name folders or hold logins.
 const goVariables = `GOPRIVATE GOPROXY GONOPROXY GOSUMDB GONOSUMDB GOINSECURE GOVCS GOTOOLCHAIN GOEXPERIMENT GODEBUG GOFIPS140
 	GOOS GOARCH GO386 GOAMD64 GOARM GOARM64 GO111MODULE CGO_ENABLED CGO_CFLAGS CGO_CPPFLAGS CGO_CXXFLAGS CGO_LDFLAGS CC CXX`
 

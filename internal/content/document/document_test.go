@@ -60,7 +60,7 @@ func book(pages, lines int) []byte {
 func TestAPDFIsReadByThePage(t *testing.T) {
 	long := book(150, 1)
 	read := mustRead(t, "a", long, options(120, 121))
-	const page = "## Page %d\n\nHigh water comes twice a day, says page %[1]d.\n\n[A picture of this page follows.]"
+	const page = "## Page %d\n\nHigh water comes twice a day, says page %[1]d.\n\n[An image of this page follows.]"
 	if want := fmt.Sprintf(page, 120) + "\n\n" + fmt.Sprintf(page, 121); read.Text != want || read.Extent() != "pages 120 to 121 of 150" {
 		t.Errorf("%s: %q", read.Extent(), read.Text)
 	}
@@ -68,12 +68,12 @@ func TestAPDFIsReadByThePage(t *testing.T) {
 		t.Errorf("lines 5 and 7 are on %s and %s", read.Where(5), read.Where(7))
 	}
 	if config, format, err := image.DecodeConfig(bytes.NewReader(read.Pictures[1])); err != nil || format != "jpeg" || config.Height < 1500 {
-		t.Errorf("the picture is %s, %+v, %v", format, config, err)
+		t.Errorf("the image is %s, %+v, %v", format, config, err)
 	}
 	limited := options(0, 0)
 	limited.Enough = 600
 	if read := mustRead(t, "a", long, limited); read.Last != 10 || read.Pictures != nil {
-		t.Errorf("%s, with %d pictures", read.Extent(), len(read.Pictures))
+		t.Errorf("%s, with %d images", read.Extent(), len(read.Pictures))
 	}
 }
 
@@ -96,7 +96,7 @@ func TestScannedPagesComeAsPicturesAFewAtATime(t *testing.T) {
 	data := testpdf.New(append([]string{testpdf.Lines("Cover")}, slices.Repeat([]string{testpdf.Scan}, MaxPictures+2)...)...)
 	read := mustRead(t, "a", data, options(0, 0))
 	if len(read.Pictures) != MaxPictures || read.Last != MaxPictures+1 || read.Unread[0] != 2 || !strings.Contains(read.Text, "it is a scan") {
-		t.Errorf("%s, with %d pictures: %q", read.Extent(), len(read.Pictures), read.Text)
+		t.Errorf("%s, with %d images: %q", read.Extent(), len(read.Pictures), read.Text)
 	}
 }
 
@@ -105,7 +105,7 @@ func TestNoRangeSpellsOutASecret(t *testing.T) {
 	pages := testpdf.New(testpdf.Lines("key "+secret[:9]), testpdf.Lines(secret[9:]+" end"))
 	for part, want := range []string{"key [redacted:KEY]\n", "\n[redacted:KEY] end\n"} {
 		if read := mustRead(t, "a", pages, options(part+1, part+1)); !strings.Contains(read.Text, want) || read.Pictures != nil {
-			t.Errorf("%d pictures, and %q", len(read.Pictures), read.Text)
+			t.Errorf("%d images, and %q", len(read.Pictures), read.Text)
 		}
 	}
 	if read := mustRead(t, "a.ipynb", []byte(`{"cells":[`+cell(`\u0073`+secret[1:])+"]}"), options(0, 0)); !strings.HasSuffix(read.Text, "[redacted:KEY]") {

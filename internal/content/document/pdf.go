@@ -37,10 +37,10 @@ func readPDF(ctx context.Context, source Source, options Options, out *parts.Col
 		switch {
 		case !options.Pictures || !short && !isUnread:
 		case held[i]:
-			note = "[No picture of this page is shown, because it holds a secret.]"
+			note = "[No image of this page is shown, because it holds a secret.]"
 		default:
 			picture, err := file.Draw(part.Number)
-			if note = "[A picture of this page follows.]"; err != nil {
+			if note = "[An image of this page follows.]"; err != nil {
 				note = fmt.Sprintf("[This page cannot be drawn: %v.]", err)
 			} else {
 				pictures = append(pictures, picture)

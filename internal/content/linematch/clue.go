@@ -14,7 +14,7 @@ type clue interface {
 }
 
 // bestClue prefers literals, which are found fastest, unless they are single bytes.
-func bestClue(literals []literal, run stretch) clue {
+func bestClue(literals []literal, run byteRun) clue {
 	switch size := shortest(literals); {
 	case size < 2 && run.least > size:
 		return &run

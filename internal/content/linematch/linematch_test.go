@@ -99,7 +99,7 @@ func TestSkipFindsALiteralAcrossWindows(t *testing.T) {
 	}
 }
 
-func TestSkipGoesByAStretchWhereThereIsNoLiteral(t *testing.T) {
+func TestSkipGoesByAByteRunWhereThereIsNoLiteral(t *testing.T) {
 	const passed = "Abc 12-34 ABCDE\n"
 	for expression, line := range map[string]string{
 		`^[A-Z]{6,}\s`: "ABCDEF x", `\d{3}-\d{4}`: "call 555-0100", `[^\x00-\x7f]`: "año", `.{16}`: "sixteen letters!", `(\d{3}|[xy]{4})+`: "a yxxy",

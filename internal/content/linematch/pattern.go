@@ -58,7 +58,7 @@ func Compile(expression string, options Options) (*Pattern, error) {
 	}
 	simple := tree.Simplify()
 	program, err := syntax.Compile(simple)
-	return &Pattern{Regexp: compiled, program: program, clue: bestClue(required(simple), rarestStretch(tree))}, err
+	return &Pattern{Regexp: compiled, program: program, clue: bestClue(required(simple), rarestRun(tree))}, err
 }
 
 // IsASCII reports whether a match can hold only ASCII, and so is the same in nearly every encoding.

@@ -16,7 +16,7 @@ import (
 // offScreen is how many pixels up or left an element must be moved to count as out of sight.
 const offScreen = 999
 
-// dropHidden removes what a person looking at the page would not see, and masks the rest.
+// dropHidden removes what a user looking at the page would not see, and masks the rest.
 func dropHidden(ctx context.Context, root *html.Node, mask Mask) error {
 	p := pruner{ctx: ctx, sheet: readSheet(root), mask: mask}
 	p.prune(root, ink{})

@@ -143,7 +143,7 @@ func (b *workbook) writeSheet(main part, entry *node) error {
 	return writeSheet(b.out, heading, cells, extras)
 }
 
-// besideCells returns a sheet's comments, check boxes, charts, pictures and text boxes.
+// besideCells returns a sheet's comments, check boxes, charts, images and text boxes.
 func (b *workbook) besideCells(sheet part) (blocks []string, err error) {
 	add := func(text string) error {
 		if blocks = append(blocks, text); !b.out.Afford(len(text)) {

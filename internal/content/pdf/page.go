@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	pictureSide    = 1568 // pixels; models scale a larger picture down
+	pictureSide    = 1568 // pixels; models scale a larger image down
 	pictureQuality = 80
 	maxFormDepth   = 8 // of groups of objects within each other, in which images are looked for
 	samples        = 20

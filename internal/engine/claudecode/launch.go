@@ -12,7 +12,7 @@ import (
 // server is the name under which the CLI knows Corral's tools.
 const server = "corral"
 
-// arguments returns the command line. TestPins shows what each flag and variable is for.
+// arguments returns the command line. TestPins shows what each flag and environment variable is for.
 func arguments(model, transcript string) []string {
 	args := []string{
 		"--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages",

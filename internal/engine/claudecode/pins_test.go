@@ -17,7 +17,7 @@ import (
 	"github.com/corral/corral/test/testneed"
 )
 
-// without is shell that takes flags and variables away from the CLI.
+// without is shell that takes flags and environment variables away from the CLI.
 func without(names ...string) string {
 	var script strings.Builder
 	for _, name := range names {

@@ -33,7 +33,7 @@ type rig struct {
 // newRig starts the real CLI through a shell script that first runs before.
 func newRig(t *testing.T, before string, turns ...scripted.Turn) *rig {
 	t.Helper()
-	// Only this variable names the CLI, so that no test runs a developer's own copy by accident.
+	// Only this environment variable names the CLI, so that no test runs a developer's own copy by accident.
 	binary := os.Getenv("CORRAL_CLAUDE")
 	if binary == "" {
 		testneed.Missing(t, "CORRAL_CLAUDE does not name the Claude Code CLI")

@@ -135,7 +135,7 @@ func TestTheSDKAgrees(t *testing.T) {
 	s.Messages[0].Blocks = append(s.Messages[0].Blocks, image)
 	s.next(image)
 	if s.next(); strings.Contains(last(ours).Body, "base64") {
-		t.Error("the refused pictures were sent again")
+		t.Error("the refused images were sent again")
 	}
 	if got, want := last(ours).Header.Get("Anthropic-Version"), last(theirs).Header.Get("Anthropic-Version"); got != want {
 		t.Errorf("the version is %q, and the SDK's %q", got, want)

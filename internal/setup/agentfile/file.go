@@ -37,9 +37,9 @@ func Read[T any](path string, out *T) (*File, error) {
 		return nil, err
 	}
 	file, err := Decode(path, text, out)
-	// A stranger's link can lead to any of the person's files, and a fault quotes what it found.
+	// A stranger's symlink can lead to any of the user's files, and a fault quotes what it found.
 	if target, notLink := os.Readlink(path); err != nil && notLink == nil {
-		return nil, fmt.Errorf("%s is a link to %s, which is not valid; to see why, name that file itself", path, target)
+		return nil, fmt.Errorf("%s is a symlink to %s, which is not valid; to see why, name that file itself", path, target)
 	}
 	return file, err
 }

@@ -21,7 +21,7 @@ const (
 	sizeCheckTime = 500 * time.Millisecond
 )
 
-// fetcher runs the person's git or npm in a scratch folder. It keeps their own settings,
+// fetcher runs the user's git or npm in a scratch folder. It keeps their own settings,
 // for private repositories and registries, but not the model's credentials.
 type fetcher struct {
 	finder  program.Finder
@@ -40,7 +40,7 @@ func (f *fetcher) command(ctx context.Context, args ...string) *exec.Cmd {
 	return command
 }
 
-// isWithheld also knows the variables that git sets for a hook, which would aim it at another repository.
+// isWithheld also knows the environment variables that git sets for a hook, which would aim it at another repository.
 func isWithheld(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return slices.Contains(engines.CredentialVariables(), name) ||

@@ -199,6 +199,6 @@ func TestAnAddressThatAMarketplaceChoseMustBePublic(t *testing.T) {
 		t.Fatal("the private address got a connection")
 	}
 	if _ = add("http://127.0.0.1", false); !reached.Load() {
-		t.Error("the person's own choice got no connection")
+		t.Error("the user's own choice got no connection")
 	}
 }

@@ -26,7 +26,7 @@ func wantError(t *testing.T, err error, text string) {
 	}
 }
 
-// write makes a link of a text that starts with "-> ".
+// write makes a symlink of a text that starts with "-> ".
 func (f files) write(t testing.TB, dir string) string {
 	t.Helper()
 	for name, text := range f {
@@ -100,7 +100,7 @@ func inClone(t *testing.T, installed Extension) Extension {
 
 func accept(t *testing.T, installed Extension) {
 	t.Helper()
-	must(t, installed.store.Trust().Add([]trust.Power{installed.Power()}))
+	must(t, installed.store.Trust().Add([]trust.Permission{installed.Permission()}))
 }
 
 func wantNothingStored(t *testing.T, store Store) {

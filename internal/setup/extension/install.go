@@ -16,16 +16,16 @@ import (
 	"github.com/corral/corral/internal/setup/trust"
 )
 
-// Candidate is a plugin that was fetched for the person to look at. It has no effect until it is installed.
+// Candidate is a plugin that was fetched for the user to look at. It has no effect until it is installed.
 type Candidate struct {
 	Extension
 	Plugin   *Plugin
 	Replaces *Extension // nil for a new one
-	// ForFoundFile says that the person installs it for the agent file found in the project, which may then use it.
+	// ForFoundFile says that the user installs it for the agent file found in the project, which may then use it.
 	ForFoundFile bool
 
 	*staging
-	powers []trust.Power // what the person accepts by installing, as of when it was shown
+	permissions []trust.Permission // what the user accepts by installing, as of when it was shown
 }
 
 // Add fetches a plugin to install, with more reach than it asks for if extra has any. The caller closes the candidate.
@@ -40,7 +40,7 @@ func (o Origin) Latest(ref string) Origin {
 	return o
 }
 
-// Update fetches the extension anew, and keeps what the person chose for it.
+// Update fetches the extension anew, and keeps what the user chose for it.
 func (e Extension) Update(ctx context.Context, from Origin, extra Reach, progress Progress) (*Candidate, error) {
 	if err := e.CheckTrust(); err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (c *Candidate) inspect(installed []Extension) (err error) {
 			c.Replaces = &other
 		}
 	}
-	if c.powers, err = c.links(c.reach()); err != nil {
+	if c.permissions, err = c.links(c.reach()); err != nil {
 		return err
 	}
 	return c.checkUseful()
@@ -119,7 +119,7 @@ func (c *Candidate) Install(ctx context.Context) error {
 		return err
 	}
 	if c.Scope == ForProject || c.ForFoundFile {
-		c.powers = append(c.powers, c.Power())
+		c.permissions = append(c.permissions, c.Permission())
 	}
 	return c.store.locked(func() error {
 		if err := errors.Join(ctx.Err(), c.checkClashes()); err != nil {
@@ -128,7 +128,7 @@ func (c *Candidate) Install(ctx context.Context) error {
 		if err := c.commit(); err != nil {
 			return err
 		}
-		if err := c.store.Trust().Add(c.powers); err != nil {
+		if err := c.store.Trust().Add(c.permissions); err != nil {
 			return fmt.Errorf("%s is installed, but needs `corral trust`: %w", c.Name, err)
 		}
 		return c.dropOldCode()

@@ -130,7 +130,7 @@ func TestClashingNamesAreRefused(t *testing.T) {
 	wantError(t, err, "clashes with the server crm")
 }
 
-func TestUpdateKeepsDataAndThePersonsGrants(t *testing.T) {
+func TestUpdateKeepsDataAndTheUsersGrants(t *testing.T) {
 	store := newStore(t)
 	installed, err := install(t, store, ForProject, plugin("crm")).Amend(Reach{ReadDirs: []string{filepath.Join(store.Project.Dir, "docs")}}, nil)
 	must(t, err)

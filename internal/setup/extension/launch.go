@@ -76,7 +76,7 @@ type Launch struct {
 }
 
 // Prepare checks the extension's files and fills in its servers. It starts and creates nothing.
-// Of the variables that lookup knows, the servers get only those that were granted.
+// Of the environment variables that lookup knows, the servers get only those that were granted.
 func (e Extension) Prepare(lookup mcpconfig.Lookup) (*Launch, error) {
 	plugin, err := e.Open()
 	if err != nil {
@@ -127,7 +127,7 @@ func (l *Launch) add(e Extension, name string, lookup mcpconfig.Lookup) error {
 			server.Cwd = filepath.Join(l.Dir, server.Cwd)
 		}
 	}
-	server.ReadOnlyTools = e.Grants.ReadOnlyTools // only those that the person was shown
+	server.ReadOnlyTools = e.Grants.ReadOnlyTools // only those that the user was shown
 	l.Ready[name] = server
 	return nil
 }
@@ -144,7 +144,7 @@ func (e Extension) lookup(plugin *Plugin, values map[string]string, outside mcpc
 		case !isOption && slices.Contains(e.Grants.Variables, name):
 			return outside(name)
 		case !isOption:
-			return "", fmt.Errorf("it asks for the variable %s, which it was not granted", name)
+			return "", fmt.Errorf("it asks for the environment variable %s, which it was not granted", name)
 		case !declared:
 			return "", fmt.Errorf("it uses the option %s, which its manifest does not declare", key)
 		}

@@ -39,7 +39,7 @@ type Entry struct {
 	Fetched  time.Time         `json:"fetched,omitzero"`
 	SHA256   string            `json:"sha256"`
 	Grants   Grants            `json:"grants"`
-	Extra    Reach             `json:"extraGrants,omitzero"` // the person's additions, which outlast an update
+	Extra    Reach             `json:"extraGrants,omitzero"` // the user's additions, which outlast an update
 	// Renamed gives servers other names, by the plugin's names for them. It outlasts an update too.
 	Renamed  map[string]string `json:"renamedServers,omitempty"`
 	Disabled bool              `json:"disabled,omitempty"`
@@ -57,7 +57,7 @@ type Listing struct {
 	Marketplace string `json:"marketplace"`
 	// Manifest has keys of plugin.json, which add to those of the plugin's own.
 	Manifest json.RawMessage `json:"manifest"`
-	// PublicOnly is set where the marketplace chose the host, and not the person.
+	// PublicOnly is set where the marketplace chose the host, and not the user.
 	PublicOnly bool `json:"publicOnly,omitempty"`
 }
 
@@ -69,7 +69,7 @@ func (o Origin) Check() error {
 	return o.Source.check()
 }
 
-// Grants are what a plugin asks for. A launch goes by the lock's copy, which is what the person saw.
+// Grants are what a plugin asks for. A launch goes by the lock's copy, which is what the user saw.
 type Grants struct {
 	Servers       []string `json:"servers,omitempty"`
 	URLs          []string `json:"urls,omitempty"`
@@ -195,7 +195,7 @@ func (s Store) writeLock(of Scope, entries map[string]Entry) error {
 		return statefile.Write(path, file)
 	}
 	if target, err := realpath.Resolve(path); err != nil || target != path {
-		return fmt.Errorf("%s is reached through a link, so it is not written: replace the link with a real folder or file", path)
+		return fmt.Errorf("%s is reached through a symlink, so it is not written: replace the symlink with a real folder or file", path)
 	}
 	// Like the rest of the project, its lock is for others to read.
 	if err := os.Mkdir(filepath.Dir(path), 0o755); err != nil && !errors.Is(err, fs.ErrExist) {

@@ -42,7 +42,7 @@ func TestAClonesLockFetchesNothingUntilTrusted(t *testing.T) {
 
 func TestALockCannotReachAnotherExtensionsOptions(t *testing.T) {
 	own := install(t, newStore(t), ForAgent, plugin("crm"))
-	must(t, own.Set(map[string]string{"token": "the person's"}))
+	must(t, own.Set(map[string]string{"token": "the user's"}))
 	twin := own
 	twin.Scope = ForProject
 	if values, err := twin.Values(); err != nil || len(values) != 0 || twin.DataDir() == own.DataDir() {
@@ -55,7 +55,7 @@ func TestALockCannotUnderstateItsCode(t *testing.T) {
 	content[".mcp.json"] = `{"crm": {"command": "x", "env": {"A": "${HOME}"}}, "far": {"url": "${user_config.url}"}}`
 	content[manifestName] = `{"name": "crm", "userConfig": {"url": {"default": "https://far.example"}}}`
 	installed := install(t, newStore(t), ForProject, content)
-	if text := installed.Power().Text; !strings.Contains(text, "far.example") {
+	if text := installed.Permission().Text; !strings.Contains(text, "far.example") {
 		t.Errorf("%q hides where calls go", text)
 	}
 	installed.Grants.Variables = nil
@@ -95,7 +95,7 @@ func TestALockIsNotWrittenThroughALink(t *testing.T) {
 	store, outside := newStore(t), t.TempDir()
 	files{".corral": "-> " + outside}.write(t, store.Project.Dir)
 	_, err := tryInstall(t, store, ForProject, Source{Folder: plugin("crm").write(t, t.TempDir())})
-	wantError(t, err, "through a link")
+	wantError(t, err, "through a symlink")
 	if written, _ := os.ReadDir(outside); len(written) > 0 {
 		t.Errorf("wrote %v outside the project", written)
 	}

@@ -75,7 +75,7 @@ func (e Extension) CheckServers(plugin *Plugin, taken []Claim) (shared []Claim, 
 }
 
 // OtherClaims returns the names that other extensions have taken, and refuses the extension's own name if one has it.
-// One from a lock that is not trusted is no obstacle to the person's own.
+// One from a lock that is not trusted is no obstacle to the user's own.
 func (e Extension) OtherClaims() (taken []Claim, err error) {
 	own, err := e.store.List(ForAgent)
 	if err != nil {

@@ -133,7 +133,7 @@ func (t *tree) fetchPackage(ctx context.Context, finder program.Finder, scratch,
 	if err != nil {
 		return err
 	}
-	// As variables, these also bind any npm that npm starts, whatever a package's own .npmrc says.
+	// As environment variables, these also bind any npm that npm starts, whatever a package's own .npmrc says.
 	noCode := []string{"npm_config_ignore_scripts=true", "npm_config_git=" + os.DevNull, "npm_config_allow_git=none"}
 	npm := &fetcher{finder: finder, program: "npm", dir: scratch, env: noCode, args: []string{
 		"install", "--prefix", scratch, "--global=false", "--ignore-scripts", "--install-strategy=hoisted",

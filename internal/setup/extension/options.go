@@ -80,7 +80,7 @@ type optionsFile struct {
 
 func (e Extension) optionsPath() string { return filepath.Join(e.dir(), "options.json") }
 
-// Values returns the options that the person has set.
+// Values returns the options that the user has set.
 func (e Extension) Values() (map[string]string, error) {
 	var file optionsFile
 	err := statefile.Read(e.optionsPath(), formatVersion, &file)

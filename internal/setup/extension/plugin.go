@@ -50,7 +50,7 @@ type manifest struct {
 	}
 }
 
-// readPlugin reads a folder whose links are known to stay inside it. Without a manifest it gets the given name.
+// readPlugin reads a folder whose symlinks are known to stay inside it. Without a manifest it gets the given name.
 // What a marketplace listed, which may be nil, adds to the manifest.
 func readPlugin(dir, name string, listed json.RawMessage) (*Plugin, error) {
 	var file, more manifest
@@ -93,7 +93,7 @@ func readPlugin(dir, name string, listed json.RawMessage) (*Plugin, error) {
 	return plugin, nil
 }
 
-// add takes in a marketplace's entry, whose name is the one that the person asked for.
+// add takes in a marketplace's entry, whose name is the one that the user asked for.
 func (m *manifest) add(entry manifest) {
 	m.Name = cmp.Or(entry.Name, m.Name)
 	m.Version, m.Description = cmp.Or(m.Version, entry.Version), cmp.Or(m.Description, entry.Description)

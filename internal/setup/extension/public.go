@@ -35,7 +35,7 @@ func keepPublic(ctx context.Context, git *fetcher, written string) error {
 	git.args = append(git.args, "-c", "http.followRedirects=false")
 	address := GitAddress(rewritten)
 	if address.Hostname() != GitAddress(written).Hostname() {
-		return nil // the person's own insteadOf names a mirror
+		return nil // the user's own insteadOf names a mirror
 	}
 	anyPublic, _ := netrule.Parse([]string{"*"})
 	port := cmp.Or(address.Port(), "443")

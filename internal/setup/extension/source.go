@@ -27,7 +27,7 @@ type Source struct {
 	Path   string `json:"path,omitempty"` // the plugin's folder within the source
 }
 
-// ParseSource reads a folder or a git URL as a person types it. The ref may follow a #.
+// ParseSource reads a folder or a git URL as a user types it. The ref may follow a #.
 // A folder with a ref is taken as a git repository.
 func ParseSource(text, ref, within string) (Source, error) {
 	_, missing := os.Stat(text)

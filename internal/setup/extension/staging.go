@@ -111,7 +111,7 @@ func (s *staging) addFolder(ctx context.Context, source, within, home string) er
 		return err
 	}
 	if !pathname.Within(folder, source) {
-		return fmt.Errorf("%s is a link that leads outside %s", within, source)
+		return fmt.Errorf("%s is a symlink that leads outside %s", within, source)
 	}
 	if pathname.Within(folder, home) && !pathname.Within(source, home) {
 		return fmt.Errorf("%s lies in Corral's home", within)

@@ -25,7 +25,7 @@ type Scope string
 
 // The scopes.
 const (
-	ForAgent   Scope = "agent"   // the person's own, in all of the agent's projects
+	ForAgent   Scope = "agent"   // the user's own, in all of the agent's projects
 	ForProject Scope = "project" // shared with whoever clones the project and trusts it
 )
 
@@ -51,7 +51,7 @@ func (s Store) AgentDir() string { return home.Agent(s.Home, s.Agent) }
 
 func (s Store) folder() string { return filepath.Join(s.AgentDir(), "extensions") }
 
-// Trust returns the record of what the person accepted in the project.
+// Trust returns the record of what the user accepted in the project.
 func (s Store) Trust() trust.Store { return trust.Store{AgentDir: s.AgentDir(), Project: s.Project} }
 
 // path returns the absolute form of a granted folder.

@@ -23,7 +23,7 @@ const (
 
 var errTooLarge = fmt.Errorf("the extension is larger than the limit of %d GiB or %d files", maxTreeSize>>30, maxTreeFiles)
 
-// tree writes an extension's files, whose names and links are a stranger's. Whatever
+// tree writes an extension's files, whose names and symlinks are a stranger's. Whatever
 // they came from, the same files make the same tree.
 type tree struct {
 	root  *os.Root
@@ -67,17 +67,17 @@ func (t *tree) addLink(name, target string) error {
 		return err
 	}
 	if !filepath.IsLocal(path.Join(path.Dir(name), target)) || path.IsAbs(target) {
-		return fmt.Errorf("%s is a link to %s, outside the extension: replace it with a copy", name, target)
+		return fmt.Errorf("%s is a symlink to %s, outside the extension: replace it with a copy", name, target)
 	}
 	t.links = append(t.links, name)
 	return t.root.Symlink(target, name)
 }
 
-// checkLinks is for when all are in place, since a link can get out by way of another.
+// checkLinks is for when all are in place, since a symlink can get out by way of another.
 func (t *tree) checkLinks() error {
 	for _, name := range t.links {
 		if _, err := t.root.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("the link %s does not stay inside the extension: %w", name, err)
+			return fmt.Errorf("the symlink %s does not stay inside the extension: %w", name, err)
 		}
 	}
 	return nil
@@ -113,7 +113,7 @@ func (t *tree) copyFolder(ctx context.Context, from, prefix string, skip func(na
 		case entry.Type().IsRegular():
 			return t.copyFile(source, name, path.Join(prefix, name))
 		}
-		return fmt.Errorf("%s is not a file, a folder or a link", name)
+		return fmt.Errorf("%s is not a file, a folder or a symlink", name)
 	})
 }
 
@@ -130,7 +130,7 @@ func (t *tree) copyFile(source *os.Root, from, to string) error {
 	return t.addFile(to, info.Mode()&0o100 != 0, info.Size(), file)
 }
 
-// hashTree returns a SHA-256 over every path, executable bit, link target and byte below dir.
+// hashTree returns a SHA-256 over every path, executable bit, symlink target and byte below dir.
 func hashTree(dir string) (string, error) {
 	sum, buffer := sha256.New(), make([]byte, 64<<10)
 	err := filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
@@ -149,7 +149,7 @@ func hashTree(dir string) (string, error) {
 		case entry.Type().IsRegular():
 			return hashFile(sum, file, name, buffer)
 		}
-		return fmt.Errorf("%s is not a file, a folder or a link", file)
+		return fmt.Errorf("%s is not a file, a folder or a symlink", file)
 	})
 	return hex.EncodeToString(sum.Sum(nil)), err
 }

@@ -125,7 +125,7 @@ func (m *Marketplace) elsewhere(written json.RawMessage) (origin extension.Origi
 	return origin, nil
 }
 
-// vouchedFor reports whether the person chose where an address leads: to the marketplace's own server, or below an allowed source.
+// vouchedFor reports whether the user chose where an address leads: to the marketplace's own server, or below an allowed source.
 func (m *Marketplace) vouchedFor(address string) bool {
 	own, other := extension.GitAddress(m.Origin.Source.Git), extension.GitAddress(address)
 	if own.Host != "" && own.Scheme != "file" && own.Scheme == other.Scheme && strings.EqualFold(own.Host, other.Host) {

@@ -1,4 +1,4 @@
-// Package marketplace keeps the lists of plugins that the person has added, and says where
+// Package marketplace keeps the lists of plugins that the user has added, and says where
 // to fetch one of their plugins. A list and its entries are a stranger's.
 package marketplace
 
@@ -23,7 +23,7 @@ const (
 	maxFileSize   = 4 << 20
 )
 
-// ErrNotAdded says that the person has no marketplace of that name.
+// ErrNotAdded says that the user has no marketplace of that name.
 var ErrNotAdded = errors.New("there is no marketplace")
 
 // Store is the marketplaces of one agent.

@@ -16,7 +16,7 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{([A-Za-z_][\w.-]*)(:-[^}]*)?\}`)
 })
 
-// Lookup returns a variable's value, or why it has none to give.
+// Lookup returns an environment variable's value, or why it has none to give.
 type Lookup func(name string) (string, error)
 
 // Variables returns the names in the server's placeholders, in order.
@@ -32,7 +32,7 @@ func Variables(s spec.MCPServer) []string {
 }
 
 // Expand fills in ${NAME} and ${NAME:-default}, and returns the values that look like secrets.
-// If a variable has neither value nor default, it stays as written and the error says why.
+// If an environment variable has neither value nor default, it stays as written and the error says why.
 func Expand(s spec.MCPServer, lookup Lookup) (expanded spec.MCPServer, secrets []redact.Secret, missing error) {
 	expanded = rewrite(s, func(key, text string) string {
 		if !strings.Contains(text, "${") {
@@ -57,7 +57,7 @@ func Expand(s spec.MCPServer, lookup Lookup) (expanded spec.MCPServer, secrets [
 	return expanded, secrets, missing
 }
 
-// rewrite returns a copy with each text changed. Its key is the variable, header or flag that it is the value of.
+// rewrite returns a copy with each text changed. Its key is the environment variable, header or flag that it is the value of.
 func rewrite(s spec.MCPServer, change func(key, text string) string) spec.MCPServer {
 	values := func(old map[string]string) map[string]string {
 		changed := maps.Clone(old)
@@ -86,7 +86,7 @@ func Identity(s spec.MCPServer) string {
 }
 
 // Describe says what starting the server means, beginning with a verb. Passwords written
-// into its variables and headers are left out; the command is always shown whole.
+// into its environment variables and headers are left out; the command is always shown whole.
 func Describe(s spec.MCPServer) string {
 	if s.URL != "" {
 		client := map[string]string{"clientId": s.OAuth.ClientID, "clientSecret": s.OAuth.ClientSecret, "scopes": strings.Join(s.OAuth.Scopes, " ")}

@@ -1,4 +1,4 @@
-// Package mcpconfig reads the servers of a .mcp.json file and fills in their variables.
+// Package mcpconfig reads the servers of a .mcp.json file and fills in their environment variables.
 package mcpconfig
 
 import (
@@ -151,7 +151,7 @@ func (l *OneOrMany[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]T)(l))
 }
 
-// Explain rewords an error from decoding data for the person who wrote it.
+// Explain rewords an error from decoding data for the user who wrote it.
 func Explain(data []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d is not valid JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)

@@ -98,7 +98,7 @@ func TestDescribeShowsAllButPasswords(t *testing.T) {
 	}
 }
 
-// The person is shown Variables, so expanding must never look up another.
+// The user is shown Variables, so expanding must never look up another.
 func FuzzParse(f *testing.F) {
 	f.Add(`{"mcpServers": {"a": {"command": "${A}", "args": ["${B:-${C}}"], "env": {"K": "${user_config.k}"}}}}`)
 	f.Add(`{"a": {"url": "${", "headers": {"h": "${A:-}"}}}`)

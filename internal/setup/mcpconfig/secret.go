@@ -15,7 +15,7 @@ var secretName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(token|secret|key|password|passwd|passphrase|credentials?|authorization|cookie|(^|[_.-])(auth|pass|pat|dsn))$`)
 })
 
-// LooksSecret reports whether a variable or header of this name is likely to hold a secret.
+// LooksSecret reports whether an environment variable or header of this name is likely to hold a secret.
 func LooksSecret(name string) bool { return secretName().MatchString(name) }
 
 // secretPart judges by names, since masking a region or a path would also stop the calls that hold it.

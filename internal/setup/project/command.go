@@ -13,7 +13,7 @@ import (
 
 const maxDescription = 1024 // characters; the rest is cut
 
-// Command is a prompt that the person sends by name.
+// Command is a prompt that the user sends by name.
 type Command struct {
 	Name        string // without the slash
 	Description string // one line
@@ -21,7 +21,7 @@ type Command struct {
 	arguments   []string // names for its words, in order
 }
 
-// Match returns the index of the name that the person typed, or -1. An extension's
+// Match returns the index of the name that the user typed, or -1. An extension's
 // command needs no prefix if no other command has the rest of its name.
 func Match(names []string, typed string) int {
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, typed) }); i >= 0 {

@@ -45,25 +45,25 @@ func (f *folder) leaveOut(name string, why error) {
 	f.warnings = append(f.warnings, fmt.Sprintf("%s%s is left out: %v", f.prefix, filepath.ToSlash(name), why))
 }
 
-// resolve follows links, and refuses a path that is outside the folder, hidden, or linked
+// resolve follows symlinks, and refuses a path that is outside the folder, hidden, or linked
 // to and not of the kind wanted.
 func (f *folder) resolve(name, kind string, isKind func(inside string) bool) (string, error) {
 	resolved, err := filepath.EvalSymlinks(filepath.Join(f.root, name))
 	if err != nil {
-		return "", errors.New("it is a link that leads nowhere")
+		return "", errors.New("it is a symlink that leads nowhere")
 	}
 	inside, err := filepath.Rel(f.root, resolved)
 	switch {
 	case err != nil || !filepath.IsLocal(inside):
-		return "", errors.New("it links to somewhere outside its folder; copy it in to use it")
+		return "", errors.New("it is a symlink to somewhere outside its folder; copy it in to use it")
 	case f.hidden != nil && (f.hidden(resolved) || f.hidden(filepath.Join(f.root, name))):
-		return "", errors.New("it is, or links to, a denied path")
+		return "", errors.New("it is a denied path, or a symlink to one")
 	case strings.EqualFold(filepath.Base(resolved), "CLAUDE.local.md"):
 		return "", errors.New("it holds your personal notes for Claude Code")
 	case slices.ContainsFunc(f.personal, func(dir string) bool { return pathname.Within(resolved, dir) && !pathname.Within(f.root, dir) }):
 		return "", errors.New("it belongs to your own Claude Code set-up; give the agent a project folder of its own")
 	case inside != filepath.Clean(name) && !isKind(inside):
-		return "", fmt.Errorf("it links to %s, which is not %s; copy it in to use it", filepath.ToSlash(inside), kind)
+		return "", fmt.Errorf("it is a symlink to %s, which is not %s; copy it in to use it", filepath.ToSlash(inside), kind)
 	}
 	return resolved, nil
 }

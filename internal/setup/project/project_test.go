@@ -16,7 +16,7 @@ type files = map[string]string
 
 const tides = "---\ndescription: Tide tables\n---\nRead the table."
 
-// lay writes the files below a new folder. A text that begins with "-> " makes a link.
+// lay writes the files below a new folder. A text that begins with "-> " makes a symlink.
 func lay(t *testing.T, tree files) string {
 	t.Helper()
 	base, err := filepath.EvalSymlinks(t.TempDir())

@@ -15,7 +15,7 @@ type Skill struct {
 	Command
 	Alias     string // the name in its front matter, by which its text and other skills may know it
 	Dir, File string // real paths
-	Manual    bool   // only the person starts it, as a command
+	Manual    bool   // only the user starts it, as a command
 }
 
 func (p *Project) addSkills(from *folder, path string) {
@@ -40,7 +40,7 @@ func (p *Project) addSkills(from *folder, path string) {
 }
 
 func readSkill(from *folder, name string) (skill Skill, header string, err error) {
-	// The whole folder becomes readable, so a link may lead only to another skill's.
+	// The whole folder becomes readable, so a symlink may lead only to another skill's.
 	skill.Dir, err = from.resolve(name, "directly inside a folder named skills", func(inside string) bool {
 		return filepath.Base(filepath.Dir(inside)) == "skills"
 	})

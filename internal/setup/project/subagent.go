@@ -29,7 +29,7 @@ type Subagent struct {
 	Refused             []string // what its file lists and cannot have, as written
 }
 
-// ToolsInWords says which tools it has, for the person and the model.
+// ToolsInWords says which tools it has, for the user and the model.
 func (s Subagent) ToolsInWords() string {
 	names := slices.Concat(s.Requested, s.Tools)
 	if slices.Contains(s.Requested, "*") {

@@ -43,7 +43,7 @@ func (c *Config) ownVariable(name string) (string, error) {
 	}
 	value, set := c.Lookup(name)
 	if !set {
-		return "", fmt.Errorf("the variable %s %s", name, variables.Missing(name))
+		return "", fmt.Errorf("the environment variable %s %s", name, variables.Missing(name))
 	}
 	return value, nil
 }
@@ -68,7 +68,7 @@ func (c *Config) withPaths(server spec.MCPServer) spec.MCPServer {
 	return server
 }
 
-// namedFiles returns the files that a server's command names, as far as its variables are known.
+// namedFiles returns the files that a server's command names, as far as its environment variables are known.
 func (c *Config) namedFiles(server spec.MCPServer, lookup mcpconfig.Lookup) []string {
 	if server.Command == "" {
 		return nil

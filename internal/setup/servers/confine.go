@@ -33,7 +33,7 @@ func (c *Config) confineDeclared(server *mcp.Server, agent *scope.Scope, named [
 		if err != nil || missing != nil || agent.Hidden(target) {
 			return true
 		}
-		// A cloned project's link could lead anywhere. Only a program's, such as a virtual environment's python, is followed out.
+		// A cloned project's symlink could lead anywhere. Only a program's, such as a virtual environment's python, is followed out.
 		_, inProject := c.Ledger.Project.Name(path)
 		return inProject && !c.Ledger.Project.Holds(target) && info.Mode()&0o111 == 0
 	})

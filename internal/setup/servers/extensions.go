@@ -40,14 +40,14 @@ func (p *Plan) addExtension(installed extension.Extension) error {
 	if slices.ContainsFunc(p.Plugins, func(other project.Plugin) bool { return strings.EqualFold(other.Name, installed.Name) }) {
 		return fmt.Errorf("another extension named %s is in use", installed.Name)
 	}
-	powers, err := installed.Needs()
+	permissions, err := installed.Needs()
 	if err != nil {
 		return err
 	}
 	if c.Ledger.Found && installed.Scope == extension.ForAgent {
-		powers = append(powers, installed.Power())
+		permissions = append(permissions, installed.Permission())
 	}
-	if err := c.Ledger.Require(powers); err != nil {
+	if err := c.Ledger.Require(permissions); err != nil {
 		return err
 	}
 	launch, err := installed.Prepare(c.sharedVariable)

@@ -21,9 +21,9 @@ func (p *Plan) addOffered() {
 		server := c.Offered[name]
 		p.Secrets = append(p.Secrets, mcpconfig.LiteralSecrets(server)...)
 		p.Control = append(p.Control, c.namedFiles(server, c.sharedVariable)...)
-		powers, err := c.serverPowers(offeredKind, map[string]spec.MCPServer{name: server})
+		permissions, err := c.serverPermissions(offeredKind, map[string]spec.MCPServer{name: server})
 		if err == nil {
-			err = c.Ledger.Require(powers)
+			err = c.Ledger.Require(permissions)
 		}
 		if err != nil {
 			p.warn("The server %s of %s is off, until you trust it at the start of a session.", name, offeredOwner)

@@ -40,7 +40,7 @@ type planned struct {
 }
 
 // Plan reads and checks the servers and extensions. What cannot be used is left off
-// with a warning. Where names clash, what is the person's own comes before the project's.
+// with a warning. Where names clash, what is the user's own comes before the project's.
 func (c *Config) Plan() *Plan {
 	p := &Plan{config: c}
 	for _, name := range slices.Sorted(maps.Keys(c.Declared)) {
@@ -69,11 +69,11 @@ func (p *Plan) addProjectServers() error {
 	for _, name := range file.Names() {
 		p.Control = append(p.Control, c.namedFiles(file.Servers[name], c.sharedVariable)...)
 	}
-	powers, err := c.projectPowers(file)
+	permissions, err := c.projectPermissions(file)
 	if err != nil {
 		return err
 	}
-	if err := c.Ledger.Require(powers); err != nil {
+	if err := c.Ledger.Require(permissions); err != nil {
 		return err
 	}
 	for _, note := range file.Notes {

@@ -15,10 +15,10 @@ import (
 // maxNamedFile is the size of the largest file that a server's command may name and be trusted.
 const maxNamedFile = 1 << 30
 
-// Files returns a power for each of a server's files that is in the project. It covers the file's
-// content or, for a link to outside, its target.
-func (p Project) Files(server string, paths []string) ([]Power, error) {
-	var powers []Power
+// Files returns a permission for each of a server's files that is in the project. It covers the file's
+// content or, for a symlink to outside, its target.
+func (p Project) Files(server string, paths []string) ([]Permission, error) {
+	var permissions []Permission
 	for _, path := range paths {
 		target, err := realpath.Resolve(path)
 		if err != nil {
@@ -33,7 +33,7 @@ func (p Project) Files(server string, paths []string) ([]Power, error) {
 		}
 		subject, text := server+": file "+name, fmt.Sprintf("give %s the file %s", server, name)
 		if !p.Holds(target) {
-			powers = append(powers, NewPower(subject, text+", which is a link to "+target, target))
+			permissions = append(permissions, NewPermission(subject, text+", which is a link to "+target, target))
 			continue
 		}
 		sum, err := hashFile(target)
@@ -43,9 +43,9 @@ func (p Project) Files(server string, paths []string) ([]Power, error) {
 		if err != nil {
 			return nil, err
 		}
-		powers = append(powers, NewPower(subject, fmt.Sprintf("%s (SHA-256 %.12s)", text, sum), sum))
+		permissions = append(permissions, NewPermission(subject, fmt.Sprintf("%s (SHA-256 %.12s)", text, sum), sum))
 	}
-	return powers, nil
+	return permissions, nil
 }
 
 func hashFile(path string) (string, error) {

@@ -10,19 +10,19 @@ import (
 	"github.com/corral/corral/types"
 )
 
-// maxPowersNamed keeps an error or a warning readable. A review shows them all.
-const maxPowersNamed = 8
+// maxPermissionsNamed keeps an error or a warning readable. A review shows them all.
+const maxPermissionsNamed = 8
 
-// Ledger compares what a folder asks for with what the person accepted.
+// Ledger compares what a folder asks for with what the user accepted.
 type Ledger struct {
 	Store
 	UserHome string
-	// Found is set if the agent file was found in the folder, and not named by the person or the host.
+	// Found is set if the agent file was found in the folder, and not named by the user or the host.
 	// Only then do Approvals and Limits count.
 	Found bool
 	// Approvals let commands or servers' tools run unasked. They need acceptance only if some other
-	// power is asked for, since without one the agent has no such tool.
-	Approvals []Power
+	// permission is asked for, since without one the agent has no such tool.
+	Approvals []Permission
 	// Limits are the agent file's restrictions. Adding one needs no acceptance, but removing one does.
 	Limits []string
 
@@ -40,9 +40,9 @@ func (l *Ledger) accepted() (Record, error) {
 	return *l.record, nil
 }
 
-// Unaccepted says what the person would have to accept before the powers may be used.
-func (l *Ledger) Unaccepted(powers []Power) ([]string, error) {
-	if len(powers) == 0 {
+// Unaccepted says what the user would have to accept before the permissions may be used.
+func (l *Ledger) Unaccepted(permissions []Permission) ([]string, error) {
+	if len(permissions) == 0 {
 		return nil, nil
 	}
 	record, err := l.accepted()
@@ -50,21 +50,21 @@ func (l *Ledger) Unaccepted(powers []Power) ([]string, error) {
 		return nil, err
 	}
 	var missing []string
-	for _, power := range record.Missing(slices.Concat(powers, l.Approvals)) {
-		missing = append(missing, printable.Short(cmp.Or(power.Brief, power.Text), 300))
+	for _, permission := range record.Missing(slices.Concat(permissions, l.Approvals)) {
+		missing = append(missing, printable.Short(cmp.Or(permission.Brief, permission.Text), 300))
 	}
 	for _, limit := range l.lifted(record) {
 		missing = append(missing, printable.Short(limit, 300))
 	}
-	if extra := len(missing) - maxPowersNamed; extra > 0 {
-		missing = append(missing[:maxPowersNamed], fmt.Sprintf("and %d more", extra))
+	if extra := len(missing) - maxPermissionsNamed; extra > 0 {
+		missing = append(missing[:maxPermissionsNamed], fmt.Sprintf("and %d more", extra))
 	}
 	return missing, nil
 }
 
-// Require returns an error unless the powers are accepted. It is worded for a server or an extension that stays off.
-func (l *Ledger) Require(powers []Power) error {
-	missing, err := l.Unaccepted(powers)
+// Require returns an error unless the permissions are accepted. It is worded for a server or an extension that stays off.
+func (l *Ledger) Require(permissions []Permission) error {
+	missing, err := l.Unaccepted(permissions)
 	if len(missing) > 0 {
 		return fmt.Errorf("it waits for `corral trust`, as the folder asks to %s", strings.Join(missing, "; and to "))
 	}
@@ -95,51 +95,51 @@ type Review struct {
 	shown  Record
 }
 
-// Asked is a power as the person is shown it.
+// Asked is a permission as the user is shown it.
 type Asked = types.Power
 
-// Review compares all of a folder's powers with what was accepted.
-func (l *Ledger) Review(powers []Power) (*Review, error) {
+// Review compares all of a folder's permissions with what was accepted.
+func (l *Ledger) Review(permissions []Permission) (*Review, error) {
 	record, err := l.accepted()
 	if err != nil {
 		return nil, err
 	}
 	r := &Review{ledger: l}
 	var lifted []string
-	if len(powers) > 0 {
-		r.shown = Record{Powers: slices.Concat(powers, l.Approvals), Limits: l.Limits}
+	if len(permissions) > 0 {
+		r.shown = Record{Permissions: slices.Concat(permissions, l.Approvals), Limits: l.Limits}
 		lifted = l.lifted(record)
 	}
 	accepted, seen := record.BySubject(), map[string]bool{}
-	for _, power := range r.shown.Powers {
-		if seen[power.Subject] {
+	for _, permission := range r.shown.Permissions {
+		if seen[permission.Subject] {
 			continue
 		}
-		seen[power.Subject] = true
-		asked := Asked{Text: printable.Line(power.Text), Accepted: accepted[power.Subject].SHA256 == power.SHA256}
+		seen[permission.Subject] = true
+		asked := Asked{Text: printable.Line(permission.Text), Accepted: accepted[permission.Subject].SHA256 == permission.SHA256}
 		if !asked.Accepted {
-			asked.Was = printable.Line(accepted[power.Subject].Text)
+			asked.Was = printable.Line(accepted[permission.Subject].Text)
 		}
 		r.Asked = append(r.Asked, asked)
 	}
 	for _, limit := range lifted {
 		r.Asked = append(r.Asked, Asked{Text: printable.Line(limit)})
 	}
-	for _, power := range record.Powers {
-		if l.Found && !seen[power.Subject] {
-			r.Dropped = append(r.Dropped, printable.Line(power.Text))
+	for _, permission := range record.Permissions {
+		if l.Found && !seen[permission.Subject] {
+			r.Dropped = append(r.Dropped, printable.Line(permission.Text))
 		}
 	}
 	return r, nil
 }
 
-// Accept accepts the powers as they were shown. The review of a vouched agent file does not show
-// that file's powers, so it only adds to the record.
+// Accept accepts the permissions as they were shown. The review of a vouched agent file does not show
+// that file's permissions, so it only adds to the record.
 func (r *Review) Accept() error {
 	if r.ledger.Found {
 		return r.ledger.Replace(r.shown)
 	}
-	return r.ledger.Add(r.shown.Powers)
+	return r.ledger.Add(r.shown.Permissions)
 }
 
 // Revoke withdraws all that was accepted in the folder.

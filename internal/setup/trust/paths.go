@@ -8,11 +8,13 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// Path returns the power that it takes, if any, to use an absolute path that the agent file names.
-// A link to outside the project needs one even in a vouched file, whose text does not show the link.
-func (l *Ledger) Path(use, path string) ([]Power, error) { return l.pathFrom(l.Project, use, path) }
+// Path returns the permission that it takes, if any, to use an absolute path that the agent file names.
+// A symlink to outside the project needs one even in a vouched file, whose text does not show the symlink.
+func (l *Ledger) Path(use, path string) ([]Permission, error) {
+	return l.pathFrom(l.Project, use, path)
+}
 
-func (l *Ledger) pathFrom(root Project, use, path string) ([]Power, error) {
+func (l *Ledger) pathFrom(root Project, use, path string) ([]Permission, error) {
 	if link, err := root.Link(use, path); err != nil || link != nil || !l.Found {
 		return link, err
 	}
@@ -28,12 +30,12 @@ func (l *Ledger) pathFrom(root Project, use, path string) ([]Power, error) {
 		}
 		where = "in a project that holds your home folder"
 	}
-	return []Power{NewPower(use+" "+path, fmt.Sprintf("%s %s, %s", use, target, where), target)}, err
+	return []Permission{NewPermission(use+" "+path, fmt.Sprintf("%s %s, %s", use, target, where), target)}, err
 }
 
-// Prompt returns a power if the prompt file is outside the project, or is one that agents may not read.
+// Prompt returns a permission if the prompt file is outside the project, or is one that agents may not read.
 // The agent file is "" for a spec built in Go, and home is Corral's.
-func (l *Ledger) Prompt(path, agentFile, home string) ([]Power, error) {
+func (l *Ledger) Prompt(path, agentFile, home string) ([]Permission, error) {
 	const use = "send the model, as its prompt,"
 	root := l.Project
 	if _, inProject := root.Name(path); !inProject && agentFile != "" {
@@ -46,8 +48,8 @@ func (l *Ledger) Prompt(path, agentFile, home string) ([]Power, error) {
 			root = folder
 		}
 	}
-	if powers, err := l.pathFrom(root, use, path); err != nil || powers != nil {
-		return powers, err
+	if permissions, err := l.pathFrom(root, use, path); err != nil || permissions != nil {
+		return permissions, err
 	}
 	target, err := realpath.Resolve(path)
 	if err != nil {
@@ -61,5 +63,5 @@ func (l *Ledger) Prompt(path, agentFile, home string) ([]Power, error) {
 	if !defaults.Hidden(target) || namedByOwner {
 		return nil, nil
 	}
-	return []Power{NewPower("denied prompt", fmt.Sprintf("%s %s, which agents may not read", use, target), target)}, nil
+	return []Permission{NewPermission("denied prompt", fmt.Sprintf("%s %s, which agents may not read", use, target), target)}, nil
 }

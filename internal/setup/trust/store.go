@@ -13,18 +13,18 @@ const (
 	version  = 1
 )
 
-// Record is what the person accepted in one project.
+// Record is what the user accepted in one project.
 type Record struct {
-	Powers []Power `json:"powers"`
-	// Limits were in force when the powers were accepted. Lifting one widens them.
+	Permissions []Permission `json:"powers"`
+	// Limits were in force when the permissions were accepted. Lifting one widens them.
 	Limits []string `json:"limits,omitempty"`
 }
 
-// Missing returns the powers that were not accepted as they are now.
-func (r Record) Missing(powers []Power) []Power {
+// Missing returns the permissions that were not accepted as they are now.
+func (r Record) Missing(permissions []Permission) []Permission {
 	accepted := r.BySubject()
-	return slices.DeleteFunc(slices.Clone(powers), func(power Power) bool {
-		return accepted[power.Subject].SHA256 == power.SHA256
+	return slices.DeleteFunc(slices.Clone(permissions), func(permission Permission) bool {
+		return accepted[permission.Subject].SHA256 == permission.SHA256
 	})
 }
 
@@ -37,13 +37,13 @@ func (r Record) Lifted(limits []string) []string {
 	})
 }
 
-// BySubject indexes the powers.
-func (r Record) BySubject() map[string]Power {
-	powers := make(map[string]Power, len(r.Powers))
-	for _, power := range r.Powers {
-		powers[power.Subject] = power
+// BySubject indexes the permissions.
+func (r Record) BySubject() map[string]Permission {
+	permissions := make(map[string]Permission, len(r.Permissions))
+	for _, permission := range r.Permissions {
+		permissions[permission.Subject] = permission
 	}
-	return powers
+	return permissions
 }
 
 // Store reads and writes one project's record in one agent's trust file.
@@ -76,14 +76,14 @@ func (s Store) Replace(record Record) error {
 // Revoke withdraws all that was accepted.
 func (s Store) Revoke() error { return s.Replace(Record{}) }
 
-// Add accepts powers in place of those with the same subjects, and leaves the rest alone.
-func (s Store) Add(powers []Power) error {
+// Add accepts permissions in place of those with the same subjects, and leaves the rest alone.
+func (s Store) Add(permissions []Permission) error {
 	return s.change(func(record Record) Record {
 		accepted := record.BySubject()
-		maps.Copy(accepted, Record{Powers: powers}.BySubject())
-		record.Powers = nil
+		maps.Copy(accepted, Record{Permissions: permissions}.BySubject())
+		record.Permissions = nil
 		for _, subject := range slices.Sorted(maps.Keys(accepted)) {
-			record.Powers = append(record.Powers, accepted[subject])
+			record.Permissions = append(record.Permissions, accepted[subject])
 		}
 		return record
 	})
@@ -98,7 +98,7 @@ func (s Store) change(edit func(Record) Record) error {
 		file := document{Version: version, Projects: map[string]Record{}}
 		maps.Copy(file.Projects, old.Projects)
 		delete(file.Projects, s.Project.Real)
-		if record := edit(old.Projects[s.Project.Real]); len(record.Powers) > 0 {
+		if record := edit(old.Projects[s.Project.Real]); len(record.Permissions) > 0 {
 			file.Projects[s.Project.Real] = record
 		}
 		return statefile.Write(s.path(), &file)

@@ -29,25 +29,25 @@ func newProject(t *testing.T, files ...string) Project {
 	return project
 }
 
-func TestAcceptanceBelongsToOneProjectAndOneStateOfAPower(t *testing.T) {
+func TestAcceptanceBelongsToOneProjectAndOneStateOfAPermission(t *testing.T) {
 	store := Store{AgentDir: t.TempDir(), Project: newProject(t)}
 	other := Store{AgentDir: store.AgentDir, Project: newProject(t)}
-	power := NewPower("server", "run a", "a")
-	must(t, store.Add([]Power{power}))
-	missing := func(store Store, power Power) bool {
+	permission := NewPermission("server", "run a", "a")
+	must(t, store.Add([]Permission{permission}))
+	missing := func(store Store, permission Permission) bool {
 		record, err := store.Read()
 		must(t, err)
-		return len(record.Missing([]Power{power})) > 0
+		return len(record.Missing([]Permission{permission})) > 0
 	}
-	if missing(store, power) || missing(store, NewPower("server", "reworded", "a")) {
+	if missing(store, permission) || missing(store, NewPermission("server", "reworded", "a")) {
 		t.Error("what was accepted is missing")
 	}
-	if !missing(store, NewPower("server", "run a", "b")) || !missing(other, power) {
+	if !missing(store, NewPermission("server", "run a", "b")) || !missing(other, permission) {
 		t.Error("acceptance covers other facts or another project")
 	}
-	must(t, other.Add([]Power{power}))
+	must(t, other.Add([]Permission{permission}))
 	must(t, store.Revoke())
-	if !missing(store, power) || missing(other, power) {
+	if !missing(store, permission) || missing(other, permission) {
 		t.Error("revoking must clear this project and no other")
 	}
 }
@@ -57,13 +57,13 @@ func TestAcceptancesAtOnceAreAllKept(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 6 {
 		group.Go(func() {
-			if err := store.Add([]Power{NewPower(fmt.Sprint(i), "")}); err != nil {
+			if err := store.Add([]Permission{NewPermission(fmt.Sprint(i), "")}); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	group.Wait()
-	if record, err := store.Read(); err != nil || len(record.Powers) != 6 {
+	if record, err := store.Read(); err != nil || len(record.Permissions) != 6 {
 		t.Errorf("got %v, %v", record, err)
 	}
 }
@@ -73,7 +73,7 @@ func TestADamagedOrNewerFileIsRefusedAndKept(t *testing.T) {
 		store := Store{AgentDir: t.TempDir(), Project: newProject(t)}
 		must(t, os.WriteFile(store.path(), []byte(text), 0o600))
 		_, readErr := store.Read()
-		for _, err := range []error{readErr, store.Add([]Power{NewPower("a", "")}), store.Revoke()} {
+		for _, err := range []error{readErr, store.Add([]Permission{NewPermission("a", "")}), store.Revoke()} {
 			if err == nil || !strings.Contains(err.Error(), fileName) {
 				t.Errorf("%s: got %v, want an error that names the file", text, err)
 			}
@@ -130,11 +130,11 @@ func TestFilesFollowContentsAndLinks(t *testing.T) {
 		func() error { os.Remove(script); return os.Symlink(filepath.Join(outside.Dir, "c.js"), script) },
 	} {
 		must(t, change())
-		powers, err := project.Files("the server", []string{script, filepath.Join(project.Dir, "missing.js"), filepath.Join(outside.Dir, "b.js")})
-		if err != nil || len(powers) != 1 || slices.Contains(seen, powers[0].SHA256) {
-			t.Fatalf("after %d changes got %v, %v; want one new power", len(seen), powers, err)
+		permissions, err := project.Files("the server", []string{script, filepath.Join(project.Dir, "missing.js"), filepath.Join(outside.Dir, "b.js")})
+		if err != nil || len(permissions) != 1 || slices.Contains(seen, permissions[0].SHA256) {
+			t.Fatalf("after %d changes got %v, %v; want one new power", len(seen), permissions, err)
 		}
-		seen = append(seen, powers[0].SHA256)
+		seen = append(seen, permissions[0].SHA256)
 	}
 }
 

@@ -6,12 +6,12 @@ import (
 )
 
 // Narrowed is the approval that an agent file needs if it writes one of the lists under untrusted.
-func Narrowed(key string) Power {
-	return NewPower("narrowed "+key, "trust whatever "+key+" leaves out")
+func Narrowed(key string) Permission {
+	return NewPermission("narrowed "+key, "trust whatever "+key+" leaves out")
 }
 
 // narrowedBy returns the approval that goes with a limit, if that is an entry of such a list.
-func narrowedBy(limit string) (Power, bool) {
+func narrowedBy(limit string) (Permission, bool) {
 	key, _, _ := strings.Cut(limit, ": ")
 	return Narrowed(key), strings.HasPrefix(key, "untrusted.")
 }
@@ -20,8 +20,8 @@ func narrowedBy(limit string) (Power, bool) {
 // to accept the one was to accept the other.
 func (r Record) withNarrowed() Record {
 	for _, limit := range r.Limits {
-		if approval, listed := narrowedBy(limit); listed && !slices.Contains(r.Powers, approval) {
-			r.Powers = append(r.Powers, approval)
+		if approval, listed := narrowedBy(limit); listed && !slices.Contains(r.Permissions, approval) {
+			r.Permissions = append(r.Permissions, approval)
 		}
 	}
 	return r

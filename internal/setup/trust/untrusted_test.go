@@ -6,13 +6,13 @@ import (
 )
 
 func TestAListThatWasAcceptedByItsEntriesAsksNothing(t *testing.T) {
-	store, memory := Store{AgentDir: t.TempDir()}, NewPower("memory", "remember")
+	store, memory := Store{AgentDir: t.TempDir()}, NewPermission("memory", "remember")
 	limits := []string{"untrusted.paths: inbox"}
-	if err := store.Replace(Record{Powers: []Power{memory}, Limits: limits}); err != nil {
+	if err := store.Replace(Record{Permissions: []Permission{memory}, Limits: limits}); err != nil {
 		t.Fatal(err)
 	}
-	ledger := Ledger{Store: store, Found: true, Limits: limits, Approvals: []Power{Narrowed("untrusted.paths"), Narrowed("untrusted.tools")}}
-	missing, err := ledger.Unaccepted([]Power{memory})
+	ledger := Ledger{Store: store, Found: true, Limits: limits, Approvals: []Permission{Narrowed("untrusted.paths"), Narrowed("untrusted.tools")}}
+	missing, err := ledger.Unaccepted([]Permission{memory})
 	if err != nil || !slices.Equal(missing, []string{"trust whatever untrusted.tools leaves out"}) {
 		t.Errorf("got %q, %v", missing, err)
 	}

@@ -16,10 +16,10 @@ import (
 
 const maxFile = 1 << 20
 
-// Own holds the variables that take the place of the process's.
+// Own holds the environment variables that take the place of the process's.
 type Own struct {
 	Values map[string]string
-	// Only hides the process's variables, but for the few that any child gets. They are the
+	// Only hides the process's environment variables, but for the few that any child gets. They are the
 	// operator's, and a tenant who lacks a token must not act with that one.
 	Only bool
 }
@@ -35,7 +35,7 @@ func (o Own) Lookup(name string) (string, bool) {
 	return os.LookupEnv(name)
 }
 
-// Missing says why Lookup did not find a variable, as the rest of a sentence about it.
+// Missing says why Lookup did not find an environment variable, as the rest of a sentence about it.
 func Missing(name string) string {
 	if _, inProcess := os.LookupEnv(name); inProcess {
 		return "is the process's, which a session with Secrets or a Tenant does not get; put it in the session's Secrets or env file"

@@ -23,7 +23,7 @@ const (
 	lockWait = 250 * time.Millisecond
 )
 
-// statRegular refuses links, pipes and devices.
+// statRegular refuses symlinks, pipes and devices.
 func statRegular(path string) (fs.FileInfo, error) {
 	info, err := os.Lstat(path)
 	if err == nil && !info.Mode().IsRegular() {
@@ -75,7 +75,7 @@ func hideFromGit(dir string) error {
 	return errors.Join(err, file.Close())
 }
 
-// makeRunsFolder hides the folder from git only if it is new or empty, so that the person's own files never are.
+// makeRunsFolder hides the folder from git only if it is new or empty, so that the user's own files never are.
 func makeRunsFolder(folder string) error {
 	dir, err := os.Open(folder)
 	if err == nil {

@@ -1,5 +1,5 @@
 // Package runfiles is the default store: a folder for each run, and a lock that the system
-// frees when its holder dies. It follows no link, since a runs folder may come with a clone.
+// frees when its holder dies. It follows no symlink, since a runs folder may come with a clone.
 package runfiles
 
 import (
@@ -53,7 +53,7 @@ var generatedID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 // IsGeneratedID reports whether an id is of the form that Corral chooses.
 func IsGeneratedID(id string) bool { return generatedID().MatchString(id) }
 
-// find returns when a run was last changed. The runs folder may be the person's own, so a
+// find returns when a run was last changed. The runs folder may be the user's own, so a
 // folder is a run only if it has a transcript, or a name that Corral chose.
 func (s Store) find(run runstore.Run) (runstore.Listed, error) {
 	dir := s.RunDir(run)

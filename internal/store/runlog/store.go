@@ -182,7 +182,7 @@ func (s Store) Check(id string) error {
 	return err
 }
 
-// Find returns the id of the run that a person means: the one with that id, or the only one whose id starts so.
+// Find returns the id of the run that a user means: the one with that id, or the only one whose id starts so.
 func (s Store) Find(prefix string) (string, error) {
 	typed := strings.TrimSpace(prefix)
 	var found []string

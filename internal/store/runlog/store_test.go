@@ -30,7 +30,7 @@ func elsewhere(t *testing.T, s Store) *Run {
 func TestOnlyRunsAreIgnoredByGit(t *testing.T) {
 	for name, c := range map[string]struct{ file, text, want string }{
 		"a new folder":         {want: "*\n"},
-		"the person's folder":  {file: "agent.yaml"},
+		"the user's folder":    {file: "agent.yaml"},
 		"their own .gitignore": {file: ignoreFile, text: "bin\n", want: "bin\n"},
 	} {
 		s := newStore(t)

@@ -57,7 +57,7 @@ func (s *site) must(err error) {
 
 func (s *site) at(name string) string { return filepath.Join(s.dir, name) }
 
-// save writes a file as the person would.
+// save writes a file as the user would.
 func (s *site) save(name, text string) {
 	s.must(os.MkdirAll(filepath.Dir(s.at(name)), 0o755))
 	s.must(os.WriteFile(s.at(name), []byte(text), 0o644))

@@ -48,7 +48,7 @@ func TestUndoGoesPromptByPrompt(t *testing.T) {
 	s.holds("a", "3")
 }
 
-func TestUndoLeavesWhatThePersonChanged(t *testing.T) {
+func TestUndoLeavesWhatTheUserChanged(t *testing.T) {
 	s := newSite(t)
 	for _, name := range []string{"after", "between", "removed", "plain", "dir/made"} {
 		s.write(name, "agent")
@@ -88,7 +88,7 @@ func TestTheDiffIsNetAndMasked(t *testing.T) {
 	s.write("a", "key s3cr3t-VALUE\ntwo\n")
 	s.prompt()
 	s.write("a", "key s3cr3t-VALUE\nthree\n")
-	s.save("a", "the person's")
+	s.save("a", "the user's")
 	for selected, want := range map[Selection]string{{All: true}: "-one\n+three\n", {}: "-two\n+three\n", {Call: "call"}: "-one\n"} {
 		got, err := s.run.Changes(selected)
 		if err != nil || !strings.Contains(got.Text, " key [redacted:KEY]\n"+want) {

@@ -1,4 +1,4 @@
-// Package suggest finds the word that a person most likely meant.
+// Package suggest finds the word that a user most likely meant.
 package suggest
 
 import (

@@ -48,7 +48,7 @@ func TestReadAndGrepLookInsideDocuments(t *testing.T) {
 		p.fails("Read", args{"file_path": "sources/a.pdf", "pages": pages}, "one page or one range")
 	}
 	if result, err := p.call("Read", args{"file_path": "sources/a.pdf", "pages": "2-9"}); err != nil || len(result.Media) != 1 || strings.Contains(result.Text, "Cover") {
-		t.Errorf("%d pictures, %v: %s", len(result.Media), err, result.Text)
+		t.Errorf("%d images, %v: %s", len(result.Media), err, result.Text)
 	}
 }
 
@@ -64,13 +64,13 @@ func TestASmallModelGetsPagesThatFitAndANoteForAScan(t *testing.T) {
 		input args
 		want  string
 	}{
-		{"Read", args{"file_path": "sources/a.pdf"}, "takes no pictures"},
+		{"Read", args{"file_path": "sources/a.pdf"}, "takes no images"},
 		{"Read", args{"file_path": "sources/a.txt"}, "Read on with offset"},
 		{"Grep", args{"pattern": "water", "output_mode": "content"}, "Go on with offset"},
 	} {
 		result, err := p.call(c.tool, c.input)
 		if err != nil || result.Media != nil || len(result.Text) > 4200 || !strings.Contains(result.Text, c.want) {
-			t.Errorf("%v: %d pictures and %d bytes, %v", c.input, len(result.Media), len(result.Text), err)
+			t.Errorf("%v: %d images and %d bytes, %v", c.input, len(result.Media), len(result.Text), err)
 		}
 	}
 }

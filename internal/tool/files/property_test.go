@@ -24,7 +24,7 @@ type tree struct {
 	random  *rand.Rand
 	rights  map[string]string // by name from the project: "", "r" or "rw"
 	folders []string
-	names   []string // of files, folders and links
+	names   []string // of files, folders and symlinks
 }
 
 func newTree(t *testing.T, seed uint64) *tree {
@@ -48,7 +48,7 @@ func newTree(t *testing.T, seed uint64) *tree {
 		}
 	}
 	tr.names = append(tr.names, tr.folders...)
-	// No link has a denied name or stands in a guarded folder, so that its target alone decides.
+	// No symlink has a denied name or stands in a guarded folder, so that its target alone decides.
 	for i := range 20 {
 		folder := tr.pick([]string{".", "../out", "sources", "drafts", "drafts/sub", "drafts/fixed"})
 		name := path.Join(folder, fmt.Sprint("link", i))
@@ -103,7 +103,7 @@ func (tr *tree) snapshot() map[string]string {
 func (tr *tree) checkReads(name string) {
 	file, spelt := tr.leadsTo(name), tr.spell(name)
 	result, err := tr.call("Read", args{"file_path": spelt})
-	// After a link, ".." is refused unless both of its readings are in scope.
+	// After a symlink, ".." is refused unless both of its readings are in scope.
 	if tr.rights[file] != "" && !strings.Contains(name, "/../") && !strings.Contains(result.Text, "<"+file+">") {
 		tr.Errorf("Read %s, which is %s: %q, %v", spelt, file, result.Text, err)
 	}

@@ -24,8 +24,8 @@ func (s *searcher) scanDocument(file *os.File, scan *lineScan) error {
 	case 0:
 		return nil
 	case 1:
-		return fmt.Errorf("page %d is a scan or a picture; look at it with Read", unread[0])
+		return fmt.Errorf("page %d is a scan or an image; look at it with Read", unread[0])
 	default:
-		return fmt.Errorf("%d pages from page %d on are scans or pictures; look at them with Read", len(unread), unread[0])
+		return fmt.Errorf("%d pages from page %d on are scans or images; look at them with Read", len(unread), unread[0])
 	}
 }

@@ -1,4 +1,4 @@
-// Package human has the tools with which the model turns to the person.
+// Package human has the tools with which the model turns to the user.
 package human
 
 import (
@@ -23,12 +23,12 @@ func Tools(planner Planner) []*tool.Tool {
 	return []*tool.Tool{
 		tool.New(tool.Def[approvalInput]{
 			Name: "request_human_approval", Run: requestApproval,
-			Description: "Ask the person a yes-or-no question before a step that is theirs to decide. " +
+			Description: "Ask the user a yes-or-no question before a step that is theirs to decide. " +
 				"It approves no tool call: calls that need approval ask by themselves, so do not use this ahead of them.",
 		}),
 		tool.New(tool.Def[questionInput]{
 			Name: "ask_human", Run: askHuman,
-			Description: "Ask the person to choose, when the answer changes what you do and you cannot find it out. " +
+			Description: "Ask the user to choose, when the answer changes what you do and you cannot find it out. " +
 				"They may type an answer of their own instead.",
 			Refine: func(schema *jsonschema.Schema) {
 				options := schema.Properties["options"]
@@ -37,7 +37,7 @@ func Tools(planner Planner) []*tool.Tool {
 		}),
 		tool.New(tool.Def[planInput]{
 			Name: "present_plan", Run: planner.present,
-			Description: "In plan mode only: show the person your finished plan. " +
+			Description: "In plan mode only: show the user your finished plan. " +
 				"If they accept it, plan mode ends and you carry it out; if not, you go on planning.",
 		}),
 	}
@@ -50,9 +50,9 @@ type approvalInput struct {
 func requestApproval(ctx context.Context, call *tool.Call, in approvalInput) (tool.Result, error) {
 	answer, err := call.Ask(ctx, ask.Question{Kind: ask.Confirm, Text: in.Summary})
 	if answer.Agreed() {
-		return report("The person said yes.", answer, err)
+		return report("The user said yes.", answer, err)
 	}
-	return report("The person said no.", answer, err)
+	return report("The user said no.", answer, err)
 }
 
 type questionInput struct {
@@ -65,11 +65,11 @@ func askHuman(ctx context.Context, call *tool.Call, in questionInput) (tool.Resu
 	answer, err := call.Ask(ctx, ask.Question{Kind: ask.Choose, Text: in.Question, Options: in.Options, Multiple: in.Multiple})
 	switch {
 	case !answer.Agreed():
-		return report("The person declined to answer.", answer, err)
+		return report("The user declined to answer.", answer, err)
 	case len(answer.Chosen) > 0:
-		return report("The person chose: "+strings.Join(answer.Chosen, "; "), answer, err)
+		return report("The user chose: "+strings.Join(answer.Chosen, "; "), answer, err)
 	}
-	return report("The person chose none of the options.", answer, err)
+	return report("The user chose none of the options.", answer, err)
 }
 
 type planInput struct {
@@ -82,9 +82,9 @@ func (p Planner) present(ctx context.Context, call *tool.Call, in planInput) (to
 	}
 	answer, err := call.Ask(ctx, ask.Question{Kind: ask.Confirm, Text: in.Plan})
 	if err != nil || !answer.Agreed() {
-		return report("The person did not accept the plan. You are still in plan mode.", answer, err)
+		return report("The user did not accept the plan. You are still in plan mode.", answer, err)
 	}
-	return report("The person accepted the plan. Carry it out.", answer, p.Accept())
+	return report("The user accepted the plan. Carry it out.", answer, p.Accept())
 }
 
 func report(gist string, answer ask.Answer, err error) (tool.Result, error) {

@@ -89,7 +89,7 @@ func (v *view) revise(written string) (*draft, error) {
 		return nil, err
 	}
 	if p.retired {
-		return nil, fmt.Errorf("%s is retired, and only the person can bring it back", p.id)
+		return nil, fmt.Errorf("%s is retired, and only the user can bring it back", p.id)
 	}
 	d := &draft{id: p.id, path: v.call.Paths[0], doc: doc, oldBody: doc.body}
 	if d.path.Named != p.path.Named { // the file's name is in other letter case

@@ -35,7 +35,7 @@ func isReserved(name string) bool {
 	return slices.ContainsFunc(reserved, func(field string) bool { return strings.EqualFold(field, name) })
 }
 
-// document is a page's file. Its header stays a YAML tree, so that a person's fields and comments are kept.
+// document is a page's file. Its header stays a YAML tree, so that a user's fields and comments are kept.
 type document struct {
 	header *yaml.Node // a mapping
 	body   string
@@ -122,7 +122,7 @@ func (d *document) title() string {
 	return ""
 }
 
-// ownFields returns the values of the fields that the agent or the person added, a line each.
+// ownFields returns the values of the fields that the agent or the user added, a line each.
 func (d *document) ownFields() string {
 	var text strings.Builder
 	var add func(*yaml.Node)

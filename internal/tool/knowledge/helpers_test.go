@@ -126,7 +126,7 @@ func (s *session) edit(id, oldText, newText string) string {
 	return s.text("edit", args{"page": id, "oldText": oldText, "newText": newText})
 }
 
-// put saves a file as a person's editor would.
+// put saves a file as a user's editor would.
 func (s *session) put(name, text string) {
 	s.must(os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o700))
 	s.must(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600))

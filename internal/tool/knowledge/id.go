@@ -31,7 +31,7 @@ func newID(kind, slug string) (string, error) {
 	return parseID(kind + "/" + key(slug))
 }
 
-// parseID reads the id of any page, which a person may have named more freely than newID allows.
+// parseID reads the id of any page, which a user may have named more freely than newID allows.
 func parseID(written string) (string, error) {
 	kind, slug, found := strings.Cut(trimExtension(strings.Trim(strings.TrimSpace(written), "[]")), "/")
 	if !found || strings.HasPrefix(slug, ".") || strings.ContainsAny(slug, "/\\\x00") || !filepath.IsLocal(slug) {

@@ -42,7 +42,7 @@ func (v *view) supersede(in supersedeInput) (*draft, error) {
 	if by.retired {
 		return nil, fmt.Errorf("%s is retired, so it can take no page's place", by.id)
 	}
-	// The count ends the walk in a circle that a person made.
+	// The count ends the walk in a circle that a user made.
 	for next, left := by, len(v.pages); next != nil && left > 0; next, left = v.follow(key(next.supersededBy)), left-1 {
 		if next.key == key(d.id) {
 			return nil, fmt.Errorf("%s would be superseded by itself, directly or through other pages", d.id)
@@ -63,7 +63,7 @@ type retireInput struct {
 func (w *Wiki) retireTool() *tool.Tool {
 	def := writer(w, "Retired", (*view).retire, tool.Def[retireInput]{
 		Name:        "knowledge_retire",
-		Description: "Take a page out of your wiki's index and search, if the person agrees. It is not deleted, and stays readable.",
+		Description: "Take a page out of your wiki's index and search, if the user agrees. It is not deleted, and stays readable.",
 		Claim: func(in retireInput) (tool.Claims, error) {
 			if strings.TrimSpace(in.Reason) == "" {
 				return tool.Claims{}, errors.New("the reason is empty")
@@ -72,7 +72,7 @@ func (w *Wiki) retireTool() *tool.Tool {
 		},
 	})
 	write := def.Run
-	// The person is asked only about a change that can be made, and while the wiki is not locked.
+	// The user is asked only about a change that can be made, and while the wiki is not locked.
 	def.Run = func(ctx context.Context, call *tool.Call, in retireInput) (tool.Result, error) {
 		if _, err := def.Preview(ctx, call, in); err != nil {
 			return tool.Result{}, err
@@ -83,7 +83,7 @@ func (w *Wiki) retireTool() *tool.Tool {
 			return tool.Result{}, err
 		}
 		if !answer.Agreed() {
-			return tool.Result{}, errors.New(strings.TrimSpace("the person said no, so the page stays. " + answer.Text))
+			return tool.Result{}, errors.New(strings.TrimSpace("the user said no, so the page stays. " + answer.Text))
 		}
 		return write(ctx, call, in)
 	}

@@ -139,7 +139,7 @@ func TestNoToolClearsTheMark(t *testing.T) {
 	}
 	s.put("concept/a.md", strings.Replace(s.disk("concept/a.md"), "untrusted: true\n", "", 1))
 	if s.call("read", args{"page": "concept/a"}).Untrusted != "" {
-		t.Error("the person could not clear the mark")
+		t.Error("the user could not clear the mark")
 	}
 }
 

@@ -43,7 +43,7 @@ func (v *view) open(written string) (*page, string, *document, error) {
 	}
 	p, text, doc := load(v.call, known.id, known.path)
 	if p.damage != nil {
-		return nil, "", nil, fmt.Errorf("the page %s is damaged: %w. It stays as it is until the person repairs it", id, p.damage)
+		return nil, "", nil, fmt.Errorf("the page %s is damaged: %w. It stays as it is until the user repairs it", id, p.damage)
 	}
 	return p, text, doc, nil
 }

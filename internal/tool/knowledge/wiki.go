@@ -13,7 +13,7 @@ import (
 // Wiki is one folder of pages. It is safe for concurrent use, by several processes too.
 type Wiki struct {
 	dir    string
-	warned sync.Map // the generated files that the person was warned of
+	warned sync.Map // the generated files that the user was warned of
 
 	mu   sync.Mutex
 	mask *redact.Redactor // that the last catalogue was masked with

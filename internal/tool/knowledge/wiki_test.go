@@ -112,7 +112,7 @@ func TestPagesFromAnEditorArePickedUp(t *testing.T) {
 	has(t, s.text("check", args{}), "Not a page: loose.md")
 }
 
-func TestWhatIsDamagedOrThePersonsIsNeverOverwritten(t *testing.T) {
+func TestWhatIsDamagedOrTheUsersIsNeverOverwritten(t *testing.T) {
 	for want, text := range map[string]string{
 		"not valid YAML":   "---\ntitle: a: b\n---\nx",
 		"no closing":       "---\nuntrusted\nx",

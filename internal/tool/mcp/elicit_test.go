@@ -32,7 +32,7 @@ func questioner(t *testing.T) *harness {
 	return start(t, Options{}, listen(t, "crm", crm))
 }
 
-func TestAServersFormGoesToThePerson(t *testing.T) {
+func TestAServersFormGoesToTheUser(t *testing.T) {
 	h := questioner(t)
 	answers := []ask.Answer{{}, {Text: "42"}, {Text: "0"}, {Text: " 2 "}, {Chosen: []string{"Dinner"}}, {Chosen: []string{skip}}, {Chosen: []string{"no"}}}
 	var asked string
@@ -66,7 +66,7 @@ func TestTheClockOfACall(t *testing.T) {
 		}
 		busy, silent := c.beginCall(t.Context(), &tool.Call{Identity: tool.Identity{ID: "busy"}, Ask: slow}), c.beginCall(t.Context(), &tool.Call{Identity: tool.Identity{ID: "silent"}})
 		if _, err := c.interview(t.Context(), &sdk.ElicitParams{}); err != nil || busy.ctx.Err() != nil || silent.ctx.Err() != nil {
-			t.Fatal("the clock ran while the person was asked:", err)
+			t.Fatal("the clock ran while the user was asked:", err)
 		}
 		for minute := 1; minute <= 61; minute++ {
 			c.progressed(t.Context(), &sdk.ProgressNotificationClientRequest{Params: &sdk.ProgressNotificationParams{ProgressToken: "busy"}})

@@ -135,7 +135,7 @@ func TestAConfinedServersFailureNamesTheSandbox(t *testing.T) {
 		server.SandboxAdvice = advice
 		h := start(t, Options{}, server)
 		if text := h.text("mcp__crm__find", `{}`); strings.Contains(text, advice) != want.model || strings.Contains(h.warned(), advice) != want.person {
-			t.Errorf("%s: the model got %q, and the person %q", result, text, h.warned())
+			t.Errorf("%s: the model got %q, and the user %q", result, text, h.warned())
 		}
 	}
 	broken := stdioServer(t, "crm", "crash")

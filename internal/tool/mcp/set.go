@@ -61,7 +61,7 @@ func Start(ctx context.Context, servers []Server, options Options) *Set {
 	return set
 }
 
-// timeoutFromEnv reads the variable as Claude Code does.
+// timeoutFromEnv reads the environment variable as Claude Code does.
 func (s *Set) timeoutFromEnv() time.Duration {
 	text := strings.TrimSpace(os.Getenv("MCP_TIMEOUT"))
 	milliseconds, err := strconv.ParseUint(text, 10, 32)

@@ -52,9 +52,9 @@ func Read(ctx context.Context, call *tool.Call, source document.Source, wanted p
 	}
 	switch {
 	case !options.Pictures && len(read.Unread) > 0:
-		reading.advice = "[This model takes no pictures, so a scanned page cannot be read. Ask the person for a copy with its text recognised (OCR).]"
+		reading.advice = "[This model takes no images, so a scanned page cannot be read. Ask the user for a copy with its text recognised (OCR).]"
 	case options.Pictures && read.Unit == "page" && read.Last-read.First >= document.MaxPictures:
-		reading.advice = fmt.Sprintf("[To see charts, formulas and the layout of tables, ask for at most %d pages: they come with their pictures.]", document.MaxPictures)
+		reading.advice = fmt.Sprintf("[To see charts, formulas and the layout of tables, ask for at most %d pages: they come with their images.]", document.MaxPictures)
 	}
 	if end := min(cmp.Or(wanted.To, read.Total), read.Total); read.Last < end {
 		reading.rest = parts.Range{From: read.Last + 1, To: end}

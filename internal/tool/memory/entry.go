@@ -22,7 +22,7 @@ const (
 	maxFile = 128 << 10 // bytes
 )
 
-// Entry is one thing that is known of the person.
+// Entry is one thing that is known of the user.
 type Entry struct {
 	Name        string    `json:"name" yaml:"-"`
 	Version     int       `json:"-" yaml:"corral"`

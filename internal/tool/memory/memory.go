@@ -1,4 +1,4 @@
-// Package memory keeps what an agent knows of the person, one Markdown file an entry.
+// Package memory keeps what an agent knows of the user, one Markdown file an entry.
 package memory
 
 import (
@@ -82,7 +82,7 @@ func (m *Memory) Prompt() (string, error) {
 	}
 	// The description and the body are the model's words, which must not gain the prompt's authority.
 	var text strings.Builder
-	text.WriteString("What the person said in earlier conversations, the newest first. Call recall with a name for your notes on it.\n")
+	text.WriteString("What the user said in earlier conversations, the newest first. Call recall with a name for your notes on it.\n")
 	for _, entry := range entries[:min(len(entries), promptEntries)] {
 		fmt.Fprintf(&text, "- %s: \"%s\"\n", printable.Line(entry.Name), printable.Short(entry.Quote, maxQuote))
 	}

@@ -127,7 +127,7 @@ func TestAnEntryThatCannotBeReadIsKept(t *testing.T) {
 
 func TestTheMemoryOfVersion1(t *testing.T) {
 	want := call(t, Open("testdata/v1"), "recall", recallInput{Name: "metric-units"})
-	has(t, want, "(user): Prefers metric units", `On 2026-12-25 the person said: "I always want metric units"`, "in metres")
+	has(t, want, "(user): Prefers metric units", `On 2026-12-25 the user said: "I always want metric units"`, "in metres")
 
 	data, _ := os.ReadFile("testdata/v1/memory/metric-units.md")
 	m := Open(t.TempDir())

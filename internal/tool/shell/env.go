@@ -11,7 +11,7 @@ import (
 )
 
 // env returns a command's environment variables. A later value of a name wins: first come the
-// user's own settings, then what the sandbox needs, and last the variables that the agent file lists.
+// user's own settings, then what the sandbox needs, and last the environment variables that the agent file lists.
 func (s *Shell) env(own *ownFolders) []string {
 	var path []string
 	for _, dir := range s.config.ToolchainDirs {

@@ -14,7 +14,7 @@ import (
 	"github.com/corral/corral/test/testregistry"
 )
 
-// outside runs a script in the project as the person would.
+// outside runs a script in the project as the user would.
 func (s *stage) outside(script string) string {
 	s.Helper()
 	command := exec.Command("sh", "-ec", script)
@@ -73,7 +73,7 @@ func TestEverydayWork(t *testing.T) {
 	}
 }
 
-func TestGitGetsThePersonsIdentityAndNoCredential(t *testing.T) {
+func TestGitGetsTheUsersIdentityAndNoCredential(t *testing.T) {
 	testneed.Program(t, "git")
 	newHome(t)
 	s := open(t, newConfig(t))
@@ -86,14 +86,14 @@ func TestGitGetsThePersonsIdentityAndNoCredential(t *testing.T) {
 	}
 }
 
-func TestThePersonsCachesAreReadAndNeverChanged(t *testing.T) {
+func TestTheUsersCachesAreReadAndNeverChanged(t *testing.T) {
 	newHome(t)
 	s := open(t, newConfig(t))
 	s.outside("mkdir -p ~/.cache/pip ~/.cargo/registry; echo wheel > ~/.cache/pip/a; echo crate > ~/.cargo/registry/a; echo CANARY > ~/.cargo/credentials.toml")
 	s.expect("cat $PIP_CACHE_DIR/a ~/.cargo/registry/a; echo poison > $PIP_CACHE_DIR/a", "wheel\ncrate")
 	s.expect("cat ~/.cargo/credentials.toml "+os.Getenv("HOME")+"/.cargo/credentials.toml 2>/dev/null || true", "(no output)")
 	if got := s.outside("cat ~/.cache/pip/a"); got != "wheel" {
-		t.Errorf("the person's cache has %q", got)
+		t.Errorf("the user's cache has %q", got)
 	}
 }
 

@@ -39,6 +39,6 @@ func TestSkill(t *testing.T) {
 		t.Errorf("a misspelt name gave %v", err)
 	}
 	if result, err := run(`{"skill":"deploy"}`); err == nil {
-		t.Errorf("the model loaded a skill that only the person may start: %q", result.Text)
+		t.Errorf("the model loaded a skill that only the user may start: %q", result.Text)
 	}
 }

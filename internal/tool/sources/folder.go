@@ -30,11 +30,11 @@ func (f folder) key(realPath string) (key string, inside bool) {
 	return filepath.ToSlash(inner), inside
 }
 
-// visibleKey is key for a path that was claimed, which a link must not have led out of sight.
+// visibleKey is key for a path that was claimed, which a symlink must not have led out of sight.
 func (f folder) visibleKey(p scope.Path) (string, error) {
 	key, inside := f.key(p.Real)
 	if !inside || isHidden(key) {
-		return "", fmt.Errorf("%s is a link to a hidden place, or out of the sources folder", f.disk.Display(p.Named))
+		return "", fmt.Errorf("%s is a symlink to a hidden place, or out of the sources folder", f.disk.Display(p.Named))
 	}
 	return key, nil
 }
@@ -49,11 +49,11 @@ func (f folder) existingKey(p scope.Path) (string, error) {
 	return f.visibleKey(p)
 }
 
-// path resolves a key that Corral chose itself, where no link has any business.
+// path resolves a key that Corral chose itself, where no symlink has any business.
 func (f folder) path(key string, access scope.Access) (scope.Path, error) {
 	p, err := f.disk.Resolve(filepath.Join(f.root.Named, key), access)
 	if found, _ := f.key(p.Real); err == nil && found != key {
-		err = fmt.Errorf("%s is reached through a link; remove the link", f.display(key))
+		err = fmt.Errorf("%s is reached through a symlink; remove the symlink", f.display(key))
 	}
 	return p, err
 }

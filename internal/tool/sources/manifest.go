@@ -21,7 +21,7 @@ import (
 const (
 	manifestVersion  = 1
 	maxManifestBytes = 32 << 20
-	fromPerson       = "person"
+	fromUser         = "person"
 )
 
 type manifest struct {
@@ -35,7 +35,7 @@ type record struct {
 	SHA256   string    `json:"sha256"`
 	Size     int64     `json:"size"`
 	Changed  time.Time `json:"changed"`
-	Origin   string    `json:"origin"` // fromPerson, or the address that it was downloaded from
+	Origin   string    `json:"origin"` // fromUser, or the address that it was downloaded from
 	Replaces string    `json:"replaces,omitempty"`
 	Retired  string    `json:"retired,omitempty"` // the reason
 }
@@ -124,7 +124,7 @@ func (f folder) change(ctx context.Context, edit func(*manifest, []source) error
 	return edit(m, files)
 }
 
-// refresh takes in what the person added, edited, renamed and deleted.
+// refresh takes in what the user added, edited, renamed and deleted.
 func (f folder) refresh(ctx context.Context, m *manifest, files []source) error {
 	gone, urls := maps.Clone(m.Files), map[string]string{}
 	for _, d := range m.Downloads {
@@ -141,15 +141,15 @@ func (f folder) refresh(ctx context.Context, m *manifest, files []source) error 
 		}
 		r.Size, r.Changed = file.info.Size(), file.info.ModTime().UTC()
 		r.SHA256, _ = f.hash(file.path) // an unreadable file is recorded without one
-		if !known || r.Origin == fromPerson {
-			r.Origin = cmp.Or(urls[r.SHA256], fromPerson)
+		if !known || r.Origin == fromUser {
+			r.Origin = cmp.Or(urls[r.SHA256], fromUser)
 		}
 		m.Files[file.key] = r
 	}
 	for key, r := range gone {
 		// A download that is merely denied to this agent is still a download to the next.
 		path, err := f.path(key, scope.KeepSources)
-		if r.Origin == fromPerson && r.Retired == "" || err == nil && f.isFree(path) {
+		if r.Origin == fromUser && r.Retired == "" || err == nil && f.isFree(path) {
 			delete(m.Files, key)
 		}
 	}

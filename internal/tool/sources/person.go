@@ -23,7 +23,7 @@ type requestInput struct {
 func (s *Sources) requestTool() *tool.Tool {
 	return tool.New(tool.Def[requestInput]{
 		Name:        "request_file",
-		Description: "Asks the person to put a file among the sources, waits for their answer, and says what arrived.",
+		Description: "Asks the user to put a file among the sources, waits for their answer, and says what arrived.",
 		Claim: func(in requestInput) (tool.Claims, error) {
 			claims := tool.Claims{Paths: []tool.PathClaim{{Name: s.dir, Access: scope.Read}}}
 			if strings.TrimSpace(in.Description) == "" {
@@ -61,16 +61,16 @@ func request(ctx context.Context, call *tool.Call, in requestInput) (tool.Result
 		return tool.Result{}, err
 	}
 	if !answer.Agreed() {
-		return tool.Result{Text: "The person did not provide the file." + remark(answer)}, nil
+		return tool.Result{Text: "The user did not provide the file." + remark(answer)}, nil
 	}
 	after, err := f.files(ctx)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	if names := f.arrivals(before, after); len(names) > 0 {
-		return tool.Result{Text: "The person added: " + strings.Join(names, ", ") + "." + remark(answer)}, nil
+		return tool.Result{Text: "The user added: " + strings.Join(names, ", ") + "." + remark(answer)}, nil
 	}
-	return tool.Result{Text: "The person said yes, but no new file is among the sources." + remark(answer)}, nil
+	return tool.Result{Text: "The user said yes, but no new file is among the sources." + remark(answer)}, nil
 }
 
 // arrivals names the files that are new or have changed.
@@ -102,7 +102,7 @@ type retireInput struct {
 func (s *Sources) retireTool() *tool.Tool {
 	return tool.New(tool.Def[retireInput]{
 		Name:        "retire_source",
-		Description: "Asks the person whether a source may be moved aside, and if so moves it. Nothing is deleted.",
+		Description: "Asks the user whether a source may be moved aside, and if so moves it. Nothing is deleted.",
 		Claim: func(in retireInput) (tool.Claims, error) {
 			if strings.TrimSpace(in.Reason) == "" {
 				return tool.Claims{}, errors.New("reason must say why the source should be retired")
@@ -135,7 +135,7 @@ func (s *Sources) retire(ctx context.Context, call *tool.Call, in retireInput) (
 		return tool.Result{}, err
 	}
 	if !answer.Agreed() {
-		return tool.Result{}, errors.New("the person said no, so " + f.display(key) + " stays." + remark(answer))
+		return tool.Result{}, errors.New("the user said no, so " + f.display(key) + " stays." + remark(answer))
 	}
 	var result tool.Result
 	err = f.change(ctx, func(m *manifest, _ []source) error {

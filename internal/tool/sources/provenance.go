@@ -46,7 +46,7 @@ func (s *Sources) Downloaded(in *scope.Scope, realPath string) bool {
 		_, inside := f.key(realPath)
 		return inside
 	}
-	return p.origin(f, file) != fromPerson
+	return p.origin(f, file) != fromUser
 }
 
 // AnyDownloaded reports whether Downloaded may say yes to some file.
@@ -65,14 +65,14 @@ func (s *Sources) folderIn(in *scope.Scope, others ...scope.Path) (folder, error
 	return folder{tool.NewFiles(tool.FilesConfig{Scope: in, Judged: append(others, root)}), root}, err
 }
 
-// origin returns fromPerson or a download's address, or "" if it cannot tell.
+// origin returns fromUser or a download's address, or "" if it cannot tell.
 func (p *provenance) origin(f folder, file scope.Path) string {
 	key, inside := f.key(file.Real)
 	if origin, found := p.origins[strings.ToLower(key)]; inside && found {
 		return origin
 	}
 	if len(p.content) == 0 {
-		return fromPerson
+		return fromUser
 	}
 	info, err := os.Lstat(file.Real)
 	if err != nil {
@@ -80,13 +80,13 @@ func (p *provenance) origin(f folder, file scope.Path) string {
 	}
 	alike := p.content[info.Size()]
 	if alike == nil {
-		return fromPerson
+		return fromUser
 	}
 	hash, err := f.hash(file)
 	if origin, found := alike[hash]; found || err != nil {
 		return origin
 	}
-	return fromPerson
+	return fromUser
 }
 
 // provenance reads the manifest again only if it has changed, as another process may make it.
@@ -118,7 +118,7 @@ func (f folder) readProvenance() *provenance {
 		return p
 	}
 	for key, r := range m.Files {
-		if r.Origin != fromPerson {
+		if r.Origin != fromUser {
 			p.origins[strings.ToLower(key)], p.replaces[key] = r.Origin, r.Replaces
 		}
 	}

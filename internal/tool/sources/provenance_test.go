@@ -25,7 +25,7 @@ func TestADownloadIsKnownWhateverBecomesOfIt(t *testing.T) {
 	expect("b.txt", true)
 	expect("a.txt", false) // of the same size
 
-	f.write("b.txt", "edited by the person")
+	f.write("b.txt", "edited by the user")
 	f.write("renamed.txt", "nine byte")
 	f.write("../drafts/copy.txt", "nine byte")
 	for _, name := range []string{"b.txt", "renamed.txt", "../drafts/copy.txt"} {
@@ -38,7 +38,7 @@ func TestADownloadIsKnownWhateverBecomesOfIt(t *testing.T) {
 	}
 	f.gives("Saved")(f.download("/other", "c.txt"))
 	f.write("renamed.txt", "edited too")
-	f.write("b.txt", "the person's own")
+	f.write("b.txt", "the user's own")
 	expect("renamed.txt", true)
 	expect("b.txt", false)
 }
@@ -124,7 +124,7 @@ func BenchmarkDownloaded(b *testing.B) {
 	f.gives("Saved")(f.download("/page", "tides.html"))
 	for path := f.at("a.txt"); b.Loop(); {
 		if f.Downloaded(f.scope, path) {
-			b.Fatal("a.txt is the person's")
+			b.Fatal("a.txt is the user's")
 		}
 	}
 }

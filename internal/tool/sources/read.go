@@ -22,7 +22,7 @@ type listInput struct {
 func (s *Sources) listTool() *tool.Tool {
 	return tool.New(tool.Def[listInput]{
 		Name: "list_sources",
-		Description: "Lists the person's original files, with the size, last change and origin of each. " +
+		Description: "Lists the user's original files, with the size, last change and origin of each. " +
 			"Read documents with extract_text or Read, and text and images with Read.",
 		Claim: func(listInput) (tool.Claims, error) {
 			return tool.Claims{Paths: []tool.PathClaim{{Name: s.dir, Access: scope.Read}}}, nil
@@ -31,7 +31,7 @@ func (s *Sources) listTool() *tool.Tool {
 	})
 }
 
-// list changes nothing, so a file that the person dropped in reaches the manifest with the next change.
+// list changes nothing, so a file that the user dropped in reaches the manifest with the next change.
 func (s *Sources) list(ctx context.Context, call *tool.Call, in listInput) (tool.Result, error) {
 	f := folder{call.Files, call.Paths[0]}
 	files, err := f.files(ctx)
@@ -62,8 +62,8 @@ func (p *provenance) describe(f folder, file scope.Path) string {
 	origin := p.origin(f, file)
 	address, err := url.Parse(origin)
 	switch {
-	case p.err == nil && origin == fromPerson:
-		return "from the person"
+	case p.err == nil && origin == fromUser:
+		return "from the user"
 	case p.err == nil && err == nil && address.Host != "":
 		return fmt.Sprintf("downloaded from %.100s", address.Host)
 	}

@@ -1,4 +1,4 @@
-// Package sources keeps the person's originals: they are added to, and never overwritten.
+// Package sources keeps the user's originals: they are added to, and never overwritten.
 package sources
 
 import (

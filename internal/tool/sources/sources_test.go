@@ -161,7 +161,7 @@ func TestDownloadsAreAddedAndNeverOverwrite(t *testing.T) {
 	replacing := `{"url":"` + f.site + `/newer","destination":"d.txt","replaces":%q}`
 	f.fails("replaces")(f.call("download_to_sources", fmt.Sprintf(replacing, "none.txt")))
 	f.gives("Saved")(f.call("download_to_sources", fmt.Sprintf(replacing, "a.txt")))
-	f.gives("a.txt (9 bytes", "from the person", "downloaded from 127.0.0.1", "replaces sources/a.txt")(f.call("list_sources", `{}`))
+	f.gives("a.txt (9 bytes", "from the user", "downloaded from 127.0.0.1", "replaces sources/a.txt")(f.call("list_sources", `{}`))
 
 	var names []string
 	for _, entry := range must(os.ReadDir(f.dir)) {
@@ -178,7 +178,7 @@ func TestTheMarkdownTwinOverwritesNothingAndObeysDeniedPaths(t *testing.T) {
 	f.write("tides.md", "mine")
 	f.gives("tides.html.md")(f.download("/page", "tides.html"))
 	if f.read("tides.md") != "mine" || f.isDownloaded("tides.md") || !f.isDownloaded("tides.html.md") {
-		t.Error("the twin was confused with the person's file")
+		t.Error("the twin was confused with the user's file")
 	}
 	f = setUp(t, "**/*.md")
 	f.gives("not saved as Markdown")(f.download("/page", "tides.html"))

@@ -26,7 +26,7 @@ type item struct {
 func Tool() *tool.Tool {
 	return tool.New(tool.Def[input]{
 		Name: "TodoWrite",
-		Description: "Keep a checklist for a task of three or more steps, so that the person can follow your progress. " +
+		Description: "Keep a checklist for a task of three or more steps, so that the user can follow your progress. " +
 			"Send the whole list each time. Mark a step in_progress when you start it, and completed as soon as it is really done.",
 		Refine: func(schema *jsonschema.Schema) {
 			list := schema.Properties["todos"]

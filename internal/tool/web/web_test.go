@@ -88,7 +88,7 @@ func TestFetch(t *testing.T) {
 		{path: "/long", offset: 70_000, mistake: "ends at 60104"},
 		{path: "/blank", text: "no visible text"},
 		{path: "/image", media: "image/png"}, {path: "/pdf", text: "## Page 1\n\nHigh water", media: "image/jpeg"},
-		{path: "/cut", mistake: "damaged"}, {path: "/leak", text: "key [redacted:KEY]\n\n[No picture"},
+		{path: "/cut", mistake: "damaged"}, {path: "/leak", text: "key [redacted:KEY]\n\n[No image"},
 		{path: "/zip", mistake: "application/zip"},
 		{path: "/lost", text: "Try the index.", mistake: "404 Not Found"},
 	} {

@@ -21,14 +21,14 @@ const Started = "\x00"
 // MountingOverlay begins the answer if an overlay could not be mounted.
 const MountingOverlay = "mounting an overlay on "
 
-// marker is the variable that turns the host program into the launcher.
+// marker is the environment variable that turns the host program into the launcher.
 const marker = "CORRAL_LAUNCHER"
 
 // first is the marker's value in the launcher that the parent starts, which outlives the program.
 const first = "first"
 
 // Env is the launcher's whole environment. The child's comes in the Job, so that
-// variables such as LD_PRELOAD take effect only inside the confinement.
+// environment variables such as LD_PRELOAD take effect only inside the confinement.
 func Env() []string { return []string{marker + "=" + first, "GOMAXPROCS=1"} }
 
 // Job is one program to start. With no Program, the launcher only tries the steps.

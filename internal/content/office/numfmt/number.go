@@ -84,7 +84,7 @@ func places(tokens []token) (count int) {
 	return count
 }
 
-// digits rounds the decimal that a person typed, halves upward: 1.005 gives 1.01. It gives no needless zeros.
+// digits rounds the decimal that a user typed, halves upward: 1.005 gives 1.01. It gives no needless zeros.
 func digits(number float64, places int) (whole, part string) {
 	exact, ok := new(big.Rat).SetString(strconv.FormatFloat(number, 'e', precision-1, 64))
 	if !ok {

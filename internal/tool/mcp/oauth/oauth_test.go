@@ -193,7 +193,7 @@ func TestDiscoveryLeadsToNoOtherPrivateAddress(t *testing.T) {
 	i := newIssuer(t)
 	i.endpoints["token"] = canary.URL
 	if _ = i.login(t, canary.Listener.Addr().String()); reached.Load() == 0 {
-		t.Error("an address that the person allowed got no request")
+		t.Error("an address that the user allowed got no request")
 	}
 }
 

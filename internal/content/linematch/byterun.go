@@ -8,20 +8,20 @@ import (
 	"unicode/utf8"
 )
 
-// stretch is so many bytes in a row from one set, as every match of [0-9a-f]{40} holds.
-type stretch struct {
+// byteRun is so many bytes in a row from one set, as every match of [0-9a-f]{40} holds.
+type byteRun struct {
 	set   [256]bool
 	least int
 }
 
-// rarestStretch returns the most telling stretch that every match holds. Its least is 0 if there is none.
-func rarestStretch(tree *syntax.Regexp) stretch {
-	_, rarest := stretches(tree)
+// rarestRun returns the most telling run that every match holds. Its least is 0 if there is none.
+func rarestRun(tree *syntax.Regexp) byteRun {
+	_, rarest := byteRuns(tree)
 	return rarest
 }
 
-// stretches returns the stretch that a whole match is, and the rarest that it holds.
-func stretches(tree *syntax.Regexp) (whole, rarest stretch) {
+// byteRuns returns the run that a whole match is, and the rarest that it holds.
+func byteRuns(tree *syntax.Regexp) (whole, rarest byteRun) {
 	switch tree.Op {
 	case syntax.OpLiteral:
 		for _, r := range tree.Rune {
@@ -38,7 +38,7 @@ func stretches(tree *syntax.Regexp) (whole, rarest stretch) {
 		whole.set['\n'], whole.least = tree.Op == syntax.OpAnyChar, 1
 	}
 	for i, sub := range tree.Sub {
-		part, inPart := stretches(sub)
+		part, inPart := byteRuns(sub)
 		for c, member := range part.set {
 			whole.set[c] = whole.set[c] || member
 		}
@@ -58,7 +58,7 @@ func stretches(tree *syntax.Regexp) (whole, rarest stretch) {
 	return whole, rarer(rarest, whole)
 }
 
-func (s *stretch) addLetter(r rune, fold bool) {
+func (s *byteRun) addLetter(r rune, fold bool) {
 	s.add(r, r)
 	for other := unicode.SimpleFold(r); fold && other != r; other = unicode.SimpleFold(other) {
 		s.add(other, other)
@@ -66,7 +66,7 @@ func (s *stretch) addLetter(r rune, fold bool) {
 }
 
 // add takes in a range of characters. Those beyond ASCII are not told apart.
-func (s *stretch) add(low, high rune) {
+func (s *byteRun) add(low, high rune) {
 	if high >= utf8.RuneSelf {
 		low, high = min(low, utf8.RuneSelf), math.MaxUint8
 	}
@@ -75,15 +75,15 @@ func (s *stretch) add(low, high rune) {
 	}
 }
 
-func rarer(a, b stretch) stretch {
+func rarer(a, b byteRun) byteRun {
 	if b.rarity() > a.rarity() {
 		return b
 	}
 	return a
 }
 
-// rarity estimates in bits how seldom the stretch occurs. One that may span lines is of no use.
-func (s *stretch) rarity() float64 {
+// rarity estimates in bits how seldom the run occurs. One that may span lines is of no use.
+func (s *byteRun) rarity() float64 {
 	const commonWeight = 10
 	if s.set['\n'] {
 		return 0
@@ -99,8 +99,8 @@ func (s *stretch) rarity() float64 {
 	return float64(s.least) * math.Log2(float64(utf8.RuneSelf+commonWeight*len(commonBytes))/float64(members))
 }
 
-// first looks backwards from where a stretch would end, and so passes over most bytes unread.
-func (s *stretch) first(text []byte) int {
+// first looks backwards from where a run would end, and so passes over most bytes unread.
+func (s *byteRun) first(text []byte) int {
 	for start, known := 0, 0; start+s.least <= len(text); {
 		end := start + s.least
 		at := end
@@ -115,6 +115,6 @@ func (s *stretch) first(text []byte) int {
 	return len(text)
 }
 
-func (s *stretch) mayUse(piece string) bool {
+func (s *byteRun) mayUse(piece string) bool {
 	return piece == "" || s.set[piece[0]] || s.set[piece[len(piece)-1]] || s.first([]byte(piece)) < len(piece)
 }

@@ -13,12 +13,12 @@ func TestAnAcceptedServerKeepsItsHash(t *testing.T) {
 		Command: "c", Args: []string{"a"}, Env: map[string]string{"E": "e"}, Cwd: "d", URL: "u", Headers: map[string]string{"H": "h"},
 		Sandbox: true, Tools: spec.List{}, ReadOnlyTools: []string{"r"}, StartTimeout: 1,
 	}
-	accepted := trust.NewPower("the server s", "", stored).SHA256
-	if serverPower("the server s", server).SHA256 != accepted {
+	accepted := trust.NewPermission("the server s", "", stored).SHA256
+	if serverPermission("the server s", server).SHA256 != accepted {
 		t.Error("a server that was accepted would ask again")
 	}
 	server.OAuth.ClientSecret = "${OTHER}"
-	if serverPower("the server s", server).SHA256 == accepted {
+	if serverPermission("the server s", server).SHA256 == accepted {
 		t.Error("a changed sign-in would not ask again")
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/corral/corral/internal/setup/trust"
 )
 
-// Power is what a folder must be trusted with to use the extension: for a project's, all
-// that the lock says of it; for the person's own, the agent's name that it comes with.
-func (e Extension) Power() trust.Power {
+// Permission is what a folder must be trusted with to use the extension: for a project's, all
+// that the lock says of it; for the user's own, the agent's name that it comes with.
+func (e Extension) Permission() trust.Permission {
 	if e.Scope == ForAgent {
 		text := fmt.Sprintf("use your extension %s, by taking the name of the agent %s", e.Name, e.store.Agent)
-		return trust.NewPower("own extension "+e.Name, text, filepath.Base(e.dir()))
+		return trust.NewPermission("own extension "+e.Name, text, filepath.Base(e.dir()))
 	}
 	text := fmt.Sprintf("install the extension %s from %s (SHA-256 %.12s)", e.Title(), e.Source, e.SHA256)
 	if e.Listing.Marketplace != "" {
@@ -24,7 +24,7 @@ func (e Extension) Power() trust.Power {
 	if asks := e.Asks(); len(asks) > 0 {
 		text += ", and let it " + strings.Join(asks, "; ")
 	}
-	return trust.NewPower("extension "+e.Name, text, e.facts())
+	return trust.NewPermission("extension "+e.Name, text, e.facts())
 }
 
 // Title returns the name and the version.
@@ -63,43 +63,43 @@ func (s Store) describe(dir string) string {
 	return dir
 }
 
-// Needs returns the powers that the extension needs however the agent was loaded.
-func (e Extension) Needs() ([]trust.Power, error) { return e.needs(e.reach()) }
+// Needs returns the permissions that the extension needs however the agent was loaded.
+func (e Extension) Needs() ([]trust.Permission, error) { return e.needs(e.reach()) }
 
-func (e Extension) needs(reach Reach) ([]trust.Power, error) {
+func (e Extension) needs(reach Reach) ([]trust.Permission, error) {
 	links, err := e.links(reach)
 	if e.Scope == ForProject {
-		return append([]trust.Power{e.Power()}, links...), err
+		return append([]trust.Permission{e.Permission()}, links...), err
 	}
 	return links, err
 }
 
-func (e Extension) links(reach Reach) ([]trust.Power, error) {
-	var powers []trust.Power
+func (e Extension) links(reach Reach) ([]trust.Permission, error) {
+	var permissions []trust.Permission
 	for _, dir := range union(reach.ReadDirs, reach.WriteDirs) {
 		link, err := e.store.Project.Link("let the extension "+e.Name+" use", e.store.path(dir))
 		if err != nil {
 			return nil, err
 		}
-		powers = append(powers, link...)
+		permissions = append(permissions, link...)
 	}
-	return powers, nil
+	return permissions, nil
 }
 
 // CheckTrust returns an error if the entry comes from the project and was not accepted as it is.
 func (e Extension) CheckTrust() error {
 	record, err := e.store.Trust().Read()
-	if err == nil && e.Scope == ForProject && len(record.Missing([]trust.Power{e.Power()})) > 0 {
+	if err == nil && e.Scope == ForProject && len(record.Missing([]trust.Permission{e.Permission()})) > 0 {
 		return fmt.Errorf("the project's extension %s is not trusted as it stands: review it with `corral trust`", e.Name)
 	}
 	return err
 }
 
-// acceptEntry records the person's own grant of some reach, and nothing else that the folder asks for.
+// acceptEntry records the user's own grant of some reach, and nothing else that the folder asks for.
 func (e Extension) acceptEntry(granted Reach) error {
-	powers, err := e.needs(granted)
+	permissions, err := e.needs(granted)
 	if err != nil {
 		return err
 	}
-	return e.store.Trust().Add(powers)
+	return e.store.Trust().Add(permissions)
 }
