@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/corral/corral/internal/confine/gateway"
+	"github.com/corral/corral/internal/confine/gitignore"
 	"github.com/corral/corral/internal/confine/redact"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/engine/engines"
@@ -148,7 +149,10 @@ func (s *Setup) openScope() (*scope.Scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := project.Config{Plugins: s.Plan.Plugins, Hidden: files.Hidden, ThirdParty: files.IsThirdParty}
+	thirdParty := func(actual string) bool {
+		return files.IsThirdParty(actual) || gitignore.InIgnoredFolder(files, actual)
+	}
+	config := project.Config{Plugins: s.Plan.Plugins, Hidden: files.Hidden, ThirdParty: thirdParty}
 	config.Readable = func(path string) bool { return files.Right(path) != scope.NoRight }
 	if s.ReadsProject() {
 		config.Root = s.Project

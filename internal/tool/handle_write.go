@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/changes"
+	"github.com/corral/corral/internal/confine/gitignore"
 	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/scope"
 )
@@ -155,7 +156,7 @@ func (f *Files) LandLayers(began time.Time, layers []changes.Layer) error {
 	seen := layers[0].Layout // a command's layers share one
 	list, err := changes.Command{Layers: layers, Began: began, Unseen: seen.Unseen}.Read(f.config.Context)
 	if err = f.worded(err); err == nil && len(list) > 0 {
-		for i, length := range f.config.Scope.Ignored(changes.ForScope(list)) {
+		for i, length := range gitignore.Ignored(f.config.Scope, changes.ForScope(list)) {
 			list[i].Ignored = length
 		}
 		err = f.land(list, seen)

@@ -2,12 +2,13 @@ package tool
 
 import (
 	"github.com/corral/corral/internal/confine/gitfile"
+	"github.com/corral/corral/internal/confine/gitignore"
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// IgnoreIn is scope.Scope.IgnoreIn.
+// IgnoreIn is [gitignore.RulesIn].
 func (f *Files) IgnoreIn(above gitfile.Ignore, dir string) gitfile.Ignore {
-	return f.config.Scope.IgnoreIn(above, dir)
+	return gitignore.RulesIn(f.config.Scope, above, dir)
 }
 
 // Lookalike returns a sentence on a file whose name looks like that of a missing one, or "".

@@ -38,12 +38,12 @@ var parts = []part{
 	},
 	{
 		"A2", "guard/... dispatch/... tool tool/ask",
-		"confine/changes confine/gitfile confine/gitwire confine/httprule confine/layout confine/netrule confine/realpath confine/redact confine/scope " +
+		"confine/changes confine/gitfile confine/gitignore confine/gitwire confine/httprule confine/layout confine/netrule confine/realpath confine/redact confine/scope " +
 			"store/runlog store/undo engine engine/convo telemetry " +
 			"github.com/bmatcuk/doublestar/v4 github.com/google/jsonschema-go/... golang.org/x/net/html golang.org/x/sync/errgroup",
 	},
 	{
-		"A3", "confine/scope confine/realpath confine/gitcontrol confine/gitfile confine/program",
+		"A3", "confine/scope confine/realpath confine/gitcontrol confine/gitfile confine/gitignore confine/program",
 		"github.com/bmatcuk/doublestar/v4",
 	},
 	{

@@ -38,7 +38,8 @@ const defaultAskPaths = `
 
 // AskPaths are the paths whose change needs the user's approval.
 type AskPaths struct {
-	scope *Scope
+	grants    *Grants
+	discovery *Discovery
 
 	listed, defaults, lifted *Patterns
 	// above are the folders on the way to a listed path, and the names of those on the way to a default, such
@@ -50,9 +51,8 @@ type AskPaths struct {
 // AskPaths returns the scope's paths whose change needs approval.
 func (s *Scope) AskPaths() *AskPaths { return &s.ask }
 
-func (a *AskPaths) compile(s *Scope, entries []string) error {
-	a.scope = s
-	a.listed, a.defaults, a.lifted, a.above = s.newPatterns(), s.newPatterns(), s.newPatterns(), pathname.Set{}
+func (a *AskPaths) compile(entries []string) error {
+	a.listed, a.defaults, a.lifted, a.above = a.grants.newPatterns(), a.grants.newPatterns(), a.grants.newPatterns(), pathname.Set{}
 	for entry := range strings.FieldsSeq(defaultAskPaths) {
 		a.defaults.floating.add("**/"+entry, entry)
 		if dir, _, nested := strings.Cut(entry, "/"); nested {
@@ -82,7 +82,7 @@ func (a *AskPaths) compile(s *Scope, entries []string) error {
 // Match reports whether a change to a path needs the user's approval. The entry is the one in
 // askPaths that says so, or "" for a default. It does no I/O.
 func (a *AskPaths) Match(path string) (entry string, asks bool) {
-	for _, name := range slices.Concat(a.scope.spellings(path), a.scope.discovery.askedAliases(path)) {
+	for _, name := range slices.Concat(a.grants.spellings(path), a.discovery.askedAliases(path)) {
 		if entry, asks = a.matchName(pathname.Fold(name)); asks {
 			return entry, true
 		}
@@ -106,13 +106,13 @@ func (a *AskPaths) matchName(folded string) (entry string, asks bool) {
 	if entry := a.listed.find(folded, 0); entry != "" && !gitcontrol.InDotGit(folded) {
 		return entry, true
 	}
-	return "", a.defaults.find(a.scope.outsideDependencies(folded), 0) != "" && a.lifted.find(folded, 0) == ""
+	return "", a.defaults.find(a.grants.outsideDependencies(folded), 0) != "" && a.lifted.find(folded, 0) == ""
 }
 
 // redirects reports whether a symlink at a folded path would make other files count as those in askPaths.
 func (a *AskPaths) redirects(folded string) bool {
 	_, asks := a.matchName(folded)
-	aboveDefault := slices.Contains(a.namesAbove, filepath.Base(folded)) && a.scope.outsideDependencies(folded) == folded
+	aboveDefault := slices.Contains(a.namesAbove, filepath.Base(folded)) && a.grants.outsideDependencies(folded) == folded
 	return asks || aboveDefault || a.above.Has(folded)
 }
 

@@ -92,11 +92,11 @@ const (
 )
 
 // ownOfSources returns the one of those that a folded path is, or is in, or "".
-func (s *Scope) ownOfSources(folded string) string {
-	if !pathname.Within(folded, s.sources.folded) {
+func (g *Grants) ownOfSources(folded string) string {
+	if !pathname.Within(folded, g.sources.folded) {
 		return ""
 	}
-	inner := strings.TrimPrefix(folded[len(s.sources.folded):], separator)
+	inner := strings.TrimPrefix(folded[len(g.sources.folded):], separator)
 	if inner == SourcesManifest {
 		return SourcesManifest
 	}
@@ -106,16 +106,16 @@ func (s *Scope) ownOfSources(folded string) string {
 	return ""
 }
 
-func (s *Scope) judgeZone(actual string, in zone, access Access) *Denial {
+func (g *Grants) judgeZone(actual string, in zone, access Access) *Denial {
 	switch {
 	case access == ReadKnowledge || access == WriteKnowledge:
-		if in == knowledgeZone && pathname.Within(actual, s.knowledge.real) {
+		if in == knowledgeZone && pathname.Within(actual, g.knowledge.real) {
 			return nil
 		}
 	case in == knowledgeZone:
 		return &Denial{Reason: "is in the knowledge folder, which only the knowledge_* tools reach", Key: "knowledge"}
 	case access == KeepSources:
-		if in == sourcesZone && pathname.Within(actual, s.sources.real) {
+		if in == sourcesZone && pathname.Within(actual, g.sources.real) {
 			return nil
 		}
 	case access == Write && in == sourcesZone:
@@ -129,9 +129,9 @@ func (s *Scope) judgeZone(actual string, in zone, access Access) *Denial {
 }
 
 // granted reports whether a name is inside a granted folder, by either of the folder's names.
-func (s *Scope) granted(named string) bool {
-	return s.zone(named, pathname.Fold(named)) != outside ||
-		slices.ContainsFunc(s.linked, func(f folder) bool { return pathname.Within(named, f.named) })
+func (g *Grants) granted(named string) bool {
+	return g.zone(named, pathname.Fold(named)) != outside ||
+		slices.ContainsFunc(g.linked, func(f folder) bool { return pathname.Within(named, f.named) })
 }
 
 func outsideDenial(access Access) *Denial {

@@ -18,37 +18,40 @@ type CommandFolder struct {
 	Overlaid bool
 }
 
-// commandPlaces are places outside the granted folders that commands can read, and that the file tools
+// CommandPlaces are places outside the granted folders that commands can read, and that the file tools
 // may therefore read too when a call names them. A search of the project does not cover them.
-type commandPlaces struct {
+type CommandPlaces struct {
 	folders     atomic.Pointer[[]CommandFolder]
 	inToolchain atomic.Pointer[func(actual string) bool]
 }
 
-// ShowCommandFolders lets the file tools read the private folders of the session's commands.
-func (s *Scope) ShowCommandFolders(folders []CommandFolder) { s.commands.folders.Store(&folders) }
+// CommandPlaces returns the places that the file tools may read because commands can.
+func (s *Scope) CommandPlaces() *CommandPlaces { return &s.commands }
+
+// ShowFolders lets the file tools read the private folders of the session's commands.
+func (c *CommandPlaces) ShowFolders(folders []CommandFolder) { c.folders.Store(&folders) }
 
 // ShowToolchains lets the file tools read each real path for which inToolchain is true, unless the path is denied.
-func (s *Scope) ShowToolchains(inToolchain func(actual string) bool) {
-	s.commands.inToolchain.Store(&inToolchain)
+func (c *CommandPlaces) ShowToolchains(inToolchain func(actual string) bool) {
+	c.inToolchain.Store(&inToolchain)
 }
 
-func (s *Scope) commandFolders() []CommandFolder {
-	if folders := s.commands.folders.Load(); folders != nil {
+func (c *CommandPlaces) shown() []CommandFolder {
+	if folders := c.folders.Load(); folders != nil {
 		return *folders
 	}
 	return nil
 }
 
-// fromCommandName returns where an absolute name is stored, if it is one that only commands see. Any other name stays as it is.
-func (s *Scope) fromCommandName(name string) string {
+// storedAt returns where an absolute name is stored, if it is one that only commands see. Any other name stays as it is.
+func (c *CommandPlaces) storedAt(g *Grants, name string) string {
 	clean := filepath.Clean(name)
-	for _, f := range s.commandFolders() {
+	for _, f := range c.shown() {
 		if f.As == "" || !pathname.Within(clean, f.As) || pathname.Within(clean, f.Dir) {
 			continue
 		}
 		actual := realpath.Follow(clean)
-		if s.granted(clean) || s.granted(actual) || pathname.Within(actual, s.project.real) || f.Overlaid && existsIn(f.As, clean[len(f.As):]) {
+		if g.granted(clean) || g.granted(actual) || pathname.Within(actual, g.project.real) || f.Overlaid && existsIn(f.As, clean[len(f.As):]) {
 			continue
 		}
 		if rest := clean[len(f.As):]; existsIn(f.Dir, rest) {
@@ -70,9 +73,9 @@ func existsIn(dir, rest string) bool {
 	return err == nil
 }
 
-// commandName returns the name by which commands know a path in one of their private folders, or "" for any other path.
-func (s *Scope) commandName(actual string) string {
-	for _, f := range s.commandFolders() {
+// nameOf returns the name by which commands know a path in one of their private folders, or "" for any other path.
+func (c *CommandPlaces) nameOf(actual string) string {
+	for _, f := range c.shown() {
 		switch {
 		case !pathname.Within(actual, f.Dir):
 		case f.As == "":
@@ -84,12 +87,12 @@ func (s *Scope) commandName(actual string) string {
 	return ""
 }
 
-// readsAsCommand reports whether a path only reads one of the commandPlaces.
+// readsAsCommand reports whether a path only reads one of the CommandPlaces.
 func (s *Scope) readsAsCommand(p Path) bool {
 	if p.Access != Read && p.Access != Search || p.lexical != "" || s.deniedToCommands(p.Named) || s.deniedToCommands(p.Real) {
 		return false
 	}
-	if s.commandName(p.Real) != "" {
+	if s.commands.nameOf(p.Real) != "" {
 		return true
 	}
 	inToolchain := s.commands.inToolchain.Load()
@@ -98,7 +101,7 @@ func (s *Scope) readsAsCommand(p Path) bool {
 
 // deniedToCommands is Hidden, except that a command's private folder does not count as Corral's own state.
 func (s *Scope) deniedToCommands(path string) bool {
-	name := s.commandName(path)
+	name := s.commands.nameOf(path)
 	if name == "" {
 		return s.Hidden(path)
 	}

@@ -4,6 +4,9 @@
 // name, have the guard Check it, and then open it. Package layout turns the same rights into paths
 // for a sandbox to mount. When a command has ended, Classify sorts its changes for the guard.
 //
+// A [Scope] has three parts. [Grants] is fixed when the session starts. [Discovery] grows with what is
+// found on the disk, and only restricts. [CommandPlaces] lets the file tools read what commands can read.
+//
 // # Invariants
 //
 //   - A path has no right unless a granted folder gives it one, and a denial beats every grant.

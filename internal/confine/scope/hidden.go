@@ -13,8 +13,8 @@ const defaultNames = ".env, .env.*, .ssh, .aws, .gnupg and .netrc"
 func (s *Scope) Hidden(actual string) bool { return s.hiddenPlace(actual) != nil }
 
 // MayLiftBelow reports whether a "!x" entry could bring back something inside a hidden folder.
-func (s *Scope) MayLiftBelow(actual string) bool {
-	return !s.lifted.isEmpty() && lastDefault(pathname.Fold(actual)) >= 0
+func (g *Grants) MayLiftBelow(actual string) bool {
+	return !g.lifted.isEmpty() && lastDefault(pathname.Fold(actual)) >= 0
 }
 
 // hiddenPlace is hiddenName for every spelling of a real path.
@@ -52,14 +52,14 @@ func (s *Scope) hiddenByOwner(folded string) *Denial {
 	return nil
 }
 
-func (s *Scope) hiddenByDefault(folded string) bool {
+func (g *Grants) hiddenByDefault(folded string) bool {
 	// Whatever lifts the deepest such name is at or below the others, and so lifts them too.
 	end := lastDefault(folded)
-	return end >= 0 && s.lifted.find(folded, end) == ""
+	return end >= 0 && g.lifted.find(folded, end) == ""
 }
 
-func (s *Scope) inSkillBelow(folded, private string) bool {
-	for _, skill := range s.skills {
+func (g *Grants) inSkillBelow(folded, private string) bool {
+	for _, skill := range g.skills {
 		for _, dir := range []string{skill.folded, pathname.Fold(skill.named)} {
 			if len(dir) > len(private) && pathname.Within(folded, dir) {
 				return true

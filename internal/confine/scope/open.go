@@ -16,15 +16,12 @@ func (s *Scope) Open(p Path) (*os.File, error) {
 	if err := s.Check(p); err != nil {
 		return nil, err
 	}
-	file, err := openRegular(p)
-	return file, s.failure("open", p, err)
-}
-
-func openRegular(p Path) (*os.File, error) {
+	open := realpath.OpenRegular
 	if p.listed {
-		return realpath.OpenListed(p.Real)
+		open = realpath.OpenListed
 	}
-	return realpath.OpenRegular(p.Real)
+	file, err := open(p.Real)
+	return file, s.failure("open", p, err)
 }
 
 // OpenNamed opens a regular file that the user named. It need not be in a granted folder, but
@@ -38,7 +35,7 @@ func (s *Scope) OpenNamed(name string) (*os.File, Path, error) {
 		denial.Reason = s.Display(p.Named) + " " + denial.Reason
 		return nil, p, denial
 	}
-	file, err := openRegular(p)
+	file, err := realpath.OpenRegular(p.Real)
 	return file, p, s.failure("open", p, err)
 }
 

@@ -52,7 +52,7 @@ func (s *Scope) Resolve(name string, access Access) (Path, error) {
 	s.discovery.Refresh()
 	full := s.absolute(name)
 	if access == Read || access == Search {
-		full = s.fromCommandName(full)
+		full = s.commands.storedAt(s.Grants, full)
 	}
 	p := Path{Named: s.rebase(filepath.Clean(full)), Access: access}
 	p.Real = s.respell(asStored(realpath.Follow(full)))
@@ -91,24 +91,24 @@ func checkName(name string) error {
 
 // absolute expands ~ and starts a relative name at the project. It does not clean,
 // since ".." means something else after a symlink.
-func (s *Scope) absolute(name string) string {
+func (g *Grants) absolute(name string) string {
 	name = filepath.FromSlash(name)
 	rest, atHome := pathname.CutHome(name)
 	switch {
-	case atHome && s.userHome != "":
-		return s.userHome + rest
+	case atHome && g.userHome != "":
+		return g.userHome + rest
 	case filepath.IsAbs(name):
 		return name
 	case strings.HasPrefix(name, separator): // on Windows, the top of the project's drive
-		return filepath.VolumeName(s.project.real) + name
+		return filepath.VolumeName(g.project.real) + name
 	}
-	return s.project.real + separator + name
+	return g.project.real + separator + name
 }
 
 // rebase spells a path in the project from the project's real folder.
-func (s *Scope) rebase(named string) string {
-	if s.project.named != s.project.real && pathname.Within(named, s.project.named) {
-		return filepath.Join(s.project.real, named[len(s.project.named):])
+func (g *Grants) rebase(named string) string {
+	if g.project.named != g.project.real && pathname.Within(named, g.project.named) {
+		return filepath.Join(g.project.real, named[len(g.project.named):])
 	}
 	return named
 }
@@ -116,7 +116,7 @@ func (s *Scope) rebase(named string) string {
 // Display returns a path as the agent knows it: relative to the project where it is
 // inside, or inside a granted folder that the project links to.
 func (s *Scope) Display(actual string) string {
-	if name := s.commandName(actual); name != "" {
+	if name := s.commands.nameOf(actual); name != "" {
 		return name
 	}
 	for _, name := range s.spellings(actual) {
@@ -133,7 +133,7 @@ func (s *Scope) Display(actual string) string {
 // Covers reports whether a call that was allowed the judged path may also open p, which must
 // still pass Check. A folder covers what is below it. A page covers the wiki and an original
 // covers the sources, since their tools keep an index of the whole folder.
-func (s *Scope) Covers(judged, p Path) bool {
+func (g *Grants) Covers(judged, p Path) bool {
 	inWiki := p.Access == ReadKnowledge || p.Access == WriteKnowledge
 	switch {
 	case judged.Access == ReadKnowledge || judged.Access == WriteKnowledge:
@@ -141,10 +141,10 @@ func (s *Scope) Covers(judged, p Path) bool {
 	case inWiki:
 		return false
 	case judged.Access == KeepSources:
-		return pathname.Within(p.Named, s.sources.named) || pathname.Within(p.Real, s.sources.real)
+		return pathname.Within(p.Named, g.sources.named) || pathname.Within(p.Real, g.sources.real)
 	case judged.Access == Write:
 		return p.Real == judged.Real
-	case judged.Access == Search && judged.Real == s.project.real:
+	case judged.Access == Search && judged.Real == g.project.real:
 		return true
 	}
 	return pathname.Within(p.Named, judged.Named) || pathname.Within(p.Real, judged.Real)

@@ -17,7 +17,7 @@ import (
 // Patterns is a list of paths and globs, indexed so that its length hardly matters.
 // One that matches a folder matches all that is below it. Letter case is ignored.
 type Patterns struct {
-	scope    *Scope
+	grants   *Grants
 	literal  map[string]string // folded path: the entry that names it
 	anchored map[string]globs  // by the folded folder where they start
 	floating globs             // those that match at any depth, outside the project too
@@ -52,8 +52,8 @@ func startsWithVariable(pattern string) bool {
 }
 
 // Patterns compiles a list written like deniedPaths, but without "!x".
-func (s *Scope) Patterns(entries []string) (*Patterns, error) {
-	patterns := s.newPatterns()
+func (g *Grants) Patterns(entries []string) (*Patterns, error) {
+	patterns := g.newPatterns()
 	for _, entry := range entries {
 		if err := CheckPattern(entry, false); err != nil {
 			return nil, err
@@ -63,8 +63,8 @@ func (s *Scope) Patterns(entries []string) (*Patterns, error) {
 	return patterns, nil
 }
 
-func (s *Scope) newPatterns() *Patterns {
-	return &Patterns{scope: s, literal: map[string]string{}, anchored: map[string]globs{}, floating: globs{}}
+func (g *Grants) newPatterns() *Patterns {
+	return &Patterns{grants: g, literal: map[string]string{}, anchored: map[string]globs{}, floating: globs{}}
 }
 
 // slashed reads a backslash as a separator on every system, so that one agent file serves them all.
@@ -82,7 +82,7 @@ func (p *Patterns) add(entry string) {
 		p.anchor("."+strings.TrimSuffix(pattern, "/**"), entry, realpath.Follow)
 	}
 	if separator == "/" && strings.Contains(entry, `\`) {
-		p.addPlace(p.scope.absolute(entry), "", entry, realpath.Follow)
+		p.addPlace(p.grants.absolute(entry), "", entry, realpath.Follow)
 	}
 }
 
@@ -117,15 +117,15 @@ func (p *Patterns) anchor(pattern, entry string, resolve func(string) string) {
 	start := 0
 	for name := range strings.SplitSeq(pattern, "/") {
 		if hasGlob(name) {
-			p.addPlace(p.scope.absolute(pattern[:start]), path.Clean(pattern[start:]), entry, resolve)
+			p.addPlace(p.grants.absolute(pattern[:start]), path.Clean(pattern[start:]), entry, resolve)
 		}
 		start += len(name) + 1
 	}
-	p.addPlace(p.scope.absolute(pattern), "", entry, resolve)
+	p.addPlace(p.grants.absolute(pattern), "", entry, resolve)
 }
 
 func (p *Patterns) addPlace(dir, pattern, entry string, resolve func(string) string) {
-	named := p.scope.rebase(filepath.Clean(dir))
+	named := p.grants.rebase(filepath.Clean(dir))
 	for _, place := range slices.Compact([]string{pathname.Fold(named), pathname.Fold(resolve(named))}) {
 		if pattern == "" {
 			p.literal[place] = entry
@@ -173,7 +173,7 @@ func (g globs) match(folded, dir string, shortest int) string {
 
 // Match reports whether an entry covers the path. A nil list has no entries.
 func (p *Patterns) Match(actual string) bool {
-	return p != nil && slices.ContainsFunc(p.scope.spellings(actual), func(name string) bool {
+	return p != nil && slices.ContainsFunc(p.grants.spellings(actual), func(name string) bool {
 		return p.find(pathname.Fold(name), 0) != ""
 	})
 }
@@ -194,7 +194,7 @@ func (p *Patterns) find(folded string, shortest int) string {
 		if entry := p.anchored[dir].match(folded, dir, shortest); entry != "" {
 			return entry
 		}
-		if shared == "" && shortest == 0 && pathname.Within(p.scope.project.folded, dir) {
+		if shared == "" && shortest == 0 && pathname.Within(p.grants.project.folded, dir) {
 			shared = dir
 		}
 	}

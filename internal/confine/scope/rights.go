@@ -71,37 +71,43 @@ func (s *Scope) Right(actual string) Right {
 
 // zone finds the narrowest right over a path. Sources and knowledge hold whatever else
 // is granted inside them; between the two, and among the rest, the deeper folder decides.
-func (s *Scope) zone(actual, folded string) zone {
-	inSources := pathname.Within(folded, s.sources.folded)
+func (g *Grants) zone(actual, folded string) zone {
+	inSources := pathname.Within(folded, g.sources.folded)
 	switch {
-	case pathname.Within(folded, s.knowledge.folded) && (!inSources || len(s.knowledge.folded) > len(s.sources.folded)):
+	case pathname.Within(folded, g.knowledge.folded) && (!inSources || len(g.knowledge.folded) > len(g.sources.folded)):
 		return knowledgeZone
-	case !slices.ContainsFunc(s.readable, func(f folder) bool { return pathname.Within(actual, f.real) }):
+	case !slices.ContainsFunc(g.readable, func(f folder) bool { return pathname.Within(actual, f.real) }):
 		return outside
 	case inSources:
 		return sourcesZone
 	}
 	depth := 0
-	for _, f := range s.writable {
+	for _, f := range g.writable {
 		if pathname.Within(actual, f.real) {
 			depth = max(depth, len(f.folded))
 		}
 	}
-	if depth == 0 || slices.ContainsFunc(s.readOnly, func(f folder) bool { return len(f.folded) > depth && pathname.Within(folded, f.folded) }) {
+	if depth == 0 || slices.ContainsFunc(g.readOnly, func(f folder) bool { return len(f.folded) > depth && pathname.Within(folded, f.folded) }) {
 		return readOnlyZone
 	}
 	return writableZone
 }
 
-func (s *Scope) isControl(folded string) bool {
-	return s.isAgentControl(folded) || gitcontrol.IsControlByName(folded)
+func (g *Grants) isControl(folded string) bool {
+	return g.isAgentControl(folded) || gitcontrol.IsControlByName(folded)
 }
 
 // isAgentControl reports whether a folded path sets an agent's permissions. An agent file counts at any
 // depth, since a run that starts in its folder would use it in place of the owner's.
-func (s *Scope) isAgentControl(folded string) bool {
-	isAgentFile := filepath.Base(folded) == agentFile && s.outsideDependencies(folded) == folded
-	return isAgentFile || s.control.Covering(folded) != ""
+func (g *Grants) isAgentControl(folded string) bool {
+	isAgentFile := filepath.Base(folded) == agentFile && g.outsideDependencies(folded) == folded
+	return isAgentFile || g.control.Covering(folded) != ""
+}
+
+// IsThirdParty reports whether a real file lies where a project keeps what others wrote: in installed dependencies, the sources or the wiki.
+func (g *Grants) IsThirdParty(actual string) bool {
+	folded := pathname.Fold(actual)
+	return g.outsideDependencies(folded) != folded || pathname.Within(folded, g.sources.folded) || pathname.Within(folded, g.knowledge.folded)
 }
 
 // dependencyFolders hold installed packages, or git's data. Nobody opens one in an editor or starts an agent there.
@@ -109,10 +115,10 @@ var dependencyFolders = strings.Fields("node_modules bower_components site-packa
 
 // outsideDependencies returns a folded path up to the first of dependencyFolders, or the whole path
 // if it has none. The folders that the path shares with the project do not count.
-func (s *Scope) outsideDependencies(folded string) string {
+func (g *Grants) outsideDependencies(folded string) string {
 	outer := folded
 	for dir := range pathname.Parents(folded) {
-		if pathname.Within(s.project.folded, dir) {
+		if pathname.Within(g.project.folded, dir) {
 			break
 		}
 		if slices.Contains(dependencyFolders, filepath.Base(dir)) {

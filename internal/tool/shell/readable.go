@@ -21,7 +21,7 @@ func (s *Shell) ShowToolchains() {
 		}
 		return sandbox.InToolchain(command)
 	})
-	s.config.Scope.ShowToolchains(func(actual string) bool { return test()(actual) })
+	s.config.Scope.CommandPlaces().ShowToolchains(func(actual string) bool { return test()(actual) })
 }
 
 // showOwn lets the file tools read the saved output, and what commands leave in their private folders.
@@ -36,5 +36,5 @@ func (f *folders) showOwn(own *ownFolders) {
 			list = append(list, scope.CommandFolder{Dir: realpath.Follow(filepath.Join(f.downloads, folder.Layer)), As: folder.Path, Overlaid: true})
 		}
 	}
-	f.config.Scope.ShowCommandFolders(list)
+	f.config.Scope.CommandPlaces().ShowFolders(list)
 }

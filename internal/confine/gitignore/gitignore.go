@@ -1,4 +1,6 @@
-package scope
+// Package gitignore tells which of an agent's files git ignores. That decides what a search skips and a diff
+// shows, and grants no access. It reads only the ignore files that the agent's scope does not hide.
+package gitignore
 
 import (
 	"path/filepath"
@@ -8,24 +10,25 @@ import (
 	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/realpath"
+	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/text/pathname"
 	"github.com/corral/corral/internal/text/textfile"
 )
 
-// IgnoreIn returns git's ignore rules for a real folder whose parent has those above. None of them
+// RulesIn returns git's ignore rules for a real folder whose parent has those above. None of them
 // reaches into another repository. They are for Corral to go by, and never to show.
-func (s *Scope) IgnoreIn(above gitfile.Ignore, dir string) gitfile.Ignore {
+func RulesIn(s *scope.Scope, above gitfile.Ignore, dir string) gitfile.Ignore {
 	if tree, isTop := gitcontrol.WorkTreeAt(dir); isTop {
-		above = s.readIgnore(dir, filepath.Join(tree.Common, "info", "exclude"))
+		above = readIgnore(s, dir, filepath.Join(tree.Common, "info", "exclude"))
 	}
-	if own := s.readIgnore(dir, pathname.Child(dir, ".gitignore")); own != nil {
+	if own := readIgnore(s, dir, pathname.Child(dir, ".gitignore")); own != nil {
 		return slices.Concat(above, own)
 	}
 	return above
 }
 
-func (s *Scope) readIgnore(dir, actual string) gitfile.Ignore {
-	inReach := pathname.Within(actual, s.project.real) || s.zone(actual, pathname.Fold(actual)) != outside
+func readIgnore(s *scope.Scope, dir, actual string) gitfile.Ignore {
+	inReach := pathname.Within(actual, s.Project()) || !s.RightsAt(actual).Unmentioned()
 	if !inReach || s.Hidden(actual) {
 		return nil
 	}
@@ -41,8 +44,8 @@ func (s *Scope) readIgnore(dir, actual string) gitfile.Ignore {
 // Ignored returns, for each change, the length of the start of its path that git ignores, or 0. A .git
 // folder counts as ignored. The rules are those from before the changes, and those of a folder that
 // they make. A change to the rules is not ignored, so none can hide others unnoticed.
-func (s *Scope) Ignored(all []realpath.Change) []int {
-	i := ignorer{Scope: s, future: realpath.After(all), folders: map[string]ignoringFolder{}}
+func Ignored(s *scope.Scope, all []realpath.Change) []int {
+	i := ignorer{scope: s, writable: s.Writable(), future: realpath.After(all), folders: map[string]ignoringFolder{}}
 	lengths := make([]int, len(all))
 	existing := map[string]map[string]int{} // by work tree and name
 	for n, change := range all {
@@ -69,10 +72,17 @@ func (s *Scope) Ignored(all []realpath.Change) []int {
 	return lengths
 }
 
+// InIgnoredFolder reports whether a real file is untracked, in a folder that git ignores.
+func InIgnoredFolder(s *scope.Scope, actual string) bool {
+	ignored := Ignored(s, []realpath.Change{{Path: actual, Was: realpath.File, Is: realpath.File}})[0]
+	return ignored > 0 && ignored < len(actual)
+}
+
 type ignorer struct {
-	*Scope
-	future  realpath.Disk
-	folders map[string]ignoringFolder
+	scope    *scope.Scope
+	writable []string
+	future   realpath.Disk
+	folders  map[string]ignoringFolder
 }
 
 type ignoringFolder struct {
@@ -104,7 +114,7 @@ func (i ignorer) folder(dir string) ignoringFolder {
 		return f
 	}
 	f = i.folder(filepath.Dir(dir))
-	if slices.Contains(reals(i.writable), dir) { // it was granted in order to be worked in
+	if slices.Contains(i.writable, dir) { // it was granted in order to be worked in
 		f.rules, f.ignored = f.rules.UnlessHiding(dir), 0
 	} else {
 		f.ignored = i.ignored(realpath.Change{Path: dir, Is: realpath.Folder}, f)
@@ -113,7 +123,7 @@ func (i ignorer) folder(dir string) ignoringFolder {
 	case listed && made.Was != realpath.Folder:
 		f.rules = slices.Concat(f.rules, i.newRules(pathname.Child(dir, ".gitignore")))
 	case f.ignored == 0:
-		f.rules = i.IgnoreIn(f.rules, dir)
+		f.rules = RulesIn(i.scope, f.rules, dir)
 		if _, isTop := gitcontrol.WorkTreeAt(dir); isTop {
 			f.tree = dir
 		}
