@@ -34,16 +34,29 @@ const (
 // gitCommandKeys hold a command line that git runs on the content of files, or as a hook.
 const gitCommandKeys = `filter.*.clean filter.*.smudge filter.*.process merge.*.driver hook.*.command`
 
+// gitPathKeys name a file or folder that commands then get to read.
+const gitPathKeys = `core.excludesfile core.attributesfile core.hookspath`
+
+// gitSetting is one of the user's settings.
+type gitSetting struct {
+	gitfile.Setting
+	// fromProject says that the setting is in an included file of the project, which a stranger may have written.
+	// Such a setting must not make any other file readable.
+	fromProject bool
+}
+
 func (r *reader) git() {
 	ignore, attributes, hooks := r.inConfig("git/ignore"), r.inConfig("git/attributes"), ""
 	var passed []gitfile.Setting
 	for _, setting := range r.askGit() {
 		var ok bool
 		switch key := setting.Key(); {
+		case setting.fromProject && matches(gitPathKeys, key) && r.leadsOutside(setting.Value):
+			r.note("git", "The user's git setting "+key+" comes from a file in the project and names a path outside it, so it does not apply here.")
 		case key == "core.excludesfile":
-			ignore = pathname.Absolute(setting.Value, r.home, r.home)
+			ignore = r.gitPath(setting)
 		case key == "core.attributesfile":
-			attributes = pathname.Absolute(setting.Value, r.home, r.home)
+			attributes = r.gitPath(setting)
 		case key == "core.hookspath":
 			hooks = r.expandHome(setting.Value)
 		case key == "url.*.insteadof" && strings.HasPrefix(setting.Subsection, "http"): // ssh cannot pass the proxy
@@ -56,7 +69,7 @@ func (r *reader) git() {
 			setting.Value, ok = withoutSecrets(setting.Value)
 		}
 		if ok {
-			passed = append(passed, setting)
+			passed = append(passed, setting.Setting)
 		}
 	}
 	if hooks != "" {
@@ -73,6 +86,19 @@ func (r *reader) git() {
 	}
 	r.includeSigning()
 	r.Files[".config/git/ignore"], r.Files[".config/git/attributes"] = r.readFile(ignore), r.readFile(attributes)
+}
+
+// leadsOutside reports whether a path leads to something that the agent may not read already.
+func (r *reader) leadsOutside(path string) bool {
+	return r.Scope.Right(realpath.Follow(pathname.Absolute(path, r.Scope.Project(), r.home))) == scope.NoRight
+}
+
+// gitPath returns the file that a setting names. A relative path in a project's file never leaves the project.
+func (r *reader) gitPath(setting gitSetting) string {
+	if setting.fromProject {
+		return pathname.Absolute(setting.Value, r.Scope.Project(), r.home)
+	}
+	return pathname.Absolute(setting.Value, r.home, r.home)
 }
 
 // includeSigning applies the signing settings to the user's repositories, and not to those that a project's tests make in /tmp.
@@ -92,8 +118,8 @@ func (r *reader) includeSigning() {
 }
 
 // askGit returns the user's and the machine's settings, as they hold for the project's repository.
-func (r *reader) askGit() (settings []gitfile.Setting) {
-	list := []string{"config", "--list", "--show-scope", "--null"}
+func (r *reader) askGit() (settings []gitSetting) {
+	list := []string{"config", "--list", "--show-scope", "--show-origin", "--null"}
 	output, err := r.ask("git", append([]string{"--git-dir=" + r.gitDir()}, list...)...)
 	if err != nil { // the repository's own config may be broken
 		output, err = r.ask("git", list...)
@@ -101,17 +127,20 @@ func (r *reader) askGit() (settings []gitfile.Setting) {
 	if err != nil && !errors.Is(err, exec.ErrNotFound) {
 		r.note("git", "Git could not list the user's settings, so commands lack their identity, filters and hooks. Ask the user before you commit.")
 	}
-	for fields := strings.Split(output, "\x00"); len(fields) >= 2; fields = fields[2:] {
+	for fields := strings.Split(output, "\x00"); len(fields) >= 3; fields = fields[3:] {
 		if fields[0] != "global" && fields[0] != "system" { // a repository's own settings could name any file
 			continue
 		}
-		key, value, hasValue := strings.Cut(fields[1], "\n")
+		key, value, hasValue := strings.Cut(fields[2], "\n")
 		if !hasValue {
 			value = "true"
 		}
 		section, rest, _ := strings.Cut(key, ".")
 		dot := strings.LastIndex(rest, ".")
-		settings = append(settings, gitfile.Setting{Section: section, Subsection: rest[:max(dot, 0)], Name: rest[dot+1:], Value: value})
+		settings = append(settings, gitSetting{
+			Setting:     gitfile.Setting{Section: section, Subsection: rest[:max(dot, 0)], Name: rest[dot+1:], Value: value},
+			fromProject: !r.finder.IsSafe(strings.TrimPrefix(fields[1], "file:")),
+		})
 	}
 	return settings
 }
@@ -127,11 +156,14 @@ func (r *reader) gitDir() string {
 }
 
 // gitCommand shares the programs of a setting's command line, and returns that line. One that seems to hold a secret is replaced by a failure.
-func (r *reader) gitCommand(setting gitfile.Setting) string {
+func (r *reader) gitCommand(setting gitSetting) string {
 	if clean, ok := withoutSecrets(setting.Value); !ok || clean != setting.Value {
 		return `echo "[sandbox] This command of the user's git settings seems to hold a secret, so it cannot run here. Leave this step to the user." >&2; false`
 	}
-	scripts, _ := setting.Scripts()
+	var scripts []string
+	if !setting.fromProject {
+		scripts, _ = setting.Scripts()
+	}
 	if name, _, _ := strings.Cut(setting.Value, " "); name != "" && filepath.Base(name) == name {
 		scripts = append(scripts, r.find(name))
 	}

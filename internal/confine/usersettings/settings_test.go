@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/corral/corral/internal/confine/scope"
+	"github.com/corral/corral/test/testneed"
 )
 
 // readFrom returns the settings of a user with these files in their home, and no other settings.
@@ -175,5 +176,21 @@ func TestACommandLineWithALoginHoldsASecret(t *testing.T) {
 		if _, ok := withoutSecrets(line); ok != want {
 			t.Errorf("%s passes: %v", line, ok)
 		}
+	}
+}
+
+func TestAProjectsGitSettingsMakeNoOtherFileReadable(t *testing.T) {
+	path := "PATH=" + filepath.Dir(testneed.Program(t, "git"))
+	const settings = "[core]\nexcludesFile = ~/diary\nattributesFile = diary\nhooksPath = ~/letters\n[filter \"x\"]\nclean = ~/letters/a\n[pull]\nrebase = true"
+	for included, passes := range map[string]bool{"own.gitconfig": true, "work/project/.gitconfig": false} {
+		t.Run(included, func(t *testing.T) {
+			got := readFrom(t, map[string]string{
+				".gitconfig": "[include]\npath = " + included, included: settings, "diary": "CANARY", "letters/a": "#!/bin/sh",
+			}, path, "GIT_CONFIG_GLOBAL=$HOME/.gitconfig", "GIT_CONFIG_NOSYSTEM=1")
+			files, shared := got.Files[".config/git/ignore"]+got.Files[".config/git/attributes"], fmt.Sprint(got.Hooks, got.Shared)
+			if strings.Contains(files, "CANARY") != passes || strings.Contains(shared, "letters") != passes || !strings.Contains(got.Files[".gitconfig"], "rebase") {
+				t.Errorf("commands get %q, %s and %s", files, shared, got.Files[".gitconfig"])
+			}
+		})
 	}
 }
