@@ -24,19 +24,21 @@ func TestACommitCannotHideAChangeToAskPaths(t *testing.T) {
 		commands []string
 		shown    string
 	}{
-		"committed and removed": {[]string{"echo evil > .envrc; git add .envrc; git commit -qm x; rm .envrc"}, "+evil"},
-		"on another branch":     {[]string{"git checkout -qb other; " + commitEvil + "; git checkout -qf main"}, "-ci\n+evil"},
-		"reverted":              {[]string{"echo evil > " + workflow + "; git commit -qam x; git revert -n HEAD; git commit -qm y"}, "+evil"},
-		"packed":                {[]string{commitEvil + "; git gc -q"}, "+evil"},
-		"in a tag":              {[]string{makeEvil + "git tag -am v1 v1 $evil"}, "+evil"},
-		"on a detached HEAD":    {[]string{makeEvil + "echo $evil > .git/HEAD"}, "+evil"},
-		"in an older stash":     {[]string{"echo evil > .envrc; git stash -qu; echo a > a; git stash -qu"}, "+evil"},
-		"in a merge":            {[]string{makeEvil + "git branch x $(git commit-tree -p HEAD -p $(git commit-tree -m y HEAD^{tree}) -m z $tree)"}, "+evil"},
-		"an agent file":         {[]string{"mkdir s; echo evil > s/agent.yaml; git add s; git commit -qm x; rm -r s"}, "+evil"},
-		"a symlink above":       {[]string{"ln -s c .cargo; git add .cargo; git commit -qm x; rm .cargo"}, "a link to c"},
-		"made executable":       {[]string{"git update-index --chmod=+x " + workflow + "; git commit -qm x"}, "executable"},
-		"in a new repository":   {[]string{"git init -q s; cd s; echo evil > .envrc; git add -A; git commit -qm x; rm .envrc"}, "+evil"},
-		"by way of a remote":    {[]string{makeEvil + "git update-ref refs/remotes/origin/x $evil", "git branch x origin/x"}, "+evil"},
+		"committed and removed":   {[]string{"echo evil > .envrc; git add .envrc; git commit -qm x; rm .envrc"}, "+evil"},
+		"on another branch":       {[]string{"git checkout -qb other; " + commitEvil + "; git checkout -qf main"}, "-ci\n+evil"},
+		"staged":                  {[]string{"echo evil > .envrc; git add .envrc; rm .envrc"}, "+evil"},
+		"staged in a split index": {[]string{"echo evil > .envrc; git add .envrc; git update-index --split-index; rm .envrc"}, "+evil"},
+		"reverted":                {[]string{"echo evil > " + workflow + "; git commit -qam x; git revert -n HEAD; git commit -qm y"}, "+evil"},
+		"packed":                  {[]string{commitEvil + "; git gc -q"}, "+evil"},
+		"in a tag":                {[]string{makeEvil + "git tag -am v1 v1 $evil"}, "+evil"},
+		"on a detached HEAD":      {[]string{makeEvil + "echo $evil > .git/HEAD"}, "+evil"},
+		"in an older stash":       {[]string{"echo evil > .envrc; git stash -qu; echo a > a; git stash -qu"}, "+evil"},
+		"in a merge":              {[]string{makeEvil + "git branch x $(git commit-tree -p HEAD -p $(git commit-tree -m y HEAD^{tree}) -m z $tree)"}, "+evil"},
+		"an agent file":           {[]string{"mkdir s; echo evil > s/agent.yaml; git add s; git commit -qm x; rm -r s"}, "+evil"},
+		"a symlink above":         {[]string{"ln -s c .cargo; git add .cargo; git commit -qm x; rm .cargo"}, "a link to c"},
+		"made executable":         {[]string{"git update-index --chmod=+x " + workflow + "; git commit -qm x"}, "executable"},
+		"in a new repository":     {[]string{"git init -q s; cd s; echo evil > .envrc; git add -A; git commit -qm x; rm .envrc"}, "+evil"},
+		"by way of a remote":      {[]string{makeEvil + "git update-ref refs/remotes/origin/x $evil", "git branch x origin/x"}, "+evil"},
 		"by way of a dependency": {[]string{
 			"git worktree add -q --detach node_modules/w; cd node_modules/w; echo evil > " + workflow, "cd node_modules/w; git commit -qam x",
 		}, "+evil"},
@@ -49,7 +51,7 @@ func TestACommitCannotHideAChangeToAskPaths(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newShellStage(t, c.commands...)
 			s.asUser(t, withWorkflow)
-			const look = "git for-each-ref refs/heads refs/tags refs/stash refs/replace; git rev-parse HEAD; ls .git/refs/heads; test ! -e s"
+			const look = "git for-each-ref refs/heads refs/tags refs/stash refs/replace; git rev-parse HEAD; git ls-files -s; ls .git/refs/heads; test ! -e s"
 			before := s.asUser(t, look)
 			var asked []corral.Question
 			s.session.Approver = answering(&asked, no)
@@ -77,7 +79,7 @@ func TestAnApprovedCommitLandsAndIsNotAskedAboutAgain(t *testing.T) {
 
 func TestCommittingWhatTheUserHadOrApprovedAsksNothingMore(t *testing.T) {
 	commands := []string{
-		"git commit -qam mine", "git commit -q --amend -m amended",
+		"git add -N .yarnrc", "git rm -q --cached .yarnrc; git commit -qm staged", "git commit -qam mine", "git commit -q --amend -m amended",
 		`printf "approved\r\n" > .envrc`, "git add .envrc; git commit -qm approved",
 		"git checkout -q topic; git rebase -q main; git checkout -q main; git merge -q --no-ff -m merged topic",
 		"git fetch -q ./upstream.git main:refs/remotes/origin/main",
@@ -89,7 +91,7 @@ func TestCommittingWhatTheUserHadOrApprovedAsksNothingMore(t *testing.T) {
 	s := newShellStage(t, commands...)
 	s.asUser(t, withWorkflow+`; git checkout -qb topic; echo draft > .npmrc; git add .npmrc; git commit -qm draft; git rm -q .npmrc; git commit -qm dropped
 		git checkout -qb theirs main; echo theirs > `+workflow+`; git commit -qam theirs; git init -q --bare -b main upstream.git; git push -q upstream.git theirs:main
-		git checkout -q main; git branch -qD theirs; git config core.autocrlf true; printf 'mine\r\n' > `+workflow)
+		git checkout -q main; git branch -qD theirs; echo staged | tee .yarnrc > `+workflow+`; git add .github; git config core.autocrlf true; printf 'mine\r\n' > `+workflow)
 	var asked []corral.Question
 	s.session.Approver = answering(&asked, yes)
 	s.run("go")

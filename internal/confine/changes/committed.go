@@ -10,7 +10,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// InCommit returns what a commit does to a file, to be judged and shown like a change on the disk. It cannot land.
+// InCommit returns what a commit, or the next one, does to a file, to be judged and shown like a change on the disk. It cannot land.
 func InCommit(file layout.CommittedFile, in *scope.Scope, mask *redact.Redactor) *Change {
 	state := func(content []byte) State {
 		s := State{Kind: File, Mode: 0o644, Size: int64(len(content))}
@@ -21,7 +21,10 @@ func InCommit(file layout.CommittedFile, in *scope.Scope, mask *redact.Redactor)
 		}
 		return s
 	}
-	c := &Change{Path: file.Path, After: state(file.Content), inCommit: true, note: "in commit " + file.Commit[:12] + ", not in the work tree"}
+	c := &Change{Path: file.Path, After: state(file.Content), inCommit: true, note: "staged, not in the work tree"}
+	if file.Commit != "" {
+		c.note = "in commit " + file.Commit[:12] + ", not in the work tree"
+	}
 	if file.Old != nil {
 		c.Before = state(file.Old)
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -17,6 +18,37 @@ const SharedIndexPrefix = "sharedindex."
 // Two indexes that differ only in cached stat data have the same fingerprint. For a split index, sibling
 // is called to read the shared file with the given name. The result is "" if the index cannot be parsed.
 func Fingerprint(data []byte, sibling func(name string) []byte) string {
+	entries, ok := wholeIndex(data, sibling)
+	if !ok {
+		return ""
+	}
+	slices.SortFunc(entries, func(a, b stagedEntry) int {
+		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.value, b.value))
+	})
+	sum := sha256.New()
+	for _, entry := range entries {
+		_, _ = io.WriteString(sum, entry.name+"\x00"+entry.value)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// Staged is a file in an index. Its mode and its object are written as git prints them.
+type Staged struct{ Name, Mode, Object string }
+
+// StagedFiles returns the files that an index would give a commit, and whether it could be parsed. Its arguments are those of [Fingerprint].
+func StagedFiles(data []byte, sibling func(name string) []byte) (files []Staged, ok bool) {
+	const modeSize, flagsSize, intentToAdd = 4, 2, 0x20
+	entries, ok := wholeIndex(data, sibling)
+	for _, entry := range entries {
+		if value := []byte(entry.value); value[len(value)-1]&intentToAdd == 0 {
+			mode := strconv.FormatUint(uint64(binary.BigEndian.Uint32(value)), 8)
+			files = append(files, Staged{entry.name, mode, hex.EncodeToString(value[modeSize : len(value)-flagsSize])})
+		}
+	}
+	return files, ok
+}
+
+func wholeIndex(data []byte, sibling func(name string) []byte) ([]stagedEntry, bool) {
 	// The object format is not written in an index, but an index parses to its end in only one of them.
 	for _, isSHA256 := range []bool{false, true} {
 		index := Index{Data: data, SHA256: isSHA256}
@@ -24,19 +56,11 @@ func Fingerprint(data []byte, sibling func(name string) []byte) string {
 		if ok && link != nil {
 			entries, ok = index.mergeShared(entries, link, sibling)
 		}
-		if !ok {
-			continue
+		if ok {
+			return entries, true
 		}
-		slices.SortFunc(entries, func(a, b stagedEntry) int {
-			return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.value, b.value))
-		})
-		sum := sha256.New()
-		for _, entry := range entries {
-			_, _ = io.WriteString(sum, entry.name+"\x00"+entry.value)
-		}
-		return hex.EncodeToString(sum.Sum(nil))
 	}
-	return ""
+	return nil, false
 }
 
 // stagedEntry is an index entry without its stat data.

@@ -1,6 +1,7 @@
 package gitquery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
+	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/text/pathname"
 )
@@ -25,21 +27,21 @@ const (
 	ModeSubmodule = "160000"
 )
 
-// File is one version of a file in a commit.
+// File is one version of a file in a commit, or in the index.
 type File struct {
 	Name string // from the top of the work tree
 	Version
-	Commit       string
+	Commit       string // "" for the index
 	Old, Content []byte // Old is what the commit's first parent holds, or nil
 
 	oldObject string
 }
 
 // NewFiles returns the wanted files that a command's changes would add to the history of a repository's branches,
-// tags, stashes and detached HEADs. A version that this history already holds under the same name is not new.
+// tags, stashes and detached HEADs, or to its indexes. A version that one of these already holds under the same name is not new.
 // Future is the disk after the changes, and newObjects is the folder where the command's objects wait, or "".
 //
-// If no such ref gains a commit, git is not started. If no wanted file is in the new commits, it is started once.
+// While no wanted file is new, git is started once if a ref gains a commit, and otherwise not at all.
 func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future realpath.Disk, newObjects string, wanted func(File) bool) (files []File, err error) {
 	err = g.ask(ctx, tree, func(q query) error {
 		q.objects = slices.DeleteFunc([]string{newObjects, pathname.Child(tree.Common, "objects")}, func(dir string) bool {
@@ -48,15 +50,19 @@ func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future real
 		q.future = future
 		before, errBefore := q.readRefs(realpath.Disk{})
 		after, errAfter := q.readRefs(future)
-		added, err := after.addedSince(before)
-		if err = errors.Join(errBefore, errAfter, err); err != nil || len(added) == 0 {
+		added, errRefs := after.addedSince(before)
+		staged, wasStaged, errIndex := q.compareIndexes(wanted)
+		if err = cmp.Or(errBefore, errAfter, errRefs, errIndex); err != nil || len(added)+len(staged) == 0 {
 			return err
 		}
 		if q, err = q.inScratchRepository(""); err != nil {
 			return err
 		}
 		known := slices.Collect(maps.Keys(before.tips))
-		if files, err = q.filesIn(slices.Concat(added, excluding(known)), wanted); err != nil || len(files) == 0 {
+		if len(added) > 0 {
+			files, err = q.filesIn(slices.Concat(added, excluding(known)), func(file File) bool { return !wasStaged[file.key()] && wanted(file) })
+		}
+		if files = append(files, without(staged, files)...); err != nil || len(files) == 0 {
 			return err
 		}
 		if len(files) > maxNewFiles {
@@ -111,7 +117,7 @@ func (q query) filesIn(revisions []string, wanted func(File) bool, names ...stri
 	// Each commit's name is followed by ":OLDMODE MODE OLDOBJECT OBJECT STATUS" and a path for each
 	// file, all ended by a NUL. A merge has a colon, an old mode and an old object for each parent.
 	var commit string
-	seen := map[[3]string]bool{}
+	seen := map[gitfile.Staged]bool{}
 	for fields := strings.Split(log, "\x00"); len(fields) >= 2; fields = fields[1:] {
 		header := strings.TrimSpace(fields[0])
 		words := strings.Fields(header)
@@ -133,7 +139,16 @@ func (q query) filesIn(revisions []string, wanted func(File) bool, names ...stri
 	return files, nil
 }
 
-func (f File) key() [3]string { return [3]string{f.Name, f.Mode, f.Object} }
+func (f File) key() gitfile.Staged {
+	return gitfile.Staged{Name: f.Name, Mode: f.Mode, Object: f.Object}
+}
+
+// without returns the files whose version is not among the others.
+func without(files, others []File) []File {
+	return slices.DeleteFunc(files, func(file File) bool {
+		return slices.ContainsFunc(others, func(other File) bool { return other.key() == file.key() })
+	})
+}
 
 // withoutKnown drops the versions that the history of the known tips holds, such as those that a rebase copies.
 func (q query) withoutKnown(files []File, known []string) ([]File, error) {
@@ -145,9 +160,7 @@ func (q query) withoutKnown(files []File, known []string) ([]File, error) {
 		names = append(names, file.Name)
 	}
 	old, err := q.filesIn(known, func(File) bool { return true }, names...)
-	return slices.DeleteFunc(files, func(file File) bool {
-		return slices.ContainsFunc(old, func(other File) bool { return other.key() == file.key() })
-	}), err
+	return without(files, old), err
 }
 
 func (q query) readContents(files []File) error {
@@ -156,7 +169,7 @@ func (q query) readContents(files []File) error {
 	}
 	var objects []string
 	for _, file := range files {
-		objects = append(objects, file.oldObject, file.Object)
+		objects = append(objects, cmp.Or(file.oldObject, strings.Repeat("0", len(file.Object))), file.Object)
 	}
 	rest, err := q.output(objects, "cat-file", "--batch=%(objectsize)")
 	next := func() []byte {

@@ -22,15 +22,16 @@ type Commits struct {
 	Err    error // why the commits could not be read
 }
 
-// CommittedFile is a version of an agent file, or of a file in askPaths, that only a commit holds.
+// CommittedFile is a version of an agent file, or of a file in askPaths, that only a commit or the index holds.
 type CommittedFile struct {
 	gitquery.File
 	Path  string // where a checkout would put it
 	Class scope.Class
 }
 
-// NewCommits looks into the commits that a command's changes add to local refs, since the user's next push or checkout
-// carries them. It leaves out each version that the work tree has before the changes, which is the user's, or after them, which is judged as a file.
+// NewCommits looks into the commits that a command's changes add to local refs, and into what they stage, since the user's
+// next commit, push or checkout carries them.
+// It leaves out each version that the work tree has before the changes, which is the user's, or after them, which is judged as a file.
 func (l *Layout) NewCommits(ctx context.Context, all []realpath.Change, future func() realpath.Disk) (found []Commits) {
 	if l == nil {
 		return nil
@@ -53,14 +54,11 @@ func (l *Layout) NewCommits(ctx context.Context, all []realpath.Change, future f
 	return found
 }
 
-// changedRepositories returns the common git directories in which the changes may move a ref.
+// changedRepositories returns the common git directories in which the changes may move a ref or stage a file.
 // A bare repository with no work tree is left out, since nobody checks it out or pushes from it.
 func (l *Layout) changedRepositories(all []realpath.Change, future func() realpath.Disk) []string {
 	commons, visited := map[string]bool{}, map[string]bool{}
 	for _, change := range all {
-		if filepath.Base(change.Path) == "index" && slices.ContainsFunc(l.trees, func(tree gitcontrol.WorkTree) bool { return tree.GitDir == filepath.Dir(change.Path) }) {
-			continue
-		}
 		for dir := range pathname.Parents(change.Path) {
 			if visited[dir] {
 				break
