@@ -2,6 +2,7 @@ package clients
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -52,6 +53,31 @@ func TestAQuestionInTheMiddleOfACommandWaitsForTheApproveCommand(t *testing.T) {
 	r.output(0, r.corral("approve "+strings.Fields(listed)[0]))
 	r.must(<-done)
 	r.contains(r.read("app/.envrc"), "true")
+}
+
+func TestTheQuestionAboutAJobsChangesReachesTheClient(t *testing.T) {
+	for _, revision := range []string{"2025-06-18", "2026-07-28"} {
+		r := newTrial(t, "")
+		options := &mcp.ClientOptions{ElicitationHandler: func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			r.contains(request.Params.Message, ".envrc")
+			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": "Yes"}}, nil
+		}}
+		client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(t.Context(),
+			&mcp.CommandTransport{Command: r.corral("mcp serve")}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+		r.must(err)
+		t.Cleanup(func() { client.Close() })
+		use := func(tool, input string) {
+			ctx, cancel := context.WithTimeout(t.Context(), patience/6)
+			defer cancel()
+			_, err := client.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(input)})
+			r.must(err)
+		}
+		use("Bash", `{"command":"sleep 1; echo true > app/.envrc","run_in_background":true}`)
+		r.until("the job's change", func() string { return revision }, func() bool {
+			use("Read", `{"file_path":"app/a.txt"}`)
+			return r.read("app/.envrc") == "true\n"
+		})
+	}
 }
 
 // BenchmarkServedCall makes the same Read through `corral mcp serve` and through Session.Call, in turns.

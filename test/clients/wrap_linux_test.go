@@ -244,3 +244,12 @@ func TestEachPromptAtTheTerminalIsAStepOfUndo(t *testing.T) {
 		t.Error("undo did not take back exactly the second prompt")
 	}
 }
+
+func TestAHeadlessClientThatIsNotAskedDoesNotWaitInTheMiddleOfACommand(t *testing.T) {
+	r := newTrial(t, "")
+	r.env = append(r.env, "ANTHROPIC_BASE_URL=", "ANTHROPIC_API_KEY=")
+	r.fakeClaude("2.1.358", askingClient+`say '{"jsonrpc":"2.0","id":"a","method":"tools/call","params":{"name":"Bash","arguments":{"command":"echo true > app/.envrc"}}}'`)
+	printed := r.output(0, r.corral("wrap claude"))
+	r.contains(printed, `"isError":true`, "No file was changed.")
+	r.lacks(printed, "waits for your approval")
+}

@@ -45,6 +45,9 @@ type attempt struct {
 	err       error
 }
 
+// callKey finds, in the context of a question, the ID of the client's call that led to it.
+type callKey struct{}
+
 func (s *Server) callTool(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	params := request.Params
 	input := params.Arguments
@@ -99,6 +102,7 @@ func (s *Server) begin(request context.Context, c *call, way wayToAsk) {
 		cancel()
 	}
 	a := &attempt{cancel: cancel, questions: make(chan *pending), done: make(chan struct{})}
+	ctx = context.WithValue(ctx, callKey{}, c.ID)
 	s.mu.Lock()
 	c.attempt, s.running[c.ID] = a, c
 	s.mu.Unlock()

@@ -1,6 +1,7 @@
 package mcpserve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/term"
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli/internal/tui"
@@ -62,12 +64,14 @@ func (s *Server) wayToAsk(request *mcp.CallToolRequest) wayToAsk {
 	return byElicitation
 }
 
-// approve is the session's approver. It hands a question to the request that is serving the question's call.
+// approve is the session's approver. It hands a question to the request that the question holds up.
+// The question may be about another call: the changes of a job that has ended land before the next result goes out.
 func (s *Server) approve(ctx context.Context, question corral.Question) (corral.Answer, error) {
 	p := &pending{Question: question, ctx: ctx, answer: make(chan corral.Answer, 1)}
 	var questions chan *pending
+	heldUp, _ := ctx.Value(callKey{}).(string)
 	s.mu.Lock()
-	if c := s.running[question.Call]; c != nil {
+	if c := cmp.Or(s.running[question.Call], s.running[heldUp]); c != nil {
 		questions = c.attempt.questions
 	}
 	s.mu.Unlock()
@@ -100,14 +104,20 @@ func (s *Server) settle(c *call, p *pending, response *mcp.ElicitResult) {
 		return
 	}
 	// A command or a server that is halfway through its work cannot start again later, so its request stays open.
-	// After a cancelled form it is refused instead: a headless client would wait a day with nobody there.
+	// For a headless client, which a cancelled form shows too, it is refused instead: it would wait a day with nobody there.
 	halfway := c.started.Load() && (p.Kind == corral.Permission || strings.HasPrefix(p.Tool, "mcp__"))
-	if halfway && response == nil && c.asked == nil {
+	if halfway && response == nil && c.asked == nil && !s.isHeadless() {
 		p.notice = s.waitingNotice(p.Question)
 		s.Tell(p.notice)
 		return
 	}
 	p.answer <- corral.Answer{Reply: corral.Later}
+}
+
+// isHeadless reports whether the client is known to have no user. A sandboxed client has this process's streams.
+func (s *Server) isHeadless() bool {
+	atTerminal := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
+	return s.Sandboxed && !atTerminal
 }
 
 // choices returns what the user can pick. No comes first, since a dialog starts on its first choice.
