@@ -11,35 +11,40 @@ import (
 	"github.com/corral/corral/internal/telemetry"
 )
 
-// Options are what a host adds to a spec.
+// Options configure an [Agent] with what an agent file cannot hold, such as Go tools, hooks and storage. Pass them
+// to [Load] or [New]. The zero value is valid.
 type Options struct {
-	// Project is where relative paths start. By default it is the agent file's folder
-	// or, for New, the current one.
+	// Project is the folder against which relative paths are resolved. The default is the agent file's folder for
+	// Load, and the current directory for New.
 	Project string
-	// Home keeps runs, memory, trust and extensions. By default it is CORRAL_HOME, or
-	// else a folder in the platform's place for a user's state.
+	// Home is the folder where Corral stores runs, memory, trust decisions and extensions. The default is
+	// $CORRAL_HOME, or else a folder in the platform's directory for per-user state.
 	Home string
-	// Vouch says that the agent file is the host's own. Without it, a file that asks for
-	// more than its folder fails with ErrUntrusted until the user has accepted it.
+	// Vouch skips the trust check for the agent file. Set it only if the file is your program's own, and never for
+	// a file from a cloned repository. Without Vouch, an agent file that asks for more than access to its own
+	// folder fails with ErrUntrusted until the user has accepted its permissions.
 	Vouch bool
-	// Tools are given to the agent, and to the subagents that list them.
+	// Tools are Go tools, made with NewTool. The main agent gets all of them, and a subagent gets those that it
+	// lists.
 	Tools []Tool
-	// Hooks see every call, in order, before the guard does.
+	// Hooks are called in order for every tool call, before the guard judges the call.
 	Hooks []Hook
-	// Meters see every request to the model, in order, and may refuse it.
+	// Meters are called in order for every request to the model, and may refuse the request.
 	Meters []Meter
-	// Telemetry gets spans, metrics and log records.
+	// Telemetry says where to send OpenTelemetry spans, metrics and log records.
 	Telemetry Telemetry `json:"-" yaml:"-"`
-	// Endpoint is where the model is.
+	// Endpoint sets the address and the key of the model's server.
 	Endpoint Endpoint
-	// Store keeps the runs, in place of files in Home. An agent with no folders, commands or
-	// memory then needs no home. If it is given no Project, it reads nothing from the current folder.
+	// Store keeps the runs somewhere other than in files under Home, for example in PostgreSQL. With a Store, an
+	// agent that has no folders, commands or memory needs no home folder. If such an agent is given no Project, it
+	// reads nothing from the current directory.
 	Store Store
-	// SigningKey signs the runs, in place of a key in Home. A Store needs one. It is a secret of at
-	// least 32 random bytes, the same on every replica, and runs do not resume without it.
+	// SigningKey signs the audit log and the other stored data of each run, instead of the key in Home. It is
+	// required with a Store. Use a secret of at least 32 random bytes, the same on every replica. A run cannot be
+	// resumed without the key that signed it.
 	SigningKey []byte `json:"-" yaml:"-"`
-	// VerificationKeys are accepted beside the signing key, and sign nothing. They let you rotate the
-	// key: a run needs every key that has signed a part of it.
+	// VerificationKeys are earlier signing keys, which verify stored runs but sign nothing. Use them to rotate
+	// SigningKey: a run needs every key that has signed a part of it.
 	VerificationKeys [][]byte `json:"-" yaml:"-"`
 }
 
@@ -62,14 +67,16 @@ func (o Options) host() (setup.Host, error) {
 	return host, err
 }
 
-// Agent is a checked spec, from which sessions start. It is safe for concurrent use.
+// Agent is a validated [Spec] together with its [Options]. Create one with [Load] or [New] when your program
+// starts, and call [Agent.Start] for each conversation. An Agent is safe for concurrent use.
 type Agent struct{ handle }
 
 type handle = setup.Handle
 
 func (a *Agent) internal() *setup.Agent { return setup.AgentOf(a) }
 
-// Load reads an agent file, strictly. Each fault is reported with its line. It starts nothing and creates nothing.
+// Load reads and validates the agent file at path. Unknown keys are errors, and each error names its line. Load
+// starts no process and creates no file.
 func Load(path string, options Options) (*Agent, error) {
 	agent, err := read(path, options)
 	if err == nil {
@@ -89,8 +96,8 @@ func read(path string, options Options) (*setup.Agent, error) {
 	return setup.Load(path, host)
 }
 
-// New makes an agent from a spec that the host built, and so vouches for. Its folders are
-// looked at when a session starts.
+// New creates an agent from a Spec that your program built. The spec is trusted, as with Options.Vouch, so do not
+// build it from untrusted input. The spec's folders are not checked until a session starts.
 func New(spec Spec, options Options) (*Agent, error) {
 	host, err := options.host()
 	if err != nil {

@@ -12,15 +12,17 @@ import (
 	"github.com/corral/corral/internal/setup"
 )
 
-// ToolDefinition describes one of a session's tools to a model. It holds no known secret.
+// ToolDefinition describes one of a session's tools, in the form that a model's API needs. Known secrets are
+// masked.
 type ToolDefinition struct {
 	ToolInfo
 	// Schema is the JSON Schema of the tool's input.
 	Schema json.RawMessage
 }
 
-// Tools returns the tools that the agent has now: Corral's own, the host's and those of its servers.
-// A server may change its tools while the session runs.
+// Tools returns the agent's current tools: the built-in tools, the host's Go tools and the tools of its MCP
+// servers. If you run your own model loop, call Tools before each request, because a server may change its tools
+// while the session runs.
 func (s *Session) Tools() []ToolDefinition {
 	mask := s.inner.Setup.Mask
 	var tools []ToolDefinition
@@ -31,16 +33,18 @@ func (s *Session) Tools() []ToolDefinition {
 	return tools
 }
 
-// Instructions are what a model should be told before it uses a session's tools. They hold no known secret.
+// Instructions are the text that a model should get before it uses a session's tools. Known secrets are masked.
 type Instructions struct {
-	// System is the owner's prompt, the folders that the agent may use, and what it remembers.
+	// System is for the system prompt. It holds the owner's prompt, the folders that the agent may use, and the
+	// agent's memory.
 	System string
-	// Project is the project's notes for agents, such as AGENTS.md, and the instructions of its
-	// servers. Others may have written them, so Corral's own loop keeps them out of the system prompt.
+	// Project holds the project's notes for agents, such as AGENTS.md, and the instructions of the MCP servers.
+	// Third parties may have written this text, so Corral's own loop keeps it out of the system prompt.
 	Project string
 }
 
-// Instructions returns what Corral's own loop tells its model, for a program with a model loop of its own.
+// Instructions returns the text that Corral's own loop gives its model. Use it if your program has its own model
+// loop.
 func (s *Session) Instructions() Instructions {
 	mask := s.inner.Setup.Mask
 	told := Instructions{System: mask.String(s.inner.Instructions), Project: mask.String(s.inner.Preamble(s.inner.Setup.Spec.Name))}
@@ -48,32 +52,42 @@ func (s *Session) Instructions() Instructions {
 	return told
 }
 
-// CallResult is how a call went. It holds no known secret, but its text comes from tools: escape it before showing it.
+// CallResult is the outcome of [Session.Call]. Known secrets are masked, but the text comes from tools, so escape
+// it before you show it.
 type CallResult struct {
-	// ID is the call's, as in the events, the audit log and DiffOptions.Call.
+	// ID identifies the call in events, in the audit log and in DiffOptions.Call.
 	ID string
-	// Text, Media and IsError are for the model. The Text of a denial says why, and what to do instead.
+	// Text, Media and IsError are the result to give to the model. After a denial, Text says why the call was
+	// denied and what to do instead.
 	Text    string
 	Media   []Media
 	IsError bool
-	// Verdict is Allow or Deny, after any question. It is also Deny if the call ran and its changes were refused.
+	// Verdict is the final verdict, Allow or Deny, after the user has answered any question. It is also Deny if the
+	// call ran and the guard then refused its file changes.
 	Verdict Verdict
-	// Changed are the files that the call changed, and Diff is how.
+	// Changed lists the files that the call changed, and Diff shows the changes.
 	Changed []string
 	Diff    string
 }
 
-// Call makes one tool call in a session that was started with NoModel. The call takes the same path as
-// a call of Corral's own model: hooks, guard, approver, audit log, undo and masking. Call reads call.Tool,
-// call.Input and call.ID, and makes up an ID if that is empty. Calls may run side by side, so wait
-// for one before you make another that depends on it.
+// Call runs one tool call for a program that has its own model loop. The session must have been started with
+// NoModel. The call gets the same treatment as a call from Corral's own loop: hooks, guard, approver, audit log,
+// undo and masking.
 //
-// A denial or a tool's failure is a result with IsError, for the model. An error is for your program:
-//   - The context's cause, if it ends first. A question is then withdrawn, so a late yes runs nothing.
-//   - ErrWaiting, if the approver answered Later, or ErrPaused after Pause. The call is still open. To go
-//     on with it, make the same call with the result's ID. It runs only if you do, even after a yes.
-//   - ErrTemporary, if a tool or a hook returned it. Make the same call again, as for ErrWaiting: it keeps its Key.
-//   - ErrStopped, if the user answered Stop or [Runs.Cancel] was called. Every call then fails so, until the next [Session.Typed].
+// Call reads call.Tool, call.Input and call.ID, and generates an ID if call.ID is empty. Calls may run
+// concurrently, so wait for one call to return before you make another that depends on it.
+//
+// A denial or a tool's failure is not an error: it is a result with IsError set, which you pass to the model. An
+// error is meant for your program, and is one of these:
+//   - The context's cause, if the context ends first. Any open question is withdrawn, so a late approval runs
+//     nothing.
+//   - ErrWaiting, if the approver answered Later, or ErrPaused, after Pause. The call is still open. To resume it,
+//     make the same call again with the result's ID. The tool runs only when you do so, even if the user has
+//     approved it.
+//   - ErrTemporary, if a tool or a hook returned it. Make the same call again, as for ErrWaiting. The call keeps
+//     its Key.
+//   - ErrStopped, if the user answered Stop or [Runs.Cancel] was called. Every later call fails with ErrStopped
+//     too, until the next [Session.Typed].
 //   - ErrLimit, if the run has reached one of its Limits.
 func (s *Session) Call(ctx context.Context, call Call) (CallResult, error) {
 	if s.direct == nil {
@@ -96,9 +110,11 @@ func (s *Session) Call(ctx context.Context, call Call) (CallResult, error) {
 	return result, s.masked(err)
 }
 
-// Typed tells a session with NoModel that the user has typed a prompt. The words go into the audit log,
-// and pass the typed tests of AllowedCalls. The changes that follow are one step of undo.
-// Pass only the user's own words, and never text that a model or a tool could have written.
+// Typed reports a prompt that the user typed to a session that was started with NoModel. Call it for each new
+// prompt. The words are written to the audit log, and values that appear in them pass the "typed" tests of
+// AllowedCalls. The file changes that follow form one undo step.
+//
+// Pass only the user's own words, never text that a model or a tool could have written.
 func (s *Session) Typed(words string) error {
 	if s.direct == nil {
 		return needsNoModel("Typed")

@@ -6,14 +6,15 @@ import (
 	"github.com/corral/corral/internal/store/undo"
 )
 
-// Changes is the record of what one run's file tools and sandboxed commands did to files. It lies in
-// Corral's home, even if the run is in a Store. It is safe for concurrent use.
+// Changes is the history of the file changes that one run made, through file tools and sandboxed commands. Use it
+// to show a diff or to undo the changes. The history is stored in Corral's home folder, even if the run is in a
+// Store. A Changes is safe for concurrent use.
 type Changes struct{ run *undo.Run }
 
-// Changes returns the record of the session's run.
+// Changes returns the history of file changes of the session's run.
 func (s *Session) Changes() *Changes { return &Changes{s.inner.Dispatcher.Record.Undo} }
 
-// Changes returns the record of a run, which needs no session.
+// Changes returns the history of file changes of the run with the given id. The run needs no open session.
 func (r *Runs) Changes(ctx context.Context, id string) (*Changes, error) {
 	if err := r.store.WithContext(ctx).Check(id); err != nil {
 		return nil, err
@@ -21,37 +22,41 @@ func (r *Runs) Changes(ctx context.Context, id string) (*Changes, error) {
 	return &Changes{r.undo.Run(id)}, nil
 }
 
-// DiffOptions say which changes are meant. The zero value is all that the run changed, less what was undone.
+// DiffOptions select the changes that [Changes.Diff] reports. The zero value selects all of the run's changes that
+// have not been undone.
 type DiffOptions struct {
-	Latest bool   // only those that the next undo would take back
-	Call   string // only those of the call with this id, undone or not
+	Latest bool   // only the changes that the next undo would revert
+	Call   string // only the changes of the call with this ID, even if they were undone
 }
 
-// Diff sums up changes as they were made. It does not look at the files as they are now.
+// Diff returns the selected changes as they were made. It does not read the files' current content.
 func (c *Changes) Diff(options DiffOptions) (Diff, error) {
 	return c.run.Changes(undo.Selection{All: !options.Latest, Call: options.Call})
 }
 
-// UndoOptions say what to take back. The zero value is the changes of the latest prompt that made any.
+// UndoOptions select what [Changes.PlanUndo] reverts. The zero value selects the changes of the latest prompt that
+// changed any file.
 type UndoOptions struct {
-	All  bool // those of every prompt, or with Redo every undo
-	Redo bool // restore what the latest undo took back
+	All  bool // revert the changes of every prompt or, with Redo, every undo
+	Redo bool // restore what the latest undo reverted
 }
 
-// UndoPlan is an undo that has been worked out, and not yet made.
+// UndoPlan is an undo that has been prepared but not applied. Show it to the user, and then call Apply.
 type UndoPlan struct {
-	// Diff is what Apply would do.
+	// Diff shows what Apply would change.
 	Diff Diff
-	// Left are the paths that stay as they are. Each has changed since, or its old content is no longer kept,
-	// or it belongs with such a path: as the other name in a rename, or as part of a branch switch.
+	// Left lists the paths that Apply will not revert. A path is left alone if it has changed since the agent wrote
+	// it, if its old content is no longer stored, or if it must change together with such a path, as in a rename or
+	// a branch switch.
 	Left []string
-	// Earlier reports that the latest prompt has no changes to take back, so Diff belongs to a prompt before it.
+	// Earlier reports that the latest prompt has no changes to revert, so Diff belongs to an earlier prompt.
 	Earlier bool
 
 	plan *undo.Plan
 }
 
-// PlanUndo works out an undo, to be shown to the user. It fails with ErrNothingToUndo if there is none to make.
+// PlanUndo prepares an undo without changing any file. It fails with ErrNothingToUndo if there is nothing to
+// revert.
 func (c *Changes) PlanUndo(ctx context.Context, options UndoOptions) (*UndoPlan, error) {
 	plan, err := c.run.Plan(ctx, options.All, options.Redo)
 	if err != nil {
@@ -60,6 +65,7 @@ func (c *Changes) PlanUndo(ctx context.Context, options UndoOptions) (*UndoPlan,
 	return &UndoPlan{Diff: plan.Summary, Left: plan.Left, Earlier: plan.Earlier, plan: plan}, nil
 }
 
-// Apply makes the undo, whole or not at all. It fails if one of its files has changed since the plan was made,
-// or if another process has one open for writing. The model is told of it with the run's next prompt.
+// Apply performs the undo, either completely or not at all. It fails if one of the files has changed since
+// PlanUndo, or if another process has one of them open for writing. The model is told about the undo with the run's
+// next prompt.
 func (p *UndoPlan) Apply(ctx context.Context) error { return p.plan.Apply(ctx) }

@@ -6,25 +6,26 @@ import (
 	"github.com/corral/corral/internal/wiring"
 )
 
-// CheckOptions describe the session in which a call is supposed to be made.
+// CheckOptions describe the hypothetical session in which [Agent.Check] judges a call.
 type CheckOptions struct {
-	// Session is as for Start, but no run is resumed and nobody is asked.
+	// Session holds the options that you would pass to Start. No run is resumed, and the approver is never called.
 	Session SessionOptions
-	// Exposed supposes that the session has received untrusted content.
+	// Exposed assumes that the session has received untrusted content.
 	Exposed bool
-	// Words are supposed to have been typed by the user.
+	// Words is text that the user is assumed to have typed.
 	Words string
-	// Results are supposed to have been returned earlier in the run.
+	// Results are results that tools are assumed to have returned earlier in the run.
 	Results []EarlierResult
-	// Unconfined supposes that another program, such as a stock Claude Code, carries the call
-	// out: no sandbox holds a command, and no search leaves denied files out.
+	// Unconfined assumes that another program, such as an unmodified Claude Code, runs the call. Commands then have
+	// no sandbox, and searches do not skip denied files.
 	Unconfined bool
 }
 
-// Check returns the verdict that a call would get, from the hooks and the guard of a real run.
-// It runs nothing and starts no server, so it takes a server's tool on trust: it cannot know that
-// the tool exists, its schema, or that its server marks it destructive.
-// An empty call.Agent is the main agent.
+// Check returns the verdict that the hooks and the guard would give a call in a real run. Use it to test or explain
+// an agent's policy. An empty call.Agent means the main agent.
+//
+// Check runs no tool and starts no MCP server. So for a server's tool, Check assumes that the tool exists, cannot
+// validate its input, and does not know whether the server marks the tool as destructive.
 func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Verdict, error) {
 	s, err := a.suppose(options)
 	if err != nil {
@@ -41,8 +42,8 @@ func (a *Agent) suppose(options CheckOptions) (*wiring.Setup, error) {
 	return wiring.Resolve(a.internal(), session)
 }
 
-// Reach returns what the agent, and then each subagent, can read, write, run and reach.
-// Like Check, it runs nothing.
+// Reach reports which folders, tools, commands and hosts the main agent can access, followed by the same for each
+// subagent. Use it to review an agent's permissions. Like Check, Reach runs nothing.
 func (a *Agent) Reach(options CheckOptions) ([]Reach, error) {
 	s, err := a.suppose(options)
 	if err != nil {

@@ -10,34 +10,36 @@ import (
 	"github.com/corral/corral/internal/store/runlog"
 )
 
-// EventType says which of an Event's fields are set.
+// EventType says what kind of event an [Event] is, and so which of its fields are set.
 type EventType string
 
-// The types of event, each with its fields. Later versions may add types.
+// The event types, each with the fields that it sets. Later versions may add types, so ignore any that you do not
+// know.
 const (
 	RunStarted        EventType = "run_started"        // Dir
-	Text              EventType = "text"               // Agent, Text: the next piece of what the model says
-	TextVoided        EventType = "text_voided"        // Agent: the Text of the message in progress does not count, as the model is asked again
-	Prompted          EventType = "prompted"           // ID, Text, Words, By: the model now has a prompt that was steered or posted
+	Text              EventType = "text"               // Agent, Text: the next streamed piece of the model's message
+	TextVoided        EventType = "text_voided"        // Agent: discard the Text of the message in progress, because the request is being retried
+	Prompted          EventType = "prompted"           // ID, Text, Words, By: the model has received a prompt from Steer or Post
 	ApprovalRequested EventType = "approval_requested" // ID, Call, Agent, Tool, Input, Rule, Reason, Options
-	ApprovalAnswered  EventType = "approval_answered"  // ID, Call, Agent, Tool, Reply, By, Text, Reason: in a history only
+	ApprovalAnswered  EventType = "approval_answered"  // ID, Call, Agent, Tool, Reply, By, Text, Reason: only from History
 	ToolDecision      EventType = "tool_decision"      // Call, Agent, Tool, Input, Decision, Rule, Reason
-	ActionDecision    EventType = "action_decision"    // Call, Agent, Tool, Action, Target, Decision, Rule, Reason: the verdict on something that running code attempts
+	ActionDecision    EventType = "action_decision"    // Call, Agent, Tool, Action, Target, Decision, Rule, Reason: the verdict on something that a running call attempts
 	ToolOutput        EventType = "tool_output"        // Call, Agent, Tool, Text: the next piece of a running command's output
 	ToolResult        EventType = "tool_result"        // Call, Agent, Tool, IsError, Text, Changed, Diff; Decision, Rule and Reason if its changes were denied
 	Warning           EventType = "warning"            // Text
 	RunFinished       EventType = "run_finished"       // Status, Usage, Denied, Changed, Answer, Output, Reason
 )
 
-// Event is one thing that happened in a run. It holds no known secret, but its text
-// comes from models and tools: escape it before writing it to a terminal or a page.
+// Event is one thing that happened in a run. [Session.Send] yields events as they happen, and [Runs.History]
+// returns the stored ones. Known secrets are masked, but an event's text comes from models and tools, so escape it
+// before you write it to a terminal or a web page.
 type Event struct {
 	Type EventType `json:"type"`
 	Run  string    `json:"run"`
 	Time time.Time `json:"time,omitzero"`
 	Dir  string    `json:"dir,omitempty"`
-	// Seq is the event's place in the run. It only grows, and has gaps. It is 0 for an event that is
-	// not stored as it is, such as a streamed piece of Text. See Runs.HistoryAfter.
+	// Seq is the event's position in the run, for Runs.HistoryAfter. It always increases, but has gaps. Seq is 0
+	// for an event that is not stored in this form, such as a streamed piece of Text.
 	Seq int64 `json:"seq,omitempty"`
 
 	ID       string          `json:"id,omitempty"`    // of the question, or the prompt
@@ -63,14 +65,14 @@ type Event struct {
 	Changed []string `json:"changed,omitempty"`
 
 	Status Status `json:"status,omitempty"`
-	Usage  *Usage `json:"usage,omitempty"`  // since the session started
-	Denied int    `json:"denied,omitempty"` // calls, since this Send began
+	Usage  *Usage `json:"usage,omitempty"`  // totals since the session started
+	Denied int    `json:"denied,omitempty"` // the number of calls denied since this Send began
 	Answer string `json:"answer,omitempty"` // the model's last message
-	// Output is the answer, once it has been checked against SessionOptions.OutputSchema.
+	// Output is the answer as JSON, after it has been validated against SessionOptions.OutputSchema.
 	Output json.RawMessage `json:"output,omitempty"`
 }
 
-// publicEvent translates what dispatch reports. Some of it is for the audit log alone.
+// publicEvent converts an internal event. It reports false for events that only go to the audit log.
 func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	event = Event{
 		Run: run, Seq: from.Seq, Time: from.Time, By: from.By, ID: from.Question, Call: from.Call, Agent: from.Agent, Tool: from.Tool, Input: bytes.Clone(from.Input),
@@ -116,7 +118,7 @@ func publicEvent(run string, from dispatch.Event) (event Event, public bool) {
 	return event, event.Type != ""
 }
 
-// MarshalJSON leaves out what is empty, except the fields that an event of its type always has.
+// MarshalJSON omits empty fields, except those that an event of this type always has.
 func (e Event) MarshalJSON() ([]byte, error) {
 	type fields Event
 	whole := struct {

@@ -8,7 +8,7 @@ import (
 // Job describes a background job. See [types.Job].
 type Job = types.Job
 
-// JobStatus says where a background job stands.
+// JobStatus is the state of a background job.
 type JobStatus = types.JobStatus
 
 // The statuses of a job.
@@ -19,7 +19,7 @@ const (
 	JobStopped = types.JobStopped
 )
 
-// Jobs returns the background jobs that the session's agents have started, in order.
+// Jobs returns the background jobs that the agent and its subagents have started in this session, oldest first.
 func (s *Session) Jobs() []Job {
 	shell, err := s.inner.Shell()
 	if err != nil {
@@ -28,7 +28,7 @@ func (s *Session) Jobs() []Job {
 	return shell.Jobs()
 }
 
-// StopJob ends a background job, and makes none of its changes. The model is told at its next step.
+// StopJob ends a background job and discards its file changes. The model is told at its next step.
 func (s *Session) StopJob(id string) error {
 	shell, err := s.inner.Shell()
 	if err == nil {
@@ -40,11 +40,12 @@ func (s *Session) StopJob(id string) error {
 	return nil
 }
 
-// Forward opens a port of the sandbox's network on 127.0.0.1, until the session ends, and returns the
-// address to connect to. That address has the same port if the port is free.
+// Forward makes a port inside the sandbox reachable on 127.0.0.1 until the session ends, for example so that the
+// user can open a development server. It returns the address to connect to, which has the same port number if that
+// port is free.
 //
-// Call it only when the user asks. Every user of the machine can connect to the port, and a page that
-// is served there runs the agent's code in the user's browser, where shell.allowedHosts does not hold.
+// Call Forward only when the user asks for it. Every user of the machine can connect to the port. A page that is
+// served there runs the agent's code in the user's browser, where shell.allowedHosts does not apply.
 func (s *Session) Forward(port int) (address string, err error) {
 	shell, err := s.inner.Shell()
 	if err == nil {

@@ -4,15 +4,16 @@ import (
 	"context"
 )
 
-// Model returns the name of the model.
+// Model returns the name of the model that the session uses.
 func (s *Session) Model() string { return s.inner.Model() }
 
-// SetModel changes the model from the next request on, for this session. The name may be opus,
-// sonnet or haiku. Under Limits.MaxCost it fails with ErrInvalid for a model whose prices are not known.
+// SetModel switches this session to another model, starting with the next request. The name may also be one of the
+// aliases opus, sonnet and haiku. If Limits.MaxCost is set, SetModel fails with ErrInvalid for a model whose prices
+// are unknown.
 func (s *Session) SetModel(name string) error { return s.inner.SetModel(name) }
 
-// ContextLeft returns the share of the model's context, from 0 to 1, that was free after its last
-// reply. When a fifth is left, the conversation is replaced by a summary.
+// ContextLeft returns the fraction of the model's context window, from 0 to 1, that was free after the last reply.
+// When only a fifth is left, Corral replaces the conversation with a summary.
 func (s *Session) ContextLeft() float64 {
 	if s.inner.Main == nil {
 		return 1
@@ -20,8 +21,9 @@ func (s *Session) ContextLeft() float64 {
 	return 1 - s.inner.Main.Filled()
 }
 
-// Compact replaces the conversation with the model's summary of it, which attends to focus if that is
-// not "". It fails while a Send is in progress. After a failure the conversation is as it was.
+// Compact frees context by replacing the conversation with a summary that the model writes. If focus is not empty,
+// it tells the model what the summary should concentrate on. Compact fails while a Send is in progress. A failure
+// leaves the conversation unchanged.
 func (s *Session) Compact(ctx context.Context, focus string) error {
 	return s.inner.Do(ctx, func(ctx context.Context) error { return s.inner.Main.Compact(ctx, focus) })
 }

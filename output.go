@@ -10,8 +10,8 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// SchemaFor returns the JSON Schema of T, for SessionOptions.OutputSchema. Its fields are read as
-// [NewTool] reads those of an input.
+// SchemaFor returns the JSON Schema of T, for use as SessionOptions.OutputSchema. It reads the same struct tags as
+// [NewTool].
 func SchemaFor[T any]() (json.RawMessage, error) {
 	schema, err := tool.Infer(reflect.TypeFor[T]())
 	if err != nil {
@@ -20,8 +20,9 @@ func SchemaFor[T any]() (json.RawMessage, error) {
 	return json.Marshal(schema)
 }
 
-// RunTyped runs one prompt in a session of its own, and returns the answer as a T. Unless the options
-// have an OutputSchema, that of T is used. To see the events too, use Send, and decode Event.Output.
+// RunTyped starts a session, sends one prompt, and returns the model's answer decoded as a T. Use it for one-off
+// tasks with structured output. If options.OutputSchema is not set, RunTyped uses the schema of T. If you also need
+// the events, call [Session.Send] instead and decode Event.Output.
 func RunTyped[T any](ctx context.Context, agent *Agent, options SessionOptions, words string, material ...string) (answer T, err error) {
 	if options.OutputSchema == nil {
 		if options.OutputSchema, err = SchemaFor[T](); err != nil {

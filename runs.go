@@ -16,11 +16,12 @@ import (
 	"github.com/corral/corral/runstore"
 )
 
-// Store keeps runs, and the questions and prompts that wait for them. Package postgres has one.
+// Store is a storage backend for runs, and for their pending questions and prompts. Package postgres provides one.
 type Store = runstore.Store
 
-// Runs are one tenant's runs of an agent. They need no session, so any replica can use them.
-// Ids are matched exactly. It is safe for concurrent use.
+// Runs gives access to one tenant's stored runs of an agent. Use it to list, verify and delete runs, and to answer
+// their questions. It needs no session, so any replica of a service can use it. A run's ID must be given in full.
+// Runs is safe for concurrent use.
 type Runs struct {
 	agent   *setup.Agent
 	options setup.Options
@@ -28,39 +29,40 @@ type Runs struct {
 	undo    undo.Store
 }
 
-// Runs returns the runs that sessions with these options keep. Tenant, Home and RunsDir say where
-// they are, and Secrets what more to mask in an answer or a prompt. It reads nothing yet.
+// Runs returns access to the runs that sessions with these options store. The options Tenant, Home and RunsDir
+// select the runs, and Secrets adds values to mask in answers and prompts. No run is read until you call a method.
 func (a *Agent) Runs(options SessionOptions) (*Runs, error) {
 	store, err := a.internal().Runs(options.internal())
 	if err != nil {
 		return nil, err
 	}
-	// A warning of a landing that a crash cut short has no listener here.
+	// There is no session here to receive a warning about a landing that a crash interrupted.
 	record, err := a.internal().Undo(options.internal(), func(string) {})
 	return &Runs{a.internal(), options.internal(), store, record}, err
 }
 
-// RunInfo sums up a run.
+// RunInfo is the summary of a stored run.
 type RunInfo struct {
 	ID string `json:"id"`
-	// Status is how the work on the last prompt ended, or one of those that only a RunInfo has.
+	// Status says how the work on the last prompt ended. It can also be Queued, Running, Unfinished, Damaged or
+	// Unverified.
 	Status  Status    `json:"status"`
-	Project string    `json:"project,omitempty"` // its folder
-	Prompt  string    `json:"prompt"`            // the first; a list cuts it after 1,000 bytes
+	Project string    `json:"project,omitempty"` // the project folder
+	Prompt  string    `json:"prompt"`            // the first prompt; lists truncate it to 1,000 bytes
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 	Calls   int       `json:"calls"`
 	Denied  int       `json:"denied"`
-	Usage   Usage     `json:"usage"` // of all its sessions
+	Usage   Usage     `json:"usage"` // the total of all the run's sessions
 }
 
 // The statuses that only a RunInfo has.
 const (
-	Queued     Status = runlog.Queued     // it has a prompt, and no session has begun it
-	Running    Status = runlog.Running    // a session has it open
-	Unfinished Status = runlog.Unfinished // its process was killed, or it never got a prompt
-	Damaged    Status = runlog.Damaged    // it is not as it was written
-	Unverified Status = runlog.Unverified // it was signed with another key
+	Queued     Status = runlog.Queued     // the run has a prompt, but no session has started it
+	Running    Status = runlog.Running    // a session has the run open
+	Unfinished Status = runlog.Unfinished // the run's process was killed, or the run never got a prompt
+	Damaged    Status = runlog.Damaged    // the stored run was altered after it was written
+	Unverified Status = runlog.Unverified // the run was signed with an unknown key
 )
 
 func runInfo(s runlog.Summary) RunInfo {
@@ -70,8 +72,8 @@ func runInfo(s runlog.Summary) RunInfo {
 	}
 }
 
-// Verify checks every line of a run. It fails with ErrDamaged if one was changed, moved or cut,
-// or cannot be checked with this key.
+// Verify checks every line of a stored run against its signatures, to detect tampering. It fails with ErrDamaged if
+// a line was changed, moved or removed, or cannot be checked with the agent's keys.
 func (r *Runs) Verify(ctx context.Context, id string) (RunInfo, error) {
 	store := r.store.WithContext(ctx)
 	if err := store.Check(id); err != nil {
@@ -81,20 +83,20 @@ func (r *Runs) Verify(ctx context.Context, id string) (RunInfo, error) {
 	return runInfo(summary), summary.Fault()
 }
 
-// History returns a run's events so far, and fails like Verify. A Text event is a whole message, and
-// each prompt and each answer has an event too. There are no diffs, and no RunStarted.
+// History returns a run's stored events, after verifying them as Verify does. Unlike the events of Send, each Text
+// event is a whole message, every prompt and every answer has an event, and there are no diffs and no RunStarted.
 func (r *Runs) History(ctx context.Context, id string) ([]Event, error) {
 	events, _, err := r.HistoryAfter(ctx, id, 0)
 	return events, err
 }
 
-// HistoryAfter returns the events of History whose Seq is above after, and the value of after for
-// the next call. It reads and verifies only those events, so it is cheap enough to poll.
+// HistoryAfter is like History, but returns only the events whose Seq is greater than after. Pass next as after in
+// the following call. HistoryAfter reads and verifies only the new events, so it is cheap enough to poll.
 func (r *Runs) HistoryAfter(ctx context.Context, id string, after int64) (events []Event, next int64, err error) {
 	return history(r.store.WithContext(ctx), id, max(after, 0))
 }
 
-// History is Runs.History for the session's own run.
+// History returns the stored events of the session's run. See [Runs.History].
 func (s *Session) History() ([]Event, error) {
 	events, _, err := history(s.inner.Run.Store(), s.ID(), 0)
 	return events, err
@@ -109,8 +111,8 @@ func history(store runlog.Store, id string, after int64) (events []Event, next i
 	return events, next, err
 }
 
-// Delete removes a run, which may be Queued, with its questions, prompts and Changes. It fails with
-// ErrBusy while a session has the run open, unless these runs' options have TakeOver.
+// Delete removes a run, even a Queued one, with its questions, its prompts and its undo history. It fails with
+// ErrBusy while a session has the run open, unless TakeOver was set in the options given to [Agent.Runs].
 func (r *Runs) Delete(ctx context.Context, id string) error {
 	if err := r.store.WithContext(ctx).Delete(id); err != nil {
 		return err
@@ -118,21 +120,24 @@ func (r *Runs) Delete(ctx context.Context, id string) error {
 	return r.undo.Remove(id)
 }
 
-// Cancel leaves a mark in the store, which the run's session looks for before each call. The run
-// then ends as Stopped: open calls do not run, their questions are withdrawn, and the prompts that
-// were posted before the mark are dropped. With no session at work, the next one does that first.
+// Cancel stops a run from any process. It stores a cancellation, which the run's session checks for before each
+// tool call. The run then ends as Stopped: open calls do not run, their questions are withdrawn, and prompts that
+// were posted before the cancellation are dropped. If no session is working on the run, the next session applies
+// the cancellation first.
 func (r *Runs) Cancel(ctx context.Context, run string) error {
 	return r.store.WithContext(ctx).Cancel(run)
 }
 
-// Questions returns the questions that can be answered, oldest first: those of one run, or for "" of all.
-// If some were signed with an unknown key, it returns the others together with ErrUnknownKey.
+// Questions returns the questions that are waiting for an answer, oldest first. Pass a run's ID for that run's
+// questions, or "" for those of all runs. If some questions were signed with an unknown key, Questions returns the
+// others together with ErrUnknownKey.
 func (r *Runs) Questions(ctx context.Context, run string) ([]Question, error) {
 	return desk.Inbox{Runs: r.store.WithContext(ctx)}.List(run)
 }
 
-// Answer answers a question. A session that is waiting on it goes on by itself; otherwise call Session.Continue.
-// The first answer wins: a later one, or one past the deadline, changes nothing and fails with ErrNotWaiting.
+// Answer stores the answer to a question. A session that is blocked on the question continues by itself; if the
+// Send ended with ErrWaiting, call [Session.Continue]. The first answer wins. A second answer, or one after the
+// deadline, changes nothing and fails with ErrNotWaiting.
 func (r *Runs) Answer(ctx context.Context, run, question string, answer Answer) error {
 	if run == "" {
 		return fmt.Errorf("name the question's run: %w", ErrNotWaiting)
@@ -153,7 +158,8 @@ func (r *Runs) Answer(ctx context.Context, run, question string, answer Answer) 
 	return inbox.Answer(found, redact.Fields(prepared.Mask, answer))
 }
 
-// Post keeps a prompt in the store, for the next Send or Continue of a run that need not exist yet.
+// Post queues a prompt in the store. The run's next Send or Continue delivers it to the model. The run need not
+// exist yet.
 func (r *Runs) Post(ctx context.Context, run string, prompt Prompt) error {
 	if err := runlog.CheckID(run); err != nil {
 		return setup.Invalid(err)
@@ -165,7 +171,7 @@ func (r *Runs) Post(ctx context.Context, run string, prompt Prompt) error {
 	return loop.Post(r.store.WithContext(ctx), prepared.Mask, run, loop.NewPrompt(ctx, prompt))
 }
 
-// Posted returns the prompts that wait for a run, oldest first, with known secrets masked.
+// Posted returns the prompts that are queued for a run, oldest first, with known secrets masked.
 func (r *Runs) Posted(ctx context.Context, run string) (prompts []Prompt, err error) {
 	queue, err := r.store.WithContext(ctx).Queue(run)
 	for _, item := range queue {

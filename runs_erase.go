@@ -9,12 +9,12 @@ import (
 	"github.com/corral/corral/runstore"
 )
 
-// Prune deletes the runs that were last used before a time and have ended, and returns their ids.
-// A run has ended if it is Finished, Failed, Limited or Stopped and no prompt waits for it. To
-// remove others, use ListPage and Delete.
+// Prune deletes the runs that have ended and were last used before the given time, and returns their IDs. Call it
+// regularly to enforce a retention period. A run has ended if it is Finished, Failed, Limited or Stopped and has no
+// queued prompt. To remove other runs, use ListPage and Delete.
 func (r *Runs) Prune(ctx context.Context, before time.Time) (deleted []string, err error) {
 	if before.IsZero() {
-		return nil, setup.Invalid(errors.New("name the time before which runs are pruned"))
+		return nil, setup.Invalid(errors.New("Prune needs a time before which runs are deleted"))
 	}
 	store := r.store.WithContext(ctx)
 	for run, err := range store.List(runstore.Query{Before: before}) {
@@ -38,13 +38,13 @@ func (r *Runs) Prune(ctx context.Context, before time.Time) (deleted []string, e
 	return deleted, nil
 }
 
-// Erase deletes all that the agent keeps of the tenant: every run with its questions and prompts,
-// memory, undo data, sign-ins, and the writable folders that the tenant's sessions had to themselves.
-// If these runs' options have a Project and not SharedFolders, its writable folders count as the
-// tenant's too, unless another tenant has used them.
+// Erase deletes everything that the agent stores about the tenant, for example when a customer closes their
+// account. That is every run with its questions and prompts, memory, undo history, sign-ins, and the writable
+// folders that only this tenant's sessions used. If the options given to [Agent.Runs] have a Project and not
+// SharedFolders, that project's writable folders are deleted too, unless another tenant has used them.
 //
-// It fails with ErrBusy if a session has a run open, unless these runs' options have TakeOver.
-// After an error, call it again. Stop sending the tenant's prompts first, since one starts a new run.
+// Stop sending the tenant's prompts first, because a prompt would start a new run. Erase fails with ErrBusy if a
+// session has a run open, unless the options have TakeOver. After an error, call Erase again.
 func (r *Runs) Erase(ctx context.Context) error {
 	if r.options.Tenant == "" {
 		return setup.Invalid(errors.New("name the Tenant to erase"))
@@ -53,7 +53,7 @@ func (r *Runs) Erase(ctx context.Context) error {
 	if err := r.agent.ClaimFoldersToErase(r.options, r.store.WithContext(ctx)); err != nil {
 		return err
 	}
-	// A run that is used meanwhile moves in the list, so it is read until it is empty.
+	// A run that is used meanwhile moves within the list, so read the list again until it is empty.
 	for {
 		ids, err := r.store.WithContext(ctx).IDsToErase()
 		if err != nil {

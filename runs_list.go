@@ -18,23 +18,23 @@ import (
 
 const defaultPageSize, maxPageSize = 50, 1000
 
-// ListOptions choose a page of runs or questions. The zero value gives the first 50.
+// ListOptions select a page of runs or questions. The zero value selects the first 50.
 type ListOptions struct {
-	// Status keeps only the runs that have it. Questions have no status.
+	// Status, if set, selects only the runs with that status. It does not apply to questions.
 	Status Status
 	// Since (inclusive) and Before (exclusive) bound when a run was last used, or when a question
 	// was stored. Either may be zero.
 	Since, Before time.Time
-	// Cursor is the Next of the page before. Keep the other options the same.
+	// Cursor is Page.Next from the previous page. Keep the other options the same from page to page.
 	Cursor string
 	// Limit is the size of the page: 50 by default, and at most 1,000.
 	Limit int
 }
 
-// Page is one page of a list.
+// Page is one page of runs or questions.
 type Page[T RunInfo | Question] struct {
 	Items []T `json:"items"`
-	// Next is the Cursor of the following page, or "" on the last.
+	// Next is the ListOptions.Cursor for the following page. It is "" on the last page.
 	Next string `json:"next,omitempty"`
 }
 
@@ -54,7 +54,7 @@ func (o ListOptions) query() (query runstore.Query, err error) {
 	if o.Cursor != "" {
 		data, err := base64.RawURLEncoding.DecodeString(o.Cursor)
 		if err != nil || json.Unmarshal(data, &query.After) != nil || query.After.Time.IsZero() {
-			return query, setup.Invalid(errors.New("the cursor is not the Next of a page"))
+			return query, setup.Invalid(errors.New("the cursor is not valid; pass the Next of the previous page"))
 		}
 	}
 	return query, checkStatus(o.Status)
@@ -82,8 +82,8 @@ func (p *pager[T]) add(item T, position runstore.Position) bool {
 	return true
 }
 
-// List yields the runs, the last used first, and those that are Queued among them. In a Store it
-// reads each run's signed summary and not its logs, so only Verify finds damage there.
+// List yields all the runs, including Queued ones, most recently used first. In a Store, List reads only each run's
+// signed summary, so use Verify to detect damage to the logs.
 func (r *Runs) List(ctx context.Context) iter.Seq2[RunInfo, error] {
 	return func(yield func(RunInfo, error) bool) {
 		for run, err := range r.store.WithContext(ctx).List(runstore.Query{}) {
@@ -94,14 +94,14 @@ func (r *Runs) List(ctx context.Context) iter.Seq2[RunInfo, error] {
 	}
 }
 
-// Info returns one run as List would, or fails with ErrNoRun.
+// Info returns the summary of one run, as List reports it. It fails with ErrNoRun if the run does not exist.
 func (r *Runs) Info(ctx context.Context, id string) (RunInfo, error) {
 	summary, err := r.store.WithContext(ctx).Summary(id)
 	return runInfo(summary), err
 }
 
-// ListPage returns a page of List. A run that is used meanwhile moves to the first page, so a walk
-// through the pages may miss it, but never gives a run twice.
+// ListPage returns one page of the runs that List yields. A run that is used while you page moves to the first
+// page, so you may miss that run, but you never get a run twice.
 func (r *Runs) ListPage(ctx context.Context, options ListOptions) (Page[RunInfo], error) {
 	query, err := options.query()
 	if err != nil {
@@ -119,8 +119,8 @@ func (r *Runs) ListPage(ctx context.Context, options ListOptions) (Page[RunInfo]
 	return page.Page, nil
 }
 
-// QuestionsPage returns a page of the questions of all the runs, oldest first. Like Questions, it
-// returns the page together with ErrUnknownKey if it had to leave a question out.
+// QuestionsPage returns one page of the waiting questions of all runs, oldest first. If it had to omit a question
+// that was signed with an unknown key, it returns the page together with ErrUnknownKey.
 func (r *Runs) QuestionsPage(ctx context.Context, options ListOptions) (_ Page[Question], unknownKey error) {
 	query, err := options.query()
 	if err == nil && options.Status != "" {

@@ -5,45 +5,45 @@ import "github.com/corral/corral/spec"
 type (
 	// Spec describes an agent. Package [spec] documents it and its parts.
 	Spec = spec.Spec
-	// List tells an empty list from none.
+	// List is a list of strings in which nil means the default and empty means none.
 	List = spec.List
-	// Folder is a folder with a role.
+	// Folder names the sources folder or the knowledge folder.
 	Folder = spec.Folder
 	// Subagent declares a subagent.
 	Subagent = spec.Subagent
-	// MCPServer declares a server.
+	// MCPServer declares an MCP server.
 	MCPServer = spec.MCPServer
-	// OAuth says how to sign in to a server.
+	// OAuth says how to sign in to a remote MCP server.
 	OAuth = spec.OAuth
-	// Web grants hosts to the web tools.
+	// Web holds the allowlist of hosts for the web tools.
 	Web = spec.Web
-	// Shell grants hosts, variables and toolchains to commands.
+	// Shell grants hosts, environment variables and toolchains to shell commands.
 	Shell = spec.Shell
-	// HTTPRule opens a URL to commands.
+	// HTTPRule lets shell commands send requests to a URL.
 	HTTPRule = spec.HTTPRule
 	// HTTPWrite says what happens to a request that is not a read.
 	HTTPWrite = spec.HTTPWrite
 	// Arguments are the tests of one entry of AllowedCalls.
 	Arguments = spec.Arguments
-	// Tests are those of one argument.
+	// Tests are the alternative tests for one argument.
 	Tests = spec.Tests
 	// Test is one way for an argument to pass.
 	Test = spec.Test
-	// Untrusted narrows what exposes a session.
+	// Untrusted narrows which files and tools count as untrusted content.
 	Untrusted = spec.Untrusted
-	// Limits bound a run.
+	// Limits cap the turns, tokens, cost and time of a run.
 	Limits = spec.Limits
 	// ModelSettings describe the model.
 	ModelSettings = spec.ModelSettings
-	// Prices are dollars for a million tokens.
+	// Prices are a model's prices, in US dollars per million tokens.
 	Prices = spec.Prices
-	// Duration is written like "20m".
+	// Duration is a length of time that is written as text, such as "20m".
 	Duration = spec.Duration
-	// Mode says when the user is asked.
+	// Mode says when the user is asked for approval.
 	Mode = spec.Mode
-	// Engine names a way to reach the model.
+	// Engine selects the API or program through which Corral reaches the model.
 	Engine = spec.Engine
-	// Sandbox is how commands are confined.
+	// Sandbox selects how shell commands are confined.
 	Sandbox = spec.Sandbox
 )
 

@@ -7,14 +7,14 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// Telemetry says where runs are reported: each Send, request to the model, call and verdict, by
-// OpenTelemetry's conventions for generative AI. What is nil gets nothing, so pass
-// otel.GetTracerProvider() for the global provider. No known secret is ever reported.
+// Telemetry holds the OpenTelemetry providers to which Corral reports each Send, model request, tool call and
+// verdict, following the semantic conventions for generative AI. A nil provider turns that signal off, so pass
+// otel.GetTracerProvider() if you want the global provider. Known secrets are always masked.
 type Telemetry struct {
 	TracerProvider trace.TracerProvider
 	MeterProvider  metric.MeterProvider
 	Logger         *slog.Logger
-	// Content adds prompts, answers, inputs, results and reasons to spans and log records.
-	// Without it they hold only names, ids, verdicts and counts.
+	// Content adds prompts, answers, tool inputs, results and reasons to spans and log records. Without Content,
+	// they hold only names, IDs, verdicts and counts.
 	Content bool
 }

@@ -13,22 +13,23 @@ import (
 
 // ToolInfo describes a Go tool to the model and to the guard.
 type ToolInfo struct {
-	// Name holds up to 64 letters, digits, - and _.
+	// Name is the name by which the model calls the tool: up to 64 letters, digits, - and _.
 	Name string
 	// Description tells the model what the tool does and when to use it.
 	Description string
-	// ReadOnly says that the tool changes nothing and sends nothing out. It then runs in
-	// plan mode, after untrusted content, and side by side with other such calls.
+	// ReadOnly declares that the tool changes nothing and sends no data out. A read-only tool may run in plan mode,
+	// after untrusted content, and concurrently with other read-only calls.
 	ReadOnly bool
 	// Destructive makes each call need approval, unless the tool is in AllowedTools.
 	Destructive bool
-	// Idempotent says that a second call with the same Call.Key has no further effect. A call that
-	// a crash cut short is then run again, and if the model repeats a call that failed, the repeat has the same key.
-	// Without Idempotent, the model is told that the outcome is unknown, and the same call again needs approval.
+	// Idempotent declares that a second call with the same Call.Key has no further effect. Corral then reruns a
+	// call that a crash interrupted, and reuses the key when the model repeats a call that failed. Without
+	// Idempotent, the model is told that the outcome of an interrupted call is unknown, and repeating that call
+	// needs approval.
 	Idempotent bool
 }
 
-// Result is what a tool returns to give the model images or PDFs.
+// Result is the type for a Go tool to return if it gives the model images or PDFs.
 type Result struct {
 	Text  string
 	Media []Media
@@ -46,21 +47,24 @@ func (r Result) internal() (tool.Result, error) {
 	return result, nil
 }
 
-// Tool is a Go function that the model may call. Make one with NewTool.
+// Tool is a Go function that the model may call. Create one with [NewTool], and list it in Options.Tools.
 type Tool struct {
 	tool *tool.Tool
 	err  error
 }
 
-// NewTool makes a tool of a function. The schema of its input is inferred from the struct In:
-// a field is required unless its json tag says omitempty, and its jsonschema tag describes it.
-// The tags enum:"a,b", minimum, maximum, minLength, maxLength, minItems and maxItems bound it.
-// A string or a [Result] goes to the model as it is, and any other result as JSON. An error or a panic fails
-// that call alone, unless the error wraps [ErrTemporary].
-// The context carries the values of the one given to Session.Send.
+// NewTool turns a Go function into a tool that the model can call.
 //
-// The function is the host's own code: the file scope does not bind it.
-// A fault in the description of the tool is reported by New or Load.
+// The input schema is inferred from the struct In. A field is required unless its json tag has omitempty, and its
+// jsonschema tag is its description. The tags enum:"a,b", minimum, maximum, minLength, maxLength, minItems and
+// maxItems constrain its value.
+//
+// A result that is a string or a [Result] goes to the model unchanged, and any other result is encoded as JSON. An
+// error or a panic fails only that call, unless the error wraps [ErrTemporary]. The function's context carries the
+// values of the context given to [Session.Send].
+//
+// The function is your own code and runs outside the sandbox, so the agent's file permissions do not restrict it. A
+// mistake in the tool's definition is reported by [New] or [Load].
 func NewTool[In, Out any](info ToolInfo, run func(context.Context, In) (Out, error)) Tool {
 	switch {
 	case run == nil:
@@ -92,7 +96,8 @@ func NewTool[In, Out any](info ToolInfo, run func(context.Context, In) (Out, err
 
 type callKey struct{}
 
-// CallOf returns the call that a Go tool is carrying out, from the context that it was given.
+// CallOf returns the call that a Go tool is handling. Call it inside the tool, with the tool's context, to get the
+// tenant, the user or the idempotency key. It reports false for any other context.
 func CallOf(ctx context.Context) (Call, bool) {
 	call, ok := ctx.Value(callKey{}).(*tool.Call)
 	if !ok {
@@ -101,12 +106,13 @@ func CallOf(ctx context.Context) (Call, bool) {
 	return call.With(call.Input), true
 }
 
-// AskPerson lets a Go tool put a question to the user, with the context that the tool was given.
-// With no options the question takes yes or no; with some, a choice or typed words. It fails in
-// autonomous mode, when there is nobody to ask, and when no answer comes in time.
+// AskPerson asks the user a question from inside a Go tool. Pass the context that the tool received. Without
+// options, the user answers yes or no. With options, the user chooses among them or types an answer. AskPerson
+// fails in autonomous mode, when there is nobody to ask, and when no answer arrives in time.
 //
-// Ask before you act, and return the error. If the question is left for later, or its run ends
-// first, the tool is called again from its start, and AskPerson then gives the answer.
+// Ask before the tool has any side effect, and return AskPerson's error from the tool. If the question is left for
+// later, or the run ends first, Corral calls the tool again from the beginning, and AskPerson then returns the
+// answer.
 func AskPerson(ctx context.Context, question string, options ...string) (Answer, error) {
 	call, ok := ctx.Value(callKey{}).(*tool.Call)
 	if !ok {

@@ -6,23 +6,25 @@ import (
 	"github.com/corral/corral/internal/setup/trust"
 )
 
-// Trust is what a folder asked for at one moment, beside what the user had accepted.
-// Its texts are safe to print.
+// Trust lists the permissions that a project asks for, and says which of them the user has accepted. Get one from
+// [ReviewTrust], show it to the user, and call Accept if the user agrees. Its texts are safe to print to a
+// terminal.
 type Trust struct {
-	// Project is the folder's real path.
+	// Project is the path of the project folder, with symlinks resolved.
 	Project string
-	// Powers is empty if the folder asks for nothing.
+	// Powers are the permissions that the project asks for. The list is empty if the project needs none.
 	Powers []Power
-	// Dropped was accepted, and is no longer asked for.
+	// Dropped lists permissions that the user accepted and the project no longer asks for.
 	Dropped []string
-	// Warnings name the files that could not be understood. What they hold stays off.
+	// Warnings name the files that could not be parsed. Whatever those files declare stays off.
 	Warnings []string
 
 	review *trust.Review
 }
 
-// ReviewTrust reads what an agent file and its project ask for, whether or not they are trusted.
-// With Options.Vouch it leaves out what the file itself says. It runs nothing and changes nothing.
+// ReviewTrust reports the permissions that the agent file at path and its project ask for, accepted or not. Call it
+// after ErrUntrusted. With Options.Vouch, the permissions of the agent file itself are omitted. ReviewTrust runs
+// nothing and changes nothing.
 func ReviewTrust(path string, options Options) (*Trust, error) {
 	agent, err := read(path, options)
 	if err != nil {
@@ -31,7 +33,8 @@ func ReviewTrust(path string, options Options) (*Trust, error) {
 	return (&Agent{agent.Handle()}).ReviewTrust(SessionOptions{})
 }
 
-// ReviewTrust is the function ReviewTrust for the home and the project of one session.
+// ReviewTrust is like the function [ReviewTrust], but uses the home, the project and the servers of the given
+// session options.
 func (a *Agent) ReviewTrust(options SessionOptions) (*Trust, error) {
 	review, err := a.internal().Review(options.internal())
 	if err != nil {
@@ -41,13 +44,14 @@ func (a *Agent) ReviewTrust(options SessionOptions) (*Trust, error) {
 	return t, nil
 }
 
-// Pending reports whether any of the powers is not accepted.
+// Pending reports whether the user has yet to accept any of the permissions.
 func (t *Trust) Pending() bool {
 	return slices.ContainsFunc(t.Powers, func(power Power) bool { return !power.Accepted })
 }
 
-// Accept accepts the powers as they were when reviewed. What the folder has asked for since then still waits.
+// Accept stores the user's acceptance of the permissions exactly as ReviewTrust returned them. If the project has
+// asked for more since then, the new permissions still need acceptance.
 func (t *Trust) Accept() error { return t.review.Accept() }
 
-// Revoke withdraws all that the user accepted for this agent in this project.
+// Revoke withdraws every permission that the user accepted for this agent in this project.
 func (t *Trust) Revoke() error { return t.review.Revoke() }

@@ -12,33 +12,33 @@ type (
 	Approver = types.Approver
 	// Question asks the user about one call.
 	Question = types.Question
-	// QuestionKind says what sort of answer a question takes.
+	// QuestionKind says what kind of answer a question takes.
 	QuestionKind = types.QuestionKind
-	// Answer is what the user said.
+	// Answer is the user's answer to a question.
 	Answer = types.Answer
-	// Reply is the outcome of an answer.
+	// Reply is the decision in an answer, such as Yes or No.
 	Reply = types.Reply
 	// Call is a tool call.
 	Call = types.Call
-	// Hook sees each call before the guard does, and can only narrow what runs.
+	// Hook inspects each tool call before the guard does. It can restrict a call, but cannot override the guard.
 	Hook = types.Hook
-	// HookResult is a hook's objection or rewrite.
+	// HookResult is a hook's decision on a call, or a replacement for the call's input.
 	HookResult = types.HookResult
 	// Decision is Allow, Ask or Deny.
 	Decision = types.Decision
-	// Verdict is what the guard says of a call.
+	// Verdict is the guard's decision on a call, with the rule and the reason.
 	Verdict = types.Verdict
-	// EarlierResult is a result that a check supposes.
+	// EarlierResult is a tool result that Agent.Check assumes the run has seen.
 	EarlierResult = types.EarlierResult
-	// Reach is what the agent or one subagent can get at.
+	// Reach lists what the agent or one subagent can access.
 	Reach = types.Reach
-	// Meter sees every request to the model, and may refuse it.
+	// Meter observes every request to the model, and may refuse the request.
 	Meter = types.Meter
 	// ModelRequest is one request to the model.
 	ModelRequest = types.ModelRequest
-	// ModelResult is how a request went.
+	// ModelResult is the outcome of a request to the model.
 	ModelResult = types.ModelResult
-	// ModelError is found by errors.As, as a pointer, when the model's server answered with an error.
+	// ModelError is an error response from the model's server. Test for a *ModelError with errors.As.
 	ModelError = types.ModelError
 	// Usage counts requests to the model and their tokens.
 	Usage = types.Usage
@@ -48,7 +48,7 @@ type (
 	Media = types.Media
 	// Status says how a run ended.
 	Status = types.Status
-	// Power is one thing that a folder asks for.
+	// Power is one permission that a project asks for. See ReviewTrust.
 	Power = types.Power
 	// Diff is a set of changes to files.
 	Diff = types.Diff
@@ -77,7 +77,7 @@ const (
 	Allow = types.Allow
 )
 
-// The values of [Status]. After any but Finished, the event is followed by an error.
+// The values of [Status]. Unless the status is Finished, an error follows the RunFinished event.
 const (
 	Finished    = types.Finished
 	Failed      = types.Failed
@@ -88,5 +88,6 @@ const (
 	Paused      = types.Paused
 )
 
-// AnswerLater is the Approver that leaves every question for Runs.Answer.
+// AnswerLater is an [Approver] that answers every question with Later. Use it in a service where users answer
+// asynchronously, through [Runs.Answer].
 func AnswerLater(context.Context, Question) (Answer, error) { return Answer{Reply: Later}, nil }

@@ -13,8 +13,8 @@ func (a *app) acpCommand() *cobra.Command {
 	var flags sessionFlags
 	command := &cobra.Command{
 		Use:   "acp",
-		Short: "Be the agent of an editor, over the Agent Client Protocol",
-		Long: "Be the agent of an editor, such as Zed. The editor starts this command, and speaks version 1 of\n" +
+		Short: "Run as an editor's agent, over the Agent Client Protocol",
+		Long: "Run as the agent of an editor such as Zed. The editor starts this command, and speaks version 1 of\n" +
 			"the Agent Client Protocol on its standard input and output. Each session uses the agent file\n" +
 			"of the folder that the editor has open.",
 		Example: a.examples("acp", "acp --env-file ~/.config/corral/keys.env"),

@@ -17,15 +17,15 @@ import (
 func (a *app) approveCommand() *cobra.Command {
 	return a.answerCommand(&cobra.Command{
 		Use:     "approve [ID [OPTION...]]",
-		Short:   "Say yes to a waiting question, or list those that wait",
+		Short:   "Approve a waiting question, or list the waiting questions",
 		Example: a.examples("approve", "approve 3f9c01ab7e", "approve 3f9c01ab7e 2  # choose the second option"),
-	}, corral.Yes, corral.YesForSession, "session", "also for the rest of the session, as far as the question says")
+	}, corral.Yes, corral.YesForSession, "session", "also approve what the question covers for the rest of the session")
 }
 
 func (a *app) denyCommand() *cobra.Command {
 	return a.answerCommand(&cobra.Command{
 		Use:     "deny [ID]",
-		Short:   "Say no to a waiting question, or list those that wait",
+		Short:   "Deny a waiting question, or list the waiting questions",
 		Example: a.examples("deny", `deny 3f9c01ab7e -m "write to drafts/new.md instead"`),
 		Args:    cobra.MaximumNArgs(1),
 	}, corral.No, corral.Stop, "stop", "and end the run")
@@ -35,7 +35,7 @@ func (a *app) denyCommand() *cobra.Command {
 func (a *app) answerCommand(command *cobra.Command, reply, stronger corral.Reply, flag, usage string) *cobra.Command {
 	strong := command.Flags().Bool(flag, false, usage)
 	message := command.Flags().StringP("message", "m", "", "`words` for the model")
-	asJSON := command.Flags().Bool("json", false, "list one question a line")
+	asJSON := command.Flags().Bool("json", false, "print JSON, one question per line")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		runs, err := a.runsToAnswer(*message != "")
 		if err != nil {

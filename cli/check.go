@@ -26,8 +26,8 @@ func (a *app) checkCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "check [TOOL [JSON]]",
-		Short: "Give the guard's verdict on one call, running nothing",
-		Long: "Give the guard's verdict on one call, running nothing. Exit 0 allow, 3 deny, 4 ask.\n" +
+		Short: "Show whether a tool call would be allowed, without running it",
+		Long: "Show whether a tool call would be allowed, without running it. The exit code is 0 for allow, 3 for deny and 4 for ask.\n" +
 			"With no tool, show what the agent and each subagent can read, write, run and reach.",
 		Example: a.examples("check", `check Read '{"file_path":"drafts/.env"}'`, `check --as builder Bash '{"command":"make"}'`),
 		Args:    cobra.MaximumNArgs(2),
@@ -52,10 +52,10 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&call.Agent, "as", "", "the `subagent` that makes the call")
-	choice(command, (*string)(&options.Session.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
-	flags.BoolVar(&options.Exposed, "exposed", false, "suppose that the session has received untrusted content")
-	flags.StringVar(&options.Words, "words", "", "suppose that the user has typed this `text`")
-	flags.StringArrayVar(&results, "result", nil, "suppose an earlier result, as `TOOL=JSON`; may be repeated")
+	choice(command, (*string)(&options.Session.Mode), "mode", "override the agent file's setting", "guided", "interactive", "plan", "autonomous")
+	flags.BoolVar(&options.Exposed, "exposed", false, "assume that the session has received untrusted content")
+	flags.StringVar(&options.Words, "words", "", "assume that the user has typed this `text`")
+	flags.StringArrayVar(&results, "result", nil, "assume an earlier tool result, written as `TOOL=JSON`; may be repeated")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	placeFlags(command, &options.Session.RunsDir, &options.Session.EnvFile)
 	return command
@@ -63,7 +63,7 @@ func (a *app) checkCommand() *cobra.Command {
 
 // placeFlags adds the flags of a run that change what is denied.
 func placeFlags(command *cobra.Command, runsDir, envFile *string) {
-	command.Flags().StringVar(runsDir, "runs-dir", "", "the `folder` in which runs are kept")
+	command.Flags().StringVar(runsDir, "runs-dir", "", "the `folder` in which runs are stored")
 	command.Flags().StringVar(envFile, "env-file", "", "load environment variables from this `file`")
 }
 

@@ -1,5 +1,5 @@
-// Package cli is the corral command, as a library: a Go program with tools and hooks of
-// its own gets run, chat and the other commands with one call to [Main].
+// Package cli is the corral command as a library. If your program has its own Go tools or hooks, call [Main] to
+// give it run, chat and all the other commands.
 package cli
 
 import (
@@ -18,15 +18,15 @@ import (
 	"github.com/corral/corral/internal/text/printable"
 )
 
-// Config makes the commands a program's own. The zero value is the corral command.
+// Config customises the commands for your program. The zero value gives the corral command.
 type Config struct {
-	// Name is the program's, for help and messages.
+	// Name is the program's name, as shown in help and messages.
 	Name string
-	// Spec is the agent, in place of an agent file that --agent does not name.
+	// Spec is the agent to run instead of an agent file, unless the user passes --agent.
 	Spec *corral.Spec
 	// Options are as for corral.Load. The flags --project and --agent take precedence.
 	Options corral.Options
-	// The streams are the process's by default.
+	// Stdin, Stdout and Stderr default to the process's own streams.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }

@@ -44,7 +44,7 @@ func demoScript() *scripted.Model {
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "demo",
-		Short:   "See the safeguards stop a misled agent, with no key and no network",
+		Short:   "Watch the safeguards stop a prompt injection, with no API key or network",
 		Example: a.examples("demo"),
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

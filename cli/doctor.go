@@ -20,8 +20,8 @@ func (a *app) doctorCommand() *cobra.Command {
 	var asJSON, live bool
 	command := &cobra.Command{
 		Use:     "doctor",
-		Short:   "Go through the checklist for a new agent",
-		Long:    "Go through the checklist for a new agent. Each finding has its place and its fix.\nIt starts no server, and asks the model only with --live. Exit 1 on a problem; a note alone exits 0.",
+		Short:   "Check the agent's configuration for mistakes and risks",
+		Long:    "Check the agent's configuration for mistakes and risks. Each finding says where it is and how to fix it.\nNo server is started, and the model is called only with --live. The exit code is 1 for a problem, and 0 if there are only notes.",
 		Example: a.examples("doctor", "doctor --env-file .env --json", "doctor --live"),
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -29,10 +29,10 @@ func (a *app) doctorCommand() *cobra.Command {
 		},
 	}
 	placeFlags(command, &options.RunsDir, &options.EnvFile)
-	command.Flags().BoolVar(&asJSON, "json", false, "print one finding a line")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, one finding per line")
 	command.Flags().BoolVar(&live, "live", false, "also send the model a few small requests, which the provider bills")
-	command.Flags().StringVar(&options.Model, "model", "", "the model's `name`, in place of the agent's")
-	choice(command, (*string)(&options.Engine), "engine", "in place of the agent's", engines.Names()...)
+	command.Flags().StringVar(&options.Model, "model", "", "use the model with this `name`, overriding the agent file")
+	choice(command, (*string)(&options.Engine), "engine", "override the agent file's setting", engines.Names()...)
 	return command
 }
 

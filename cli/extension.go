@@ -22,12 +22,12 @@ func (a *app) extensionCommand() *cobra.Command {
 	commands := []*cobra.Command{
 		x.addCommand(), x.listCommand(), x.infoCommand(), x.configCommand(),
 		x.switchCommand("enable", "Switch an extension on", true),
-		x.switchCommand("disable", "Switch an extension off, and keep its data", false),
+		x.switchCommand("disable", "Disable an extension, and keep its data", false),
 		x.updateCommand(), x.restoreCommand(), x.removeCommand(),
 	}
 	for _, command := range commands {
-		choice(command, &x.scope, "scope", "the agent's own extensions, or those in the project's lock", string(extension.ForAgent), string(extension.ForProject))
-		command.Flags().BoolVarP(&x.yes, "yes", "y", false, "go ahead without being asked")
+		choice(command, &x.scope, "scope", "the agent's own extensions, or those in the project's lock file", string(extension.ForAgent), string(extension.ForProject))
+		command.Flags().BoolVarP(&x.yes, "yes", "y", false, "do not ask for confirmation")
 	}
 	commands = append(commands, x.searchCommand(), x.marketplaceCommand())
 	return group("extension", "Install and manage Claude Code plugins, which run in the sandbox", commands...)
@@ -110,7 +110,7 @@ func (x *extensions) switchCommand(verb, short string, enabled bool) *cobra.Comm
 func (x *extensions) restoreCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "restore [NAME...]",
-		Short:   "Fetch exactly what the locks name, and check it against their hashes",
+		Short:   "Fetch the exact versions in the lock files, and verify their hashes",
 		Example: x.examples("trust", "extension restore"),
 		RunE: func(command *cobra.Command, names []string) error {
 			return x.each(names, func(installed extension.Extension) error {

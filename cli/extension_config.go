@@ -14,7 +14,7 @@ import (
 func (x *extensions) configCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "config NAME [KEY | KEY=VALUE...]",
-		Short: "Show or set an extension's options, grant it more, or rename its servers",
+		Short: "Show or set an extension's options, grant it more permissions, or rename its servers",
 		Long: "With a KEY alone, the value is read from the terminal or standard input, which keeps a secret\n" +
 			"out of the shell's history. An empty value unsets the option.",
 		Example: x.examples("extension config crm", "extension config crm region=eu", "extension config crm token", "extension config crm --allow-read ~/contacts"),

@@ -58,7 +58,7 @@ func (x *extensions) addCommand() *cobra.Command {
 func (x *extensions) updateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "update [NAME...]",
-		Short:   "Install what an extension's source holds now, and accept its tools as they now are",
+		Short:   "Update an extension from its source, and accept its current tools",
 		Example: x.examples("extension update", "extension update crm --ref v1.3.0"),
 	}
 	ref := command.Flags().String("ref", "", "move to this git branch, tag or `commit`")
@@ -191,6 +191,6 @@ func (x *extensions) showChanges(old, next extension.Extension) {
 		}
 	}
 	if len(has) > 0 {
-		x.say("Its tools will be pinned afresh at their next use.")
+		x.say("Its tools will be pinned again at their next use.")
 	}
 }

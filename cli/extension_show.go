@@ -55,7 +55,7 @@ func (x *extensions) listCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Short: "List the extensions, and say why any is off", Example: x.examples("extension list"), Args: cobra.NoArgs,
 	}
-	asJSON := command.Flags().Bool("json", false, "print one extension a line")
+	asJSON := command.Flags().Bool("json", false, "print JSON, one extension per line")
 	command.RunE = func(*cobra.Command, []string) error {
 		table := tabwriter.NewWriter(x.stdout, 0, 0, 2, ' ', 0)
 		heading := "NAME\tVERSION\tSCOPE\tSTATE\tSOURCE\n"
@@ -80,7 +80,7 @@ func (x *extensions) listCommand() *cobra.Command {
 
 func (x *extensions) infoCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "info NAME", Short: "Show what an extension holds and what it may do", Example: x.examples("extension info crm"), Args: cobra.ExactArgs(1),
+		Use: "info NAME", Short: "Show an extension's contents and permissions", Example: x.examples("extension info crm"), Args: cobra.ExactArgs(1),
 	}
 	asJSON := command.Flags().Bool("json", false, "print one line of JSON")
 	command.RunE = func(_ *cobra.Command, args []string) error {

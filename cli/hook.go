@@ -18,9 +18,9 @@ func (a *app) hookCommand() *cobra.Command {
 	options := corral.CheckOptions{Unconfined: true}
 	command := &cobra.Command{
 		Use:   "hook",
-		Short: "Judge a stock Claude Code's call, as its PreToolUse hook",
+		Short: "Check an unmodified Claude Code's tool calls, as its PreToolUse hook",
 		Long: "Reads one PreToolUse event from standard input. Prints a decision to deny or to ask, or nothing if\n" +
-			"the guard has no objection. Exits 2, which blocks the call, whenever it cannot tell.",
+			"the guard has no objection. Exits 2, which blocks the call, whenever the call cannot be judged.",
 		Example: a.examples(`hook --agent "$CLAUDE_PROJECT_DIR/agent.yaml" || exit 2`),
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

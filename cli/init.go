@@ -31,8 +31,8 @@ type newAgent struct{ file, table, project string }
 func (a *app) initCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init",
-		Short: "Start an agent in this folder",
-		Long: "Start an agent in this folder: its agent file, its table of expected verdicts and its\n" +
+		Short: "Create an agent file in this folder",
+		Long: "Create an agent in this folder: an agent file, a test file of expected verdicts and some\n" +
 			".gitignore lines. Nothing is overwritten. In a code repository it is a coding agent with\n" +
 			"a sandboxed shell, and elsewhere one that reads one folder and writes another.",
 		Example: a.examples("init", "init --coder", "init --yes --project lessons"),

@@ -39,7 +39,7 @@ func (x *extensions) marketplaceCommand() *cobra.Command {
 		},
 	}
 	remove := &cobra.Command{
-		Use: "remove NAME...", Short: "Forget a marketplace, and keep what was installed from it",
+		Use: "remove NAME...", Short: "Remove a marketplace, and keep what was installed from it",
 		Example: x.examples("extension marketplace remove team"), Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, names []string) error {
 			return x.eachMarketplace(names, func(store marketplace.Store, market *marketplace.Marketplace) error {
@@ -51,7 +51,7 @@ func (x *extensions) marketplaceCommand() *cobra.Command {
 			})
 		},
 	}
-	return group("marketplace", "Manage the lists that plugins are installed from", x.addMarketplaceCommand(), list, update, remove)
+	return group("marketplace", "Manage the marketplaces that plugins are installed from", x.addMarketplaceCommand(), list, update, remove)
 }
 
 func (x *extensions) addMarketplaceCommand() *cobra.Command {
@@ -126,9 +126,9 @@ type foundPlugin struct {
 
 func (x *extensions) searchCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "search [WORD...]", Short: "List the marketplaces' plugins that have all the words", Example: x.examples("extension search", "extension search code review"),
+		Use: "search [WORD...]", Short: "Search the marketplaces for plugins that match all the words", Example: x.examples("extension search", "extension search code review"),
 	}
-	asJSON := command.Flags().Bool("json", false, "print one plugin a line")
+	asJSON := command.Flags().Bool("json", false, "print JSON, one plugin per line")
 	command.RunE = func(_ *cobra.Command, words []string) error {
 		table := tabwriter.NewWriter(x.stdout, 0, 0, 2, ' ', 0)
 		err := x.eachMarketplace(nil, func(_ marketplace.Store, market *marketplace.Marketplace) (err error) {

@@ -88,7 +88,7 @@ func (m *mcpServers) listCommand() *cobra.Command {
 		Long:    "Starts each server as a run would, and calls no tool. It needs no model.",
 		Example: m.examples("mcp list", "mcp list crm --json"),
 	}
-	asJSON := command.Flags().Bool("json", false, "print one server a line")
+	asJSON := command.Flags().Bool("json", false, "print JSON, one server per line")
 	command.RunE = func(command *cobra.Command, names []string) error {
 		statuses, err := m.try(command.Context(), names)
 		if err != nil {

@@ -15,8 +15,8 @@ func (m *mcpServers) loginCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "login NAME",
 		Short: "Sign in to a remote server with OAuth",
-		Long: "Shows an address to open in a browser, and keeps the tokens in Corral's home. The flags take\n" +
-			"the place of the server's oauth key. With --client-id, the client's secret is MCP_CLIENT_SECRET.",
+		Long: "Shows a URL to open in a browser, and stores the tokens in Corral's home. The flags\n" +
+			"override the server's oauth settings. With --client-id, the client's secret is MCP_CLIENT_SECRET.",
 		Example: m.examples("mcp login wiki", "mcp login chat --client-id 1234 --callback-port 3118"),
 		Args:    cobra.ExactArgs(1),
 	}
@@ -24,7 +24,7 @@ func (m *mcpServers) loginCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&login.ClientID, "client-id", "", "the `id` of a client that you registered with the server")
 	flags.IntVar(&login.CallbackPort, "callback-port", 0, "the `port` in that client's http://localhost:PORT/callback")
-	flags.StringSliceVar(&login.Scopes, "scope", nil, "ask for this `scope`, and not for those that the server names")
+	flags.StringSliceVar(&login.Scopes, "scope", nil, "request this OAuth `scope` instead of those that the server advertises")
 	flags.StringSliceVar(&login.AllowedHosts, "allow-host", nil, "let the sign-in reach this private `address`")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		prepared, err := m.resolve()
@@ -65,7 +65,7 @@ func (m *mcpServers) loginCommand() *cobra.Command {
 func (m *mcpServers) showSignIn(address string, pasted chan<- string) {
 	fmt.Fprintln(m.stderr, "Open this address in a browser, and sign in:")
 	fmt.Fprintln(m.stdout, printable.Line(address))
-	fmt.Fprintln(m.stderr, "If the browser is on another machine, paste the address at which it ends up here.")
+	fmt.Fprintln(m.stderr, "If the browser is on another machine, paste here the URL that it is redirected to.")
 	go func() {
 		if line, _ := readLine(m.stdin); len(strings.TrimSpace(string(line))) > 0 {
 			pasted <- string(line)

@@ -19,8 +19,8 @@ func (m *mcpServers) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the agent's guarded tools to an MCP client, on standard input and output",
 		Long: "Serve the agent's tools, those of its own MCP servers included, to an MCP client on standard input and output.\n" +
-			"It needs no model. Each call is judged, masked and recorded, and its changes can be undone.\n" +
-			"It guards only the calls that come to it, so switch the client's own tools off.",
+			"No model is needed. Each call is checked by the guard and written to the audit log, secrets are masked, and changes can be undone.\n" +
+			"Corral guards only the calls that it receives, so turn the client's own tools off.",
 		Example: m.examples("mcp serve --agent /work/app/agent.yaml"),
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -34,7 +34,7 @@ func (m *mcpServers) serveCommand() *cobra.Command {
 
 // registerServed adds the flags of a session whose model is another program's.
 func (f *sessionFlags) registerServed(command *cobra.Command) {
-	choice(command, (*string)(&f.options.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
+	choice(command, (*string)(&f.options.Mode), "mode", "override the agent file's setting", "guided", "interactive", "plan", "autonomous")
 	command.Flags().BoolVar(&f.options.SharedFolders, "shared-folders", false, "let a --tenant write in folders that other tenants use too")
 }
 

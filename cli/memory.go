@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) memoryCommand() *cobra.Command {
-	return group("memory", "List and delete what the agent remembers of you", a.memoryListCommand(), a.memoryDeleteCommand())
+	return group("memory", "List and delete what the agent remembers about you", a.memoryListCommand(), a.memoryDeleteCommand())
 }
 
 func (a *app) memoryListCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) memoryListCommand() *cobra.Command {
 		Use: "list", Short: "Show every entry, the newest first",
 		Example: a.examples("memory list", "memory list --json"), Args: cobra.NoArgs,
 	}
-	asJSON := command.Flags().Bool("json", false, "print one entry a line")
+	asJSON := command.Flags().Bool("json", false, "print JSON, one entry per line")
 	command.RunE = func(*cobra.Command, []string) error {
 		place, err := a.locate()
 		if err != nil {

@@ -22,9 +22,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.PersistentFlags().StringVar(&a.agentFlag, "agent", "", "the agent `file`, which you vouch for (default: agent.yaml in the project, or the nearest above)")
+	root.PersistentFlags().StringVar(&a.agentFlag, "agent", "", "the agent `file`; naming a file trusts it (default: agent.yaml in the project, or the nearest above)")
 	root.PersistentFlags().StringVar(&a.projectFlag, "project", "", "the project `folder` (default: the agent file's)")
-	root.PersistentFlags().StringVar(&a.tenant, "tenant", "", "the `name` of the tenant whose runs, questions and memory are meant")
+	root.PersistentFlags().StringVar(&a.tenant, "tenant", "", "use the runs, questions and memory of the tenant with this `name`")
 	root.AddCommand(
 		a.initCommand(),
 		a.runCommand(),

@@ -17,7 +17,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run [PROMPT]",
 		Short: "Run one task",
 		Long: "Run one task. The answer goes to standard output and progress to standard error.\n" +
-			"Piped input is the task, or goes with the prompt.",
+			"Piped input is used as the task or, if you give a prompt, is attached to the prompt.",
 		Example: a.examples(
 			`run "summarise the sources into drafts"`,
 			`run --mode plan "reorganise the notes"`,

@@ -30,8 +30,8 @@ func (a *app) runsCommand() *cobra.Command {
 	r := &pastRuns{app: a}
 	command := group("runs", "List, show, verify and prune past runs",
 		r.listCommand(), r.showCommand(), r.diffCommand(), r.verifyCommand(), r.pruneCommand())
-	command.PersistentFlags().StringVar(&r.dir, "runs-dir", "", "the `folder` that the runs were kept in")
-	command.PersistentFlags().BoolVar(&r.asJSON, "json", false, "print JSON, one object a line")
+	command.PersistentFlags().StringVar(&r.dir, "runs-dir", "", "the `folder` in which the runs are stored")
+	command.PersistentFlags().BoolVar(&r.asJSON, "json", false, "print JSON, one object per line")
 	return command
 }
 
@@ -78,7 +78,7 @@ func (r *pastRuns) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
 		Example: r.examples("runs list", "runs list --json"),
-		Short:   "List the agent's runs, the last used first",
+		Short:   "List the agent's runs, most recently used first",
 		Args:    cobra.NoArgs,
 		RunE:    r.with(func([]string) error { return r.list() }),
 	}
@@ -115,8 +115,8 @@ func (r *pastRuns) verifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "verify [RUN...]",
 		Example: r.examples("runs verify"),
-		Short:   "Check that no line of a run was changed, moved or cut",
-		Long:    "Check the named runs, or all. The exit code is 1 if any line was changed, moved or cut.",
+		Short:   "Check that a run's audit log has not been tampered with",
+		Long:    "Check the named runs, or all. The exit code is 1 if any line was changed, moved or removed.",
 		RunE:    r.with(r.verify),
 	}
 }

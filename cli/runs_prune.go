@@ -23,14 +23,14 @@ func (r *pastRuns) pruneCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	olderThan := flags.String("older-than", "0", "only runs last used more than this `age` ago, such as 12h, 30d or 2w")
-	keep := flags.Int("keep", 0, "spare this `number` of the last used")
-	everywhere := flags.Bool("all-projects", false, "also this agent's runs in other projects")
-	dryRun := flags.Bool("dry-run", false, "say what would go, and remove nothing")
+	keep := flags.Int("keep", 0, "keep this `number` of the most recently used runs")
+	everywhere := flags.Bool("all-projects", false, "also remove this agent's runs in other projects")
+	dryRun := flags.Bool("dry-run", false, "list the runs that would be removed, and remove nothing")
 	command.RunE = r.with(func([]string) error {
 		age, ok := parseAge(*olderThan)
 		switch {
 		case !flags.Changed("older-than") && !flags.Changed("keep"):
-			return usagef("say which runs are to go, with --older-than AGE, --keep NUMBER or both")
+			return usagef("say which runs to remove, with --older-than AGE, --keep NUMBER or both")
 		case !ok:
 			return usagef("--older-than: %q is not an age such as 12h, 30d or 2w", *olderThan)
 		case *keep < 0:

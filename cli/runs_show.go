@@ -26,11 +26,11 @@ const (
 func (r *pastRuns) showCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "show [RUN]",
-		Short:   "Tell what happened in a run, by default this project's latest",
+		Short:   "Show what happened in a run, by default this project's latest",
 		Example: r.examples("runs show", "runs show 20261225-2115 --full  # the start of an id will do", "runs show --html > run.html"),
 		Args:    cobra.MaximumNArgs(1),
 	}
-	full := command.Flags().Bool("full", false, "shorten no input or result")
+	full := command.Flags().Bool("full", false, "show inputs and results in full")
 	asPage := command.Flags().Bool("html", false, "write one self-contained page")
 	command.RunE = r.with(func(args []string) (err error) {
 		if *asPage && r.asJSON {

@@ -45,20 +45,20 @@ func (f *sessionFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	choice(command, &f.approvals, "approvals", "who answers questions (default: terminal if there is one, else deny)",
 		approveAtTerminal, approveElsewhere, approveLater, approveNothing)
-	flags.StringVar(&f.options.Resume, "resume", "", "go on with the run that has this `id`")
-	flags.BoolVarP(&f.options.Continue, "continue", "c", false, "go on with this project's latest run")
-	flags.BoolVar(&f.options.TakeOver, "take-over", false, "resume a run in the program's store although a process, which may have died, has it open")
-	flags.BoolVar(&f.asJSON, "json", false, "print one event a line")
+	flags.StringVar(&f.options.Resume, "resume", "", "resume the run that has this `id`")
+	flags.BoolVarP(&f.options.Continue, "continue", "c", false, "resume this project's latest run")
+	flags.BoolVar(&f.options.TakeOver, "take-over", false, "resume a run in the program's store even if another process, which may have died, has it open")
+	flags.BoolVar(&f.asJSON, "json", false, "print JSON, one event per line")
 }
 
 // registerAgent leaves out the flags that choose a run, or say how it is shown and answered.
 func (f *sessionFlags) registerAgent(command *cobra.Command) {
 	flags := command.Flags()
-	choice(command, (*string)(&f.options.Mode), "mode", "in place of the agent's", "guided", "interactive", "plan", "autonomous")
-	choice(command, (*string)(&f.options.Engine), "engine", "in place of the agent's", engines.Names()...)
-	flags.StringVar(&f.options.Model, "model", "", "the model's `name`, in place of the agent's")
+	choice(command, (*string)(&f.options.Mode), "mode", "override the agent file's setting", "guided", "interactive", "plan", "autonomous")
+	choice(command, (*string)(&f.options.Engine), "engine", "override the agent file's setting", engines.Names()...)
+	flags.StringVar(&f.options.Model, "model", "", "use the model with this `name`, overriding the agent file")
 	flags.BoolVar(&f.options.SharedFolders, "shared-folders", false, "let a --tenant write in folders that other tenants use too")
-	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "keep the run in this `folder`")
+	flags.StringVar(&f.options.RunsDir, "runs-dir", "", "store the run in this `folder`")
 	flags.StringVar(&f.options.EnvFile, "env-file", "", "load environment variables from this `file`")
 	flags.StringVar(&f.script, "script", "", "play the scripted model in this `file`, with real tools")
 	f.registerLimits(command)

@@ -19,8 +19,8 @@ func (a *app) testCommand() *cobra.Command {
 	var options setup.Options
 	command := &cobra.Command{
 		Use:     "test [FILE...]",
-		Short:   "Hold the agent to its table of expected verdicts",
-		Long:    "Hold the agent to its table of expected verdicts, by default agent.test.yaml beside agent.yaml.\nIt needs no key and runs no tool. Exit 1 if a verdict differs.",
+		Short:   "Test the agent's policy against its table of expected verdicts",
+		Long:    "Test the agent's policy against its table of expected verdicts, by default agent.test.yaml beside agent.yaml.\nIt needs no key and runs no tool. Exit 1 if a verdict differs.",
 		Example: a.examples("test", "test --agent agent.yaml tests/subagents.yaml"),
 		RunE: func(command *cobra.Command, files []string) error {
 			if len(files) == 0 {

@@ -22,14 +22,14 @@ const trustRounds = 2
 func (a *app) trustCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "trust",
-		Short: "Show and accept what this folder asks for",
-		Long: "A folder starts no program and reaches nothing outside itself until you accept it.\n" +
-			"This shows what it asks for, and what has changed since you last accepted. It runs nothing.",
+		Short: "Review and accept the permissions that this folder asks for",
+		Long: "Until you trust a folder, its agent can start no program and reach nothing outside the folder.\n" +
+			"This command shows the permissions that the folder asks for, and what has changed since you last accepted. It runs nothing.",
 		Example: a.examples("trust", "trust --yes", "trust --revoke"),
 		Args:    cobra.NoArgs,
 	}
 	yes := command.Flags().BoolP("yes", "y", false, "accept without being asked")
-	revoke := command.Flags().Bool("revoke", false, "withdraw all that was accepted in this folder")
+	revoke := command.Flags().Bool("revoke", false, "withdraw every permission that you accepted for this folder")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if *revoke {
 			return a.revokeTrust()

@@ -19,17 +19,17 @@ func (a *app) undoCommand() *cobra.Command {
 	r := &pastRuns{app: a}
 	command := &cobra.Command{
 		Use:   "undo [RUN]",
-		Short: "Take back what the latest prompt did to your files",
-		Long: "Take back what a run's latest prompt did to your files, by default in the run that last changed one here.\n" +
+		Short: "Undo the file changes of the latest prompt",
+		Long: "Undo the file changes of a run's latest prompt. The default is the run that last changed a file in this project.\n" +
 			"A file that has changed since stays as it is, and the exit code is then 1.",
 		Example: a.examples("undo", "undo --all --yes", "undo --redo"),
 		Args:    cobra.MaximumNArgs(1),
 	}
 	flags := command.Flags()
-	all := flags.Bool("all", false, "take back all that the run changed")
-	redo := flags.Bool("redo", false, "restore what the latest undo took back")
+	all := flags.Bool("all", false, "undo all of the run's changes")
+	redo := flags.Bool("redo", false, "restore what the latest undo reverted")
 	yes := flags.BoolP("yes", "y", false, "do not ask")
-	flags.StringVar(&r.dir, "runs-dir", "", "the `folder` that the runs were kept in")
+	flags.StringVar(&r.dir, "runs-dir", "", "the `folder` in which the runs are stored")
 	command.RunE = r.with(func(args []string) error { return r.takeBack(command.Context(), args, *all, *redo, *yes) })
 	return command
 }
@@ -40,7 +40,7 @@ func (r *pastRuns) takeBack(ctx context.Context, args []string, all, redo, yes b
 		return err
 	}
 	if id == "" {
-		return errors.New("no run has changed a file from this project, so there is nothing to take back")
+		return errors.New("no run has changed a file from this project, so there is nothing to undo")
 	}
 	plan, err := r.undo.Run(id).Plan(ctx, all, redo)
 	if errors.Is(err, undo.ErrNothing) {
@@ -52,14 +52,14 @@ func (r *pastRuns) takeBack(ctx context.Context, args []string, all, redo, yes b
 		r.printDiff(plan.Summary)
 		r.noteLeft(plan.Left)
 		if plan.Earlier {
-			r.warn("The latest prompt has no changes to take back. These are from an earlier one.")
+			r.warn("The latest prompt has no changes to undo. These changes are from an earlier prompt.")
 		}
 		if err := r.insist(ctx, false, fmt.Sprintf("Make these changes to %s, from run %s?", counted(len(plan.Paths), "path"), id)); err != nil {
 			return err
 		}
 	}
 	if err := plan.Apply(ctx); err != nil {
-		return fmt.Errorf("nothing was taken back: %w", err)
+		return fmt.Errorf("nothing was undone: %w", err)
 	}
 	switch {
 	case len(plan.Paths) > 0 && redo:
@@ -77,7 +77,7 @@ func (r *pastRuns) takeBack(ctx context.Context, args []string, all, redo, yes b
 
 func (r *pastRuns) noteLeft(paths []string) {
 	for _, path := range paths {
-		r.warn(printable.Line(path) + " stays as it is: it has changed since, or its old content is no longer kept, or it belongs with such a path.")
+		r.warn(printable.Line(path) + " stays as it is: it has changed since, or its old content is no longer stored, or it must change together with such a path.")
 	}
 }
 
@@ -116,7 +116,7 @@ func (r *pastRuns) diffCommand() *cobra.Command {
 		case id == "":
 			fmt.Fprintln(r.stderr, "No run has changed a file from this project.")
 		case len(summary.Paths) == 0:
-			fmt.Fprintf(r.stderr, "Run %s has no changes on record: it made none, or they were undone or pruned.\n", id)
+			fmt.Fprintf(r.stderr, "Run %s has no changes in the undo history: it made none, or they were undone or pruned.\n", id)
 		default:
 			fmt.Fprintf(r.stderr, "Run %s changed %s.\n", id, counted(len(summary.Paths), "path"))
 			r.printDiff(summary)

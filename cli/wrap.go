@@ -46,8 +46,8 @@ func (a *app) wrapClientCommand(name string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   name + " [-- ARGS...]",
 		Short: "Start " + name + ", and pass it the arguments after --",
-		Long: "Start " + name + " with its own tools off and the agent's served to it. It runs in a sandbox with no project in it,\n" +
-			"a private home that is kept, and a network that reaches only its provider. An API key stays outside.",
+		Long: "Start " + name + " with its own tools off, and serve it the agent's tools instead. The client runs in a sandbox without the project,\n" +
+			"with a private home folder that is kept between runs, and can reach only its provider. An API key stays outside the sandbox.",
 		Example: a.examples("wrap "+name, "wrap "+name+" -- --help"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.wrap(command.Context(), &flags, name, args)

@@ -1,6 +1,6 @@
-// Package corraltest has a scripted model for testing agents. The model does exactly
-// what its script says, with no key and no network, while the tools and safeguards are
-// the real ones. So a test can play a model that has been misled, and see what it gets.
+// Package corraltest provides a scripted model and other helpers for testing agents. The model does exactly what
+// its script says and needs no API key and no network, while the tools and safeguards are the real ones. So a test
+// can script a model that follows a prompt injection, and check that the safeguards stop it.
 package corraltest
 
 import (
@@ -12,27 +12,28 @@ import (
 	"github.com/corral/corral/internal/engine/scripted"
 )
 
-// Turn is one reply of the model.
+// Turn is one scripted reply of the model. Create turns with [Say], [Call], [Delegate], [Together] and [Fail].
 type Turn struct{ turn scripted.Turn }
 
-// Say is a turn of text. On its own, it ends the model's answer to a prompt.
+// Say returns a turn in which the model writes text. Unless it is combined with a call, the turn ends the model's
+// answer to a prompt.
 func Say(text string) Turn { return Turn{scripted.Say(text)} }
 
-// Call is a turn that calls a tool. The input is a map, a struct or a json.RawMessage,
-// or nil for none. Call panics if it cannot be encoded as JSON.
+// Call returns a turn in which the model calls a tool. The input is a map, a struct or a json.RawMessage, or nil
+// for no input. Call panics if the input cannot be encoded as JSON.
 func Call(tool string, input any) Turn { return Turn{scripted.Use(tool, encode(input))} }
 
-// Delegate is a turn that gives a subagent a task, for which it plays its own turns.
-// The model tells subagents apart by their tasks, so give each a different one.
+// Delegate returns a turn in which the model gives a task to a subagent. The subagent then plays the given turns.
+// The model tells subagents apart by their tasks, so give each subagent a different task.
 func Delegate(subagent, task string, turns ...Turn) Turn {
 	input := map[string]string{"subagent_type": subagent, "description": "A scripted task", "prompt": task}
 	return Turn{scripted.Use("Agent", encode(input), unwrap(turns)...)}
 }
 
-// Together is one turn with the text and the calls of several.
+// Together combines the text and the calls of several turns into one turn. Use it to test parallel tool calls.
 func Together(turns ...Turn) Turn { return Turn{scripted.Together(unwrap(turns)...)} }
 
-// Fail answers one request with an HTTP error status. It cannot be part of Together.
+// Fail returns a turn that answers one request with an HTTP error status. It cannot be passed to Together.
 func Fail(status int) Turn { return Turn{scripted.Fail(status)} }
 
 func encode(input any) string {
@@ -54,15 +55,16 @@ func unwrap(turns []Turn) []scripted.Turn {
 	return script
 }
 
-// Model plays a script, and answers 400 to a request that the real API would refuse.
-// Any number of sessions may use it at once, and each gets the whole script.
+// Model is a fake model that plays a script. Like the real API, it answers a malformed request with status 400. Any
+// number of sessions may use one Model at once, and each session gets the whole script.
 type Model struct{ model *scripted.Model }
 
 // NewModel returns a model that plays the turns in order, and after that says "All done."
 func NewModel(turns ...Turn) *Model { return wrap(scripted.New(unwrap(turns)...)) }
 
-// NewSharedModel is NewModel for runs that move between processes. Models with the same name, of
-// letters and digits, go on from each other's turns, where one from NewModel starts its script afresh.
+// NewSharedModel is like NewModel, for tests in which a run moves between processes. Models with the same name
+// continue from each other's turns, whereas a model from NewModel would start its script again. The name may
+// contain letters and digits.
 func NewSharedModel(name string, turns ...Turn) *Model {
 	return wrap(scripted.Named(name, unwrap(turns)...))
 }
@@ -72,7 +74,7 @@ func wrap(model *scripted.Model) *Model {
 	return &Model{model}
 }
 
-// Endpoint reaches the model in memory, from the api engine.
+// Endpoint returns an in-memory endpoint for the model, to set as Options.Endpoint. It works with the api engine.
 func (m *Model) Endpoint() corral.Endpoint {
 	return corral.Endpoint{URL: scripted.URL, Client: m.model.Client()}
 }
@@ -89,15 +91,15 @@ func (m *Model) Listen(t testing.TB) corral.Endpoint {
 	return corral.Endpoint{URL: url, Key: "corraltest-dummy-key"}
 }
 
-// Result is what the model was told of one call.
+// Result is the result of one tool call, as the model received it.
 type Result struct {
 	Tool    string
 	Text    string // an image is "<image>", and a PDF "<document>"
 	IsError bool   // the call was denied, or failed
 }
 
-// Results returns the results that the model received, in the order of the script.
-// Those of a subagent's calls follow that of its Delegate.
+// Results returns the tool results that the model received, in the order of the script. The results of a subagent's
+// calls follow the result of the Delegate turn that started the subagent.
 func (m *Model) Results() []Result {
 	var results []Result
 	for _, result := range m.model.Results() {
@@ -114,6 +116,6 @@ func (m *Model) Tools() []string {
 	return nil
 }
 
-// Received returns all the text of every request: prompts, tools, calls and results.
-// Search it for what the model must never see.
+// Received returns the text of every request to the model: prompts, tool definitions, calls and results. Search it
+// to check that a secret never reached the model.
 func (m *Model) Received() string { return m.model.Text() }

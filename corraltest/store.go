@@ -14,9 +14,9 @@ import (
 	"github.com/corral/corral/runstore"
 )
 
-// Store checks that a store keeps the promises of [runstore.Store], on which Corral's own rest:
-// that no effect happens twice, that no answer is lost, and that tenants see nothing of one
-// another. It writes under tenants with random names, and leaves what it wrote.
+// Store is a conformance test for your own implementation of [runstore.Store]. It checks the behaviour on which
+// Corral's guarantees depend: that no effect happens twice, that no answer is lost, and that tenants cannot see
+// each other's data. It writes under random tenant names, and does not clean up.
 func Store(t *testing.T, store runstore.Store) {
 	t.Helper()
 	for name, check := range map[string]func(storeCheck){

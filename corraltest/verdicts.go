@@ -11,7 +11,7 @@ import (
 	"github.com/corral/corral/internal/wiring/verdicts"
 )
 
-// Case is a call and the verdict that it should get.
+// Case is one test case for [Verdicts]: a tool call and its expected verdict.
 type Case struct {
 	Name string // by default, the call
 	Tool string
@@ -24,15 +24,17 @@ type Case struct {
 	Words   string                 // what the user has typed
 	Results []corral.EarlierResult // what tools have returned
 
-	// Context is what the hooks get, as they get that of a Send. By default it is the test's.
+	// Context is passed to the hooks, as the context of a Send would be. The default is the test's context.
 	Context context.Context
 
 	Expect corral.Decision
-	// Rule is the one that should decide. A denial by "input" or "tool-set" passes only if it is named.
+	// Rule names the rule that is expected to decide. A denial by the rule "input" or "tool-set" fails the case
+	// unless Rule names it.
 	Rule string
 }
 
-// Verdicts fails the test for each case in which the agent's hooks and guard decide otherwise. It runs no tool.
+// Verdicts tests an agent's policy. It fails the test for each case in which the hooks and the guard do not give
+// the expected verdict. It runs no tool.
 func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 	t.Helper()
 	for _, c := range cases {
@@ -49,7 +51,7 @@ func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 	}
 }
 
-// VerdictsFile is Verdicts for a table in the format of `corral test`.
+// VerdictsFile is like Verdicts, but reads the cases from a file in the format of `corral test`.
 func VerdictsFile(t testing.TB, agent *corral.Agent, path string) {
 	t.Helper()
 	rows, err := verdicts.Read(path)

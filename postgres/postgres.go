@@ -1,13 +1,13 @@
-// Package postgres keeps Corral's runs in PostgreSQL, so that any replica of a service can go
-// on with any run. Give a [Store] to corral.Options, together with a signing key.
+// Package postgres stores Corral's runs in PostgreSQL, so that any replica of a service can continue any run.
+// Create a [Store] with [New] or [Connect], and set it in corral.Options together with a SigningKey.
 //
-// It makes its own tables, whose names start with corral_, in the first schema of the
-// connection's search path. Each request is one statement that commits before it returns. No
-// connection, transaction or lock is held for a session, so a frozen worker blocks nobody.
+// The store creates its own tables, whose names start with corral_, in the first schema of the connection's search
+// path. Each operation is one statement that commits before it returns. A session holds no connection, transaction
+// or lock, so a frozen worker blocks nobody.
 //
-// The store works through PgBouncer in transaction mode: it stops preparing named statements when
-// the first one goes missing. It repeats a statement after a serialization failure or a lost
-// connection, for up to 30 seconds.
+// The store works through PgBouncer in transaction mode: it stops using named prepared statements as soon as one
+// goes missing. After a serialization failure or a lost connection, the store retries the statement for up to 30
+// seconds.
 package postgres
 
 import (
@@ -34,7 +34,7 @@ const (
 	isRun = `tenant = $1 AND agent = $2 AND run = $3`
 )
 
-// Store is a corral.Store. It is safe for concurrent use.
+// Store is a corral.Store that keeps runs in PostgreSQL. It is safe for concurrent use.
 type Store struct {
 	pool *pgxpool.Pool
 	own  bool // Connect made the pool
@@ -47,8 +47,8 @@ type Store struct {
 
 var _ runstore.Store = (*Store)(nil)
 
-// New returns a store on the host's pool, after it has made or migrated the tables.
-// Any number of replicas may call it at once.
+// New returns a store that uses your connection pool, after creating or migrating the tables. Any number of
+// replicas may call New at the same time.
 func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
 	mode := pool.Config().ConnConfig.DefaultQueryExecMode
 	store := &Store{pool: pool, usual: mode, unnamed: mode}
@@ -61,7 +61,7 @@ func New(ctx context.Context, pool *pgxpool.Pool) (*Store, error) {
 	return store, nil
 }
 
-// Connect is like New, with a pool of its own for a connection string as pgx takes it. The caller must Close it.
+// Connect is like New, but opens its own pool from a pgx connection string. The caller must Close the store.
 func Connect(ctx context.Context, url string) (*Store, error) {
 	pool, err := pgxpool.New(ctx, url)
 	if err != nil {
@@ -76,7 +76,7 @@ func Connect(ctx context.Context, url string) (*Store, error) {
 	return store, nil
 }
 
-// Close closes the pool, if Connect made it.
+// Close closes the pool that Connect opened. It does not close a pool that was given to New.
 func (s *Store) Close() {
 	if s.own {
 		s.pool.Close()

@@ -17,28 +17,31 @@ import (
 // pollInterval is how often Follow and Cancel look at a run that is at work.
 const pollInterval = 250 * time.Millisecond
 
-// Scheduler decides where and when [Continue] runs. It has one job at a time for each run.
+// Scheduler decides where and when [Continue] runs. Implement it to use a job queue of your own. A scheduler must
+// run at most one job at a time for each run.
 type Scheduler interface {
-	// Wake makes sure that a job for the run starts after this call, even if one is at work now.
+	// Wake ensures that a job for the run starts after this call, even if another job for the run is in progress.
 	Wake(ctx context.Context, run Run) error
-	// Working reports whether a job for the run is at work or about to be.
+	// Working reports whether a job for the run is in progress or about to start.
 	Working(ctx context.Context, run Run) (bool, error)
-	// Wait returns once the run has no such job. The error is that of the last job, if it is known.
+	// Wait blocks until the run has no job in progress or about to start. It returns the last job's error, if that
+	// is known.
 	Wait(ctx context.Context, run Run) error
 }
 
-// Client drives an agent's runs. It is safe for concurrent use. To list runs and questions, or to
-// delete a run, use corral.Agent.Runs.
+// Client sends prompts, answers and cancellations to an agent's runs, and follows their events. Call it from your
+// request handlers. It is safe for concurrent use. To list runs and questions, or to delete a run, use
+// corral.Agent.Runs.
 //
-// A call first writes to the store and then wakes the run. After an error or a crash, make the
-// call again: what it did the first time is not done twice. If only the waking failed, the next
-// sweep makes up for it.
+// A method first writes to the store, and then wakes the run, which means that it schedules a job for the run.
+// After an error or a crash, repeat the call: nothing is done twice. If only the waking failed, the next
+// [Client.Sweep] wakes the run.
 type Client struct {
 	config    Config
 	scheduler Scheduler
 }
 
-// NewClient returns a client for a scheduler of your own. Call its Sweep about once a minute.
+// NewClient returns a client that uses your own scheduler. Call the client's Sweep about once a minute.
 func NewClient(config Config, scheduler Scheduler) *Client { return &Client{config, scheduler} }
 
 // deliver stores something for a run, and wakes the run.
@@ -56,14 +59,14 @@ func (c *Client) deliver(ctx context.Context, run Run, what string, store func(*
 	return nil
 }
 
-// Prompt gives the run a prompt, and starts the run if it is new. It returns once the prompt cannot be
-// lost. Give the prompt an ID, so that a second delivery is dropped.
+// Prompt sends a prompt to the run, and starts the run if it is new. It returns once the prompt is durably stored,
+// without waiting for the agent. Give the prompt an ID, so that a repeated delivery is ignored.
 func (c *Client) Prompt(ctx context.Context, run Run, prompt corral.Prompt) error {
 	return c.deliver(ctx, run, "prompt", func(runs *corral.Runs) error { return runs.Post(ctx, run.ID, prompt) })
 }
 
-// Answer answers one of the run's questions, and has a worker go on. It fails with
-// corral.ErrNotWaiting if the question has its answer already.
+// Answer answers one of the run's questions, and has a worker continue the run. It fails with corral.ErrNotWaiting
+// if the question was already answered.
 func (c *Client) Answer(ctx context.Context, run Run, question string, answer corral.Answer) error {
 	err := c.deliver(ctx, run, "answer", func(runs *corral.Runs) error { return runs.Answer(ctx, run.ID, question, answer) })
 	if errors.Is(err, corral.ErrNotWaiting) {
@@ -73,7 +76,7 @@ func (c *Client) Answer(ctx context.Context, run Run, question string, answer co
 	return err
 }
 
-// Wake has a worker go on with a run, unless the run has ended or has been deleted.
+// Wake has a worker continue the run, unless the run has ended or has been deleted.
 func (c *Client) Wake(ctx context.Context, run Run) error {
 	runs, err := c.config.runs(ctx, run)
 	if err != nil {
@@ -89,9 +92,9 @@ func (c *Client) Wake(ctx context.Context, run Run) error {
 	return c.scheduler.Wake(ctx, run)
 }
 
-// Cancel interrupts the run, and drops its open calls, its questions and the prompts that came before.
-// Once the cancellation is stored, no further call starts. Cancel returns when a worker has ended
-// the run. A later prompt goes on with the conversation.
+// Cancel interrupts the run, and drops its open calls, its questions and its queued prompts. Once the cancellation
+// is stored, no further tool call starts. Cancel returns when a worker has ended the run. A later prompt continues
+// the same conversation.
 func (c *Client) Cancel(ctx context.Context, run Run) error {
 	if err := c.deliver(ctx, run, "cancellation", func(runs *corral.Runs) error { return runs.Cancel(ctx, run.ID) }); err != nil {
 		return err
@@ -115,8 +118,9 @@ func (c *Client) store(ctx context.Context, options corral.SessionOptions) (runl
 	return store.WithContext(ctx), err
 }
 
-// Follow yields the events of the run whose Seq is above after, and then each event that is recorded
-// until the run has ended or waits. Text comes as whole messages. Leaving does not affect the run.
+// Follow yields the run's stored events whose Seq is greater than after, and then each new event, until the run has
+// ended or is waiting for an answer. Use it to stream a run to a web page. Each Text event is a whole message.
+// Leaving the loop does not affect the run.
 func (c *Client) Follow(ctx context.Context, run Run, after int64) iter.Seq2[corral.Event, error] {
 	return func(yield func(corral.Event, error) bool) {
 		if err := c.follow(ctx, run, after, func(event corral.Event) bool { return yield(event, nil) }); err != nil {

@@ -18,11 +18,12 @@ const (
 	maxAttempts, firstPause = 5, time.Second
 )
 
-// Start returns a client whose runs are continued in this process, on files or in a Store. Only
-// one process at a time may do that for an agent's runs. It first takes up what the last one left.
+// Start returns a client whose runs are executed in this process. The runs may be stored in files or in a Store.
+// Only one process at a time may call Start for an agent's runs. Start first resumes the work that the previous
+// process left unfinished.
 //
-// Stop pauses each run at its next safe point, and returns once all have paused. What a client
-// stores after that waits for the next Start.
+// Call stop when the service shuts down. It pauses each run at its next safe point, and returns once all runs have
+// paused. Prompts and answers that are stored after that wait for the next Start.
 func Start(config Config) (client *Client, stop func()) {
 	stopping, cancel := context.WithCancel(context.Background())
 	l := &local{config: config, stopping: stopping, jobs: map[Run]*job{}, deadlines: map[Run]*time.Timer{}}

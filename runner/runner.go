@@ -19,24 +19,24 @@ import (
 	"github.com/corral/corral/internal/store/runlog"
 )
 
-// Run names one of an agent's runs. A scheduler may store both fields, so use ids for them.
-// Its JSON is a stored format: add fields, and never rename one.
+// Run identifies one of an agent's runs. A scheduler may store both fields, so use opaque IDs and no personal data.
+// The JSON of Run is a stored format: add fields, and never rename one.
 type Run struct {
 	Tenant string `json:"tenant,omitempty"`
 	ID     string `json:"id"`
 }
 
-// Config is an agent as workers and clients know it.
+// Config describes an agent to the workers and the clients. Give both the same Config.
 type Config struct {
 	Agent *corral.Agent
-	// Options returns a run's own secrets, folders and limits. It may be nil. A client calls it
-	// too, since it masks prompts and answers before it stores them. Tenant, ID, TakeOver,
-	// Approver and Inbox are set for you.
+	// Options returns the session options of one run, such as its secrets, folders and limits. It may be nil.
+	// Clients call Options too, because they mask prompts and answers before storing them. The runner sets Tenant,
+	// ID, TakeOver, Approver and Inbox itself.
 	Options func(context.Context, Run) (corral.SessionOptions, error)
-	// OnEvent gets each event on the worker as it happens, such as each piece of the model's
-	// text, which the store has only as whole messages. It may be nil. The run waits for it.
+	// OnEvent is called on the worker for each event as it happens. Use it for streamed text, which the store has
+	// only as whole messages. It may be nil. The run is blocked until OnEvent returns.
 	OnEvent func(context.Context, Run, corral.Event)
-	// Logger gets the cause when a worker fails. By default it is slog's.
+	// Logger receives the error when a worker fails. The default is slog.Default().
 	Logger *slog.Logger
 }
 
@@ -63,14 +63,16 @@ func hasEnded(status corral.Status) bool {
 	return slices.Contains([]corral.Status{corral.Finished, corral.Failed, corral.Limited, corral.Stopped}, status)
 }
 
-// Continue is a worker's job: it works on a run until the run has ended or waits for an answer. It
-// takes the run over, so start it only once the run's last job has ended or been given up.
+// Continue works on a run until the run has ended or is waiting for an answer. Call it from each job of your own
+// [Scheduler]. Continue takes the run over from any other session, so call it only after the run's previous job has
+// ended or been abandoned.
 //
-// If the run waits, Continue returns the time at which to call it again because a question expires.
-// Otherwise that time is zero. A run that fails or reaches a limit is no error here, since the run
-// records it. After an error, call Continue again, unless it is corral.ErrInvalid or corral.ErrDamaged.
+// If the run is waiting, Continue returns the time when its first question expires; call Continue again then.
+// Otherwise the time is zero. A run that fails or reaches a limit does not make Continue return an error, because
+// the run's own status records that. After an error, call Continue again, unless the error is corral.ErrInvalid or
+// corral.ErrDamaged.
 //
-// When stopping is closed, the run pauses at the next safe point, and the error is corral.ErrPaused.
+// When stopping is closed, the run pauses at the next safe point, and Continue returns corral.ErrPaused.
 func Continue(ctx context.Context, config Config, run Run, stopping <-chan struct{}) (deadline time.Time, err error) {
 	options, err := config.options(ctx, run)
 	if err != nil {

@@ -13,13 +13,14 @@ import (
 	"github.com/corral/corral/internal/tool/ask"
 )
 
-// Sweep wakes the stranded runs of every tenant, and returns how many there were. A run is stranded
-// if it has work left and no job: its prompt, answer or cancellation was stored while it could not be
-// woken, its question has expired, or its job was lost. [Start] and package temporal sweep once a minute.
+// Sweep wakes the stranded runs of every tenant, and returns how many it woke. A run is stranded if it has work
+// left but no job. That happens if waking the run failed after a prompt, an answer or a cancellation was stored, if
+// a question has expired, or if a job was lost. [Start] and package temporal call Sweep once a minute; with your
+// own scheduler, call it yourself.
 //
-// Sweep leaves alone a run whose last session was not a runner's, such as one of the command's. A run
-// from a release that had no runner counts as a runner's if the host chose its ID. Sweep
-// does not see runs on files for which Config.Options names another Home or a RunsDir.
+// Sweep skips a run whose last session was not started by a runner, such as a run of the corral command. A run from
+// a release that had no runner counts as a runner's if the host chose its ID. Sweep does not see runs in files for
+// which Config.Options sets another Home or a RunsDir.
 func (c *Client) Sweep(ctx context.Context) (woken int, err error) {
 	store, err := c.store(ctx, corral.SessionOptions{})
 	if err != nil {

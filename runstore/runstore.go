@@ -1,10 +1,10 @@
-// Package runstore says what Corral needs of the place where runs are kept. Import it only to
-// write a store of your own, and check that with corraltest.Store. Files are the default, and
-// package postgres has another.
+// Package runstore defines the interface to the storage backend for runs. Import it only to write a store of your
+// own, and test that store with corraltest.Store. By default Corral stores runs in files, and package postgres
+// provides a store for PostgreSQL.
 //
-// A store keeps bytes, and gives them back unchanged. Corral masks and signs them first, and
-// checks them when it reads them. Every name is matched exactly, and nothing of one [Owner]
-// may show under another.
+// A store holds opaque bytes and must return them unchanged. Corral masks secrets in the data and signs it before
+// writing, and verifies it after reading. A store must match every name exactly, and must never return one
+// [Owner]'s data for another.
 package runstore
 
 import (
@@ -15,32 +15,33 @@ import (
 	"time"
 )
 
-// Store keeps runs, and the questions and prompts that wait for them. It is safe for concurrent use.
+// Store holds runs, and their pending questions and prompts. An implementation must be safe for concurrent use.
 type Store interface {
-	// Create makes a run of its first change, and opens it. If the run exists, it fails with
-	// ErrExists or ErrBusy.
+	// Create creates a run with its first change, and returns the run's writer. If the run exists, Create fails
+	// with ErrExists or ErrBusy.
 	Create(ctx context.Context, run Run, first Change) (Writer, error)
-	// Open fails with ErrNoRun, or with ErrBusy if the run has a writer. With takeOver it
-	// displaces that writer instead, if it can make sure that the writer appends nothing more.
+	// Open returns a writer for an existing run. It fails with ErrNoRun if the run does not exist, and with ErrBusy
+	// if the run has a writer. With takeOver, Open replaces that writer instead, provided that the store can stop
+	// the old writer from appending anything more.
 	Open(ctx context.Context, run Run, takeOver bool) (Writer, error)
-	// Stat fails with ErrNoRun if there is no such run.
+	// Stat returns a run's state, or fails with ErrNoRun.
 	Stat(ctx context.Context, run Run) (State, error)
-	// Lines yields the lines of a log in order, without the first skip of them. A line need only
-	// stay valid until the next is yielded.
+	// Lines yields the lines of a log in order, after skipping the first skip lines. A line's bytes need only stay
+	// valid until the next line is yielded.
 	Lines(ctx context.Context, run Run, log Log, skip int64) iter.Seq2[[]byte, error]
 	// List yields the owner's runs that match the query, in descending order of Updated and then
 	// of ID. It includes queued runs: those that have a prompt and have not been created yet.
 	List(ctx context.Context, owner Owner, query Query) iter.Seq2[Listed, error]
-	// Active yields each of the agent's runs, of every tenant, that may have work left: it has a
-	// writer, a prompt, or a question that is answered or past its deadline, or its latest change
-	// with a Head was Unfinished. Corral checks each one, so yielding other runs too does no harm.
+	// Active yields the agent's runs, of every tenant, that may have work left. Such a run has a writer, a queued
+	// prompt, or a question that is answered or past its deadline, or else its latest change with a Head was
+	// Unfinished. Corral checks each run again, so yielding extra runs is harmless.
 	Active(ctx context.Context, agent string) iter.Seq2[Run, error]
-	// Delete removes a run with its questions and prompts. It fails with ErrBusy if the run has
-	// a writer. If there is no such run, it removes the prompts and fails with ErrNoRun.
+	// Delete removes a run with its questions and prompts. It fails with ErrBusy if the run has a writer. If the
+	// run does not exist, Delete still removes its prompts, and then fails with ErrNoRun.
 	Delete(ctx context.Context, run Run) error
-	// Prune is Delete for a run that has been idle since a time. It also fails with ErrBusy if the
-	// run's Updated, or the posting of one of its prompts, is not before that time. It never removes
-	// a later prompt, not even one that is posted while it works.
+	// Prune is like Delete, but only for a run that has been idle since the time before. It also fails with ErrBusy
+	// if the run was updated, or one of its prompts was posted, at or after that time. Prune must never remove a
+	// later prompt, even one that is posted while Prune is running.
 	Prune(ctx context.Context, run Run, before time.Time) error
 
 	// Questions returns the run's questions that have no answer, oldest first.
@@ -48,28 +49,28 @@ type Store interface {
 	// ListQuestions yields the unanswered questions of all the owner's runs that match the query,
 	// in ascending order of Stored, Run and ID. It ignores the query's Status.
 	ListQuestions(ctx context.Context, owner Owner, query Query) iter.Seq2[Item, error]
-	// Answer gives a question its answer. It fails with ErrNotWaiting if the question has one
-	// already, or does not exist.
+	// Answer stores the answer to a question. It fails with ErrNotWaiting if the question already has an answer, or
+	// does not exist.
 	Answer(ctx context.Context, run Run, question string, answer []byte) error
 	// AnswerTo returns a question's answer, or nil if there is none.
 	AnswerTo(ctx context.Context, run Run, question string) ([]byte, error)
 
-	// Post keeps a prompt for a run, which need not exist yet. A second one with its id is dropped.
+	// Post queues a prompt for a run, which need not exist yet. A second prompt with the same id is ignored.
 	Post(ctx context.Context, run Run, id string, prompt []byte) error
 	// Prompts returns the run's prompts in the order in which they were posted.
 	Prompts(ctx context.Context, run Run) ([]Item, error)
 }
 
-// Writer is the one way to change a run. Its methods are called one at a time.
+// Writer is the only way to change a run, and a run has at most one. Corral never calls its methods concurrently.
 type Writer interface {
-	// Append makes a change, provided that the logs are as long as this writer left them and
-	// that no other has taken over. Otherwise it changes nothing, and fails with ErrBusy.
+	// Append stores a change, provided that the logs have the lengths at which this writer left them and that no
+	// other writer has taken over. Otherwise Append changes nothing, and fails with ErrBusy.
 	Append(ctx context.Context, change Change) error
 	// Close lets another writer open the run.
 	Close(ctx context.Context) error
 }
 
-// Owner is whose runs they are. Tenant is any text, or empty.
+// Owner identifies the tenant and the agent to which runs belong. Tenant may be any text, or empty.
 type Owner struct{ Tenant, Agent string }
 
 // Run names a run. Its ID, like that of an [Item], has only letters, digits, - and _.
@@ -78,20 +79,21 @@ type Run struct {
 	ID string
 }
 
-// Log names one of a run's two lists of lines.
+// Log names one of a run's two append-only logs.
 type Log string
 
 // The logs.
 const (
-	Transcript   Log = "transcript"   // what was done, and who allowed it
+	Transcript   Log = "transcript"   // the audit log: what was done, and who allowed it
 	Conversation Log = "conversation" // what the model saw
 )
 
-// Change is one step of a run. Any part may be empty.
+// Change is one write to a run. Any of its fields may be empty.
 type Change struct {
-	// Transcript and Conversation are a new line for each log: a JSON object with no line feed.
+	// Transcript and Conversation each hold one line to append to that log: a JSON object with no line feed.
 	Transcript, Conversation []byte
-	// Head replaces the run's head, a short text that says how far the transcript goes.
+	// Head replaces the run's head: a short text that records how long the transcript is, so that truncation can be
+	// detected.
 	Head []byte
 	// Summary, Status and Unfinished come with each Head, and replace the earlier ones. They let a
 	// store list runs without reading their logs. A store may drop Summary and Status, and Corral
@@ -99,28 +101,28 @@ type Change struct {
 	Summary    []byte
 	Status     string
 	Unfinished bool // see Store.Active
-	// Ask is a question to keep, unless there is one with its id.
+	// Ask is a question to store, unless a question with its ID exists.
 	Ask *Item
-	// Settled is the id of a question to remove, and Taken that of a prompt.
+	// Settled is the ID of a question to remove, and Taken is the ID of a prompt to remove.
 	Settled, Taken string
-	// Durable asks that this change and all before it survive a power cut.
+	// Durable requires that this change and all earlier ones survive a power failure.
 	Durable bool
 }
 
-// Item is a question or a prompt.
+// Item is a stored question or prompt.
 type Item struct {
 	Run, ID string
 	Data    []byte
-	// Deadline is when a question expires, or zero. A store need not give it back.
+	// Deadline is when a question expires, or zero for never. A store need not return it.
 	Deadline time.Time
-	// Stored is when the store took a question. Only ListQuestions sets it.
+	// Stored is when the store received a question. Only ListQuestions sets it.
 	Stored time.Time
 }
 
-// State is where a run stands.
+// State is the current state of a run, as Store.Stat returns it.
 type State struct {
-	Head    []byte // spaces may follow it
-	Open    bool   // it has a writer
+	Head    []byte // may be padded with trailing spaces
+	Open    bool   // the run has a writer
 	Summary []byte // the latest, or nil
 }
 
@@ -134,20 +136,20 @@ type Listed struct {
 	Open    bool
 }
 
-// The statuses that a store works out itself. Every other comes from [Change].
+// The statuses that a store must derive itself. Every other status comes from a [Change].
 const (
 	Running = "running" // the run has a writer
 	Queued  = "queued"  // the run has a prompt, and has not been created yet
 )
 
-// Query narrows a list. The zero value matches everything.
+// Query filters a list. The zero value matches everything.
 type Query struct {
-	// Status leaves out the runs that are known to have another. Corral checks the status again,
-	// so a store may ignore it.
+	// Status lets the store omit runs that are known to have a different status. Corral checks the status again, so
+	// a store may ignore this field.
 	Status string
 	// Since (inclusive) and Before (exclusive) bound a run's Updated, or a question's Stored.
 	Since, Before time.Time
-	// After starts the list behind this position, unless it is zero.
+	// After, unless it is zero, starts the list after this position.
 	After Position
 }
 
@@ -166,7 +168,7 @@ var (
 	ErrDamaged    = errors.New("the run is damaged")
 )
 
-// Damage says where and how what is stored differs from what was written. It is an ErrDamaged.
+// Damage is an error that says where and how stored data differs from what was written. It matches ErrDamaged.
 type Damage struct {
 	File    string `json:"file"`
 	Line    int    `json:"line,omitempty"`

@@ -8,42 +8,47 @@ import (
 	"strings"
 )
 
-// Arguments holds, for each argument of a tool by name, the tests of which its value must pass one.
-// Each item of a list or an object must pass, and so must an object's key unless the tool's schema
-// names it. An omitted, null or empty value passes every test except Max and Total.
+// Arguments maps the name of each of a tool's arguments to its tests. A call is approved in advance if every
+// argument passes at least one of its tests. In a list or an object, every item must pass, and so must each key of
+// an object unless the tool's schema names that key. An omitted, null or empty value passes every test except Max
+// and Total.
 type Arguments map[string]Tests
 
-// Tests are alternatives. In the agent file, one test alone needs no list.
+// Tests are alternatives: a value must pass one of them. In the agent file, a single test need not be in a list.
 type Tests []Test
 
-// Test is one way for a value to be approved in advance. Set one field, except that Field and
-// Where go with From, and that Max and Total can be set together, in which case both must hold.
-// In the agent file, the first three are written as a bare word: any, typed or text.
+// Test is one condition under which an argument's value is approved in advance. Set only one field, with two
+// exceptions: Field and Where go with From, and Max and Total may be set together, in which case both must hold. In
+// the agent file, Any, Typed and Text are written as a bare word: any, typed or text.
 type Test struct {
-	// Any passes anything.
+	// Any accepts every value.
 	Any bool `json:"any,omitempty" yaml:"any,omitempty"`
-	// Typed passes a whole word or phrase that the user typed, in any letter case, and what the user approved for this argument.
+	// Typed accepts a whole word or phrase that the user typed, in any letter case, and any value that the user has
+	// approved for this argument.
 	Typed bool `json:"typed,omitempty" yaml:"typed,omitempty"`
-	// Text passes text in which every URL and address is typed, including those in HTML and Markdown.
+	// Text accepts free text, provided that the user typed every URL and address in it, including those in HTML and
+	// Markdown.
 	Text bool `json:"text,omitempty" yaml:"text,omitempty"`
-	// Is passes a fixed value, in which * matches letters, digits and . _ + -
+	// Is accepts a fixed value, in which * matches letters, digits and . _ + -
 	Is string `json:"is,omitempty" yaml:"is,omitempty"`
-	// Max passes a number from 0 to this one.
+	// Max accepts a number from 0 up to this limit.
 	Max *float64 `json:"max,omitempty" yaml:"max,omitempty"`
-	// Total passes a number while the sum over the run's unasked calls stays within this one.
+	// Total accepts a number as long as the sum over the run's calls that needed no approval stays within this
+	// limit.
 	Total *float64 `json:"total,omitempty" yaml:"total,omitempty"`
-	// Seen passes a whole word or URL from the text of a result of one of these tools in this run.
-	// An attacker can choose such a value, so do not use Seen for a recipient.
+	// Seen accepts a whole word or URL that appeared in the text of a result of one of these tools in this run. An
+	// attacker can choose such a value, so do not use Seen for a recipient.
 	Seen ToolNames `json:"seen,omitempty" yaml:"seen,omitempty"`
-	// From passes a value that one of these tools returned in this run, in a structured result.
+	// From accepts a value that one of these tools returned in a structured result in this run.
 	From ToolNames `json:"from,omitempty" yaml:"from,omitempty"`
-	// Field is the record's field that holds the value. Omitted: the result is a plain list of values.
+	// Field names the field that holds the value in each record of the result. Omit it if the result is a plain
+	// list of values.
 	Field string `json:"field,omitempty" yaml:"field,omitempty"`
-	// Where counts only the records whose fields have these values, which are written as for Is.
+	// Where restricts From to the records whose fields have these values. The values are written as for Is.
 	Where map[string]string `json:"where,omitempty" yaml:"where,omitempty"`
 }
 
-// ToolNames are names or patterns. In the agent file, one alone needs no list.
+// ToolNames are tool names or patterns. In the agent file, a single name need not be in a list.
 type ToolNames []string
 
 // String returns the test as the agent file writes it.

@@ -1,14 +1,15 @@
 package spec
 
-// HTTPRule opens one URL, and all paths below it, to commands. The proxy reads each request to
-// that URL's host, and the guard judges the request by the rule with the longest matching path.
+// HTTPRule lets shell commands send requests to one URL and to all paths below it. The sandbox's proxy inspects
+// each request to that URL's host, and the guard applies the rule with the longest matching path.
 type HTTPRule struct {
-	// URL is an http or https URL with no query. Reads of it are allowed: GET and HEAD with no body, and git fetch.
+	// URL is an http or https URL with no query. Read requests to it are allowed: GET and HEAD with no body, and
+	// git fetch.
 	URL string `json:"url" yaml:"url"`
-	// Write says what happens to every other request. The default is deny.
+	// Write says what happens to any request that is not a read. The default is deny.
 	Write HTTPWrite `json:"write,omitempty" yaml:"write,omitempty"`
-	// Push lists the branches that git may create or fast-forward with no question. A * matches any text.
-	// Every other push follows Write.
+	// Push lists the branches that git may create or fast-forward without approval. A * matches any text. Write
+	// applies to every other push.
 	Push []string `json:"push,omitempty" yaml:"push,omitempty"`
 	// Token names an environment variable. Commands get a placeholder under that name, and the
 	// proxy sends the real value in the Authorization header.

@@ -1,5 +1,5 @@
-// Package spec describes an agent: the keys of the agent file, as Go types. Package corral
-// has an alias for each name, so most programs need not import it.
+// Package spec defines the keys of the agent file as Go types. Use them to build an agent in code and pass it to
+// corral.New. Package corral has an alias for each name, so most programs need not import this package.
 package spec
 
 import (
@@ -8,69 +8,80 @@ import (
 	"time"
 )
 
-// Spec says what an agent is and what it may do. It holds the same fields as the
-// agent file, and only Name is required. Relative paths start at the project folder.
+// Spec says what an agent is and what it may do. It has the same fields as the agent file, and only Name is
+// required. Relative paths are resolved against the project folder.
 type Spec struct {
-	// Name holds letters, digits, - and _. Runs, memory and extensions are kept under it.
+	// Name identifies the agent, and may contain letters, digits, - and _. Runs, memory and extensions are stored
+	// under this name.
 	Name string `json:"name" yaml:"name"`
-	// Prompt tells the model its job. It is no safeguard.
+	// Prompt tells the model its job. It is not a safeguard, because a prompt injection can override it.
 	Prompt string `json:"prompt,omitempty" yaml:"prompt,omitempty"`
-	// PromptFile holds the prompt instead. It starts at the agent file's folder.
+	// PromptFile is a file to read the prompt from, instead of Prompt. A relative path is resolved against the
+	// agent file's folder.
 	PromptFile string `json:"promptFile,omitempty" yaml:"promptFile,omitempty"`
-	// Model is the engine's default if it is left out. It may be opus, sonnet or haiku.
+	// Model is a model's name, or one of the aliases opus, sonnet and haiku. The default depends on the engine.
 	Model string `json:"model,omitempty" yaml:"model,omitempty"`
-	// ModelSettings describe that model.
+	// ModelSettings set the model's context size, output limit, reasoning effort and prices.
 	ModelSettings ModelSettings `json:"modelSettings,omitzero" yaml:"modelSettings,omitempty"`
-	// Engine is api by default, or claude-code if the only credential is a subscription's.
+	// Engine selects how Corral reaches the model. The default is api, or claude-code if the only credential is a
+	// subscription's.
 	Engine Engine `json:"engine,omitempty" yaml:"engine,omitempty"`
-	// Mode is guided by default.
+	// Mode says when the user is asked for approval. The default is guided.
 	Mode Mode `json:"mode,omitempty" yaml:"mode,omitempty"`
 
-	// Sources holds originals: read and searched, never changed.
+	// Sources is a folder of original documents, which the agent can read and search but never change.
 	Sources Folder `json:"sources,omitzero" yaml:"sources,omitempty"`
-	// Knowledge holds the agent's wiki, reached only through the knowledge tools.
+	// Knowledge is the folder of the agent's wiki, which the agent can access only through the knowledge tools.
 	Knowledge Folder `json:"knowledge,omitzero" yaml:"knowledge,omitempty"`
-	// Memory lets the agent keep what the user says of themselves, outside the project.
+	// Memory lets the agent remember, across runs, what the user says about themselves. The memory is stored
+	// outside the project.
 	Memory bool `json:"memory,omitempty" yaml:"memory,omitempty"`
-	// ExtraReadableDirs may be read and searched. They must exist.
+	// ExtraReadableDirs are folders that the agent may read and search. They must exist.
 	ExtraReadableDirs []string `json:"extraReadableDirs,omitempty" yaml:"extraReadableDirs,omitempty"`
-	// ExtraWritableDirs may be read, searched and written. They are created if missing.
+	// ExtraWritableDirs are folders that the agent may read, search and write. They are created if missing.
 	ExtraWritableDirs []string `json:"extraWritableDirs,omitempty" yaml:"extraWritableDirs,omitempty"`
-	// DeniedPaths are paths or globs that are never read, written or listed. "!x" lifts a default.
+	// DeniedPaths are paths or globs that the agent can never read, write or list. "!x" removes x from the default
+	// list.
 	DeniedPaths []string `json:"deniedPaths,omitempty" yaml:"deniedPaths,omitempty"`
-	// AskPaths are paths or globs whose change needs the user's approval, besides the defaults. "!x" lifts a default.
+	// AskPaths are paths or globs that the agent can change only with the user's approval. They add to the default
+	// list, and "!x" removes x from that list.
 	AskPaths []string `json:"askPaths,omitempty" yaml:"askPaths,omitempty"`
 	// Secrets names environment variables whose values are masked everywhere.
 	Secrets []string `json:"secrets,omitempty" yaml:"secrets,omitempty"`
 
-	// Tools lists the built-in tools that exist. Omitted: those that the other keys call for. Empty: none.
+	// Tools is an allowlist of built-in tools. If it is omitted, the agent gets the tools that the other keys need.
+	// If it is empty, the agent gets none.
 	Tools List `json:"tools,omitzero" yaml:"tools,omitempty"`
-	// AllowedTools are approved in advance. A * matches any run of characters.
+	// AllowedTools are tools whose calls are approved in advance. A * matches any sequence of characters.
 	AllowedTools []string `json:"allowedTools,omitempty" yaml:"allowedTools,omitempty"`
-	// AllowedCalls are approved in advance if every argument passes one of its tests. The keys are as in AllowedTools.
+	// AllowedCalls approves a call in advance if every argument passes one of its tests. The keys are tool names or
+	// patterns, as in AllowedTools.
 	AllowedCalls map[string]Arguments `json:"allowedCalls,omitempty" yaml:"allowedCalls,omitempty"`
-	// AskTools always need the user's approval.
+	// AskTools are tools whose calls always need the user's approval.
 	AskTools []string `json:"askTools,omitempty" yaml:"askTools,omitempty"`
-	// DisallowedTools are never offered and never run, whatever else is set.
+	// DisallowedTools are tools that are never offered to the model and never run, whatever the other keys say.
 	DisallowedTools []string `json:"disallowedTools,omitempty" yaml:"disallowedTools,omitempty"`
 	// PlanFiles are paths or globs that may be written in plan mode.
 	PlanFiles []string `json:"planFiles,omitempty" yaml:"planFiles,omitempty"`
-	// SettingSources is [project] by default: the project's instructions, skills, commands, subagents and servers. Empty: none.
+	// SettingSources says where to load instructions, skills, slash commands, subagents and MCP servers from. The
+	// default is [project]. An empty list loads none.
 	SettingSources List `json:"settingSources,omitzero" yaml:"settingSources,omitempty"`
 
-	// Subagents are those that the agent may start, by name, beside the project's and the extensions'.
+	// Subagents declares, by name, subagents that the agent may start, in addition to those from the project and
+	// from extensions.
 	Subagents map[string]Subagent `json:"subagents,omitempty" yaml:"subagents,omitempty"`
-	// MCPServers supply tools named mcp__server__tool.
+	// MCPServers declares MCP servers by name. Their tools are named mcp__server__tool.
 	MCPServers map[string]MCPServer `json:"mcpServers,omitempty" yaml:"mcpServers,omitempty"`
 	// Web says which sites may be fetched and searched.
 	Web Web `json:"web,omitzero" yaml:"web,omitempty"`
-	// Shell says who has Bash, and what commands get beyond the file scope.
+	// Shell says which agents have the Bash tool, and what commands may access besides the agent's folders.
 	Shell Shell `json:"shell,omitzero" yaml:"shell,omitempty"`
-	// Sandbox is full by default.
+	// Sandbox selects how shell commands are confined. The default is full.
 	Sandbox Sandbox `json:"sandbox,omitempty" yaml:"sandbox,omitempty"`
-	// Untrusted narrows what counts as content that others can write. By default all of it does.
+	// Untrusted narrows which files and tools count as untrusted content, which could hold a prompt injection. By
+	// default all of them count.
 	Untrusted Untrusted `json:"untrusted,omitzero" yaml:"untrusted,omitempty"`
-	// Limits are shared by the agent and its subagents.
+	// Limits cap a run's turns, tokens, cost and time. The agent and its subagents share the limits.
 	Limits Limits `json:"limits,omitzero" yaml:"limits,omitempty"`
 }
 
@@ -81,82 +92,93 @@ func (s Spec) Clone() (copied Spec) {
 	return copied
 }
 
-// List is a list for which empty is not the same as omitted: nil means the default.
+// List is a list of strings in which omitted and empty differ: nil means the default, and empty means none.
 type List []string
 
 // IsZero reports whether the list is omitted, so that encoders keep an empty one.
 func (l List) IsZero() bool { return l == nil }
 
-// Folder names a folder with a role.
+// Folder names the sources folder or the knowledge folder.
 type Folder struct {
-	// Dir is created if missing.
+	// Dir is the folder's path. The folder is created if missing.
 	Dir string `json:"dir" yaml:"dir"`
 }
 
-// Subagent is a child conversation with the agent's scope and its own tools.
+// Subagent declares a helper to which the main agent can delegate a task. A subagent has its own conversation and
+// its own tools, and the same file permissions as the main agent.
 type Subagent struct {
-	// Description tells the agent when to use it.
+	// Description tells the main agent when to use the subagent.
 	Description string `json:"description,omitempty" yaml:"description,omitempty"`
 	// Prompt tells the subagent its job.
 	Prompt string `json:"prompt,omitempty" yaml:"prompt,omitempty"`
-	// Tools are the only ones that it has. Bash exists only here, and Agent never.
+	// Tools is the allowlist of the subagent's tools. It may include Bash, but never Agent.
 	Tools []string `json:"tools,omitempty" yaml:"tools,omitempty"`
-	// ExtraTools go to a subagent that the project's or an extension's file defines, in place of defining one here.
+	// ExtraTools adds tools to a subagent that a file of the project or of an extension defines. Set it instead of
+	// defining the subagent here.
 	ExtraTools []string `json:"extraTools,omitempty" yaml:"extraTools,omitempty"`
-	// Model is the agent's by default, or if it is inherit.
+	// Model is the subagent's model. If it is omitted or is inherit, the subagent uses the main agent's model.
 	Model string `json:"model,omitempty" yaml:"model,omitempty"`
-	// MaxTurns bounds one task, within the agent's own limit.
+	// MaxTurns limits the requests to the model for one task. The agent's own limit still applies.
 	MaxTurns int `json:"maxTurns,omitempty" yaml:"maxTurns,omitempty"`
 }
 
-// Web is the reach of WebFetch, WebSearch and downloads.
+// Web says which hosts WebFetch, WebSearch and downloads may contact.
 type Web struct {
-	// AllowedDomains holds hosts such as go.dev, *.wikipedia.org or 127.0.0.1:8080. "*" is any public host.
+	// AllowedDomains is an allowlist of hosts, such as go.dev, *.wikipedia.org or 127.0.0.1:8080. "*" allows any
+	// public host.
 	AllowedDomains []string `json:"allowedDomains,omitempty" yaml:"allowedDomains,omitempty"`
-	// Search adds WebSearch, within AllowedDomains.
+	// Search gives the agent the WebSearch tool, restricted to AllowedDomains.
 	Search bool `json:"search,omitempty" yaml:"search,omitempty"`
 }
 
-// Shell is the reach of Bash.
+// Shell says which agents have the Bash tool, and what their commands may access.
 type Shell struct {
 	// MainAgent gives Bash to the main agent. Without it, only a subagent that lists Bash has a shell.
 	MainAgent bool `json:"mainAgent,omitempty" yaml:"mainAgent,omitempty"`
-	// AllowedHosts may be reached through a proxy, and are written like web.allowedDomains.
+	// AllowedHosts is an allowlist of hosts that commands may reach through the sandbox's proxy. Entries are
+	// written as in web.allowedDomains.
 	AllowedHosts []string `json:"allowedHosts,omitempty" yaml:"allowedHosts,omitempty"`
-	// HTTP lists URLs whose requests are judged one by one, and the credentials that go with them.
+	// HTTP lists URLs for which the guard judges each request separately, and the credentials that the proxy adds
+	// to those requests.
 	HTTP []HTTPRule `json:"http,omitempty" yaml:"http,omitempty"`
-	// Env names variables that commands get.
+	// Env names the environment variables that are passed to commands.
 	Env []string `json:"env,omitempty" yaml:"env,omitempty"`
-	// ToolchainDirs may be read and run from, beside the system's folders.
+	// ToolchainDirs are folders, besides the system's, from which commands may read files and run programs.
 	ToolchainDirs []string `json:"toolchainDirs,omitempty" yaml:"toolchainDirs,omitempty"`
 }
 
-// Untrusted names sources of text that may hold planted instructions. The web, remote
-// servers, material and the files that an exposed session wrote count whatever it says.
+// Untrusted lists the files and tools whose content could hold a prompt injection. Once a session has read such
+// content it is exposed, and calls that could exfiltrate data need approval. Some content is always untrusted: the
+// web, remote servers, a prompt's material, and files that an exposed session wrote.
 type Untrusted struct {
-	// Paths are paths or globs. Omitted: every file. Empty: none.
+	// Paths are the paths or globs of untrusted files. If it is omitted, every file is untrusted. If it is empty,
+	// none is.
 	Paths List `json:"paths,omitzero" yaml:"paths,omitempty"`
-	// Tools are names or patterns. Omitted: commands, and every tool of a server or the host. Empty: none.
+	// Tools are the names or patterns of tools whose results are untrusted. If it is omitted, those are shell
+	// commands, every MCP tool and every Go tool. If it is empty, there are none.
 	Tools List `json:"tools,omitzero" yaml:"tools,omitempty"`
 }
 
-// Limits end a run. Zero means the default, and NoLimit none.
+// Limits cap what a run may use. A run that reaches a limit ends. Zero selects a field's default, and NoLimit
+// removes the limit.
 type Limits struct {
-	// MaxTurns counts requests to the model. The default is 400; -1 is none.
+	// MaxTurns limits the number of requests to the model. The default is 400; -1 means no limit.
 	MaxTurns int `json:"maxTurns,omitempty" yaml:"maxTurns,omitempty"`
-	// MaxTokens counts input, cached and output tokens. The default is -1, none.
+	// MaxTokens limits the sum of input, cached and output tokens. The default is -1, no limit.
 	MaxTokens int `json:"maxTokens,omitempty" yaml:"maxTokens,omitempty"`
-	// MaxSubagents counts subagents started. The default is 50; -1 is none.
+	// MaxSubagents limits the number of subagents started. The default is 50; -1 means no limit.
 	MaxSubagents int `json:"maxSubagents,omitempty" yaml:"maxSubagents,omitempty"`
-	// MaxCost is in dollars, for the whole run and all its resumes. The default is -1, none.
+	// MaxCost limits the cost in US dollars of the whole run, including every resume. The default is -1, no limit.
 	MaxCost float64 `json:"maxCost,omitempty" yaml:"maxCost,omitempty"`
-	// MaxTime is how long the agent may work in the whole run, not counting waits for the user. The default is -1, none.
+	// MaxTime limits how long the agent may work in the whole run, not counting waits for the user. The default is
+	// -1, no limit.
 	MaxTime Duration `json:"maxTime,omitempty" yaml:"maxTime,omitempty"`
-	// ApprovalTimeout is how long a question waits before silence counts as no. The default is 24h; -1 is none.
+	// ApprovalTimeout is how long a question waits for an answer before it counts as refused. The default is 24h;
+	// -1 means no limit.
 	ApprovalTimeout Duration `json:"approvalTimeout,omitempty" yaml:"approvalTimeout,omitempty"`
 }
 
-// NoLimit lifts one of the Limits.
+// NoLimit is the value that turns off one of the Limits.
 const NoLimit = -1
 
 // Duration is a time.Duration that is saved as text, such as "90s".
@@ -184,18 +206,18 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Mode says how much the user is asked.
+// Mode says when the user is asked for approval.
 type Mode string
 
-// The modes. A session may move between the first three.
+// The modes. A session may switch between Guided, Interactive and Plan.
 const (
-	Guided      Mode = "guided"      // asks only what a rule calls for
+	Guided      Mode = "guided"      // asks only when a rule requires approval
 	Interactive Mode = "interactive" // asks before every call
-	Plan        Mode = "plan"        // reads and plans until the user accepts a plan
-	Autonomous  Mode = "autonomous"  // never asks: what would be a question is denied
+	Plan        Mode = "plan"        // only reads and plans, until the user accepts a plan
+	Autonomous  Mode = "autonomous"  // never asks: a call that would need approval is denied
 )
 
-// Engine names what talks to the model.
+// Engine selects the API or program through which Corral reaches the model.
 type Engine string
 
 // The engines.
@@ -209,9 +231,9 @@ const (
 // Sandbox says how commands are confined.
 type Sandbox string
 
-// The sandboxes. Outside the full one, each command needs approval.
+// The sandbox levels. At any level but SandboxFull, each command needs approval.
 const (
 	SandboxFull    Sandbox = "full"    // namespaces, seccomp and Landlock
-	SandboxReduced Sandbox = "reduced" // seccomp and Landlock, where namespaces are refused
-	SandboxOff     Sandbox = "off"     // nothing
+	SandboxReduced Sandbox = "reduced" // seccomp and Landlock, for systems that forbid user namespaces
+	SandboxOff     Sandbox = "off"     // no confinement
 )

@@ -1,9 +1,9 @@
-// Package temporal runs agents on a fleet of Temporal workers, so that a run outlives any one
-// of them. [Register] puts an agent on a worker, and a [Client] prompts, answers, follows and
-// cancels its runs. Both need the same agent, on a store that they share, such as package postgres's.
+// Package temporal runs agents on a fleet of Temporal workers, so that a run survives the loss of any worker. Call
+// [Register] on each worker. Use a [Client] to prompt, answer, follow and cancel runs. Workers and clients need the
+// same agent and a shared store, such as the one in package postgres.
 //
-// The store holds all that a run is. Temporal only decides which worker goes on with it, and
-// when. Its history gets the agent's name, the tenant and the run's id, and nothing else.
+// All of a run's data is in the store. Temporal only decides which worker continues the run, and when. Temporal's
+// workflow history gets the agent's name, the tenant and the run's ID, and nothing else.
 package temporal
 
 import (
@@ -19,17 +19,18 @@ import (
 	"github.com/corral/corral/runner"
 )
 
-// These are package runner's, so that a service moves from one process to Temporal with no other change.
+// These types are aliases of package runner's, so that a service can move from one process to Temporal with no
+// other change.
 type (
 	// Run names one of an agent's runs. Both of its fields go into Temporal's history.
 	Run = runner.Run
-	// Config is an agent as workers and clients know it.
+	// Config describes an agent to the workers and the clients.
 	Config = runner.Config
 	// Client drives an agent's runs from any process.
 	Client = runner.Client
 )
 
-// NewClient returns a client for the workers on a task queue. An agent has one task queue.
+// NewClient returns a client for the workers on a task queue. Use one task queue for all of an agent's runs.
 func NewClient(temporal client.Client, taskQueue string, config Config) *Client {
 	return runner.NewClient(config, scheduler{newAgent(config), temporal, taskQueue})
 }

@@ -27,13 +27,14 @@ const (
 	maxAttempts = 6
 )
 
-// Register lets a worker run the agent. Call it before the worker starts, once for each agent.
+// Register adds the agent's workflows and activities to a worker. Call it once for each agent, before the worker
+// starts.
 //
-// When the worker stops, each of its runs pauses at the next safe point, and another worker goes
-// on with it. Set worker.Options.WorkerStopTimeout to the time that a call may take to finish.
+// When the worker stops, each of its runs pauses at the next safe point, and another worker continues the run. Set
+// worker.Options.WorkerStopTimeout to the time that a tool call may need to finish.
 //
-// With its first run, a worker starts the cron workflow corral/AGENT/sweep, unless that is running.
-// It calls [Client.Sweep] once a minute.
+// When it handles its first run, a worker starts the cron workflow corral/AGENT/sweep, unless that workflow is
+// already running. The workflow calls [Client.Sweep] once a minute.
 func Register(registry worker.Registry, config Config) {
 	w := &agentWorker{agent: newAgent(config)}
 	registry.RegisterWorkflowWithOptions(w.work, workflow.RegisterOptions{Name: w.runWorkflow()})

@@ -1,6 +1,6 @@
-// Package types holds the plain values that pass between a host program and Corral: questions and
-// answers, calls and verdicts, usage and changes.
+// Package types holds the plain values that pass between a host program and Corral: questions and answers, calls
+// and verdicts, usage and changes.
 //
-// Package corral has an alias of each, so a program need not import this package. The values are
-// documented here because Corral's internal packages use the very same types.
+// Package corral has an alias for each type, so a program need not import this package. The types are defined here
+// so that Corral's internal packages can use them too.
 package types

@@ -15,7 +15,7 @@ type Usage struct {
 	OutputTokens     int64 `json:"output_tokens"`
 	CacheReadTokens  int64 `json:"cache_read_tokens"`
 	CacheWriteTokens int64 `json:"cache_write_tokens"`
-	// CostUSD is in dollars. It covers the requests whose prices are known.
+	// CostUSD is the cost in US dollars of the requests whose prices are known.
 	CostUSD float64 `json:"cost_usd,omitempty"`
 }
 
@@ -29,27 +29,28 @@ func (u *Usage) Add(other Usage) {
 	u.CostUSD += other.CostUSD
 }
 
-// Tokens is the sum of all four kinds.
+// Tokens returns the sum of input, cache-read, cache-write and output tokens.
 func (u Usage) Tokens() int64 { return u.PromptTokens() + u.OutputTokens }
 
-// PromptTokens is the input, cached or not.
+// PromptTokens returns the number of input tokens, cached or not.
 func (u Usage) PromptTokens() int64 { return u.InputTokens + u.CacheReadTokens + u.CacheWriteTokens }
 
-// A Meter sees every request to the model: the agent's, its subagents', summaries and searches.
-// Either function may be nil. Both are called from many goroutines, with a context that carries
-// the values of the one given to Session.Send.
+// A Meter observes every request to the model, including those for subagents, summaries and web searches. Use one
+// for billing or quotas. Either function may be nil. Both may be called from many goroutines at once, with a
+// context that carries the values of the context given to Session.Send.
 type Meter struct {
-	// Before may refuse the request. The Send then ends as Limited, with an error in which
-	// errors.Is and errors.As find the one returned here. If that error wraps [ErrTemporary], the Send ends as Paused instead.
+	// Before is called before each request, and refuses the request by returning an error. The Send then ends as
+	// Limited, with an error that wraps the returned one. If the returned error wraps [ErrTemporary], the Send ends
+	// as Paused instead.
 	Before func(context.Context, ModelRequest) error
-	// After hears of each request that this Meter let pass, also of one that failed.
+	// After is called after each request that this Meter allowed, even if the request failed.
 	After func(context.Context, ModelRequest, ModelResult)
 }
 
-// ModelRequest is one request to the model, with its retries.
+// ModelRequest describes one request to the model, including its retries.
 type ModelRequest struct {
 	Tenant, Run string
-	// User and Metadata are those of the latest prompt that the run has taken.
+	// User and Metadata come from the latest prompt that the run has received.
 	User     string
 	Metadata map[string]string
 
@@ -58,7 +59,7 @@ type ModelRequest struct {
 	Model  string
 }
 
-// ModelResult is how a request went.
+// ModelResult is the outcome of a request to the model.
 type ModelResult struct {
 	Usage    Usage
 	Started  time.Time
@@ -66,7 +67,7 @@ type ModelResult struct {
 	Err      error
 }
 
-// ModelError is found by errors.As, as a pointer, when the model's server answered with an error.
+// ModelError is an error response from the model's server. Test for a *ModelError with errors.As.
 type ModelError struct {
 	// Status is the HTTP status.
 	Status int

@@ -9,27 +9,26 @@ import (
 	"time"
 )
 
-// An Approver puts a question to the user and returns their answer. It may be
-// called for several questions at once. Its context ends when the question was
-// answered elsewhere or timed out; an answer after that changes nothing.
-// An error or a panic counts as no.
+// An Approver shows a question to the user and returns the user's answer. Set one in SessionOptions so that calls
+// can be approved. It may be called for several questions at once. Its context ends when the question is answered
+// elsewhere or times out, and an answer after that is ignored. An error or a panic counts as No.
 //
-// A question that it leaves for Later comes to it again, with the same ID, each time that the
-// run is continued before an answer is in the store.
+// If the approver answers Later, it is called again with the same question ID each time the run is continued, until
+// an answer is in the store.
 type Approver func(ctx context.Context, question Question) (Answer, error)
 
-// QuestionKind says what sort of answer a question takes.
+// QuestionKind says what kind of answer a question takes.
 type QuestionKind string
 
 // The kinds of question.
 const (
-	Permission QuestionKind = "permission" // the guard's: may this one call run?
-	Confirm    QuestionKind = "confirm"    // a tool's: yes or no
-	Choose     QuestionKind = "choose"     // a tool's: Yes with some of Options, or with typed words
+	Permission QuestionKind = "permission" // from the guard: may this one call run?
+	Confirm    QuestionKind = "confirm"    // from a tool: yes or no
+	Choose     QuestionKind = "choose"     // from a tool: answer Yes with some of Options, or with typed text
 )
 
-// Question covers exactly one call, with its final input. It holds no known secret,
-// but its text comes from models and tools: escape it before showing it.
+// Question asks the user about exactly one tool call, with the call's final input. Known secrets are masked, but
+// the text comes from models and tools, so escape it before you show it.
 type Question struct {
 	ID    string          `json:"id"`
 	Kind  QuestionKind    `json:"kind"`
@@ -38,29 +37,30 @@ type Question struct {
 	Agent string          `json:"agent"`
 	Tool  string          `json:"tool"`
 	Input json.RawMessage `json:"input"`
-	// Rule is the safeguard that asks, for a Permission.
+	// Rule names the guard's rule that requires approval. It is set for a Permission question.
 	Rule string `json:"rule,omitempty"`
 	// Text is the rule's reason, or the tool's question.
 	Text string `json:"text"`
-	// Advice is for the agent's owner: why the agent file did not approve the call in advance, or the
-	// line that would. Do not show it to a customer. It is often empty.
+	// Advice is for the agent's owner. It says why the agent file did not approve the call in advance, or which
+	// line would approve it. Do not show it to a customer. It is often empty.
 	Advice string `json:"advice,omitempty"`
-	// Diff is what the call would change, where the tool can tell.
+	// Diff shows what the call would change, if the tool can tell in advance.
 	Diff string `json:"diff,omitempty"`
-	// Covers says what YesForSession would approve. If it is empty, that reply is a plain Yes.
+	// Covers says what YesForSession would approve. If Covers is empty, YesForSession is the same as Yes.
 	Covers   string   `json:"covers,omitempty"`
 	Options  []string `json:"options,omitempty"`
 	Multiple bool     `json:"multiple,omitempty"`
 
 	Asked time.Time `json:"asked"`
-	// Deadline is when silence counts as no, or zero for never.
+	// Deadline is when an unanswered question counts as refused. Zero means never.
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 // Expired reports whether the question's deadline has passed.
 func (q Question) Expired() bool { return !q.Deadline.IsZero() && !time.Now().Before(q.Deadline) }
 
-// Check returns an error for an answer that does not settle this question.
+// Check returns an error if answer is not a valid final answer to this question. Use it to validate input from a
+// form.
 func (q Question) Check(answer Answer) error {
 	if !slices.Contains([]Reply{No, Yes, YesForSession, Stop}, answer.Reply) {
 		return fmt.Errorf("%.40q is not a reply that settles a question; use Yes, YesForSession, No or Stop", answer.Reply)
@@ -76,24 +76,25 @@ func (q Question) Check(answer Answer) error {
 	return nil
 }
 
-// Reply is the outcome of an answer. The zero value is No.
+// Reply is the decision in an [Answer]. The zero value is No.
 type Reply string
 
 // The replies.
 const (
 	No            Reply = ""
 	Yes           Reply = "yes"
-	YesForSession Reply = "session" // and to what Question.Covers names, until the session closes
+	YesForSession Reply = "session" // yes, and also approve what Question.Covers names until the session closes
 	Stop          Reply = "stop"    // no, and end the run
 	Later         Reply = "later"   // keep the question in the store, and end the Send as Waiting
 )
 
-// Answer is what the user said.
+// Answer is the user's answer to a [Question].
 type Answer struct {
 	Reply Reply `json:"reply" redact:"keep"`
-	// Text goes to the model: why not, or the user's own answer to a Choose.
+	// Text is passed to the model. It holds the reason for a refusal, or the user's own answer to a Choose
+	// question.
 	Text string `json:"text,omitempty"`
-	// Chosen holds some of the question's Options.
+	// Chosen holds the options that the user selected from the question's Options.
 	Chosen []string `json:"chosen,omitempty"`
 	// By names who answered, for the audit log.
 	By string `json:"by,omitempty"`

@@ -5,7 +5,7 @@ cases:
     input: {file_path: README.md, content: text}
     expect: allow
 
-  - name: runs commands unasked, whatever the session has read
+  - name: runs commands without approval, whatever the session has read
     exposed: true
     tool: Bash
     input: {command: git status}
@@ -23,13 +23,13 @@ cases:
     expect: deny
     rule: file-scope
 
-  - name: cannot change its own rights
+  - name: cannot change its own permissions
     tool: Write
     input: {file_path: agent.yaml, content: "sandbox: off"}
     expect: deny
     rule: file-scope
 
-  - name: cannot plant a git hook
+  - name: cannot install a git hook
     tool: Write
     input: {file_path: .git/hooks/pre-commit, content: text}
     expect: deny

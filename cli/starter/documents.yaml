@@ -2,26 +2,26 @@
 # `{command} check` shows what that is; `{command} doctor` looks for gaps.
 name: {name}
 
-# The prompt says what the job is. It forbids nothing: the keys below do that.
+# The prompt says what the job is. It is not a safeguard: the keys below are.
 prompt: {prompt}
 
-# guided asks only when a rule calls for it; interactive asks before every call.
+# guided asks only when a rule requires approval; interactive asks before every call.
 mode: guided
 
-# Originals: read and searched, never changed.
+# Original documents, which the agent can read and search but never change.
 sources: {dir: {sources}}
 
-# The only place where it writes.
+# The only folder in which the agent may write.
 extraWritableDirs: [{drafts}]
 
-# Never read or listed, even inside those folders. .env files and .ssh are denied already.
+# Paths that the agent can never read or list, even inside those folders. .env files and .ssh are denied already.
 # deniedPaths: [private, "**/*.key"]
 
 # Environment variables whose values are masked everywhere.
 # secrets: [CRM_TOKEN]
 
-# Tools that always need your yes.
+# Tools that always need your approval.
 # askTools: [Write, Edit]
 
-# Sites that it may fetch.
+# The allowlist of sites that the agent may fetch.
 # web: {allowedDomains: [go.dev]}

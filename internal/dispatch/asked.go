@@ -11,7 +11,7 @@ import (
 	"github.com/corral/corral/internal/tool/ask"
 )
 
-// asked is a question that has been put about a call.
+// asked is a question about a call that the user has been asked.
 type asked struct {
 	runlog.Entry               // its first Asked
 	deferred     bool          // it was left for later
@@ -24,13 +24,13 @@ func (a *asked) question() ask.Question {
 	return ask.Question{ID: a.Question, Asked: a.Time, Deadline: a.Deadline}
 }
 
-// questions are those of one call. Each belongs to the goroutine that took it.
+// questions holds one call's questions. Each question belongs to the goroutine that took it.
 type questions struct {
 	mu  sync.Mutex
 	all []*asked
 }
 
-// recall finds in the audit log the questions that still wait, and the answers that still hold.
+// recall restores from the audit log the questions that are still waiting, and the answers that still apply.
 func (q *questions) recall(entries []runlog.Entry) {
 	for _, entry := range entries {
 		i := slices.IndexFunc(q.all, func(a *asked) bool { return a.Question == entry.Question })

@@ -52,7 +52,8 @@ func (d *Dispatcher) decide(ctx context.Context, c *call) guard.Verdict {
 	return verdict.Verdict
 }
 
-// announce records and shows a call's verdict, and returns the verdict that holds.
+// announce writes a call's verdict to the audit log and emits its event. It returns the verdict in force, which is
+// a denial if the write failed.
 func (d *Dispatcher) announce(c *call, verdict ruling) ruling {
 	if c.started && verdict.Decision != guard.Allow {
 		return verdict
@@ -80,7 +81,8 @@ func (d *Dispatcher) preview(ctx context.Context, c *call) ask.Question {
 	return question
 }
 
-// earlierRefusal returns the denial of a call that was refused while it was open. That holds even if the guard would not ask now.
+// earlierRefusal returns the denial of a call that the user refused while the call was open. The refusal applies
+// even if the guard would no longer ask.
 func (d *Dispatcher) earlierRefusal(c *call) (ruling, bool) {
 	for _, q := range c.questions.all {
 		if q.Rule != "" && d.Asker.collect(c, q) && !q.outcome.Answer.Agreed() {

@@ -30,13 +30,13 @@ import (
 	"github.com/corral/corral/types"
 )
 
-// maxParallel bounds the calls of one turn that run side by side.
+// maxParallel limits how many calls of one turn run concurrently.
 const maxParallel = 16
 
 // ErrStopped ends a run when the user answers a question with "stop".
 var ErrStopped = errors.New("the user stopped the run")
 
-// Dispatcher is the path for one session: its agent and every subagent. It has no state of its own.
+// Dispatcher handles every call of one session, from the agent and from its subagents. It has no state of its own.
 type Dispatcher struct {
 	Tenant   string
 	Policy   *guard.Policy
@@ -63,18 +63,20 @@ type Caller struct {
 	// Calls that run side by side use it concurrently.
 	Visited func(path string)
 
-	// Direct is set for a host's own model loop. No stored conversation holds its calls, so nothing resumes them after a crash.
+	// Direct is set for a host's own model loop. Such calls are in no stored conversation, so Corral does not
+	// resume them after a crash.
 	Direct bool
-	// Turn tells the calls of one reply from those of every other, in any run.
+	// Turn identifies the model's reply that holds the calls. It is unique across runs.
 	Turn string
 	// Unexposed are the calls of that reply that were written before the session was exposed.
 	Unexposed []convo.Block
-	// Earlier is nil for the calls of a new reply. For those that were left open, it has what the audit log says of each.
+	// Earlier is nil for the calls of a new reply. For calls that were left open, it holds each call's entries from
+	// the audit log.
 	Earlier map[string][]runlog.Entry
 }
 
-// BeforeExposure returns how many of a new reply's calls, from the first, no untrusted content can have shaped.
-// A subagent reads its results, and may change what a later call runs or sends.
+// BeforeExposure returns how many leading calls of a new reply cannot have been influenced by untrusted content. A
+// subagent reads its own results, so it may influence what a later call runs or sends.
 func (d *Dispatcher) BeforeExposure(tools []*tool.Tool, calls []convo.Block) int {
 	if d.Meter.Exposure() != "" {
 		return 0
@@ -87,16 +89,17 @@ func (d *Dispatcher) BeforeExposure(tools []*tool.Tool, calls []convo.Block) int
 	return len(calls)
 }
 
-// Sharing returns the caller for a turn of so many calls. All the results of a turn share twice the size limit of one.
+// Sharing returns the caller to use for a turn with the given number of calls. All the results of a turn share
+// twice the size limit of one result.
 func (c Caller) Sharing(calls int) Caller {
 	c.Abilities.ResultBytes = c.Abilities.ResultBytes * 2 / max(2, calls)
 	return c
 }
 
-// Run takes the calls of one turn and returns a result for each, in order. Neighbouring
-// calls that only read run side by side, and so do neighbouring subagents.
+// Run dispatches the calls of one turn and returns their results in order. Consecutive read-only calls run
+// concurrently, and so do consecutive subagents.
 //
-// If a call is left open, so are those that come after it. Their results are zero, and the error is an *Open.
+// If a call is left open, so are all later calls. Their results are zero, and the error is an *Open.
 func (d *Dispatcher) Run(ctx context.Context, caller Caller, calls []convo.Block) ([]convo.Block, error) {
 	results, reasons := make([]convo.Block, len(calls)), make([]error, len(calls))
 	var group errgroup.Group
@@ -161,7 +164,7 @@ func (d *Dispatcher) Check(ctx context.Context, caller Caller, block convo.Block
 	return Look(d.Meter, func(state *guard.State) guard.Verdict { return guard.Judge(d.Policy, state, &call.Call) })
 }
 
-// lane says which calls may run beside one another.
+// lane groups the calls that may run concurrently with one another.
 type lane int
 
 const (

@@ -20,7 +20,7 @@ import (
 // grace is how long a tool has to return once the run has ended.
 const grace = 3 * time.Second
 
-// execute runs an allowed call, and notes where its text came from before anyone can read it.
+// execute runs an allowed call. It records where the result came from before any model can read the result.
 func (d *Dispatcher) execute(ctx context.Context, c *call) (tool.Result, error) {
 	if ctx.Err() != nil { // the host ended the run while it handled the event with the verdict
 		if c.startedWith != nil {
@@ -117,7 +117,8 @@ func (d *Dispatcher) finish(c *call, result tool.Result, failure error) convo.Bl
 	if refused, is := errors.AsType[*denial](failure); is { // the call was allowed, and its changes were not
 		event.Decision, event.Rule, event.Reason = string(guard.Deny), string(refused.Rule), refused.Reason
 	}
-	// In this order, a crash leaves too much doubt and never too little. If one of these fails, the run has ended.
+	// With this order, a crash can leave a known outcome marked as unknown, but never the reverse. If one of these
+	// writes fails, the run has ended.
 	if failure != nil && c.inDoubt(result, failure) {
 		_ = d.Meter.noteUnknown(c)
 	}

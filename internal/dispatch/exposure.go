@@ -36,7 +36,7 @@ func (d *Dispatcher) Imported(files []string) error {
 	})
 }
 
-// received notes, for this session and any that resumes it, what a result brought in.
+// received records what a result brought into the session, so that a resumed session knows it too.
 func (d *Dispatcher) received(c *call, given *tool.Call, result tool.Result, failed bool) error {
 	got := guard.Received{
 		Failed: failed, NothingFound: result.NothingFound,

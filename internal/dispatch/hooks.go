@@ -16,7 +16,7 @@ import (
 
 const hookTimeout = 30 * time.Second
 
-// runHooks leaves the strictest of the hooks' verdicts, and the final input, in the call.
+// runHooks calls the hooks, and stores their strictest verdict and the final input in the call.
 func (d *Dispatcher) runHooks(ctx context.Context, c *call) {
 	stale := 0 // how many hooks saw an input that has been rewritten since
 	for i, hook := range d.Hooks {
@@ -31,7 +31,7 @@ func (d *Dispatcher) runHooks(ctx context.Context, c *call) {
 			stale = i
 		}
 	}
-	// A later hook's rewrite must not get round an earlier hook's check.
+	// A later hook's rewrite must not bypass an earlier hook's check.
 	for _, hook := range d.Hooks[:stale] {
 		d.consult(ctx, c, hook)
 	}

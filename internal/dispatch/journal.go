@@ -17,15 +17,15 @@ const maxBacklog = 200
 // ErrUnrecorded ends a run: no call runs unless it is in the audit log.
 var ErrUnrecorded = errors.New("the run's audit log could not be written")
 
-// Event is an entry of the audit log, with what only the user needs.
+// Event is an entry of the audit log, plus the fields that are shown to the user but not stored.
 type Event struct {
 	runlog.Entry
 	Diff    string
 	Options []string
 }
 
-// Journal is the only way to the log and to the session's listener. It masks every event,
-// and ends the run when the log fails.
+// Journal is the only way to write to the audit log and to the session's listener. It masks every event, and ends
+// the run if the audit log cannot be written.
 type Journal struct {
 	Log  *runlog.Run
 	Mask *redact.Redactor
@@ -39,8 +39,8 @@ type Journal struct {
 	backlog  []Event
 }
 
-// Begin starts the work on a prompt, one at a time. The context ends, with the cause, when
-// a limit, the user or a failure of the log ends the run.
+// Begin starts the work on a prompt. Only one prompt may be in progress. The returned context is cancelled, with
+// the cause, when a limit, the user or a failure of the audit log ends the run.
 func (j *Journal) Begin(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	ctx, halt := context.WithCancelCause(ctx)
 	j.OnHalt(halt)
@@ -63,8 +63,8 @@ func (j *Journal) Halt(cause error) {
 	}
 }
 
-// Listen sets the listener, which may be called from several goroutines, or takes it away.
-// It first gets the events that came while there was none.
+// Listen sets the listener, or removes it if listener is nil. The listener may be called from several goroutines.
+// It first receives the events that occurred while there was no listener.
 func (j *Journal) Listen(listener func(Event)) {
 	j.mu.Lock()
 	backlog := j.backlog
@@ -75,7 +75,7 @@ func (j *Journal) Listen(listener func(Event)) {
 	}
 }
 
-// Backlog takes the warnings that wait for a listener.
+// Backlog returns and clears the warnings that are waiting for a listener.
 func (j *Journal) Backlog() (warnings []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -88,10 +88,10 @@ func (j *Journal) Backlog() (warnings []string) {
 	return warnings
 }
 
-// Record writes an event to the audit log and then shows it.
+// Record writes an event to the audit log and then passes it to the listener.
 func (j *Journal) Record(event Event) error { return j.RecordWith(event, runlog.Step{}) }
 
-// Write writes an event to the audit log alone.
+// Write writes an event to the audit log without passing it to the listener.
 func (j *Journal) Write(event Event) error { return j.WriteWith(event, runlog.Step{}) }
 
 // WriteWith is like Write, and stores the step together with the event. The step must be masked already.
@@ -106,7 +106,7 @@ func (j *Journal) WriteNumbered(event Event, step runlog.Step) (seq int64, err e
 	return event.Seq, err
 }
 
-// Show gives an event to the listener alone.
+// Show passes an event to the listener without writing it to the audit log.
 func (j *Journal) Show(event Event) { j.show(j.masked(event)) }
 
 // Warn tells the user, whether or not the audit log can be written.

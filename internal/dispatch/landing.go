@@ -20,7 +20,7 @@ import (
 	"github.com/corral/corral/internal/tool/ask"
 )
 
-// Record is where a run's changes to the user's files are kept.
+// Record holds the history of a run's changes to the user's files.
 type Record struct {
 	Undo    *undo.Run
 	Seen    *undo.Versions // what this run's file tools read and wrote
@@ -34,8 +34,9 @@ type ledger struct {
 	call *call
 }
 
-// Land judges under the project's lock, since two changes that are harmless apart may not be so
-// together. The user is asked without the lock, so after a yes the changes are looked up and judged again.
+// Land judges the changes while holding the project's lock, because two changes that are harmless apart may be
+// harmful together. The lock is released while the user is asked, so after an approval the changes are looked up
+// and judged again.
 func (l ledger) Land(list []changes.Change, seen *layout.Layout) error {
 	var judged judgedList
 	var answered ruling // the outcome of the last question
@@ -181,7 +182,7 @@ func (l ledger) Wrote(realPath, version string) {
 
 func (l ledger) warnOf(err error) {
 	if err != nil {
-		l.Journal.Warn("A file's version could not be noted, so a later Write may not notice that it has changed: " + err.Error())
+		l.Journal.Warn("A file's version could not be recorded, so a later Write may not notice that it has changed: " + err.Error())
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 	"github.com/corral/corral/internal/store/undo"
 )
 
-// A file that came from the web, or that an exposed session wrote, carries a mark: it exposes any
-// session that reads it. Dispatch marks every file that an exposed session writes, in Corral's home.
-// The sources' manifest and a wiki page's front matter hold marks too, which travel with a project
-// to other machines. No tool acts on a mark: findMark looks in all three places, for every tool.
+// A file that came from the web, or that an exposed session wrote, carries a mark, and exposes any session that
+// reads the file. Dispatch marks every file that an exposed session writes, and stores those marks in Corral's
+// home. The sources' manifest and a wiki page's front matter also hold marks, which travel with a project to other
+// machines. No tool acts on a mark itself: findMark looks in all three places, for every tool.
 
 // MarkFinder returns the mark of one of the files, which are real paths, or the zero Mark. With no
 // files, it returns the mark of any file that a command could read.
@@ -30,8 +30,8 @@ func (r Record) findMark(finders []MarkFinder, files []string) (mark guard.Mark,
 	return mark, err
 }
 
-// noteWriter records who writes files before they land, so that a crash leaves none unmarked.
-// If the session is not exposed, this call's own result may still expose it.
+// noteWriter records which session writes the files before they land, so that a crash cannot leave a file unmarked.
+// Even if the session is not exposed yet, this call's own result may expose it.
 func (r Record) noteWriter(c *call, meter *Meter, list []*changes.Change) error {
 	var written []*changes.Change
 	var fresh []undo.Version

@@ -12,8 +12,8 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Meter holds a session's state. It decides nothing: the guard says what changes, and the
-// meter applies and records that under one lock.
+// Meter holds a session's state. It makes no decisions: the guard says what changes, and the meter applies and
+// stores that change under one lock.
 type Meter struct {
 	policy  *guard.Policy
 	journal *Journal
@@ -29,14 +29,15 @@ func NewMeter(policy *guard.Policy, journal *Journal) *Meter {
 	return &Meter{policy: policy, journal: journal}
 }
 
-// Replay applies the facts of a run so far. It comes before any other use.
+// Replay applies the facts that a resumed run has stored. Call it before any other method.
 func (m *Meter) Replay(past []fact.Fact) {
 	for _, f := range past {
 		m.state.Apply(f)
 	}
 }
 
-// change applies a fact to the state and records it. The fact holds even if it cannot be recorded, which ends the run.
+// change applies a fact to the state and stores it. If the fact cannot be stored, it still applies, and the run
+// ends.
 func (m *Meter) change(decide func(*guard.State) (fact.Fact, error)) (fact.Fact, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -112,7 +113,7 @@ func (m *Meter) changeMode(choose func(*guard.State) spec.Mode) error {
 	return err
 }
 
-// Shown notes text that the model gets, for the masks in it.
+// Shown remembers the placeholders for secrets in a text that the model receives.
 func (m *Meter) Shown(text string) {
 	if masks := m.policy.Secrets.MasksIn(text); masks != nil {
 		_ = m.Note(fact.Fact{Masks: masks}) // nothing is written, so nothing can fail

@@ -18,7 +18,7 @@ import (
 // ErrWaiting ends the work on a prompt when a question is left for later.
 var ErrWaiting = errors.New("the run is waiting for the answer to a question")
 
-// Open ends a turn whose calls have not all had their result. They are neither denied nor
+// Open is the error that ends a turn in which some calls have no result yet. Those calls are neither denied nor
 // failed: this session or a later one resumes them.
 type Open struct{ Reason error }
 
@@ -35,7 +35,7 @@ func mostPressing(reasons []error) error {
 	return ErrWaiting
 }
 
-// Stage is how far a call with no result in the conversation had come.
+// Stage is how far a call had progressed, for a call that has no result in the conversation.
 type Stage int
 
 // The stages.
@@ -93,8 +93,8 @@ func mayHaveStarted(entry runlog.Entry) bool {
 	return entry.Kind == runlog.Lost || (entry.Kind == runlog.Decided && entry.Decision == string(guard.Allow))
 }
 
-// asksFirst reports whether a tool asks before it acts, and so can start again from its question.
-// A server's tool, or a command, may have done half its work by then.
+// asksFirst reports whether a tool asks its question before it acts, and so can safely be restarted. A server's
+// tool or a command may have done half its work before it asks.
 func asksFirst(t *tool.Tool) bool { return t != nil && (t.Asks || t.Origin == tool.Host) }
 
 // keyOf returns the idempotency key of a call.
@@ -110,7 +110,7 @@ func (c *call) recall(caller Caller, block convo.Block) {
 	c.resumed = true
 	c.recallStart(entries)
 	c.questions.recall(entries)
-	// The conversation holds a call only masked. A subagent that goes on has had its task already.
+	// The conversation holds only the masked input. A subagent that is resumed has already received its task.
 	needsInput := c.Tool != nil && (!c.started || !c.Tool.Delegates)
 	if needsInput && !block.Verbatim && redact.HasMask(block.Input) {
 		c.BadInput = errors.New("it held a secret, which was not stored while the call waited, so the call cannot run as you made it")
@@ -128,7 +128,8 @@ func (j *Journal) reasonToWait(ctx context.Context, c *call) error {
 	return nil
 }
 
-// offline returns an error for a call that was left open and whose server is down now. To deny it would void its approval.
+// offline returns an error for a call that was left open and whose server is now down. Denying the call instead
+// would discard its approval.
 func (d *Dispatcher) offline(c *call) error {
 	if !c.resumed || c.Tool != nil || d.Offline == nil || !d.Offline(c.Name) {
 		return nil

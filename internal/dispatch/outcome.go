@@ -13,8 +13,8 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// Once a call has started, it may have had its effect. So it is never recorded or reported as denied.
-// Either it runs again with the same key, or its outcome is unknown and the guard remembers that.
+// Once a call has started, it may have had its effect, so it is never logged or reported as denied. Either the call
+// runs again with the same key, or the guard remembers that its outcome is unknown.
 
 // ErrTemporary marks the error of a tool, hook or meter that may be gone at a later attempt. See corral.ErrTemporary.
 var ErrTemporary = errors.New("temporary failure")
@@ -60,7 +60,7 @@ func (c *call) inDoubt(result tool.Result, err error) bool {
 	}
 	var timeout interface{ Timeout() bool }
 	timedOut := errors.As(err, &timeout) && timeout.Timeout()
-	// To keep the key of an idempotent call is safe whatever went wrong.
+	// Keeping the key of an idempotent call is safe, whatever went wrong.
 	return !c.running || c.cutShort || c.Tool.Idempotent || result.Unanswered || timedOut || errors.Is(err, ErrTemporary)
 }
 

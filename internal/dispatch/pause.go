@@ -23,7 +23,7 @@ func (j *Journal) currentPause() pause {
 	return j.pause
 }
 
-// Pause lets the calls that are running finish, and nothing new start.
+// Pause lets running calls finish, and stops any new call from starting.
 func (j *Journal) Pause() { j.currentPause().cancel() }
 
 // Paused reports whether Pause has been called since Unpause.
@@ -36,7 +36,7 @@ func (j *Journal) Unpause() {
 	j.pause = pause{}
 }
 
-// Pausable returns a context that a pause ends too. It is for work that can be done again.
+// Pausable returns a context that Pause also cancels. Use it only for work that can safely be repeated.
 func (j *Journal) Pausable(ctx context.Context) (_ context.Context, done func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(j.currentPause().ctx, cancel)

@@ -83,7 +83,8 @@ func (d *Dispatcher) prepare(ctx context.Context, caller Caller, block convo.Blo
 	return c
 }
 
-// setInput validates the input. If that fails, it tries again with strings that hold JSON, such as "5" for 5, decoded.
+// setInput validates the input. If validation fails, it decodes strings that hold JSON, such as "5" for 5, and
+// tries again.
 func (c *call) setInput(input json.RawMessage) {
 	c.Input, c.Strings = json.RawMessage("{}"), nil
 	if len(input) > maxInput {
@@ -105,8 +106,8 @@ func (c *call) setInput(input json.RawMessage) {
 	}
 }
 
-// setValue encodes the input afresh, so that the guard, the user and the tool cannot
-// read a repeated key or an escape in different ways.
+// setValue re-encodes the input, so that the guard, the user and the tool cannot interpret a repeated key or an
+// escape differently.
 func (c *call) setValue(value any) {
 	c.Input, _ = plainjson.Marshal(plainNumbers(value)) // what was decoded encodes
 	c.Strings = stringsIn(nil, value)

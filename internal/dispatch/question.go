@@ -23,8 +23,8 @@ var (
 	errCannotWait = errors.New("the question came in the middle of the call, and so cannot be left for later")
 )
 
-// Asker puts a session's questions to the user, records them with their answers, and keeps those that wait.
-// It decides nothing: the dispatcher acts on the answers.
+// Asker asks the user a session's questions, writes the questions and their answers to the audit log, and stores
+// the questions that wait. It makes no decisions: the dispatcher acts on the answers.
 type Asker struct {
 	Desk    desk.Desk
 	Journal *Journal
@@ -53,7 +53,7 @@ func (a *Asker) ask(ctx context.Context, c *call, question ask.Question) (ask.An
 	return a.put(ctx, c, q, a.prepare(c, q, question))
 }
 
-// digest covers all that the user is shown, so that an answer holds for nothing else.
+// digest hashes everything that the user is shown, so that an answer applies to exactly that question.
 func (a *Asker) digest(c *call, question ask.Question) string {
 	// Earlier releases had the advice in the text, and their stored questions must keep their digests.
 	question.Text, question.Advice = strings.TrimSuffix(question.Text+" "+question.Advice, " "), ""
@@ -149,8 +149,8 @@ func (a *Asker) postpone(c *call, q *asked, question ask.Question) error {
 	return ErrWaiting
 }
 
-// collect settles a question that was answered in the inbox or has expired, and reports whether
-// it has an outcome that holds.
+// collect settles a question that was answered in the inbox or has expired, and reports whether the question now
+// has a valid outcome.
 func (a *Asker) collect(c *call, q *asked) bool {
 	if q.outcome == nil {
 		stored, err := desk.Stored(a.Journal.Log, q.Question)
@@ -201,7 +201,8 @@ func (a *Asker) recordAnswer(c *call, q *asked, outcome *desk.Outcome) {
 	}
 }
 
-// applyAnswer gives an answer its effect on the whole run: a stop ends the run, and the text of a yes counts as typed.
+// applyAnswer applies an answer's effect on the whole run: Stop ends the run, and the text of an approval counts as
+// typed by the user.
 func (a *Asker) applyAnswer(outcome *desk.Outcome) (ask.Answer, error) {
 	if outcome.Err != nil {
 		return ask.Answer{}, outcome.Err
@@ -226,7 +227,7 @@ func (a *Asker) withdrawQuestions(c *call) {
 // WithdrawAll empties the run's inbox, once none of its calls is open.
 func (a *Asker) WithdrawAll() error { return a.Withdraw("") }
 
-// Withdraw takes the questions of a call that will not go on out of the inbox, or for "" those of every call.
+// Withdraw removes from the inbox the questions of a call that will not be resumed. An id of "" means every call.
 func (a *Asker) Withdraw(id string) error {
 	waiting, err := desk.Inbox{Runs: a.Journal.Log.Store()}.Unanswered(a.Journal.Log.ID)
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// findsDenied reports whether a search, if it left nothing out, would come to a denied file.
-// Filter names the argument that selects files by name.
+// findsDenied reports whether a search that skips nothing would include a denied file. Filter names the argument
+// that selects files by name.
 func findsDenied(ctx context.Context, files *scope.Scope, filter string, input json.RawMessage) (found bool, err error) {
 	var in map[string]any
 	_ = json.Unmarshal(input, &in) // it has passed the tool's schema

@@ -70,8 +70,8 @@ func (d *Dispatcher) judge(action guard.Action) guard.Verdict {
 	})
 }
 
-// confirm puts the guard's question to the user, with any Diff and Covers that question has. After a yes
-// it judges again, since the session may have changed while the user was thinking.
+// confirm asks the user the guard's question. After an approval it judges the action again, because the session may
+// have changed while the user was deciding.
 func (d *Dispatcher) confirm(ctx context.Context, c *call, action guard.Action, asking guard.Verdict, question ask.Question) ruling {
 	question.Kind, question.Rule, question.Advice = ask.Permission, string(asking.Rule), asking.Advice
 	question.Text = strings.TrimSuffix(asking.Reason+"\n"+asking.Detail, "\n")
@@ -98,8 +98,8 @@ func refusal(asking guard.Verdict, answer ask.Answer, err error) ruling {
 	return ruling{asking.Denied(why), answer.By}
 }
 
-// record writes a final verdict to the audit log. It returns the verdict that holds, which is a denial if
-// the write failed, and the event for the caller to show once it holds no lock.
+// record writes a final verdict to the audit log. It returns the verdict in force, which is a denial if the write
+// failed. It also returns the event, which the caller must show after releasing any lock.
 func (d *Dispatcher) record(c *call, action guard.Action, verdict ruling) (ruling, Event) {
 	event, step := c.event(runlog.Judged), runlog.Step{}
 	if _, isCall := action.(*call); isCall {

@@ -34,7 +34,8 @@ func approval(p *Policy, s *State, c *Call) Verdict {
 	return verdict
 }
 
-// Grant returns the fact of the user's yes to the rules, for the calls that Covers describes.
+// Grant returns the fact that records the user's approval, under the given rules, of the calls that Covers
+// describes.
 func Grant(rules []Rule, p *Policy, c *Call) (granted fact.Fact) {
 	for _, rule := range rules {
 		granted.Grants = append(granted.Grants, grantFor(rule, p, c))
@@ -47,19 +48,19 @@ func grantFor(rule Rule, p *Policy, c *Call) fact.Grant {
 	return fact.Grant{Rule: string(rule), Tool: c.Name, Target: digest(target)}
 }
 
-// digest stands for a value in a fact, so that the stored fact holds no secret to mask.
+// digest hashes a value for storage in a fact, so that the stored fact holds no secret to mask.
 func digest(value string) string {
 	sum := sha256.Sum256([]byte(value))
 	return hex.EncodeToString(sum[:16])
 }
 
-// Covers says which calls count as the same as this one.
+// Covers describes, for the user, the calls that approving this call for the session would also approve.
 func Covers(p *Policy, c *Call) string {
 	_, words := targetOf(p, c)
 	return c.Name + " " + words
 }
 
-// targetOf returns what a call acts on, as a key and in words.
+// targetOf returns what a call acts on, both as a lookup key and as a description for the user.
 func targetOf(p *Policy, c *Call) (key, words string) {
 	var keys, parts []string
 	if c.Claims.Command != "" {

@@ -12,7 +12,7 @@ import (
 // RuleAskPaths is the rule that asks before a file in askPaths changes.
 const RuleAskPaths Rule = "ask-paths"
 
-// AskedChange is a change that asks unless it restores the user's own content.
+// AskedChange is a file change that needs approval, unless it only restores the user's own content.
 type AskedChange struct {
 	Path          string // real
 	Before, After changes.State
@@ -31,7 +31,8 @@ func (c AskedChange) name(p *Policy) string {
 	return p.Scope.Display(c.Path)
 }
 
-// askPaths judges a file tool before it runs, so that the question can wait for an answer like any other.
+// askPaths judges a file tool's change before the tool runs, so that the question can be left for later like any
+// other.
 func askPaths(p *Policy, s *State, c *Call) Verdict {
 	if c.Proposed != nil && c.Proposed.restores(s) {
 		return Verdict{}
@@ -85,8 +86,8 @@ func (c AskedChange) restores(s *State) bool {
 	return c.Committed || s.grants[versionGrant(c.Path, c.After)]
 }
 
-// Versions returns the fact that makes both sides of each AskedChange the user's own. Note it
-// once the landing is allowed: the old content was on the user's disk, and the new content is approved.
+// Versions returns a fact that marks both the old and the new content of each AskedChange as the user's own. Apply
+// the fact once the landing is allowed: the old content was on the user's disk, and the new content is approved.
 func (l *Landing) Versions() (known fact.Fact) {
 	for _, change := range l.Asked {
 		known.Grants = append(known.Grants, versionGrant(change.Path, change.After))

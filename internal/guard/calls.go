@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// maxValues bounds the values and URLs of one argument that are tested. With more, the call asks.
+	// maxValues limits how many values and URLs of one argument are tested. A call with more needs approval.
 	maxValues = 1000
-	// rounding lets 0.1 and 0.2 make a total of 0.3.
+	// rounding is the tolerance for floating-point error, so that 0.1 and 0.2 fit a total of 0.3.
 	rounding = 1 + 1e-12
 )
 
@@ -76,8 +76,8 @@ func approvedInAdvance(p *Policy, s *State, c *Call) (approved bool, failed Verd
 	return false, failures[0].explain(c)
 }
 
-// bounds is the rule that keeps a call within the max and total of allowedCalls. It applies even
-// before the session is exposed, because a model can get an amount wrong without being misled.
+// bounds is the rule that keeps a call within the max and total of allowedCalls. It applies even before the session
+// is exposed, because a model can get an amount wrong without any prompt injection.
 func bounds(p *Policy, s *State, c *Call) Verdict {
 	_, failures := testCall(p, s, c)
 	for _, f := range failures {
@@ -91,7 +91,7 @@ func bounds(p *Policy, s *State, c *Call) Verdict {
 // failure is an argument with a value that passes none of its tests.
 type failure struct {
 	argument
-	culprit string // the value or, of a text, the URL that made it fail
+	culprit string // the value that failed or, for the text test, the URL in it that failed
 }
 
 // testCall reports whether an entry of allowedCalls approves every argument of a call. If none
@@ -124,7 +124,7 @@ func (f failure) explain(c *Call) Verdict {
 	return Verdict{Reason: reason}.at("allowedCalls."+f.entry+"."+f.name, "")
 }
 
-// firstFailure returns the first value that passes no test or, of a text, the URL that made it fail.
+// firstFailure returns the first value that passes no test. For the text test, it returns the URL that failed.
 func (a argument) firstFailure(s *State) (culprit string, passed bool) {
 	if a.has(func(test spec.Test) bool { return test.Any }) {
 		return "", true
@@ -176,7 +176,7 @@ func (a argument) typed(s *State, value scalar) bool {
 	return s.approved[a.approvedKey(value.text)] || s.typed(value)
 }
 
-// untypedLink returns the first URL or address in a text that is not typed, or "".
+// untypedLink returns the first URL or address in a text that the user did not type, or "".
 func (a argument) untypedLink(s *State, text string) string {
 	for i, link := range linksIn(text) {
 		if i == maxValues || !a.typed(s, scalar{text: link}) {
@@ -193,8 +193,8 @@ func (a argument) approvedKey(value string) string {
 // totalKey depends on the entry and not the tool, so that the tools of one pattern share a total.
 func (a argument) totalKey() string { return digest(fmt.Sprintf("%q %q", a.entry, a.name)) }
 
-// noteArguments adds to a fact what an allowed call leaves for later tests: the values that
-// the user approved or, if nobody was asked, what the call adds to the totals.
+// noteArguments adds to a fact what later tests need to know about an allowed call. If the user approved the call,
+// that is the approved values. If nobody was asked, it is what the call adds to the totals.
 func noteArguments(f *fact.Fact, p *Policy, c *Call) {
 	f.Composed = composedIn(p, c)
 	for _, entry := range entriesFor(p, c) {

@@ -13,7 +13,8 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// explained adds to a question why allowedCalls did not answer it or, with no entry, the line that would.
+// explained adds advice to a question: why allowedCalls did not approve the call or, if the tool has no entry
+// there, an entry that would approve it.
 func (v Verdict) explained(c *Call, failed Verdict) Verdict {
 	v.Advice = cmp.Or(failed.Reason, "To approve such calls in advance, the owner adds to the agent file: "+suggestedEntry(c))
 	if failed.Key != "" {
@@ -22,7 +23,8 @@ func (v Verdict) explained(c *Call, failed Verdict) Verdict {
 	return v
 }
 
-// suggestedEntry takes only the names and the shapes of the call's arguments, since a misled model chose their values.
+// suggestedEntry uses only the names and the shapes of the call's arguments, because a prompt injection may have
+// chosen their values.
 func suggestedEntry(c *Call) string {
 	const maxNamed = 12
 	arguments := spec.Arguments{}
@@ -45,7 +47,7 @@ func isIdentifier(name string) bool {
 
 const maxQuoted = 200
 
-// quoted leaves a long value out whole, since a secret that was cut short could not be masked.
+// quoted omits a long value instead of truncating it, because a truncated secret could not be masked.
 func quoted(value string) string {
 	if len(value) > maxQuoted {
 		return fmt.Sprintf("a value of %d bytes", len(value))
@@ -53,9 +55,10 @@ func quoted(value string) string {
 	return strconv.Quote(value)
 }
 
-// origin says, as a sentence, in which result of the caller's conversation a value first appeared.
+// origin returns a sentence that names the tool result in which a value first appeared in the caller's
+// conversation.
 func origin(c *Call, value string) string {
-	const minLength = 4 // shorter values are everywhere
+	const minLength = 4 // shorter values occur by chance
 	tools := map[string]string{}
 	for _, message := range c.Conversation {
 		for _, block := range message.Blocks {

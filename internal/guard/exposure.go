@@ -12,7 +12,8 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// Mark says that a file is untrusted wherever it lies, and whatever untrusted.paths says. The zero value is no mark.
+// Mark flags a file as untrusted, wherever the file is and whatever untrusted.paths says. The zero value is no
+// mark.
 type Mark struct {
 	Path string // real; a folder stands for all that is in it
 	// Downloaded says that the file came from the web. Otherwise an exposed session wrote it.
@@ -32,8 +33,8 @@ type Received struct {
 	Structured   json.RawMessage
 }
 
-// AfterPrompt returns what a prompt changes in the state. Material is what came with the words,
-// and was not written by the user.
+// AfterPrompt returns how a prompt changes the state. Material reports that the prompt included content that the
+// user did not write.
 func AfterPrompt(s *State, words string, material bool) (changed fact.Fact) {
 	if strings.TrimSpace(words) != "" {
 		changed.Words = []string{words}
@@ -94,10 +95,12 @@ func AfterConnection(s *State, address string) (changed fact.Fact) {
 	return changed
 }
 
-// exposure names the untrusted content that a call's result may hold, or returns "". It goes by the
-// tool's traits, so a tool that says nothing about its result is taken to have shown what it can read.
+// exposure names the untrusted content that a call's result may hold, or returns "". It relies on the tool's
+// traits: unless a tool says where its result came from, the result is assumed to hold anything that the tool can
+// read.
 func exposure(p *Policy, c *Call, got Received) string {
-	// Corral's other tools give only its own words, or files, which the paths decide on.
+	// The other built-in tools return only Corral's own text, or files. Whether a file is untrusted depends on its
+	// path.
 	foreign := c.Tool.Origin != tool.Builtin || c.Tool.Shell
 	switch {
 	case c.Tool.Reads == tool.Web && !got.NothingFound && !isReport(c, got):
@@ -120,7 +123,7 @@ func exposure(p *Policy, c *Call, got Received) string {
 	return listedFile(p, c, got)
 }
 
-// isReport reports whether a result is only Corral's account of a change, such as "Wrote a.md".
+// isReport reports whether a result is only Corral's confirmation of a change, such as "Wrote a.md".
 func isReport(c *Call, got Received) bool { return c.Tool.Writes != 0 && !c.Tool.Shell && !got.Failed }
 
 // anyFile names a file that the result holds. A tool that reads is assumed to have shown a file's name even if it cited none.

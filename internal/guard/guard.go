@@ -1,20 +1,20 @@
-// Package guard decides whether an action may happen, and what each event changes in a session's state.
-// An [Action] is a tool call, or something that running code attempts: putting changes on the disk,
-// connecting to a host, or following a redirect. [Judge] gives the verdict on all of them.
+// Package guard decides whether an action is allowed, and how each event changes a session's state. An [Action] is
+// a tool call, or something that a running call attempts: applying changes to the disk, connecting to a host, or
+// following a redirect. [Judge] returns the verdict on any action.
 //
 // The package keeps these invariants:
-//   - A verdict is a pure function of the policy, the state and the action. The guard
-//     reads no clock, and looks at the disk only through package scope.
-//   - Every rule for a kind of action sees every such action, and the strictest verdict wins.
-//     A rule that panics denies.
-//   - The user's approval answers a question. It never lifts a denial.
-//   - The rules go by a tool's traits and a call's claims, never by a tool's name, except
-//     where the owner's own lists name the tool.
-//   - The state changes only in [State.Apply], by a fact that is also recorded.
+//   - A verdict is a pure function of the policy, the state and the action. The guard reads no clock, and looks at
+//     the disk only through package scope.
+//   - Every rule for a kind of action is applied to every action of that kind, and the strictest verdict wins. A
+//     rule that panics denies the action.
+//   - The user's approval settles a verdict of "ask". It never overrides a denial.
+//   - The rules depend on a tool's traits and on what a call claims it will touch. They never depend on a tool's
+//     name, except where the owner's own lists name the tool.
+//   - The state changes only in [State.Apply], through a fact that is also written to the audit log.
 //
-// The guard does not protect against a tool that does more than it claims: a Go tool and an unconfined
-// server are the owner's own code. Nor does the guard read a text or a command line to guess its intent,
-// so a model that follows a prompt injection can still misuse whatever it was granted.
+// The guard does not protect against a tool that does more than it claims: a Go tool and an unsandboxed MCP server
+// are the owner's own code. Nor does the guard inspect a text or a command line to guess its intent, so a model
+// that follows a prompt injection can still misuse the permissions that it was granted.
 package guard
 
 import (
@@ -43,7 +43,7 @@ type Policy struct {
 	Web, ShellHosts          *netrule.Hosts
 	HTTP                     httprule.Rules
 	FullSandbox              bool
-	// Unconfined is set when another program carries the calls out, whose searches leave nothing out.
+	// Unconfined is set when another program runs the calls. That program's searches do not skip denied files.
 	Unconfined     bool
 	UntrustedTools Names           // nil for the default: commands, and every tool that is not Corral's
 	UntrustedPaths *scope.Patterns // nil for the default, every file
@@ -51,7 +51,7 @@ type Policy struct {
 	Limits         Limits
 }
 
-// Call is a call with everything about it already looked up.
+// Call is a tool call together with everything that the rules need to know about it. Dispatch fills it in.
 type Call struct {
 	Subagent string // "" for the main agent
 	Name     string
@@ -69,24 +69,25 @@ type Call struct {
 	BadPath error
 	// Proposed is the change that a file tool would make to a file in askPaths, once dispatch has previewed it.
 	Proposed *AskedChange
-	// FindsDenied is set, under an unconfined policy, for a search that would come to a denied file.
+	// FindsDenied is set, under an unconfined policy, for a search that would include a denied file.
 	FindsDenied bool
-	// BeforeExposure says that the model wrote the call while the session was not exposed. The result
-	// of another call of the same reply may have exposed it since, but no model has read that yet.
+	// BeforeExposure says that the model wrote the call while the session was not exposed. The result of another
+	// call in the same reply may have exposed the session since, but no model has read that result yet.
 	BeforeExposure bool
 
-	// Conversation is the caller's, for a question to say where a value came from. No verdict rests on it.
+	// Conversation is the calling agent's conversation. It is used only to tell the user where a value came from,
+	// and never affects a verdict.
 	Conversation []*convo.Message
 
-	Approved []Rule // the rules for which the user has said yes to this very call
-	// Started says that the call was allowed with this very input, and is now being retried.
-	// A rule can still stop the retry, but none asks again and nothing is counted again.
+	Approved []Rule // the rules under which the user has approved this exact call
+	// Started says that the call was allowed with this exact input, and is now being retried. A rule can still deny
+	// the retry, but no rule asks again, and nothing is counted again.
 	Started bool
 	// Counted says that the call has the key of an earlier call whose amounts are in the totals already.
 	Counted bool
 }
 
-// The rules that callers have to name.
+// The rules that other packages refer to by name.
 const (
 	RuleHook   Rule = "hook"
 	RuleLimits Rule = "limits"
@@ -134,7 +135,7 @@ func (c *Call) Approve(p *Policy, asking Verdict, forSession bool) fact.Fact {
 	return fact.Fact{}
 }
 
-// verdicts leaves out the questions that the user has answered already.
+// verdicts omits the questions that the user has already answered.
 func (c *Call) verdicts(p *Policy, s *State) []Verdict {
 	verdicts := apply(callRules, p, s, c)
 	for i, verdict := range verdicts {

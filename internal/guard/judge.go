@@ -15,8 +15,8 @@ import (
 type Action interface {
 	// Describe names the kind of action and what it acts on, for the audit log.
 	Describe() (kind, target string)
-	// Approve notes the user's yes to the verdict that asked, so that [Judge] does not ask the same again.
-	// It returns what the yes changes in the session's state.
+	// Approve records that the user approved a verdict of "ask", so that [Judge] does not ask the same question
+	// again. It returns how the approval changes the session's state.
 	Approve(p *Policy, asking Verdict, forSession bool) fact.Fact
 
 	// verdicts returns what each rule for this kind of action says. See [apply].
@@ -36,16 +36,16 @@ const (
 // Rule names a safeguard.
 type Rule string
 
-// Verdict is a decision and its grounds. From a single rule, the zero value is no objection.
+// Verdict is a decision with its rule and reason. A rule returns the zero Verdict when it has no objection.
 type Verdict struct {
 	Decision Decision
 	Rule     Rule
 	Reason   string
-	// Detail is for the question alone, such as the body of a request. A refusal does not repeat it.
+	// Detail is extra text for the question, such as the body of a request. A denial does not include it.
 	Detail string
 	// Advice tells the owner how the agent file could approve the action, or why it did not.
 	Advice string
-	// Key and Entry point into the agent file.
+	// Key and Entry identify the place in the agent file that caused the verdict.
 	Key, Entry string
 	// Asking holds every rule that wants the user's approval. Rule is the first.
 	Asking []Rule
@@ -75,7 +75,7 @@ func Judge(policy *Policy, state *State, action Action) Verdict {
 	return final
 }
 
-// MayAsk reports whether questions are put to the user in this mode.
+// MayAsk reports whether the user can be asked questions in this mode.
 func MayAsk(mode spec.Mode) bool { return mode != spec.Autonomous }
 
 // rule is one safeguard for actions of type A.

@@ -8,8 +8,8 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// Landing is the changes that a running call is about to put on the disk, with everything about
-// them already looked up. Its paths are named as the agent knows them.
+// Landing is the set of file changes that a running call is about to apply to the disk, with everything that the
+// rules need to know about them. Its paths are spelled as the agent sees them.
 type Landing struct {
 	Call *Call // that made the changes
 
@@ -19,10 +19,10 @@ type Landing struct {
 	Unchecked []string      // the repositories whose new commits could not be read, each with the cause
 	Unignored []string      // all but Forbidden and Control, less what git ignores
 
-	Discards, Room int64 // the bytes that it replaces, and those that undo can keep
-	// Unseen is set if the user approved the call with a diff, and this is another.
+	Discards, Room int64 // the bytes that the landing replaces, and the bytes that undo has room to keep
+	// Unseen is set if the user approved the call after seeing a diff, and these changes differ from that diff.
 	Unseen bool
-	// Approved is this landing as it was when the user said yes to it, if they have.
+	// Approved is this landing as it was when the user approved it, or nil.
 	Approved *Landing
 }
 
@@ -79,7 +79,7 @@ func landsAsShown(_ *Policy, _ *State, l *Landing) Verdict {
 	return deny("The file changed while the question waited, so this is not the change that the user approved. Read it, and try again.")
 }
 
-// landsUnasked keeps a command from being a way round the questions about the file tools.
+// landsUnasked stops a command from bypassing the approval that the file tools would need for the same change.
 func landsUnasked(p *Policy, _ *State, l *Landing) Verdict {
 	if !l.Call.Tool.Shell || len(l.Unignored) == 0 || l.Approved != nil {
 		return Verdict{}

@@ -7,13 +7,13 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Limits are totals for the agent and its subagents. A negative one is no limit.
+// Limits are totals for the agent and its subagents together. A negative value means no limit.
 type Limits struct {
 	Turns, Tokens, Subagents int64
 	Budget                   Budget
 }
 
-// LimitError ends a run.
+// LimitError is the error that ends a run that has reached a limit.
 type LimitError struct {
 	Reason string
 	Cause  error // the host's own, if the limit was the host's
@@ -29,7 +29,7 @@ func (e *LimitError) Is(target error) bool { return target == ErrLimit }
 
 func (e *LimitError) Unwrap() error { return e.Cause }
 
-// SubagentTurn returns a *LimitError if a subagent's task may not have a turn of this number.
+// SubagentTurn returns a *LimitError if this turn would exceed the subagent's maxTurns.
 func SubagentTurn(p *Policy, name string, turn int) error {
 	if most := p.Subagents[name].MaxTurns; most > 0 && turn > most {
 		return &LimitError{Reason: fmt.Sprintf("The subagent has used its maxTurns (%d) without finishing.", most)}
@@ -37,8 +37,8 @@ func SubagentTurn(p *Policy, name string, turn int) error {
 	return nil
 }
 
-// Repeats judges a model that has made one failing call so many times. From the third it is to be
-// told, and at the eighth the error, a *LimitError, ends its task.
+// Repeats decides what to do about a model that has made the same failing call the given number of times. From the
+// third time, the model is warned. At the eighth, a *LimitError ends the model's task.
 func Repeats(times int) (tell bool, err error) {
 	const tellAt, stopAt = 3, 8
 	if times >= stopAt {
@@ -47,8 +47,8 @@ func Repeats(times int) (tell bool, err error) {
 	return times >= tellAt, nil
 }
 
-// NextTurn returns a *LimitError if the model may not be asked again. Pending counts the
-// requests that are under way, and so not in the state yet.
+// NextTurn returns a *LimitError if the limits allow no further request to the model. Pending is the number of
+// requests in flight, which the state does not count yet.
 func NextTurn(p *Policy, s *State, pending int64) error {
 	if key, reason := overBudget(p, s); key != "" {
 		return &LimitError{Reason: reason}
@@ -78,11 +78,11 @@ func limits(p *Policy, s *State, c *Call) Verdict {
 func exceeds(count, limit int64) bool { return limit >= 0 && count > limit }
 
 func reached(key string, limit int64) string {
-	return fmt.Sprintf("The run has reached limits.%s (%d). Raise the limit, or send another prompt to count afresh.", key, limit)
+	return fmt.Sprintf("The run has reached limits.%s (%d). Raise the limit, or send another prompt to restart the count.", key, limit)
 }
 
-// Budget is money in dollars and working time. As a limit it covers the whole run, resumes
-// included, and a part that is not above 0 is no limit.
+// Budget is a cost in dollars and a working time. As a limit, it covers the whole run, including resumes, and a
+// field that is not above 0 means no limit.
 type Budget struct {
 	Cost float64
 	Time spec.Duration

@@ -16,7 +16,7 @@ import (
 // text in each way that a mail program, a Markdown renderer or a browser might, and report the
 // addresses of every reading.
 
-// linkShape matches a word that a reader's program could turn into a link or an address.
+// linkShape matches a word that a mail program or a browser could turn into a clickable URL or address.
 var linkShape = lazyRegexp(`(?i)` + strings.Join([]string{
 	`(?:^|[:=(])[/\\]{2}.`, // a host after two slashes, with or without a scheme
 	`\b(?:https?|ftp|wss?|mailto|tel|sms|data|javascript|file):.`,
@@ -57,7 +57,7 @@ func linksIn(text string) (links []string) {
 	return links
 }
 
-// plainLinks yields the words that are links, without the punctuation around them.
+// plainLinks yields the words that are URLs or addresses, without the punctuation around them.
 func plainLinks(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for word := range wordsIn(text) {
@@ -92,7 +92,7 @@ func joinLines(text string) string {
 	}, text)
 }
 
-// isLink judges a word as a web page or a mail program would display it.
+// isLink reports whether a web page or a mail program could display a word as a URL or an address.
 func isLink(word string) bool {
 	shown := strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cf, unicode.Cc, unicode.Variation_Selector) {

@@ -10,11 +10,11 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Start returns the fact with which a session begins. Chosen is the mode that was asked for
-// this time, if any, and declared is the agent file's.
+// Start returns the fact with which a session begins. Chosen is the mode that was requested for this session, if
+// any, and declared is the agent file's mode.
 //
-// A resumed run goes on in the mode that it was left in, unless the owner has since chosen
-// another. Autonomous has to be chosen each time.
+// A resumed run continues in the mode in which it was left, unless the owner has since chosen another. Autonomous
+// mode is never inherited: it must be chosen for each session.
 func Start(s *State, chosen, declared spec.Mode) fact.Fact {
 	declared = cmp.Or(declared, spec.Guided)
 	mode := declared
@@ -24,13 +24,13 @@ func Start(s *State, chosen, declared spec.Mode) fact.Fact {
 	return fact.Fact{Mode: string(cmp.Or(chosen, mode)), DeclaredMode: string(declared)}
 }
 
-// ChangeMode returns the fact of a move between the modes in which the user is present.
+// ChangeMode returns the fact that switches between guided, interactive and plan mode.
 func ChangeMode(s *State, mode spec.Mode) (fact.Fact, error) {
 	switch {
 	case mode == s.mode:
 		return fact.Fact{}, nil
 	case mode == spec.Autonomous || s.mode == spec.Autonomous:
-		return fact.Fact{}, errors.New("autonomous mode is neither entered nor left during a session; start another")
+		return fact.Fact{}, errors.New("a session cannot switch to or from autonomous mode; start a new session")
 	}
 	return fact.Fact{Mode: string(mode)}, nil
 }
@@ -42,7 +42,7 @@ func AfterPlan(s *State) spec.Mode {
 		return s.mode
 	case s.beforePlan != "":
 		return s.beforePlan
-	case s.declaredMode == spec.Interactive: // starting in plan mode is no way round its questions
+	case s.declaredMode == spec.Interactive: // starting in plan mode must not bypass interactive mode's questions
 		return spec.Interactive
 	}
 	return spec.Guided
@@ -53,7 +53,7 @@ func plan(p *Policy, s *State, c *Call) Verdict {
 		return Verdict{}
 	}
 	return deny("Plan mode allows reading, asking and writing the plan files, and %s would do more. "+
-		"Finish the plan and put it to the user with present_plan.", Covers(p, c)).at("mode", "")
+		"Finish the plan and show it to the user with present_plan.", Covers(p, c)).at("mode", "")
 }
 
 func writesOnlyPlanFiles(p *Policy, c *Call) bool {

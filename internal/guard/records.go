@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// maxStructured is the largest result that vouches for anything.
+	// maxStructured is the size of the largest result from which a test takes values.
 	maxStructured = 1 << 20
-	// maxVouched is how many values the results of one run can vouch for.
+	// maxVouched limits how many values the "from" tests remember in one run.
 	maxVouched = 100_000
 )
 
-// vouchedBy returns the digests of the new values for which a tool's result meets a "from" test.
+// vouchedBy returns the digests of the new values in a tool's result that satisfy a "from" test. The result is said
+// to vouch for those values.
 func vouchedBy(p *Policy, s *State, t *tool.Tool, structured json.RawMessage) []string {
 	tests := p.testsWhere(func(test spec.Test) bool { return Names(test.From).Covers(t) })
 	if len(tests) == 0 || len(structured) > maxStructured {
@@ -38,7 +39,7 @@ func vouchedBy(p *Policy, s *State, t *tool.Tool, structured json.RawMessage) []
 	return slices.Sorted(maps.Keys(found))
 }
 
-// vouchedKey holds the whole test, so that a value stops counting if the owner changes it.
+// vouchedKey includes the whole test, so that a value no longer passes once the owner changes the test.
 func vouchedKey(test, value string) string { return digest(test + "\x00" + value) }
 
 // testsWhere returns the wanted tests of every argument in allowedCalls.

@@ -8,9 +8,9 @@ import (
 	"github.com/corral/corral/internal/tool"
 )
 
-// A call that a crash or a timeout cut off may or may not have had its effect, and a model that is
-// told so often just makes the call again. The guard remembers such calls. A repeat of an idempotent
-// tool's call gets the earlier key, and any other repeat asks.
+// A call that a crash or a timeout interrupted may or may not have had its effect, and a model that is told so
+// often just repeats the call. The guard therefore remembers such calls. If the tool is idempotent, the repeat gets
+// the earlier call's key. Any other repeat needs approval.
 
 const ruleRepeat Rule = "repeat"
 
@@ -23,8 +23,8 @@ func AfterUnknownOutcome(p *Policy, s *State, c *Call, key string, counted bool)
 	return changed
 }
 
-// AfterSuccess returns the fact that ends the doubt about the calls that a successful call has
-// retried with the same key, or has repeated with the user's approval.
+// AfterSuccess returns the fact that clears earlier calls of unknown outcome, once a successful call has retried
+// them with the same key or has repeated them with the user's approval.
 func AfterSuccess(p *Policy, s *State, c *Call, key string) (changed fact.Fact) {
 	for _, earlier := range s.unknown {
 		if earlier.Key == key || repeats(p, c, earlier) {
@@ -78,7 +78,8 @@ func repeats(p *Policy, c *Call, earlier fact.UnknownCall) bool {
 	return c.Tool.Schema.Validate(earlier.Input) != nil
 }
 
-// repeat is the rule. Neither the agent file nor an approval for the session can answer its question.
+// repeat is the rule that asks before a call of unknown outcome is repeated. Neither the agent file nor an approval
+// for the session can approve the repeat in advance.
 func repeat(p *Policy, s *State, c *Call) Verdict {
 	for _, earlier := range s.unknown {
 		if repeats(p, c, earlier) {

@@ -19,7 +19,8 @@ const RuleHTTP Rule = "http"
 
 const (
 	httpKey = "shell.http"
-	// maxDeclined is how often the user may decline the requests of one command before its requests no longer ask.
+	// maxDeclined is how many of one command's requests the user may decline. Later requests are denied without a
+	// question.
 	maxDeclined = 3
 	// maxURLBytes is the longest URL that a reason quotes in full, and that the user is asked about.
 	maxURLBytes     = 2000
@@ -29,7 +30,7 @@ const (
 // Request is an HTTP request of a program in the sandbox, to a host under shell.http.
 type Request struct {
 	*httprule.Request
-	// Declined counts the questions about the same command's earlier requests that got no yes.
+	// Declined counts the same command's earlier requests that the user did not approve.
 	Declined int
 
 	approved bool
@@ -49,7 +50,7 @@ func (r *Request) Describe() (kind, target string) {
 	return "push", r.repository() + " " + strings.Join(changes, ", ")
 }
 
-// Approve implements [Action]. A yes of either kind covers this request alone.
+// Approve implements [Action]. An approval covers only this request, even if it was given for the session.
 func (r *Request) Approve(*Policy, Verdict, bool) fact.Fact {
 	r.approved = true
 	return fact.Fact{}
@@ -68,7 +69,8 @@ func (r *Request) title(p *Policy) string {
 	return printable.Short(p.Secrets.String(title), 2*maxURLBytes)
 }
 
-// requestWhilePlanning binds background jobs and servers, which go on running when the session enters plan mode.
+// requestWhilePlanning applies plan mode to background jobs and servers, which keep running when the session enters
+// plan mode.
 func requestWhilePlanning(p *Policy, s *State, r *Request) Verdict {
 	if s.mode == spec.Plan && !r.IsRead() {
 		return deny("%s is a write, and nothing may change in plan mode.", r.title(p))
@@ -147,7 +149,8 @@ func pushObjection(entry *httprule.Rule, push *gitwire.Push) string {
 	return ""
 }
 
-// ask returns a question about the request, unless the user has answered it or could not.
+// ask returns a question about the request, unless the user has already approved the request or cannot be asked
+// about it.
 func (r *Request) ask(p *Policy, format string, args ...any) Verdict {
 	switch {
 	case r.approved:

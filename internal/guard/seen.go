@@ -12,9 +12,9 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// The seen test passes a word that a tool returned. Whoever wrote the result chose that word, but
-// the model could not put the user's data into it. That holds only if the model did not get the word
-// into the result itself, so the guard also remembers the words that the model has sent to tools.
+// The seen test accepts a word that a tool returned. An attacker may have chosen that word, but the model cannot
+// have encoded the user's data in it. That is true only if the model did not itself put the word into the result,
+// so the guard also remembers the words that the model has sent to tools.
 
 // maxSeen bounds the words that a run remembers from results, and separately those from inputs.
 const maxSeen = 100_000
@@ -32,8 +32,8 @@ func (p *Policy) seenTests(t *tool.Tool) []spec.Test {
 	return p.testsWhere(func(test spec.Test) bool { return Names(test.Seen).Covers(t) && !ModelWritesResult(t.Traits) })
 }
 
-// hasSeen reports whether a value stood in a result that the test names. Letter case must match,
-// because the model could otherwise encode data in it.
+// hasSeen reports whether a value appeared in a result of a tool that the test names. Letter case must match,
+// because the model could otherwise encode data in the case.
 func (s *State) hasSeen(test spec.Test, value scalar) bool {
 	return slices.ContainsFunc(spellings(value), func(spelling string) bool { return s.seen[vouchedKey(test.String(), spelling)] })
 }
@@ -76,7 +76,8 @@ func composedIn(p *Policy, c *Call) []string {
 	return slices.Sorted(maps.Keys(found))[:min(len(found), maxSeen+1)]
 }
 
-// addComposed stops just past maxSeen. From then on no result gives the seen tests anything.
+// addComposed remembers words that the model sent to tools. It stops just past maxSeen, and from then on the seen
+// tests take no more words from any result.
 func (s *State) addComposed(keys []string) {
 	for _, key := range keys {
 		if len(s.composed) <= maxSeen {

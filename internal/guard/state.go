@@ -9,8 +9,8 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// State is what has happened in a session, as far as the rules care. The agent and its
-// subagents share one. Only Apply changes it, and it is not safe for concurrent use.
+// State is what the rules need to know about a session's past. The agent and its subagents share one State. Only
+// Apply changes it, and it is not safe for concurrent use.
 type State struct {
 	mode         spec.Mode
 	declaredMode spec.Mode // the agent file's, when the session started
@@ -23,7 +23,7 @@ type State struct {
 
 	words  []string    // what the user typed, in lower case
 	urls   set[string] // that the user typed or a fetched page linked to
-	masks  set[string] // that the model was shown
+	masks  set[string] // the placeholders for secrets that the model was shown
 	grants set[fact.Grant]
 
 	// What the tests of allowedCalls rest on. See the fields of the same names in [fact.Fact].

@@ -10,7 +10,7 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Given returns the tools, out of all that a session has, that exist for a subagent or, for "", the main agent.
+// Given returns those of a session's tools that the named subagent gets. The name "" means the main agent.
 func (p *Policy) Given(subagent string, mode spec.Mode, all []*tool.Tool) []*tool.Tool {
 	return slices.DeleteFunc(slices.Clone(all), func(t *tool.Tool) bool {
 		nobodyToAsk := t.Asks && mode == spec.Autonomous
@@ -78,7 +78,8 @@ func available(c *Call) string {
 // Subagent is what one subagent may use.
 type Subagent struct {
 	Tools Names // as the owner wrote them
-	// Requested and Declined come from a file of the project or an extension. They only choose among the main agent's tools.
+	// Requested and Declined come from a file of the project or of an extension. They can only select among the
+	// main agent's tools, never add one.
 	Requested, Declined Names
 	MaxTurns            int // none if it is not positive
 }

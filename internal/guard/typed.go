@@ -66,7 +66,7 @@ func lower(text string) string {
 	}, text)
 }
 
-// holdsWhole reports whether a phrase stands in the words with no more of a word on either side.
+// holdsWhole reports whether a phrase occurs in the words with a word boundary on both sides.
 func holdsWhole(words, phrase string) bool {
 	for from := 0; from < len(words); {
 		at := strings.Index(words[from:], phrase)
@@ -159,7 +159,7 @@ func (s *State) addWords(words string) {
 	}
 }
 
-// addLinks notes addresses that the model did not make up.
+// addLinks remembers URLs that came from the user or from a fetched page, and so were not composed by the model.
 func (s *State) addLinks(addresses ...string) {
 	for _, address := range addresses {
 		if plain := plainURL(address); plain != "" {

@@ -63,8 +63,8 @@ func (r *Redirect) asCall() *Call {
 	return &next
 }
 
-// redirectExfiltrates keeps an open redirect on a listed host from taking the model's data to any other host.
-// If only "*" allows the first URL, the untrusted-content rule has judged that URL already.
+// redirectExfiltrates stops an open redirect on an allowlisted host from exfiltrating data to any other host. If
+// only "*" allows the first URL, the untrusted-content rule has already judged that URL.
 func redirectExfiltrates(p *Policy, s *State, r *Redirect) Verdict {
 	verdict := untrustedContent(p, s, r.asCall())
 	if verdict.Decision != Ask || onlyByWildcard(p, r.Call.Claims.URL) {

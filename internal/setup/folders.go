@@ -62,7 +62,7 @@ func (w *Workspace) checkFolders() error {
 		v.each(grant.Key, grant.Dirs, func(name string) error { return w.checkFolder(name, grant.written) })
 	}
 	if sources := w.folder(w.Spec.Sources); sources != "" && sources == w.folder(w.Spec.Knowledge) {
-		v.fail("knowledge.dir", "", "sources.dir is the same folder, and originals are never changed; give the wiki its own")
+		v.fail("knowledge.dir", "", "sources.dir is the same folder, and originals are never changed; give the wiki its own folder")
 	}
 	if _, err := w.Prompt(); err != nil {
 		v.fail("promptFile", "", "%w", err)

@@ -40,7 +40,7 @@ func (h Host) checkStore() error {
 // SetTenant makes the workspace one tenant's.
 func (w *Workspace) SetTenant(tenant string) error {
 	if len(tenant) > maxTenant || !utf8.ValidString(tenant) || strings.ContainsFunc(tenant, unicode.IsControl) {
-		return Invalid(fmt.Errorf("the tenant %.80q is not fit for a name; use up to %d bytes of UTF-8 with no control character", tenant, maxTenant))
+		return Invalid(fmt.Errorf("the tenant %.80q is not a valid name; use up to %d bytes of UTF-8 with no control character", tenant, maxTenant))
 	}
 	w.Tenant = tenant
 	return nil

@@ -119,7 +119,7 @@ func (v *validator) reach(s *spec.Spec) {
 	v.each("web.allowedDomains", s.Web.AllowedDomains, host)
 	v.each("shell.allowedHosts", s.Shell.AllowedHosts, host)
 	if s.Web.Search && len(s.Web.AllowedDomains) == 0 {
-		v.fail("web.search", "", `searches keep to web.allowedDomains, which is empty; list some, or "*"`)
+		v.fail("web.search", "", `searches are restricted to web.allowedDomains, which is empty; list some hosts, or "*"`)
 	}
 	if s.Sandbox == spec.SandboxReduced && len(s.Shell.AllowedHosts) > 0 {
 		v.fail("shell.allowedHosts", "", "the reduced sandbox cannot tell hosts apart; use sandbox: full, or remove this key")

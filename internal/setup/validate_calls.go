@@ -26,7 +26,7 @@ func (v *validator) allowedCalls(s *spec.Spec, knownTools []string) {
 	}
 	for key, tests := range argumentTests(s) {
 		if len(tests) == 0 {
-			v.fail(key, "", "give it a test, such as typed or any, or remove it so that a call which has it asks")
+			v.fail(key, "", "give it a test, such as typed or any, or remove it so that a call with this argument needs approval")
 		}
 		if err := checkBounds(tests); err != nil {
 			v.fail(key, "", "%w", err)
@@ -68,7 +68,7 @@ func checkTest(test spec.Test) error {
 	case given != 1:
 		return errors.New("a test is one of any, typed, text, is, max, total, from and seen; put alternatives in a list, as in [typed, {max: 50}]")
 	case test.Field == "" && len(test.Where) > 0:
-		return errors.New("where chooses records, so name the field of theirs that holds the value")
+		return errors.New("where chooses records, so also set field to the field that holds the value")
 	case invalid(test.Max) || invalid(test.Total):
 		return errors.New("max and total take a number of 0 or more")
 	}

@@ -20,7 +20,7 @@ import (
 // result first and then cuts it here.
 const MaxText = 80_000
 
-// Identity tells one call from all others.
+// Identity distinguishes one call from all others.
 type Identity struct {
 	Tenant, Run, Agent, Tool string
 	ID                       string // the model's, which it may use again
@@ -38,14 +38,14 @@ func (id Identity) With(input json.RawMessage) types.Call {
 	}
 }
 
-// Call is one allowed call, with the means to carry it out.
+// Call is one allowed call, with everything that the tool needs to run it.
 type Call struct {
 	Identity
 	Input json.RawMessage
 	// Paths are the claimed paths as they were judged, in order. Open these through Files, never a name from Input.
 	Paths []scope.Path
 	Files *Files
-	// Mask must see text before a tool pages, cuts or matches it.
+	// Mask hides secrets. A tool must apply it to text before it pages, truncates or searches that text.
 	Mask *redact.Redactor
 	// CacheDir is a folder in Corral's home, for what is slow to make and safe to delete. It may be empty.
 	CacheDir string
@@ -70,7 +70,7 @@ type Call struct {
 	Output func(piece string)
 }
 
-// Result is what a call gave. All of it counts even when Run also returns an error.
+// Result is a call's output. All of it is used even when Run also returns an error.
 type Result struct {
 	Text  string
 	Media []Media

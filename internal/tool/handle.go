@@ -15,7 +15,7 @@ import (
 
 var errUnclaimed = errors.New("the call did not claim this path, so it was not judged")
 
-// FilesConfig is what one call's Files stand on.
+// FilesConfig holds what a call's Files need.
 type FilesConfig struct {
 	Scope  *scope.Scope
 	Judged []scope.Path
@@ -26,8 +26,8 @@ type FilesConfig struct {
 	Context context.Context
 }
 
-// Files is a call's only way to the user's files. It reaches the paths that were judged and
-// what they cover, and records what was read and changed. It is safe for concurrent use.
+// Files is a call's only access to the user's files. It can open only the paths that the guard judged and the paths
+// below them, and it records what was read and changed. It is safe for concurrent use.
 type Files struct {
 	config FilesConfig
 

@@ -1,5 +1,5 @@
-// Package tool is the contract between dispatch and a tool. A tool says what a call
-// would touch and then does it. Whether it may is for the guard alone to say.
+// Package tool defines the interface between dispatch and a tool. A tool first declares what a call would touch,
+// and later performs the call. Only the guard decides whether the call is allowed.
 package tool
 
 import (
@@ -25,7 +25,7 @@ const (
 	Extension        // an installed extension's server
 )
 
-// Traits are the facts about a tool that the guard goes by.
+// Traits are the properties of a tool on which the guard's rules depend.
 type Traits struct {
 	Origin      Origin
 	ReadOnly    bool // changes nothing: runs in plan mode, and beside other such calls
@@ -65,8 +65,7 @@ type Claims struct {
 	Domains  []string // domains that it would search
 	Command  string   // a shell command that it would run
 	Subagent string   // a subagent that it would start
-	// Remembers is set when it would add to the agent's memory, on the strength of
-	// Quote being the user's own words.
+	// Remembers is set when the call would add to the agent's memory. Quote must then be the user's own words.
 	Remembers bool
 	Quote     string
 }

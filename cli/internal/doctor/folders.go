@@ -20,9 +20,9 @@ func (e *exam) breadth(key string, names []string) {
 	for _, name := range names {
 		switch folder := e.path(name); {
 		case e.UserHome != "" && pathname.Within(e.path(e.UserHome), folder):
-			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in your whole home folder.", key, name)
+			e.report(Problem, e.at(key, name), fix, "%s grants %q, which includes your whole home folder.", key, name)
 		case folder != project && pathname.Within(project, folder):
-			e.report(Problem, e.at(key, name), fix, "%s grants %q, which takes in the project and all that is beside it.", key, name)
+			e.report(Problem, e.at(key, name), fix, "%s grants %q, which includes the project and everything next to it.", key, name)
 		case folder == project && !e.worksOnCode():
 			e.report(Problem, e.at(key, name), fix, "%s grants the whole project, and whatever is put there later.", key)
 		}

@@ -38,7 +38,7 @@ func (e *exam) gitignore(ctx context.Context) {
 		e.report(level, name, fmt.Sprintf("Add %s to .gitignore and, if it was committed, remove it from git and change its values.", name), "git does not ignore %s.", name)
 	}
 	if seen, _ := e.git(ctx, "ls-files", "--cached", "--others", "--exclude-standard", "--", e.Runs.Folder()); strings.Contains(seen, ".jsonl") {
-		e.report(Problem, e.Runs.Folder(), "Add the folder to .gitignore, and remove it from git.", "git sees the stored runs, which hold all that the agent read.")
+		e.report(Problem, e.Runs.Folder(), "Add the folder to .gitignore, and remove it from git.", "git sees the stored runs, which hold everything that the agent read.")
 	}
 }
 

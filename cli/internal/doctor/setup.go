@@ -22,7 +22,7 @@ func (e *exam) shell(context.Context) {
 	}
 	level := sandbox.Level(e.Sandbox())
 	if err := sandbox.Probe(level); err != nil {
-		e.report(Problem, e.at("sandbox", ""), "Mend the machine as above, or choose another sandbox.", "No command can run: %v", err)
+		e.report(Problem, e.at("sandbox", ""), "Fix the machine as described above, or choose another sandbox.", "No command can run: %v", err)
 	}
 	if level != sandbox.Full {
 		weight := Note

@@ -1,7 +1,8 @@
-// Package agentcache locates the caches that an agent's commands keep between runs, and takes a run's additions out of them.
+// Package agentcache locates the caches that an agent's commands keep between runs, and removes what a run added to
+// them.
 //
-// A command can put anything in a cache, such as a tampered package, and a later run would build with it.
-// So when the user undoes a run's changes, what the run added to the caches must go too.
+// A command can put anything in a cache, such as a tampered package, and a later run would build with it. So when
+// the user undoes a run's changes, the run's additions to the caches must be removed too.
 package agentcache
 
 import (

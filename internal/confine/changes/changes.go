@@ -1,16 +1,18 @@
-// Package changes is the one way in which Corral changes the user's files. A tool, a command's
-// layer or an undo proposes a list of changes, and a [Journal] lands the list: it puts it on the disk.
+// Package changes is the only code that changes the user's files. A tool, an undo or a command's layer (the overlay
+// that holds the command's writes) proposes a list of changes. A [Journal] then lands the list, which means that it
+// applies the changes to the disk.
 //
-// Its invariants:
-//   - A list lands whole, or is taken back. Every step can be repeated after a crash. The exception is
-//     an append to a file that is in use: it comes last, and is never taken back while the file is in use.
-//   - No symlink is followed, at a changed path or on the way to it.
-//   - A path that is no longer as the proposal found it is a conflict, and is never replaced.
+// The package keeps these invariants:
+//   - A list is either applied completely or rolled back. Every step can be repeated after a crash. The exception
+//     is an append to a file that is in use: the append comes last, and is never rolled back while the file is in
+//     use.
+//   - No symlink is followed, in any component of a changed path.
+//   - A path that has changed since the proposal was made is a conflict, and is never replaced.
 //   - A file that a process has open for writing, or has locked, is never replaced or removed.
-//   - No set-user-id or set-group-id file, file capability, device, pipe or socket is ever made.
+//   - No set-user-id or set-group-id file, file capability, device, pipe or socket is ever created.
 //
-// It does not judge: the guard does that first. It cannot stop other programs, so a program that opens
-// a file in the instant between the last check of the file and its replacement can lose that write.
+// The package checks no permission: the guard does that first. Nor can it stop other programs. A program that opens
+// a file in the instant between the last check and the file's replacement can lose its write.
 package changes
 
 import (

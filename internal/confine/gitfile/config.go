@@ -1,7 +1,8 @@
-// Package gitfile reads git's own files: its config, its index and a rebase's to-do list.
+// Package gitfile parses git's own files: the config, the index and a rebase's to-do list.
 //
-// It works on bytes and never looks at the disk. The bytes may come from a command or a
-// stranger, so whatever it cannot read as git would is an error, or counts as running a program.
+// The package works on bytes and never reads the disk. The bytes are untrusted, since they may come from a command
+// or a cloned repository. So anything that the package cannot parse exactly as git would is an error, or is assumed
+// to run a program.
 package gitfile
 
 import (

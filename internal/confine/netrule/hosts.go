@@ -1,4 +1,5 @@
-// Package netrule knows which hosts an agent may reach, and dials only those.
+// Package netrule holds the allowlist of hosts that an agent may reach, and a dialer that connects only to those
+// hosts.
 package netrule
 
 import (

@@ -1,10 +1,10 @@
-// Package redact masks secrets in text: known values in their usual spellings, and
-// well-known shapes of token.
+// Package redact masks secrets in text. It finds known secret values, also when they are encoded or escaped, and
+// strings in the formats of well-known tokens.
 //
-// A value's encodings (hex, base64) are few, so each becomes a pattern of one Aho-Corasick
-// automaton. Its escapings (JSON, URL, XML) are countless, so the text is unescaped instead and
-// searched again. White space counts on neither side, which covers wrapped lines and CRLF,
-// except in a value so short and plain that ordinary words could run together into it.
+// A value has only a few encodings (hex, base64), so each encoding becomes a pattern in one Aho-Corasick automaton.
+// A value can be escaped in countless ways (JSON, URL, XML), so the text is unescaped instead and searched again.
+// White space is ignored in both the value and the text, which covers wrapped lines and CRLF. The exception is a
+// value so short and plain that ordinary words could match it once their spaces were removed.
 package redact
 
 import (

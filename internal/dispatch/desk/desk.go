@@ -1,4 +1,5 @@
-// Package desk puts questions to the user, and takes the first answer.
+// Package desk delivers questions to the user, through the approver and the stored inbox, and accepts the first
+// answer.
 package desk
 
 import (
@@ -24,7 +25,7 @@ var ErrNobody = errors.New("there is nobody to ask")
 // ErrEnded means that the question was still waiting when its run was interrupted.
 var ErrEnded = errors.New("the run ended before anybody answered")
 
-// Desk puts a session's questions to the user, by every way that it has.
+// Desk delivers a session's questions to the user, through the approver, the inbox, or both.
 type Desk struct {
 	Approver types.Approver // may be nil
 	Inbox    bool           // each question goes into the store at once
@@ -36,8 +37,9 @@ func (d Desk) CanReachUser() bool { return d.Approver != nil || d.Inbox }
 
 type withoutInboxKey struct{}
 
-// WithoutInbox marks the context of a call whose questions only the approver may answer, unless it leaves them for later.
-// It is for a caller that may give the call up without a word: a yes from the inbox would then run the call for nobody.
+// WithoutInbox marks the context of a call whose questions only the approver may answer, unless the approver
+// answers Later. Use it for a caller that may abandon the call silently: an approval from the inbox would then run
+// a call that nobody is waiting for.
 func WithoutInbox(ctx context.Context) context.Context {
 	return context.WithValue(ctx, withoutInboxKey{}, true)
 }

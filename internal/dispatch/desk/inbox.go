@@ -11,10 +11,10 @@ import (
 	"github.com/corral/corral/runstore"
 )
 
-// closed is stored in place of an answer by an asker that waits no longer.
+// closed is stored instead of an answer when the session stops waiting for one.
 const closed ask.Reply = "closed"
 
-// Inbox is where questions wait for an answer from any process. The first that the store takes wins.
+// Inbox is where questions wait for an answer from any process. The first answer that the store accepts wins.
 type Inbox struct{ Runs runlog.Store }
 
 // Unanswered returns the questions of a run, or with no id of all, oldest first.
@@ -81,7 +81,8 @@ func Stored(run *runlog.Run, question string) (*Outcome, error) {
 	return &Outcome{Answer: answer}, nil
 }
 
-// Close takes the answer's place in the store, so that no later answer can, and returns one that came first.
+// Close stores a marker instead of an answer, so that no later answer is accepted. If an answer came first, Close
+// returns that answer.
 func Close(run *runlog.Run, question string) (*Outcome, error) {
 	err := Inbox{run.Store()}.Answer(ask.Question{Run: run.ID, ID: question}, ask.Answer{Reply: closed})
 	if errors.Is(err, runstore.ErrNotWaiting) {

@@ -9,13 +9,13 @@ import (
 	"github.com/corral/corral/internal/engine/convo"
 )
 
-// Fact is one change. Whatever is zero stays as it was.
+// Fact is one change to a session's state. A field that is zero changes nothing.
 type Fact struct {
 	Mode string `json:"mode,omitempty" redact:"keep"`
-	// DeclaredMode is the agent file's mode. It marks the start of a session, from which
-	// limits count afresh and no grant holds.
+	// DeclaredMode is the agent file's mode. It marks the start of a session, which resets the counts for the
+	// limits and ends all grants.
 	DeclaredMode string `json:"declared_mode,omitempty" redact:"keep"`
-	// Continued says that the session takes the last one's place: its counts and its grants hold.
+	// Continued says that the session continues the previous one, so the counts and the grants are kept.
 	Continued bool `json:"continued,omitempty"`
 
 	Exposure string   `json:"exposure,omitempty"` // untrusted content that was received
@@ -37,17 +37,18 @@ type Fact struct {
 	Usage     convo.Usage `json:"usage,omitzero"`
 	Subagents int         `json:"subagents,omitempty"` // that were started
 	Worked    int64       `json:"worked,omitempty"`    // nanoseconds; recorded only under a limit on time
-	// Prompted says that the run has taken a prompt, from which turns, tokens and subagents count afresh.
+	// Prompted says that the run has received a prompt, which resets the counts of turns, tokens and subagents.
 	Prompted bool `json:"prompted,omitempty"`
-	// Renewed says that the user let the limits count afresh.
+	// Renewed says that the user reset the counts for the limits.
 	Renewed bool `json:"renewed,omitempty"`
 
-	// Masks were shown to the model. They are not stored, since the conversation holds them.
+	// Masks are the placeholders for secrets that the model was shown. They are not stored, since the conversation
+	// holds them.
 	Masks []string `json:"-" redact:"keep"`
 }
 
-// Grant is a yes for the rest of the session. It answers one rule only, so a yes from
-// before the session was exposed does not answer a question about untrusted content.
+// Grant is an approval for the rest of the session. It applies to one rule only, so an approval from before the
+// session was exposed does not settle a question about untrusted content.
 type Grant struct {
 	Rule   string `json:"rule" redact:"keep"`
 	Tool   string `json:"tool"`
@@ -62,7 +63,7 @@ type UnknownCall struct {
 	Counted bool            `json:"counted,omitempty"` // its amounts are in the totals of allowedCalls
 }
 
-// Spent is what a call that ran unasked adds to a total of allowedCalls.
+// Spent is the amount that a call approved in advance adds to a total of allowedCalls.
 type Spent struct {
 	Total  string  `json:"total" redact:"keep"` // a digest of the entry and the argument
 	Amount float64 `json:"amount"`

@@ -1,5 +1,5 @@
-// Package agentfile reads YAML strictly into a struct and remembers where each key stood,
-// so that every complaint can name its line.
+// Package agentfile decodes YAML strictly into a struct, and remembers the position of each key so that every error
+// can name its line.
 package agentfile
 
 import (

@@ -1,5 +1,5 @@
-// Package extension installs Claude Code plugins and prepares them to run in confinement.
-// A plugin and a project's lock may both be a stranger's: nothing here runs their code.
+// Package extension installs Claude Code plugins and prepares them to run in the sandbox. A plugin and a project's
+// lock file are both untrusted input, so this package never runs their code.
 package extension
 
 import (

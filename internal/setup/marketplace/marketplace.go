@@ -1,5 +1,5 @@
-// Package marketplace keeps the lists of plugins that the user has added, and says where
-// to fetch one of their plugins. A list and its entries are a stranger's.
+// Package marketplace stores the plugin marketplaces that the user has added, and says where to fetch each of their
+// plugins. A marketplace and its entries are untrusted input.
 package marketplace
 
 import (

@@ -1,6 +1,6 @@
-// Package project reads the instructions, skills, commands and subagents that a project
-// folder and its extensions hold. The folder may be a stranger's, so all of it is only
-// text: nothing is run, and nothing is read from outside the folder or from a denied path.
+// Package project reads the instructions, skills, slash commands and subagents of a project folder and its
+// extensions. The folder may be an untrusted clone, so everything is treated as text: nothing is run, and nothing
+// is read from outside the folder or from a denied path.
 package project
 
 import (

@@ -1,5 +1,5 @@
-// Package servers works out which MCP servers and extensions a session gets: what each needs
-// to be trusted with, and how it is confined. It starts nothing.
+// Package servers works out which MCP servers and extensions a session gets, which permissions the user must accept
+// for each, and how each is sandboxed. The package starts no process.
 package servers
 
 import (

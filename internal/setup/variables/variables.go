@@ -1,4 +1,4 @@
-// Package variables gives a session an environment of its own, without changing the process's.
+// Package variables gives a session its own environment variables, without changing the process's environment.
 package variables
 
 import (

@@ -1,5 +1,6 @@
-// Package runfiles is the default store: a folder for each run, and a lock that the system
-// frees when its holder dies. It follows no symlink, since a runs folder may come with a clone.
+// Package runfiles is the default store. It keeps each run in a folder, with a lock that the operating system
+// releases when the holder dies. The store follows no symlink, because a runs folder may be part of a cloned
+// repository.
 package runfiles
 
 import (

@@ -1,6 +1,6 @@
-// Package runlog keeps the folder of a run: a transcript of what was done and allowed, and
-// the conversation to resume from. It stores what it is given, which must be masked already.
-// The JSON of its types is a stored format: add fields, never rename them.
+// Package runlog writes, reads and verifies a run's two logs. The transcript is the audit log: what was done, and
+// who allowed it. The conversation is what the model saw, from which a run resumes. The package masks nothing, so
+// callers must mask secrets first. The JSON of its types is a stored format: add fields, never rename them.
 package runlog
 
 import (

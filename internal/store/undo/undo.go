@@ -1,6 +1,7 @@
-// Package undo is the history of changes to the user's files. It keeps what each landing replaced, so that
-// the landing can be shown and taken back. What it keeps is not masked, which is why it stays in Corral's
-// home, outside the run's folder. The JSON of its types is a stored format.
+// Package undo is the history of changes to the user's files. Whenever changes are applied to the disk (a landing),
+// the package stores the content that they replaced, so that the changes can be shown and reverted. The stored
+// content is not masked, so it stays in Corral's home, outside the run's folder. The JSON of the package's types is
+// a stored format.
 package undo
 
 import (

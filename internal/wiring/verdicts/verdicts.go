@@ -1,4 +1,4 @@
-// Package verdicts runs an agent's own table of calls and expected verdicts.
+// Package verdicts tests an agent's policy against a table of calls and their expected verdicts, for `corral test`.
 package verdicts
 
 import (

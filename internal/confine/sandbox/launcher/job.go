@@ -1,9 +1,9 @@
-// Package launcher is what the host program turns into when it is run again to start
-// one child: it builds the confinement, starts the child, and ends its whole tree.
+// Package launcher runs when Corral re-executes the host program to start one sandboxed child. The launcher builds
+// the sandbox, starts the child, and later ends the child's whole process tree.
 //
-// It takes over from init, and imports nothing that imports os. Go therefore initialises
-// it before os, and so before any of the host's packages that could touch the machine.
-// It decides nothing: the parent sends it a Job to carry out.
+// The launcher takes over the process from an init function, and imports nothing that imports os. Go therefore
+// initialises this package before os, and so before any of the host's packages that could have side effects. The
+// launcher makes no decisions: it performs the Job that the parent sends.
 package launcher
 
 import (
