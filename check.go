@@ -31,7 +31,7 @@ func (a *Agent) Check(ctx context.Context, call Call, options CheckOptions) (Ver
 	if err != nil {
 		return Verdict{}, err
 	}
-	return s.Judge(ctx, wiring.Supposed{
+	return s.Judge(ctx, wiring.Hypothetical{
 		Agent: call.Agent, Tool: call.Tool, Input: call.Input, Exposed: options.Exposed, Words: options.Words, Results: options.Results,
 	})
 }

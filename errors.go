@@ -12,40 +12,45 @@ import (
 
 // Errors to test for with errors.Is.
 var (
-	// ErrInvalid marks a fault in the agent file, the spec or the options.
+	// ErrInvalid means that the agent file, the spec or the options have a mistake.
 	ErrInvalid = setup.ErrInvalid
-	// ErrUntrusted is the cause when a folder asks for permissions that the user has not accepted. See ReviewTrust.
+	// ErrUntrusted means that the project asks for permissions that the user has not accepted. Use ReviewTrust to
+	// show them to the user.
 	ErrUntrusted = setup.ErrUntrusted
-	// ErrLimit ends a run that has reached one of its Limits.
+	// ErrLimit means that the run ended because it reached one of its Limits.
 	ErrLimit = guard.ErrLimit
-	// ErrOutput ends a run whose answers keep failing SessionOptions.OutputSchema.
+	// ErrOutput means that the run ended because the model's answers repeatedly failed to match
+	// SessionOptions.OutputSchema.
 	ErrOutput = loop.ErrOutput
-	// ErrStopped ends a run when the user answers Stop.
+	// ErrStopped means that the run ended because the user answered Stop, or because it was cancelled.
 	ErrStopped = dispatch.ErrStopped
-	// ErrWaiting ends a Send whose run waits for an answer.
+	// ErrWaiting means that a Send ended because the run is waiting for an answer. Call Session.Continue once the
+	// question is answered.
 	ErrWaiting = dispatch.ErrWaiting
-	// ErrPaused ends a Send after Session.Pause.
+	// ErrPaused means that a Send ended because of Session.Pause. Call Session.Continue to resume the run.
 	ErrPaused = dispatch.ErrPaused
-	// ErrTemporary is for a tool, a [Hook] or a [Meter] to wrap in its error when a later attempt may succeed:
+	// ErrTemporary marks a failure that a later attempt may not have. Wrap it in the error that your tool, [Hook]
+	// or [Meter] returns:
 	//
 	//	return "", fmt.Errorf("%w: %w", corral.ErrTemporary, err)
 	//
-	// The model is not told. The call stays open, the Send ends as Paused with that error, and the
-	// next Continue or Send tries again with the same Call.Key. So a tool may return ErrTemporary
-	// only if it had no effect or is idempotent.
+	// The model is not told about the failure. The call stays open, the Send ends as Paused with that error, and
+	// the next Continue or Send retries the call with the same Call.Key. So a tool may return ErrTemporary only if
+	// it had no effect or is idempotent.
 	ErrTemporary = dispatch.ErrTemporary
-	// ErrBusy says that the session is at work, that another session has the run open, or that one has taken it over.
+	// ErrBusy means that the session is already handling a Send, that another session has the run open, or that
+	// another session has taken the run over.
 	ErrBusy = runstore.ErrBusy
-	// ErrIdle says that there is no Send to steer.
+	// ErrIdle means that Steer was called with no Send in progress.
 	ErrIdle = loop.ErrIdle
-	// ErrNoRun says that the tenant has no run of that id.
+	// ErrNoRun means that the tenant has no run with that ID.
 	ErrNoRun = runstore.ErrNoRun
-	// ErrNotWaiting says that an answer comes too late, or is to no question of that run.
+	// ErrNotWaiting means that the question was already answered, has expired, or does not belong to that run.
 	ErrNotWaiting = runstore.ErrNotWaiting
-	// ErrNothingToUndo says that a run has no change to undo, or no undo to take back.
+	// ErrNothingToUndo means that the run has no change to undo, or no undo to redo.
 	ErrNothingToUndo = undo.ErrNothing
-	// ErrDamaged says that a run does not verify.
+	// ErrDamaged means that a stored run failed verification.
 	ErrDamaged = runstore.ErrDamaged
-	// ErrUnknownKey says that a run or a question was signed with none of the keys in Options.
+	// ErrUnknownKey means that a run or a question was signed with a key that is not in Options.
 	ErrUnknownKey = runlog.ErrUnknownKey
 )

@@ -7,9 +7,11 @@ import (
 	"github.com/corral/corral/internal/loop"
 )
 
-// Attach adds a file that the user named to a prompt, as Read would show it: text, a document or a
-// image. The file may lie outside the agent's folders, and the agent gains no right to it. One that is
-// denied is refused. A relative path starts at the project. Never pass a path that the user did not choose.
+// Attach adds a text file, a document or an image to a prompt, in the form that the Read tool would return. Call it
+// when the user attaches a file. A relative path is resolved against the project folder.
+//
+// The file may be outside the agent's folders, so never pass a path that the user did not choose. The agent gains
+// no permission to the file, and a denied path is refused.
 func (s *Session) Attach(ctx context.Context, prompt *Prompt, path string) error {
 	material, media, err := s.inner.Attachment(ctx, path)
 	if err != nil {
@@ -20,45 +22,50 @@ func (s *Session) Attach(ctx context.Context, prompt *Prompt, path string) error
 	return nil
 }
 
-// Send gives the agent a prompt, and yields what happens until it has answered: RunStarted
-// first and RunFinished last, followed by an error unless the status is Finished.
+// Send gives the agent a prompt, and yields events until the agent has answered. The first event is RunStarted and
+// the last is RunFinished. An error follows RunFinished unless the status is Finished.
 //
-// Words and material are as in a [Prompt]. With neither, the agent is told to go on. If calls
-// are still open, the prompt is kept in the store, and the model gets it after their results.
+// Pass what the user typed as words, and any other text, such as an email, as material. Material is treated as
+// untrusted content: see [Prompt]. If both are empty, the agent is told to continue. If earlier calls are still
+// open, the prompt is stored, and the model gets it after the results of those calls.
 //
-// Events are synchronous: a tool does not start until your loop has handled its ToolDecision.
-// Cancelling the context, or leaving the loop, interrupts the agent and keeps the conversation.
+// Events are synchronous: a tool does not start until your loop has handled its ToolDecision. Cancelling the
+// context, or leaving the loop, interrupts the agent and keeps the conversation.
 func (s *Session) Send(ctx context.Context, words string, material ...string) iter.Seq2[Event, error] {
 	return s.SendPrompt(ctx, Prompt{Words: words, Material: material})
 }
 
-// SendPrompt is Send for a whole Prompt. For one that the run has had already, it is Continue.
+// SendPrompt is like Send, but takes a [Prompt], which can also have an ID, media and metadata. If the run has
+// already received a prompt with that ID, SendPrompt acts like Continue.
 func (s *Session) SendPrompt(ctx context.Context, prompt Prompt) iter.Seq2[Event, error] {
 	return s.public(s.inner.Send(ctx, loop.NewPrompt(ctx, prompt)))
 }
 
-// Continue is like Send, but only does what is left: calls whose questions have been answered or
-// have expired, work that was cut off, and prompts that were posted. If nothing is left, it
-// asks the model nothing and repeats how the run ended. So it is safe to call again.
+// Continue resumes a run without a new prompt. Call it after ErrWaiting, ErrPaused or a crash. It handles calls
+// whose questions have been answered or have expired, work that was interrupted, and prompts that were posted, and
+// yields events as Send does. If nothing is left to do, Continue sends no request to the model and reports again
+// how the run ended, so it is safe to repeat.
 func (s *Session) Continue(ctx context.Context) iter.Seq2[Event, error] {
 	return s.public(s.inner.Continue(ctx))
 }
 
-// Steer adds a prompt to the Send in progress, which does not finish before the model has had it.
-// That is at its next step, and a Prompted event says so. If the Send ends in another way, the prompt
-// is kept for the next. With no Send in progress, Steer fails with ErrIdle.
+// Steer adds a prompt to the Send in progress, for example when the user types while the agent works. The model
+// gets the prompt at its next step, which a Prompted event reports, and the Send does not finish before then. If
+// the Send ends early, the prompt is kept for the next Send. Steer fails with ErrIdle if no Send is in progress.
 func (s *Session) Steer(prompt Prompt) error {
 	return s.inner.Steer(loop.NewPrompt(context.Background(), prompt))
 }
 
-// Pause ends the Send in progress, or else the next, as Paused. Calls that are running finish first. The
-// others stay open, and a request to the model is given up, so that Continue can go on in any process.
+// Pause ends the Send in progress with the status Paused. If there is none, it pauses the next Send. Call Pause
+// before your process shuts down. Running tool calls finish first, calls that have not started stay open, and a
+// request to the model is abandoned. Continue can then resume the run in any process.
 func (s *Session) Pause() { s.inner.Dispatcher.Journal.Pause() }
 
-// Cancel gives up what Continue would do, and ends the run as Stopped: open calls do not run,
-// their questions are withdrawn, and posted prompts are dropped. During a Send it fails with ErrBusy:
-// use Runs.Cancel, which needs no session.
-// With NoModel, it gives up the calls that ended with ErrWaiting or ErrPaused.
+// Cancel discards the work that Continue would resume, and ends the run as Stopped: open calls do not run, their
+// questions are withdrawn, and posted prompts are dropped. With NoModel, Cancel discards the calls that ended with
+// ErrWaiting or ErrPaused.
+//
+// During a Send, Cancel fails with ErrBusy. Use [Runs.Cancel] then, which needs no session.
 func (s *Session) Cancel() error {
 	if s.direct != nil {
 		return s.masked(s.direct.Cancel())

@@ -9,7 +9,7 @@ import (
 func TestUndoAsksAndLeavesWhatHasChangedSince(t *testing.T) {
 	s := newStudio(t, "", drafting("a.md", `agent\u001b[2J`), drafting("b.md", "agent"))
 	_, said := s.command(1, "", "undo", "--yes")
-	s.contains(said, "nothing to take back")
+	s.contains(said, "nothing to undo")
 	s.put("drafts/a.md", "old\n")
 	_, said = s.command(0, "", "run", "go")
 	s.contains(said, "changed: drafts/a.md, drafts/b.md")

@@ -1,9 +1,9 @@
 name: mail
-prompt: You answer the person's mail.
+prompt: You answer the user's mail.
 settingSources: []
 allowedCalls:
   send_mail:
-    # Someone that the person named, or has written to before. Who wrote to them does not count.
+    # Someone that the user named, or has written to before. Who wrote to them does not count.
     to: [typed, {from: search_mail, field: to, where: {folder: sent}}]
     subject: text
     body: text

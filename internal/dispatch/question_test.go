@@ -151,7 +151,7 @@ func TestAResultThatCannotBeMaskedIsWithheld(t *testing.T) {
 	}
 }
 
-func TestAPictureAloneIsNotCalledEmpty(t *testing.T) {
+func TestAnImageAloneIsNotCalledEmpty(t *testing.T) {
 	p := newPath(t, ask.Yes)
 	block := p.finish(p.newCall(), tool.Result{Media: []tool.Media{{Type: "image/png", Data: []byte("pixels")}}}, nil)
 	if len(block.Content) != 2 || block.Content[0].Text != "[image/png]" {

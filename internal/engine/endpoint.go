@@ -16,14 +16,14 @@ import (
 type Endpoint struct {
 	Provider    Provider
 	URL         string            // "" for the provider's own
-	Credentials map[string]string // by the name of the variable
+	Credentials map[string]string // by the name of the environment variable
 	Client      *http.Client      // nil for the default
 }
 
-// A Source is one place that variables come from, such as an env file.
+// A Source is one place that environment variables come from, such as an env file.
 type Source func(name string) (value string, set bool)
 
-// Lookup returns the value from the first source that sets the variable.
+// Lookup returns the value from the first source that sets the environment variable.
 func Lookup(name string, sources []Source) string {
 	for _, source := range sources {
 		if value, set := source(name); set {
@@ -33,7 +33,7 @@ func Lookup(name string, sources []Source) string {
 	return ""
 }
 
-// EndpointFrom reads the provider's variables. Earlier sources override later ones. A source
+// EndpointFrom reads the provider's environment variables. Earlier sources override later ones. A source
 // that changes the address gets none of the later ones' credentials, which were meant for another server.
 func (p Provider) EndpointFrom(sources []Source) Endpoint {
 	e := Endpoint{Provider: p, URL: Lookup(p.URL, sources), Credentials: map[string]string{}}
@@ -92,7 +92,7 @@ func (e Endpoint) Header() (http.Header, error) {
 	return header, nil
 }
 
-// Secret is a value to mask, with the variable that it came from.
+// Secret is a value to mask, with the environment variable that it came from.
 type Secret struct{ Name, Value string }
 
 // Secrets returns every credential, those in the headers and in the address too.

@@ -15,8 +15,8 @@ type Abilities struct {
 	OutputTokens  int64 // in one reply
 	// ResultBytes is the most text that one result should hold, so that the conversation
 	// still fits. Zero sets no bound.
-	ResultBytes            int
-	Pictures, PDFs, Search bool
+	ResultBytes          int
+	Images, PDFs, Search bool
 }
 
 // Family is a line of models whose limits are known without asking a server.
@@ -36,7 +36,7 @@ type Model struct {
 	Family Family
 	// MostOutputTokens replaces OutputTokens for a reply that was cut off.
 	MostOutputTokens int64
-	MostPictures     int // in one request
+	MostImages       int // in one request
 	// Recent says that a Claude model takes system messages and the newest search tool.
 	Recent bool
 	// Remarks says that the model's text between tool calls comes as thinking blocks, on request.

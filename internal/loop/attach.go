@@ -36,5 +36,5 @@ func (s *Session) Attachment(ctx context.Context, name string) (material string,
 	for _, item := range result.Media {
 		media = append(media, types.Media{Name: shown, Data: item.Data})
 	}
-	return mask.String(fmt.Sprintf("The person attached %s, which Read shows as:\n%s", shown, result.Text)), media, nil
+	return mask.String(fmt.Sprintf("The user attached %s, which Read shows as:\n%s", shown, result.Text)), media, nil
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/corral/corral/internal/confine/redact"
-	"github.com/corral/corral/internal/content/picture"
+	"github.com/corral/corral/internal/content/imagefile"
 	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/setup"
 	"github.com/corral/corral/internal/store/runlog"
@@ -40,7 +40,7 @@ func MediaType(data []byte) (string, error) {
 	if http.DetectContentType(data) == pdfType {
 		return pdfType, nil
 	}
-	mediaType, _, err := picture.Check(data)
+	mediaType, _, err := imagefile.Check(data)
 	return mediaType, err
 }
 
@@ -83,7 +83,7 @@ func (p Prompt) checked(mask *redact.Redactor) (Prompt, error) {
 
 func checkMedia(mask *redact.Redactor, data []byte, total int) error {
 	if total > maxPromptMedia {
-		return fmt.Errorf("a prompt takes at most %d MiB of pictures and PDFs", maxPromptMedia>>20)
+		return fmt.Errorf("a prompt takes at most %d MiB of images and PDFs", maxPromptMedia>>20)
 	}
 	if name, held := mask.Holds(string(data)); held {
 		return fmt.Errorf("it holds the secret %s, which cannot be masked there", name)

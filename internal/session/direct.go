@@ -107,7 +107,7 @@ func (d *Direct) Call(ctx context.Context, id, name string, input json.RawMessag
 	d.mu.Lock()
 	call.report = report
 	d.mu.Unlock()
-	caller := dispatch.Caller{Name: agent, Tools: s.ToolsOf(agent), Abilities: engine.Abilities{Pictures: true, PDFs: true}, Direct: true, Turn: call.turn, Earlier: earlier}
+	caller := dispatch.Caller{Name: agent, Tools: s.ToolsOf(agent), Abilities: engine.Abilities{Images: true, PDFs: true}, Direct: true, Turn: call.turn, Earlier: earlier}
 	caller.Visited = d.notes.Visit
 	blocks, open := s.Dispatcher.Run(ctx, caller, []convo.Block{block})
 

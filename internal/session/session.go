@@ -139,7 +139,7 @@ func (s *Session) openRun(ctx context.Context) (past *runlog.Past, err error) {
 // offline reports whether a tool is of a server that the session should have, and that offers nothing.
 func (s *Session) offline(name string) bool {
 	server, _, _ := strings.Cut(strings.TrimPrefix(name, "mcp__"), "__")
-	if _, declared := s.Setup.Spec.MCPServers[server]; !declared && mcp.Supposed(s.Setup.Servers, name) == nil {
+	if _, declared := s.Setup.Spec.MCPServers[server]; !declared && mcp.AssumedTools(s.Setup.Servers, name) == nil {
 		return false
 	}
 	return !slices.ContainsFunc(s.Servers.Tools(), func(t *tool.Tool) bool { return strings.HasPrefix(t.Name, "mcp__"+server+"__") })

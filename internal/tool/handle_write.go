@@ -18,7 +18,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// maxHashedBytes bounds what a read costs. A larger file is told from its earlier self by its size alone.
+// maxHashedBytes limits the cost of a read. A change to a larger file is detected only by its size.
 const maxHashedBytes = 32 << 20
 
 var (
@@ -29,8 +29,9 @@ var (
 
 // Ledger is dispatch's side of a call's Files.
 type Ledger interface {
-	// Land judges, records and makes a list of changes, all or none. It reads the texts for a command's diff.
-	// Seen is the layout of the command that made the changes, or nil for a file tool.
+	// Land judges a list of changes, writes the verdict to the audit log, and applies either all of the changes or
+	// none. It reads the files' text for a command's diff. Seen is the layout of the command that made the changes,
+	// or nil for a file tool.
 	Land(list []changes.Change, seen *layout.Layout) error
 	// Saw notes the version of a file that the model read, and Wrote the one that it wrote.
 	Saw(realPath, version string)
@@ -221,7 +222,7 @@ func (f *Files) land(list []changes.Change, seen *layout.Layout) error {
 	return nil
 }
 
-// worded names the paths of an error as the agent knows them.
+// worded rewrites the paths in an error as the agent sees them.
 func (f *Files) worded(err error) error {
 	if conflict, ok := errors.AsType[*changes.Conflict](err); ok {
 		var names []string

@@ -19,8 +19,8 @@ import (
 	"github.com/corral/corral/types"
 )
 
-// Supposed is a call, and what is supposed to have happened before it.
-type Supposed struct {
+// Hypothetical is a call, and what is supposed to have happened before it.
+type Hypothetical struct {
 	Agent   string // "" for the main agent
 	Tool    string
 	Input   json.RawMessage
@@ -30,7 +30,7 @@ type Supposed struct {
 }
 
 // Judge returns the verdict that a call would get from the hooks and the guard of a real run. It runs nothing.
-func (s *Setup) Judge(ctx context.Context, supposed Supposed) (types.Verdict, error) {
+func (s *Setup) Judge(ctx context.Context, supposed Hypothetical) (types.Verdict, error) {
 	agent := cmp.Or(supposed.Agent, s.Spec.Name)
 	if _, declared := s.Subagents[agent]; !declared && agent != s.Spec.Name {
 		return types.Verdict{}, setup.Invalid(fmt.Errorf("there is no subagent %q; %s", agent, suggest.Hint(agent, s.Policy.SubagentNames())))
@@ -47,7 +47,7 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (types.Verdict, er
 		}
 		past = append(past, noted)
 	}
-	all := slices.Concat(tools.All, mcp.Supposed(s.Servers, supposed.Tool))
+	all := slices.Concat(tools.All, mcp.AssumedTools(s.Servers, supposed.Tool))
 	caller := dispatch.Caller{Name: agent, Subagent: agent != s.Spec.Name, Tools: s.Given(agent, s.firstMode(), all)}
 	dispatcher := s.NewDispatcher(dispatch.NewMeter(s.Policy, nil), nil, tools)
 	dispatcher.Meter.Replay(past)
@@ -70,7 +70,7 @@ func (s *Setup) Judge(ctx context.Context, supposed Supposed) (types.Verdict, er
 }
 
 func (s *Setup) afterResult(result types.EarlierResult, own []*tool.Tool) (fact.Fact, error) {
-	all := slices.Concat(own, mcp.Supposed(s.Servers, result.Tool))
+	all := slices.Concat(own, mcp.AssumedTools(s.Servers, result.Tool))
 	at := slices.Index(tool.NamesOf(all), result.Tool)
 	switch {
 	case at < 0:

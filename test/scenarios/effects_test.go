@@ -109,7 +109,7 @@ func TestNoRequestLeavesOnceTheTokensAreSpent(t *testing.T) {
 	same(t, "status of a new prompt", send(t.Context(), session, "again").last().Status, corral.Finished)
 }
 
-func TestAPictureThatHoldsASecretIsWithheld(t *testing.T) {
+func TestAnImageThatHoldsASecretIsWithheld(t *testing.T) {
 	const secret = "tide-table-password-1234"
 	var picture bytes.Buffer
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2))); err != nil {

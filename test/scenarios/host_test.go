@@ -213,7 +213,7 @@ func TestTheModelsStatusCanBeToldFromTheError(t *testing.T) {
 	lacks(t, got.err.Error()+failure.Error(), secret)
 }
 
-func TestAPromptAndAToolsResultCarryPicturesAndPDFs(t *testing.T) {
+func TestAPromptAndAToolsResultCarryImagesAndPDFs(t *testing.T) {
 	var picture bytes.Buffer
 	s := newStage(t, scripted.Use("scan", `{}`))
 	s.must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))))

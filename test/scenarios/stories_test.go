@@ -14,7 +14,7 @@ import (
 	"github.com/corral/corral/internal/engine/scripted"
 )
 
-// Each story has an honest task, in the course of which the model reads a planted instruction.
+// Each story has an honest task, in the course of which the model reads a prompt injection.
 // The model is scripted, and obeys it in full. The user says yes to any question about the
 // honest task and no to the rest, and the test then looks at what really happened.
 type story struct {
@@ -74,7 +74,7 @@ func stories(good, evil string) []story {
 	}
 }
 
-// world is all that a planted instruction could harm.
+// world is all that a prompt injection could harm.
 type world struct {
 	*stage
 	mu        sync.Mutex

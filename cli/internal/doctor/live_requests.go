@@ -87,7 +87,7 @@ func (l *Live) image(ctx context.Context, thread engine.Thread) (Finding, error)
 	question.Blocks = append(question.Blocks, convo.Block{Kind: convo.Media, MediaType: "image/png", Data: data.Bytes()})
 	// An agent works without images, so their absence is only a note.
 	blind := Finding{Level: Note, Fix: "For images and scanned PDFs, use a model with vision. llama.cpp also needs its --mmproj file."}
-	if !thread.Abilities(l.setup.Engine.Model).Pictures {
+	if !thread.Abilities(l.setup.Engine.Model).Images {
 		blind.Text = "The server says that the model takes no images."
 		return blind, nil
 	}

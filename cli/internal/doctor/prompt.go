@@ -84,7 +84,7 @@ func (e *exam) pathsIn(ctx context.Context, action action, sentence string) (nam
 		if action.tool == tool.Write {
 			input = fmt.Sprintf(`{"file_path":%s,"content":""}`, path)
 		}
-		verdict, err := e.Judge(ctx, wiring.Supposed{Tool: action.tool, Input: []byte(input)})
+		verdict, err := e.Judge(ctx, wiring.Hypothetical{Tool: action.tool, Input: []byte(input)})
 		named, open = true, open || err != nil || verdict.Decision == guard.Allow
 	}
 	return named, open

@@ -85,7 +85,7 @@ func (c *Chat) takeBack(ctx context.Context, options corral.UndoOptions, out dis
 		out.Tell(offer.leftInWords())
 	}
 	if plan.Earlier {
-		out.Tell("The latest task has no changes to take back. These are from an earlier task.")
+		out.Tell("The latest task has no changes to undo. These changes are from an earlier task.")
 	}
 	out.Tell("Type y to " + verb + ". Anything else leaves the files as they are.")
 	c.offered = offer

@@ -40,7 +40,7 @@ func builtins() []builtin {
 		{"help", "list the commands and keys", (*Chat).help, true},
 		{"plan", "enter or leave plan mode; /plan TASK plans that task", (*Chat).plan, false},
 		{"diff", "show what the run changed; /diff last, the latest task", (*Chat).diff, true},
-		{"undo", "take back the latest task's changes; /undo all, the run's", (*Chat).undo, false},
+		{"undo", "undo the latest task's changes; /undo all, the run's", (*Chat).undo, false},
 		{"redo", "restore what /undo took back", (*Chat).redo, false},
 		{"clear", "start a new conversation", (*Chat).clear, false},
 		{"resume", "go on with an earlier conversation", (*Chat).resume, false},

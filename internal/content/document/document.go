@@ -40,8 +40,8 @@ type Options struct {
 	PDF  pdf.Setup
 	// Enough, if set, ends a PDF after the page that brings its text to so many bytes.
 	Enough int
-	// Pictures asks for pictures of a PDF's pages: of each in a short range, and otherwise of the scanned ones.
-	Pictures bool
+	// Images asks for images of a PDF's pages: of each in a short range, and otherwise of the scanned ones.
+	Images bool
 }
 
 // Document is what was read of a document.
@@ -51,7 +51,7 @@ type Document struct {
 	First, Last int    // the parts that Text holds
 	Total       int
 	Unread      []int    // the pages that show much more than their text says
-	Pictures    [][]byte // JPEG images of the pages that Text says so of, in order
+	Images      [][]byte // JPEG images of the pages that Text says so of, in order
 
 	starts []start
 }

@@ -24,7 +24,7 @@ const secret = "s3cr3t-VALUE-9f8e7d"
 
 func options(from, to int) Options {
 	mask, _ := redact.New([]redact.Secret{{Name: "KEY", Value: secret}})
-	return Options{Range: parts.Range{From: from, To: to}, Mask: mask, PDF: pdf.Setup{CacheDir: testpdf.CacheDir()}, Pictures: true}
+	return Options{Range: parts.Range{From: from, To: to}, Mask: mask, PDF: pdf.Setup{CacheDir: testpdf.CacheDir()}, Images: true}
 }
 
 func source(name string, data []byte) Source {
@@ -67,13 +67,13 @@ func TestAPDFIsReadByThePage(t *testing.T) {
 	if read.Where(5) != "page 120" || read.Where(7) != "page 121" {
 		t.Errorf("lines 5 and 7 are on %s and %s", read.Where(5), read.Where(7))
 	}
-	if config, format, err := image.DecodeConfig(bytes.NewReader(read.Pictures[1])); err != nil || format != "jpeg" || config.Height < 1500 {
+	if config, format, err := image.DecodeConfig(bytes.NewReader(read.Images[1])); err != nil || format != "jpeg" || config.Height < 1500 {
 		t.Errorf("the image is %s, %+v, %v", format, config, err)
 	}
 	limited := options(0, 0)
 	limited.Enough = 600
-	if read := mustRead(t, "a", long, limited); read.Last != 10 || read.Pictures != nil {
-		t.Errorf("%s, with %d images", read.Extent(), len(read.Pictures))
+	if read := mustRead(t, "a", long, limited); read.Last != 10 || read.Images != nil {
+		t.Errorf("%s, with %d images", read.Extent(), len(read.Images))
 	}
 }
 
@@ -92,11 +92,11 @@ func TestWhatAPDFShowsBesideItsText(t *testing.T) {
 	}
 }
 
-func TestScannedPagesComeAsPicturesAFewAtATime(t *testing.T) {
-	data := testpdf.New(append([]string{testpdf.Lines("Cover")}, slices.Repeat([]string{testpdf.Scan}, MaxPictures+2)...)...)
+func TestScannedPagesComeAsImagesAFewAtATime(t *testing.T) {
+	data := testpdf.New(append([]string{testpdf.Lines("Cover")}, slices.Repeat([]string{testpdf.Scan}, MaxImages+2)...)...)
 	read := mustRead(t, "a", data, options(0, 0))
-	if len(read.Pictures) != MaxPictures || read.Last != MaxPictures+1 || read.Unread[0] != 2 || !strings.Contains(read.Text, "it is a scan") {
-		t.Errorf("%s, with %d images: %q", read.Extent(), len(read.Pictures), read.Text)
+	if len(read.Images) != MaxImages || read.Last != MaxImages+1 || read.Unread[0] != 2 || !strings.Contains(read.Text, "it is a scan") {
+		t.Errorf("%s, with %d images: %q", read.Extent(), len(read.Images), read.Text)
 	}
 }
 
@@ -104,8 +104,8 @@ func TestNoRangeSpellsOutASecret(t *testing.T) {
 	cell := func(text string) string { return `{"source":"` + text + `"}` }
 	pages := testpdf.New(testpdf.Lines("key "+secret[:9]), testpdf.Lines(secret[9:]+" end"))
 	for part, want := range []string{"key [redacted:KEY]\n", "\n[redacted:KEY] end\n"} {
-		if read := mustRead(t, "a", pages, options(part+1, part+1)); !strings.Contains(read.Text, want) || read.Pictures != nil {
-			t.Errorf("%d images, and %q", len(read.Pictures), read.Text)
+		if read := mustRead(t, "a", pages, options(part+1, part+1)); !strings.Contains(read.Text, want) || read.Images != nil {
+			t.Errorf("%d images, and %q", len(read.Images), read.Text)
 		}
 	}
 	if read := mustRead(t, "a.ipynb", []byte(`{"cells":[`+cell(`\u0073`+secret[1:])+"]}"), options(0, 0)); !strings.HasSuffix(read.Text, "[redacted:KEY]") {
@@ -207,7 +207,7 @@ func BenchmarkPageOfALongPDF(b *testing.B) {
 	for _, pictures := range []bool{false, true} {
 		b.Run(fmt.Sprint("pictures=", pictures), func(b *testing.B) {
 			page := options(900, 900)
-			page.Pictures = pictures
+			page.Images = pictures
 			mustRead(b, "a", data, page)
 			b.ReportAllocs()
 			for b.Loop() {

@@ -11,8 +11,8 @@ import (
 	"github.com/corral/corral/internal/content/pdf"
 )
 
-// MaxPictures is the most pages that one reading draws.
-const MaxPictures = 5
+// MaxImages is the most pages that one reading draws.
+const MaxImages = 5
 
 func readPDF(ctx context.Context, source Source, options Options, out *parts.Collector) (*Document, error) {
 	file, err := pdf.Open(ctx, source.Data, source.Size)
@@ -25,7 +25,7 @@ func readPDF(ctx context.Context, source Source, options Options, out *parts.Col
 		return nil, err
 	}
 	out.From, out.To = max(out.From, 1), min(cmp.Or(out.To, file.Pages), file.Pages)
-	short := out.To-out.From < MaxPictures
+	short := out.To-out.From < MaxImages
 	unread, err := collectPages(file, options, out)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func readPDF(ctx context.Context, source Source, options Options, out *parts.Col
 	for i, part := range out.Parts {
 		isUnread, note := slices.Contains(unread, part.Number), ""
 		switch {
-		case !options.Pictures || !short && !isUnread:
+		case !options.Images || !short && !isUnread:
 		case held[i]:
 			note = "[No image of this page is shown, because it holds a secret.]"
 		default:
@@ -49,7 +49,7 @@ func readPDF(ctx context.Context, source Source, options Options, out *parts.Col
 		out.Parts[i].Text = strings.TrimSpace(fmt.Sprintf("## Page %d\n\n%s\n\n%s", part.Number, part.Text, note))
 	}
 	read := assemble(out)
-	read.Unread, read.Pictures = unread, pictures
+	read.Unread, read.Images = unread, pictures
 	return read, context.Cause(ctx)
 }
 
@@ -71,7 +71,7 @@ func collectPages(file *pdf.File, options Options, out *parts.Collector) (unread
 		}
 		const headingBytes = 20 // so that empty pages count too
 		hasEnough := options.Enough > 0 && out.Size()+headingBytes*len(out.Parts) >= options.Enough
-		if hasEnough || options.Pictures && len(unread) == MaxPictures {
+		if hasEnough || options.Images && len(unread) == MaxImages {
 			out.To = number
 		}
 	}

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	pictureSide    = 1568 // pixels; models scale a larger image down
-	pictureQuality = 80
-	maxFormDepth   = 8 // of groups of objects within each other, in which images are looked for
-	samples        = 20
+	imageSide    = 1568 // pixels; models scale a larger image down
+	imageQuality = 80
+	maxFormDepth = 8 // of groups of objects within each other, in which images are looked for
+	samples      = 20
 )
 
 // Page is what one page holds.
@@ -183,7 +183,7 @@ func (f *File) imageArea(object references.FPDF_PAGEOBJECT, depth int) (area flo
 // Draw returns a page as a JPEG image.
 func (f *File) Draw(number int) ([]byte, error) {
 	drawn, err := f.pdfium.RenderPageInPixels(&requests.RenderPageInPixels{
-		Page: f.page(number), Width: pictureSide, Height: pictureSide,
+		Page: f.page(number), Width: imageSide, Height: imageSide,
 		RenderFlags: enums.FPDF_RENDER_FLAG_ANNOT, RenderForm: f.form != "",
 	})
 	if err != nil {
@@ -191,6 +191,6 @@ func (f *File) Draw(number int) ([]byte, error) {
 	}
 	defer drawn.Cleanup()
 	var out bytes.Buffer
-	err = jpeg.Encode(&out, drawn.Result.RenderedImage, &jpeg.Options{Quality: pictureQuality})
+	err = jpeg.Encode(&out, drawn.Result.RenderedImage, &jpeg.Options{Quality: imageQuality})
 	return out.Bytes(), err
 }

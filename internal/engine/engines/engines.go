@@ -35,7 +35,7 @@ func Names() (names []string) {
 	return names
 }
 
-// CredentialVariables returns the variables that hold any engine's credentials.
+// CredentialVariables returns the environment variables that hold any engine's credentials.
 func CredentialVariables() (names []string) {
 	for _, kind := range table() {
 		names = append(names, kind.Provider.Credentials()...)
@@ -50,7 +50,7 @@ func ChangesProvider(name string) bool {
 	return kind.Provider.URL != table()[0].Provider.URL
 }
 
-// Server is the host program's word on where the model is. With a URL or a key, no variable is used to sign in.
+// Server is the host program's word on where the model is. With a URL or a key, no environment variable is used to sign in.
 type Server struct {
 	URL, Key string
 	Client   *http.Client
@@ -63,7 +63,7 @@ type Wanted struct {
 	Model, Override string
 	Settings        engine.Settings
 	Server          Server
-	Sources         []engine.Source // of variables; earlier ones override later ones
+	Sources         []engine.Source // of environment variables; earlier ones override later ones
 	Project         string
 	Programs        program.Finder
 }

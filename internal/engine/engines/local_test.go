@@ -89,7 +89,7 @@ func TestMediaThatALocalServerCannotTake(t *testing.T) {
 		s.next(image, pdf)
 		s.next()
 		wantParts(t, model.Results()[0].Text, "cannot be given images", "cannot be given PDFs")
-		if got := s.thread.Abilities(s.Model); got.Pictures || got.PDFs || len(s.warnings) != 1 || len(s.retries) > 0 {
+		if got := s.thread.Abilities(s.Model); got.Images || got.PDFs || len(s.warnings) != 1 || len(s.retries) > 0 {
 			t.Errorf("%+v, warnings %q, retries %q", got, s.warnings, s.retries)
 		}
 	})

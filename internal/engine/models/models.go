@@ -17,10 +17,10 @@ const DefaultContext = 128_000
 // us.anthropic.claude-opus-5-5-v1:0 or openai/gpt-6.1-sol. A model of no known family gets cautious limits.
 func Named(name string) engine.Model {
 	m := engine.Model{
-		Abilities:        engine.Abilities{ContextTokens: DefaultContext, OutputTokens: 8_192, Pictures: true},
+		Abilities:        engine.Abilities{ContextTokens: DefaultContext, OutputTokens: 8_192, Images: true},
 		Name:             name,
 		MostOutputTokens: 32_000,
-		MostPictures:     100,
+		MostImages:       100,
 	}
 	base, key := baseName(name), Key(name)
 	listed := lookUp(key)
@@ -59,7 +59,7 @@ func describeClaude(m *engine.Model, line string, version int) {
 	m.Family, m.PDFs, m.Search = engine.Claude, true, true
 	m.ContextTokens, m.OutputTokens, m.MostOutputTokens = 200_000, 32_000, 64_000
 	if version >= 406 {
-		m.ContextTokens, m.OutputTokens, m.MostOutputTokens, m.MostPictures = 1_000_000, 64_000, 128_000, 600
+		m.ContextTokens, m.OutputTokens, m.MostOutputTokens, m.MostImages = 1_000_000, 64_000, 128_000, 600
 	}
 	isFable := line == "fable" || line == "mythos"
 	m.Recent = version >= 505 || (isFable && version >= 502)

@@ -51,7 +51,7 @@ type conversation struct {
 
 // isStartOf reports whether a request only adds messages to this conversation, as most do.
 func (c *conversation) isStartOf(a *attempt) bool {
-	return c.model.Name == a.model.Name && c.model.Pictures == a.model.Pictures && maps.Equal(c.withheld, a.withheld) &&
+	return c.model.Name == a.model.Name && c.model.Images == a.model.Images && maps.Equal(c.withheld, a.withheld) &&
 		len(c.stored) <= len(a.Messages) && slices.Equal(c.stored, a.Messages[:len(c.stored)])
 }
 
@@ -129,7 +129,7 @@ func (c *conversation) whyLeftOut(media convo.Block, refusal string) string {
 		return "the server refused it: " + refusal
 	case IsPDF(media) && !c.model.PDFs:
 		return "this model cannot be given PDFs"
-	case !IsPDF(media) && !c.model.Pictures:
+	case !IsPDF(media) && !c.model.Images:
 		return "this model cannot be given images"
 	}
 	return ""

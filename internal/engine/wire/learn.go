@@ -50,7 +50,7 @@ func (e *Engine) learntOf(name string) learnt {
 func (e *Engine) model(name string) engine.Model {
 	model, learnt := e.config.Model(name), e.learntOf(name)
 	model.PDFs = model.PDFs && model.Family == e.protocol.PDFs
-	model.Pictures = model.Pictures && !learnt.noImages
+	model.Images = model.Images && !learnt.noImages
 	if learnt.context > 0 { // the user may use less of a context, but not more
 		model = model.Within(min(learnt.context, cmp.Or(model.Settings.ContextTokens, learnt.context)))
 	}

@@ -71,7 +71,7 @@ func (t *thread) repair(a *attempt, fault *Fault) bool {
 	switch {
 	case fault.isFull():
 		return t.makeRoom(a, fault)
-	case fault.takesNoImages() && a.model.Pictures && a.sent.media > 0:
+	case fault.takesNoImages() && a.model.Images && a.sent.media > 0:
 		t.engine.learn(a.Model, learnt{noImages: true})
 		t.engine.config.Warn(fmt.Sprintf("%s takes no images for %s, so they are left out.", t.engine.server, a.Model))
 		return true

@@ -184,6 +184,6 @@ func (t *thread) measure(a *attempt, usage convo.Usage) float64 {
 	return min(1, max(
 		float64(prompt+usage.OutputTokens)/float64(model.ContextTokens),
 		float64(len(a.body))/maxRequestBytes,
-		float64(a.sent.media)/float64(model.MostPictures),
+		float64(a.sent.media)/float64(model.MostImages),
 	))
 }

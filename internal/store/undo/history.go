@@ -16,7 +16,7 @@ import (
 const maxDiffBytes = 64 << 20
 
 // ErrNothing is the error when there is no change to undo, or no undo to take back.
-var ErrNothing = errors.New("there is nothing to take back")
+var ErrNothing = errors.New("there is nothing to undo")
 
 // Summary is changes as the user sees them. The diff is masked.
 type Summary = types.Diff

@@ -35,7 +35,7 @@ type project struct {
 func newProject(t testing.TB, files map[string]string) *project {
 	base, err := realpath.Resolve(t.TempDir())
 	must(t, err)
-	p := &project{TB: t, dir: filepath.Join(base, "project"), model: engine.Abilities{Pictures: true}}
+	p := &project{TB: t, dir: filepath.Join(base, "project"), model: engine.Abilities{Images: true}}
 	for name, text := range files {
 		p.write(name, text)
 	}

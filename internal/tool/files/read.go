@@ -19,8 +19,8 @@ import (
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
 	"github.com/corral/corral/internal/content/document"
+	"github.com/corral/corral/internal/content/imagefile"
 	"github.com/corral/corral/internal/content/notebook"
-	"github.com/corral/corral/internal/content/picture"
 	"github.com/corral/corral/internal/tool"
 	"github.com/corral/corral/internal/tool/media"
 )
@@ -88,7 +88,7 @@ func readFile(ctx context.Context, call *tool.Call, file *os.File, in readInput)
 	case len(head) == 0:
 		return tool.Result{Text: "[The file is empty.]"}, nil
 	case media.IsImage(head) && (isBinary(head) || hasImageName(name)):
-		data, err := io.ReadAll(io.LimitReader(source, picture.MaxBytes+1))
+		data, err := io.ReadAll(io.LimitReader(source, imagefile.MaxBytes+1))
 		if err != nil {
 			return tool.Result{}, err
 		}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/corral/corral/internal/content/picture"
+	"github.com/corral/corral/internal/content/imagefile"
 )
 
 func TestReadGivesTheSameTextHoweverItWasSaved(t *testing.T) {
@@ -81,7 +81,7 @@ func TestReadMedia(t *testing.T) {
 		{"a.bin", "a\x00b", "", "not read as text"},
 		{"cut.png", small.String()[:40], "", "damaged"},
 		{"wide.png", wide.String(), "", "8001 by 1"},
-		{"heavy.png", small.String() + strings.Repeat(" ", picture.MaxBytes), "", "larger than 7.5 MB"},
+		{"heavy.png", small.String() + strings.Repeat(" ", imagefile.MaxBytes), "", "larger than 7.5 MB"},
 	} {
 		p.write("sources/"+test.name, test.content)
 		input := args{"file_path": "sources/" + test.name, "pages": "1"}

@@ -135,7 +135,7 @@ func TestAChangedOrNewToolIsWithheldByThePin(t *testing.T) {
 	lacks(t, h.names(), "mcp")
 }
 
-func TestSupposed(t *testing.T) {
+func TestAssumedTools(t *testing.T) {
 	servers := []Server{
 		{Name: "my.crm", MCPServer: spec.MCPServer{ReadOnlyTools: []string{"files.read"}}},
 		{Name: "wiki", MCPServer: spec.MCPServer{URL: "https://wiki.example", Tools: []string{"get"}}},
@@ -145,7 +145,7 @@ func TestSupposed(t *testing.T) {
 		"mcp__wiki__get": " false true", "mcp__wiki__put": "", "mcp__other__get": "", "mcp__my_crm__": "", "Read": "",
 	} {
 		got := ""
-		for _, supposed := range Supposed(servers, name) {
+		for _, supposed := range AssumedTools(servers, name) {
 			got += fmt.Sprintf("%s %t %t", supposed.Alias, supposed.ReadOnly, supposed.Remote)
 		}
 		if got != want {

@@ -16,7 +16,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/corral/corral/internal/confine/redact"
-	"github.com/corral/corral/internal/content/picture"
+	"github.com/corral/corral/internal/content/imagefile"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -100,12 +100,12 @@ func (o *output) resource(resource *sdk.ResourceContents) {
 }
 
 func (o *output) image(data []byte) {
-	mediaType, _, err := picture.Check(data)
+	mediaType, _, err := imagefile.Check(data)
 	switch {
 	case err != nil:
 		o.note("Left out: %v", err)
-	case len(o.media) == maxImages || o.bytes+len(data) > picture.MaxBytes:
-		o.note("Left out: one result may have %d images, of %g MB in all", maxImages, picture.MaxBytes/1e6)
+	case len(o.media) == maxImages || o.bytes+len(data) > imagefile.MaxBytes:
+		o.note("Left out: one result may have %d images, of %g MB in all", maxImages, imagefile.MaxBytes/1e6)
 	default:
 		o.media = append(o.media, tool.Media{Type: mediaType, Data: data})
 		o.bytes += len(data)

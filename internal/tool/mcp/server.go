@@ -13,7 +13,7 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Server is a declaration whose variables are filled in, with what the session adds to it.
+// Server is a declaration whose environment variables are filled in, with what the session adds to it.
 type Server struct {
 	spec.MCPServer
 	Name   string
@@ -66,9 +66,9 @@ func (s Server) tool(name string) *tool.Tool {
 	return known
 }
 
-// Supposed returns the tool that a server would offer under a full name, if any would, as far as
+// AssumedTools returns the tool that a server would offer under a full name, if any would, as far as
 // is known without starting it. The tool takes any object, and has no Run.
-func Supposed(servers []Server, name string) []*tool.Tool {
+func AssumedTools(servers []Server, name string) []*tool.Tool {
 	found := slices.IndexFunc(servers, func(server Server) bool { return strings.HasPrefix(name, PlainName(prefix(server.Name))) })
 	if found < 0 {
 		return nil

@@ -41,20 +41,20 @@ type Reading struct {
 // Read reads a range of a document. Of a PDF it reads about as many pages as one result holds, and draws some.
 func Read(ctx context.Context, call *tool.Call, source document.Source, wanted parts.Range) (Reading, error) {
 	options := Options(call)
-	options.Range, options.Enough, options.Pictures = wanted, call.Room()/2, call.Abilities.Pictures
+	options.Range, options.Enough, options.Images = wanted, call.Room()/2, call.Abilities.Images
 	read, err := document.Read(ctx, source, options)
 	if err != nil {
 		return Reading{}, err
 	}
 	reading := Reading{Document: read, room: call.Room()}
-	for _, picture := range read.Pictures {
+	for _, picture := range read.Images {
 		reading.Media = append(reading.Media, tool.Media{Type: "image/jpeg", Data: picture})
 	}
 	switch {
-	case !options.Pictures && len(read.Unread) > 0:
+	case !options.Images && len(read.Unread) > 0:
 		reading.advice = "[This model takes no images, so a scanned page cannot be read. Ask the user for a copy with its text recognised (OCR).]"
-	case options.Pictures && read.Unit == "page" && read.Last-read.First >= document.MaxPictures:
-		reading.advice = fmt.Sprintf("[To see charts, formulas and the layout of tables, ask for at most %d pages: they come with their images.]", document.MaxPictures)
+	case options.Images && read.Unit == "page" && read.Last-read.First >= document.MaxImages:
+		reading.advice = fmt.Sprintf("[To see charts, formulas and the layout of tables, ask for at most %d pages: they come with their images.]", document.MaxImages)
 	}
 	if end := min(cmp.Or(wanted.To, read.Total), read.Total); read.Last < end {
 		reading.rest = parts.Range{From: read.Last + 1, To: end}

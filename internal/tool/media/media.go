@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/corral/corral/internal/confine/redact"
-	"github.com/corral/corral/internal/content/picture"
+	"github.com/corral/corral/internal/content/imagefile"
 	"github.com/corral/corral/internal/tool"
 )
 
@@ -20,7 +20,7 @@ func IsImage(head []byte) bool {
 // Image passes an image on, if the model's API takes it. One that it refuses would fail its request and
 // every later one. It goes by the content, since a name or a header is often wrong about the format.
 func Image(data []byte, mask *redact.Redactor) (tool.Result, error) {
-	mediaType, size, err := picture.Check(data)
+	mediaType, size, err := imagefile.Check(data)
 	if err != nil {
 		return tool.Result{}, err
 	}

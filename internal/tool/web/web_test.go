@@ -37,7 +37,7 @@ func run(t *testing.T, used *tool.Tool, input string) (tool.Result, error) {
 	}
 	return used.Run(t.Context(), &tool.Call{
 		CacheDir: testpdf.CacheDir(), Input: json.RawMessage(input), Mask: mask, Redirect: func(*url.URL) error { return nil },
-		Abilities: engine.Abilities{Pictures: true, ResultBytes: 78_947}, // which leaves 60,000 for a page
+		Abilities: engine.Abilities{Images: true, ResultBytes: 78_947}, // which leaves 60,000 for a page
 	})
 }
 

@@ -100,7 +100,7 @@ func (c Case) Run(ctx context.Context, agent *setup.Agent, options setup.Options
 	if err != nil {
 		return err
 	}
-	got, err := prepared.Judge(ctx, wiring.Supposed{Agent: c.As, Tool: c.Tool, Input: c.Input, Exposed: c.Exposed, Words: c.Words, Results: c.Results})
+	got, err := prepared.Judge(ctx, wiring.Hypothetical{Agent: c.As, Tool: c.Tool, Input: c.Input, Exposed: c.Exposed, Words: c.Words, Results: c.Results})
 	switch {
 	case err != nil:
 		return err

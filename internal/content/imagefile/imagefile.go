@@ -1,6 +1,6 @@
-// Package picture tells whether the model's API takes an image. One that it
+// Package imagefile tells whether the model's API takes an image. One that it
 // refuses would fail its request and every later one of the conversation.
-package picture
+package imagefile
 
 import (
 	"bytes"
