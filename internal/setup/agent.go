@@ -86,11 +86,11 @@ func New(given spec.Spec, host Host) (*Agent, error) {
 	return &Agent{*w}, Invalid(w.validate())
 }
 
-// Workspace returns the agent in the place that its host gave it.
+// Workspace returns the agent's spec with the project and home folders that the host chose.
 func (a *Agent) Workspace() *Workspace { return &a.workspace }
 
-// Locate finds the project and the state of the agent in a file or, if file is "", of the given
-// one. It checks only the name, so the agent need not be trusted or fit to run.
+// Locate finds an agent's project and stored state, from its agent file or, if file is "", from the given spec. It
+// validates only the agent's name, so the agent need not be trusted or runnable.
 func Locate(file string, given *spec.Spec, host Host) (w *Workspace, err error) {
 	w = &Workspace{Spec: given, Host: host}
 	if file != "" {

@@ -62,12 +62,13 @@ func (s *Setup) modelSettings() engine.Settings {
 	return settings
 }
 
-// ModelOf returns the model of the agent or the subagent of this name, while the session runs on current.
+// ModelOf returns the model that the named agent or subagent uses when the session's model is current.
 func (s *Setup) ModelOf(agent, current string) string {
 	return s.Engine.Beside(s.Subagents[agent].Model, current)
 }
 
-// CheckPrices returns an error if there is a budget, and a session on this model could spend what is not counted.
+// CheckPrices returns an error if there is a cost limit and a session on this model could use a model whose prices
+// are unknown.
 func (s *Setup) CheckPrices(current string) error {
 	if s.Limits().MaxCost <= 0 || s.Options.NoModel {
 		return nil

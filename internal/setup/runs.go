@@ -37,7 +37,7 @@ func (h Host) checkStore() error {
 	return nil
 }
 
-// SetTenant makes the workspace one tenant's.
+// SetTenant assigns the workspace to a tenant.
 func (w *Workspace) SetTenant(tenant string) error {
 	if len(tenant) > maxTenant || !utf8.ValidString(tenant) || strings.ContainsFunc(tenant, unicode.IsControl) {
 		return Invalid(fmt.Errorf("the tenant %.80q is not a valid name; use up to %d bytes of UTF-8 with no control character", tenant, maxTenant))
@@ -73,8 +73,8 @@ func (a *Agent) Runs(options Options) (runlog.Store, error) {
 	return runs, err
 }
 
-// RunProject returns the project that a run belongs to. It is "" for an agent of a service that
-// was given none and needs none, so that any replica can go on, whatever folder it runs in.
+// RunProject returns the project that a run belongs to. It is "" for a service's agent that was given no project
+// and needs none, so that any replica can continue the run from any working directory.
 func (w *Workspace) RunProject() string {
 	if w.Host.Store != nil && !w.projectGiven && !w.hasFolders() {
 		return ""
@@ -117,7 +117,7 @@ func (s *Setup) Header() runlog.Header {
 	return header
 }
 
-// Undo returns the record of the changes that the agent's runs made. It reads nothing.
+// Undo returns the undo history of the agent's runs. It reads nothing yet.
 func (w *Workspace) Undo(warn func(string)) undo.Store {
 	store := undo.Open(w.Home, w.AgentDir(), w.Project, warn)
 	store.DropCache = func(run string) error {

@@ -45,8 +45,8 @@ type Options struct {
 	Unconfined bool
 }
 
-// Setup is all that can be known about a session without starting or creating anything. It is
-// never changed. A real run and a check share it, and so give the same verdicts.
+// Setup is everything that can be known about a session without starting a process or creating a file. A Setup
+// never changes. A real run and a check use the same Setup, and so give the same verdicts.
 type Setup struct {
 	Workspace
 	Options Options

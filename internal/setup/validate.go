@@ -71,7 +71,7 @@ func (w *Workspace) validate() error {
 
 var modes = []spec.Mode{spec.Guided, spec.Interactive, spec.Plan, spec.Autonomous}
 
-// CheckMode returns a mode as the spec writes it, or why it is none.
+// CheckMode returns a mode in its canonical spelling, or an error if there is no such mode.
 func CheckMode(mode spec.Mode) (spec.Mode, error) {
 	var v validator
 	checkWord(&v, "mode", &mode, modes...)

@@ -13,7 +13,8 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// ToolWarnings points out what the spec says of tools to no effect, given all that the session has.
+// ToolWarnings returns a warning for each of the spec's entries about tools that has no effect, given all of the
+// session's tools.
 func (s *Setup) ToolWarnings(all []*tool.Tool) (warnings []string) {
 	for key, entries := range toolLists(s.Spec) {
 		for _, entry := range entries {

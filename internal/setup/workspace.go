@@ -17,7 +17,7 @@ import (
 	"github.com/corral/corral/spec"
 )
 
-// Workspace is a spec with the folders and environment variables that give its words meaning.
+// Workspace is a spec together with the folders and environment variables against which it is resolved.
 type Workspace struct {
 	Spec  *spec.Spec
 	File  string          // the agent file, or "" for a spec built in Go
@@ -58,8 +58,8 @@ func (w *Workspace) place(options Options) error {
 	return errors.Join(w.SetTenant(options.Tenant), w.move(cmp.Or(options.Project, w.Project), cmp.Or(options.Home, w.Home)))
 }
 
-// Check checks what depends on where the agent runs. Trust comes first: nothing that
-// an untrusted file names is looked at.
+// Check validates the parts of the spec that depend on where the agent runs. It checks trust first, so that nothing
+// that an untrusted file names is looked at.
 func (w *Workspace) Check() error {
 	if err := w.checkTrust(); err != nil {
 		return err
@@ -107,7 +107,8 @@ func (w *Workspace) PromptFile() string {
 // Trust and extensions are the operator's, and are not kept in a tenant's.
 func (w *Workspace) AgentDir() string { return home.Agent(home.Tenant(w.Home, w.Tenant), w.Spec.Name) }
 
-// Variable returns a value to mask: the session's, else the process's, or "".
+// Variable returns the value of an environment variable, for masking: the session's value, else the process's, else
+// "".
 func (w *Workspace) Variable(name string) string {
 	value, _ := variables.Own{Values: w.Variables.Values}.Lookup(name)
 	return value

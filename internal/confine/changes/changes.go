@@ -30,7 +30,7 @@ import (
 	"time"
 )
 
-// Kind is what stands at a path.
+// Kind is the type of the file at a path.
 type Kind string
 
 // The kinds.
@@ -72,7 +72,7 @@ type Owner struct {
 	Group int `json:"group"`
 }
 
-// Same reports whether two states have one kind, content and mode.
+// Same reports whether two states have the same kind, content and mode.
 func (s State) Same(other State) bool {
 	return s.sameContent(other) && (s.Mode == other.Mode || s.Umask || other.Umask)
 }
@@ -90,8 +90,8 @@ func (s State) sameOwnerAndAttrs(other State) bool {
 // Content opens the bytes of a file.
 type Content func() (io.ReadCloser, error)
 
-// Change is what happens to one path. In a list, a folder comes just before what is in it, and
-// a folder that is made or removed has a change for everything in it.
+// Change is the change to one path. In a list of changes, a folder comes just before its contents, and a folder
+// that is created or removed has a change for everything in it.
 type Change struct {
 	Path   string `json:"path"` // real
 	Before State  `json:"before,omitzero"`
@@ -115,8 +115,8 @@ type Change struct {
 	note      string      // how the result differs from what the command saw
 }
 
-// Idle reports whether the change at most sets a time, or lets a landing into a read-only folder.
-// A file that gains a hard link is not idle, so the guard judges the old name as well as the new one.
+// Idle reports whether the change does no more than set a timestamp, or let a landing write into a read-only
+// folder. A file that gains a hard link is not idle, so the guard judges the old name as well as the new one.
 func (c *Change) Idle() bool {
 	return c.inPlace() && c.Before.Same(c.After) && c.Before.sameOwnerAndAttrs(c.After) && !c.gainsLink
 }
@@ -124,7 +124,7 @@ func (c *Change) Idle() bool {
 // Discards reports whether the change replaces or removes a file's content.
 func (c *Change) Discards() bool { return c.Before.Kind == File && !c.inPlace() }
 
-// Writes reports whether the change leaves a file or link with new content.
+// Writes reports whether the change leaves a file or a symlink with new content.
 func (c *Change) Writes() bool { return (c.After.Kind == File || c.After.Kind == Link) && !c.inPlace() }
 
 // inPlace reports whether the path keeps its inode. A file can then only change its mode and its
@@ -167,12 +167,12 @@ func (c *Change) UnmarshalJSON(data []byte) (err error) {
 
 func (c *Change) names() []*string { return []*string{&c.Path, &c.Before.Target, &c.After.Target} }
 
-// Conflict is the error for paths that someone else changed after a change to them was worked out.
+// Conflict is the error for paths that another program changed after Corral had prepared its own change to them.
 type Conflict struct{ Paths []string }
 
 func (c *Conflict) Error() string { return "something else changed " + List(c.Paths) + " meanwhile" }
 
-// List joins the first names, and counts the rest.
+// List joins the first few names for a message, and says how many more there are.
 func List(names []string) string {
 	const most = 20
 	if len(names) <= most {
@@ -183,7 +183,7 @@ func List(names []string) string {
 
 const separator = string(filepath.Separator)
 
-// Sort puts changes in the order of a list, and keeps that of the changes to one path.
+// Sort puts changes in the order that [Change] describes. Changes to the same path keep their relative order.
 func Sort(list []Change) {
 	slices.SortStableFunc(list, func(a, b Change) int { return comparePaths(a.Path, b.Path) })
 }

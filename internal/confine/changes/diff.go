@@ -31,8 +31,8 @@ const (
 	MaxDiffBytes = 256 << 10
 )
 
-// ReadTexts gives the files of changes that have yet to land their masked Text, in order, up to a limit.
-// A denied file gets none.
+// ReadTexts fills in the masked Text of the files in changes that have not landed yet, in order, up to a size
+// limit. A denied file gets no Text.
 func ReadTexts(list []*Change, in *scope.Scope, mask *redact.Redactor) {
 	room := int64(maxShownBytes)
 	read := func(s *State, open Content) {
@@ -72,8 +72,8 @@ func readText(open Content, mask *redact.Redactor) (string, error) {
 	return strings.ReplaceAll(strings.ToValidUTF8(string(mask.Bytes(text)), "\uFFFD"), "\r\n", "\n"), nil
 }
 
-// Visible returns the changes that a user would count: neither a folder whose contents are listed,
-// nor what only touches a file or refreshes git's index.
+// Visible returns the changes that a user would count as changes. It omits a folder whose contents are listed, and
+// a change that only touches a file or refreshes git's index.
 func Visible(list []Change) (visible []*Change) {
 	for i := range list {
 		c := &list[i]
@@ -91,8 +91,8 @@ func Unignored(list []Change) []*Change {
 	return slices.DeleteFunc(Visible(list), func(c *Change) bool { return c.Ignored > 0 })
 }
 
-// Paths returns the changed paths, each once. What git ignores comes last, and a folder stands for
-// all of that in it. If there are very many, folders stand for the deepest.
+// Paths returns the changed paths without duplicates. Paths that git ignores come last, and an ignored folder is
+// listed instead of its contents. If there are very many paths, the deepest are replaced by their folders.
 func Paths(list []*Change) []string {
 	var paths, ignored []string
 	for _, c := range list {
@@ -117,7 +117,7 @@ func Paths(list []*Change) []string {
 	return paths
 }
 
-// SameEffect reports whether two diffs remove and add the same lines, whatever lies around those.
+// SameEffect reports whether two diffs remove and add the same lines, ignoring their context lines.
 func SameEffect(a, b string) bool {
 	effect := func(diff string) []string {
 		return slices.DeleteFunc(strings.Split(diff, "\n"), func(line string) bool {
@@ -127,8 +127,8 @@ func SameEffect(a, b string) bool {
 	return slices.Equal(effect(a), effect(b))
 }
 
-// Diff shows changes as a unified diff, with a line in brackets for what that cannot say.
-// It cuts the diff after limit bytes.
+// Diff formats changes as a unified diff, and truncates it after limit bytes. A change that a diff cannot express
+// is described by a line in brackets.
 func Diff(list []*Change, name func(path string) string, limit int) string {
 	var text strings.Builder
 	for i, c := range list {

@@ -165,7 +165,8 @@ func (s *State) read(ctx context.Context, file *os.File) (err error) {
 	return err
 }
 
-// Untouched reports whether two looks at a path, each nil for nothing, found the same unchanged thing.
+// Untouched reports whether two stat results for a path describe the same unchanged file. A nil result means that
+// nothing was at the path.
 func Untouched(then, now fs.FileInfo) bool {
 	if then == nil || now == nil {
 		return then == nil && now == nil

@@ -2,8 +2,8 @@ package changes
 
 import "slices"
 
-// Net sums up changes that landed one after another. A path keeps more than one change only
-// if someone else changed it between them.
+// Net combines consecutive changes into their net effect. A path keeps more than one change only if another program
+// changed the path between them.
 func Net(history []Change) []Change {
 	shown := map[string]string{} // the text of a diff, by the content's hash; a change that only touched a file has none
 	for _, c := range history {

@@ -28,8 +28,8 @@ const (
 	lockRetry   = 5 * time.Millisecond
 )
 
-// Journal makes the landings in one project happen one at a time, each whole or not at all, even
-// across processes and crashes. Every agent that works in the project must use the same Dir.
+// Journal serialises the landings in one project and makes each one atomic, even across processes and crashes.
+// Every agent that works in the project must use the same Dir.
 type Journal struct {
 	Dir  string
 	Warn func(text string)
@@ -37,7 +37,8 @@ type Journal struct {
 	Load func(entry string) (Record, error)
 }
 
-// Record is a landing, along with the history that it goes into. A Journal calls its methods with the project locked.
+// Record is a landing together with its entry in the undo history. A Journal calls its methods while the project is
+// locked.
 type Record interface {
 	// Plan returns the landing.
 	Plan() *Landing
@@ -53,8 +54,8 @@ type Record interface {
 	Names(paths []string) []string
 }
 
-// Land puts a record's changes on the disk. It calls allow once no other landing in the project
-// can come between, and lands nothing if allow fails.
+// Land applies a record's changes to the disk. It locks the project first and then calls allow, so that no other
+// landing can come between the verdict and the changes. If allow fails, nothing is changed.
 func (j Journal) Land(ctx context.Context, record Record, allow func() error) error {
 	unlock, err := j.lock(ctx)
 	if err != nil {
@@ -73,7 +74,7 @@ func (j Journal) Land(ctx context.Context, record Record, allow func() error) er
 	return j.land(ctx, record)
 }
 
-// Recover finishes or takes back a landing that a crash cut short.
+// Recover finishes or rolls back a landing that a crash interrupted.
 func (j Journal) Recover(ctx context.Context) error {
 	if j.phase() == "" {
 		return nil

@@ -19,11 +19,11 @@ import (
 // ownerRights are what a landing needs on a folder. One that lacks them has them until the Sweep.
 const ownerRights = 0o700
 
-// Landing puts a list of changes on the disk. Stage builds all that is new under temporary
-// names. Swap renames it into place and sets the old aside, so it needs no room on the disk, and
-// TakeBack can reverse it exactly. Sweep removes what is left under temporary names.
+// Landing applies a list of changes to the disk, in three steps. Stage builds every new file under a temporary
+// name. Swap renames the new files into place and moves the old ones aside, so Swap needs no free disk space and
+// TakeBack can reverse it exactly. Sweep removes whatever is left under temporary names.
 //
-// Its JSON is all that TakeBack and Sweep need after a crash.
+// A Landing's JSON holds everything that TakeBack and Sweep need after a crash.
 type Landing struct {
 	ID      string   `json:"id"`
 	Changes []Change `json:"changes"`
@@ -31,7 +31,7 @@ type Landing struct {
 	folderTimes []*Change // the folders whose time Sweep sets
 }
 
-// NewLanding touches nothing yet.
+// NewLanding prepares a landing without touching the disk.
 func NewLanding(list []Change) Landing { return Landing{ID: rand.Text(), Changes: list} }
 
 // move is one rename's worth of a landing: a change, and those inside the folder that it makes or removes.
@@ -62,7 +62,7 @@ func (l *Landing) moves() iter.Seq[move] {
 	}
 }
 
-// Swap makes the staged changes. After an error, call TakeBack.
+// Swap renames the staged files into place. After an error, call TakeBack.
 func (l *Landing) Swap(ctx context.Context) error {
 	var d disk
 	defer d.close()
@@ -169,8 +169,9 @@ func (s State) workingMode() fs.FileMode {
 	return s.Mode
 }
 
-// TakeBack reverses as much of Swap as was done. Where someone has changed a path since, that
-// stays, and what it held before gets a name beside it; TakeBack returns those names. git's new objects stay too.
+// TakeBack rolls back whatever part of Swap was done. If another program has changed a path since, that change is
+// kept, and the path's original content is saved under a new name next to it. TakeBack returns those new names.
+// Git's new objects are kept too.
 func (l *Landing) TakeBack() (beside []string, err error) {
 	var d disk
 	defer d.close()
@@ -253,7 +254,8 @@ func (d *disk) changeMode(path string, from State, to fs.FileMode) error {
 	return d.chmod(path, to)
 }
 
-// Sweep ends a landing, whether its changes stand or were never made or were taken back.
+// Sweep removes a landing's temporary files. Call it last, whether the changes were applied, never made or rolled
+// back.
 func (l *Landing) Sweep(landed bool) (err error) {
 	var d disk
 	defer d.close()

@@ -8,7 +8,8 @@ import (
 	"github.com/corral/corral/internal/confine/realpath"
 )
 
-// Layer is a real folder, and the upper folder of the overlay that a command saw in its place.
+// Layer pairs a real folder with the upper folder of the overlay that a command saw instead. The upper folder holds
+// the command's writes.
 type Layer struct {
 	Dir, Upper string
 	// Start tells what the real folder held when the command began. Without it, a file that

@@ -16,8 +16,8 @@ var (
 	errIrregular = errors.New("it is a symlink, pipe, socket or device, not a regular file")
 )
 
-// Put proposes that a regular file hold content. The last change is the file's, and any
-// others make the folders above it. A file that is replaced keeps its mode, owner and attributes.
+// Put returns the changes that would write content to a regular file. The last change is the file's own, and any
+// earlier ones create its parent folders. A file that is replaced keeps its mode, owner and attributes.
 func Put(ctx context.Context, path string, content []byte) ([]Change, error) {
 	var d disk
 	defer d.close()
@@ -36,7 +36,7 @@ func Put(ctx context.Context, path string, content []byte) ([]Change, error) {
 	return d.withFolders(c)
 }
 
-// Move proposes that a regular file get another name, which must be free.
+// Move returns the changes that would rename a regular file. The new name must not exist.
 func Move(ctx context.Context, from, to string) ([]Change, error) {
 	var d disk
 	defer d.close()

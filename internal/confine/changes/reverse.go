@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Reversal describes changes that have landed, so that they can be taken back.
+// Reversal describes changes that have landed, so that they can be undone.
 type Reversal struct {
 	// Changes is a list from [Net].
 	Changes []Change
@@ -17,8 +17,8 @@ type Reversal struct {
 	Landed  time.Time
 }
 
-// Plan proposes the changes that take the landed ones back. It leaves, and returns as left, each path that has
-// changed since or cannot be restored, and each path that makes sense only together with one of those.
+// Plan returns the changes that would undo the landed ones. It skips a path that has changed since or cannot be
+// restored, and any path that must change together with such a path. The skipped paths are returned as left.
 func (v Reversal) Plan(ctx context.Context) (list []Change, left []string, err error) {
 	r := &reverser{Reversal: v, planned: map[string]*step{}}
 	defer r.disk.close()

@@ -11,8 +11,8 @@ import (
 // manyChanges is where one sync of the whole file system beats one for each file.
 const manyChanges = 64
 
-// Stage builds every new file, symlink and folder under a temporary name beside its place, and
-// makes it last through a power cut. After an error, call Sweep.
+// Stage builds every new file, symlink and folder under a temporary name next to its destination, and syncs it to
+// disk. After an error, call Sweep.
 func (l *Landing) Stage(ctx context.Context) error {
 	var d disk
 	defer d.close()

@@ -13,13 +13,13 @@ import (
 
 const dialTimeout = 15 * time.Second
 
-// Refusal is the error of a dial that the list does not allow.
+// Refusal is the error for a connection that the allowlist does not permit.
 type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }
 
-// DialContext connects to an allowed host. Each address that its name resolves to is
-// checked just before connecting, so a name cannot change its meaning in between.
+// DialContext connects to an allowed host. To prevent DNS rebinding, it checks each address that the name resolves
+// to just before connecting to that address.
 func (h *Hosts) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {

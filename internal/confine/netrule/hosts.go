@@ -19,7 +19,7 @@ const (
 	Named                 // an entry names its host
 )
 
-// Hosts is a list of allowed hosts. A nil one allows nothing. It is safe for concurrent use.
+// Hosts is an allowlist of hosts. A nil Hosts allows nothing. It is safe for concurrent use.
 type Hosts struct {
 	entries []entry
 	any     bool
@@ -45,8 +45,9 @@ func Parse(entries []string) (*Hosts, error) {
 	return hosts, nil
 }
 
-// Only returns a list with just the host and port of a URL, and that entry. The list is nil if the URL
-// names no single host, or a link-local address, where a cloud keeps its credentials.
+// Only returns an allowlist with just the host and port of a URL, and also returns that entry. The allowlist is nil
+// if the URL names no single host, or names a link-local address, where cloud metadata services hand out
+// credentials.
 func Only(u *url.URL) (hosts *Hosts, address string) {
 	wanted, err := parseTarget(u.Hostname(), Port(u))
 	if ip, _ := netip.ParseAddr(wanted.host); err != nil || ip.IsLinkLocalUnicast() {
@@ -58,7 +59,8 @@ func Only(u *url.URL) (hosts *Hosts, address string) {
 	return hosts, wanted.String()
 }
 
-// Match judges a URL by its text alone. Where its host really leads is checked by DialContext.
+// Match checks a URL against the allowlist by its text alone. DialContext checks the addresses that the host
+// resolves to.
 func (h *Hosts) Match(u *url.URL) Match {
 	if u == nil {
 		return None
@@ -89,8 +91,8 @@ func (h *Hosts) match(t target) Match {
 	return None
 }
 
-// Covers reports whether a search may be aimed at a domain, which may be followed by a path.
-// A search takes in subdomains, so *.wikipedia.org covers wikipedia.org.
+// Covers reports whether a web search may be restricted to a domain, which may be followed by a path. A search
+// includes subdomains, so *.wikipedia.org covers wikipedia.org.
 func (h *Hosts) Covers(domain string) bool {
 	name, _, err := Domain(domain)
 	if err != nil || h == nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/corral/corral/internal/text/pathname"
 )
 
-// Kind is what stands at a path.
+// Kind is the type of the file at a path.
 type Kind int
 
 // The kinds.
@@ -91,7 +91,7 @@ func (d Disk) ReadLink(path string) (target string, isLink bool) {
 	return target, err == nil
 }
 
-// Trace returns where an absolute path leads, and every path that is looked up on the way.
+// Trace resolves the symlinks in an absolute path, and also returns every path that it looked up in doing so.
 func (d Disk) Trace(path string) (actual string, way []string) {
 	actual, err := followLinks(path, func(step string) (string, bool) {
 		way = append(way, step)
@@ -147,7 +147,8 @@ func (d Disk) Change(path string) (Change, bool) {
 	return change, found
 }
 
-// IsSettled reports whether a later change would be sure to get a later time from the file system's coarse clock.
+// IsSettled reports whether a file's timestamp is old enough that any later change would get a later timestamp,
+// although the file system's clock is coarse.
 func IsSettled(changed, now time.Time) bool {
 	tick := 20 * time.Millisecond
 	if changed.UnixNano()%int64(time.Millisecond) == 0 {

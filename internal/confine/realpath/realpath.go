@@ -61,8 +61,8 @@ func followLinks(path string, readLink func(string) (target string, isLink bool)
 	return longName(actual), nil
 }
 
-// Follow is Resolve, but leaves a loop as it is named: it is judged by that name, and
-// then fails to open because a symlink is on the way.
+// Follow is like Resolve, but returns a path with a symlink loop unchanged. The path is then judged by that name,
+// and fails to open because it contains a symlink.
 func Follow(path string) string {
 	actual, err := Resolve(path)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 const maskPrefix = "[redacted:"
 
-// Mask returns the text that stands in for the secret of that name.
+// Mask returns the placeholder that replaces the secret with the given name.
 func Mask(name string) string { return maskPrefix + name + "]" }
 
 // MasksIn returns the masks, of this redactor's names and shapes, that occur in text.
@@ -27,7 +27,7 @@ func (r *Redactor) MasksIn(text string) []string {
 	}
 }
 
-// HasMask reports whether data holds what any redactor, whatever it knew, could have written.
+// HasMask reports whether data holds something that looks like a mask, for any secret's name.
 func HasMask(data []byte) bool { return bytes.Contains(data, []byte(maskPrefix)) }
 
 // Masks returns every mask that this redactor can write.

@@ -32,7 +32,7 @@ type Span struct {
 	Name       string
 }
 
-// Redactor masks a set of secrets, which can only grow. It is safe for concurrent use.
+// Redactor masks a set of secrets. Secrets can be added, but never removed. It is safe for concurrent use.
 type Redactor struct {
 	known  atomic.Pointer[known]
 	adding sync.Mutex
@@ -45,7 +45,7 @@ type known struct {
 	masks   masks
 }
 
-// Maskable reports whether a value is long enough to be told from ordinary text.
+// Maskable reports whether a value is long enough to be distinguished from ordinary text.
 func Maskable(value string) bool {
 	return len(squeeze([]byte(strings.TrimSpace(value)))) >= MinLength
 }
@@ -102,7 +102,8 @@ func (r *Redactor) Bytes(text []byte) []byte {
 	return text
 }
 
-// Holds reports a known value that text holds in any spelling. Token shapes do not count.
+// Holds reports whether text contains a known secret, in any encoding, and returns the secret's name. A string that
+// only has the format of a token does not count.
 func (r *Redactor) Holds(text string) (name string, ok bool) {
 	k := r.known.Load()
 	for _, piece := range k.masks.between([]byte(text)) {

@@ -93,8 +93,8 @@ func (s *Stream) mask(out *bytes.Buffer, span Span) {
 	s.done, s.inMask = span.End, true
 }
 
-// Reader masks what is read from source, in bounded memory. A secret of several lines gets a mask
-// on each, so that later lines keep their numbers, and no text comes to start a line that did not.
+// Reader masks what is read from source, in bounded memory. A secret that spans several lines gets a mask on each
+// line. So later lines keep their line numbers, and no text moves to the start of a line.
 func (r *Redactor) Reader(source io.Reader) io.Reader {
 	return &reader{source: source, stream: Stream{redactor: r, keepLines: true}, size: 1 << 10}
 }

@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// Bounds are what a command with a Scratch may use at one time. A zero field has the default.
+// Bounds are the resource limits of a command that has a Scratch. A field that is zero gets its default.
 type Bounds struct {
 	Tasks  int64 // processes and threads: 256 for each processor, and at least 4,096
 	Memory int64 // in bytes: three quarters of the machine's
 	Disk   int64 // in bytes written: 32 GiB
 }
 
-// DiskUsed returns the room taken by what was changed in some folders since a time.
+// DiskUsed returns the disk space taken by the files in the given folders that have changed since a time.
 func DiskUsed(since time.Time, dirs ...string) (total int64) {
 	for _, dir := range dirs {
 		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// SystemEnv returns the few environment variables of this process that any child may have.
+// SystemEnv returns those environment variables of this process that are on the allowlist for every child.
 func SystemEnv() []string {
 	names := []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE"}
 	if runtime.GOOS == "windows" {

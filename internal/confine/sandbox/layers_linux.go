@@ -19,8 +19,8 @@ import (
 	"github.com/corral/corral/internal/text/pathname"
 )
 
-// HoldsLayers reports whether a folder can be a command's Scratch. The kernel wants it on a
-// local file system with extended attributes, and outside the folders that are overlaid.
+// HoldsLayers reports whether a folder can be a command's Scratch. Overlayfs needs the folder to be on a local file
+// system with extended attributes, and outside the folders that are overlaid.
 func HoldsLayers(dir string, granted *scope.Scope) bool {
 	dir = realPath(dir)
 	var system unix.Statfs_t

@@ -6,7 +6,8 @@ import (
 	"fmt"
 )
 
-// Probe finds out by a real launch whether this machine can give the level. The error names the fix.
+// Probe tests whether this machine supports a sandbox level, by really starting a sandbox. The error says how to
+// fix the machine.
 func Probe(level Level) error {
 	if level == Off {
 		return nil

@@ -18,7 +18,7 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// Level is how much the kernel enforces. The zero value means Full.
+// Level selects how much confinement the kernel enforces. The zero value means Full.
 type Level string
 
 // The levels. At each, the whole tree ends with the program, with the context, and when Corral is killed.
@@ -34,7 +34,7 @@ const killDelay = 3 * time.Second
 // ErrDiscarded is in the error of a program whose layers are not fit to land.
 var ErrDiscarded = errors.New("it was stopped, and none of its changes were made")
 
-// Confinement is what a program may reach besides the system's folders and its own interpreter.
+// Confinement lists what a program may access besides the system's folders and its own interpreter.
 type Confinement struct {
 	Level Level
 	// Scope gives the program the rights of the file tools. It may be nil.
@@ -73,9 +73,9 @@ type Confinement struct {
 	Foreign bool
 }
 
-// Cache is a folder that a program seems to change, while its changes go to Upper. That must lie on
-// the file system of Scratch, and serve one program at a time. With no Upper, the changes are dropped.
-// Below, if set, is another program's Upper, whose files this program sees too.
+// Cache is a folder, Dir, that is mounted as an overlay: a program can write to it, but the writes go to Upper.
+// Upper must be on the same file system as Scratch, and only one program may use it at a time. With no Upper, the
+// writes are discarded. Below, if set, is another program's Upper, whose files this program also sees.
 type Cache struct{ Dir, Upper, Below string }
 
 // liveView is the view of a long-running program.
@@ -99,7 +99,7 @@ type Command struct {
 	process *Process // that Start is about to return
 }
 
-// Process is a started program and all that it starts.
+// Process is a started program together with all of its descendants.
 type Process struct {
 	stop   context.CancelFunc
 	done   chan struct{}
@@ -109,7 +109,7 @@ type Process struct {
 	view   liveView // nil unless the program is LongRunning
 }
 
-// Report is what the sandbox saw of a program.
+// Report is what the sandbox observed while a program ran.
 type Report struct {
 	Reached []string // hosts that the proxy connected to
 	Refused []string // why the proxy turned hosts down
@@ -164,7 +164,7 @@ func (p *Process) Wait() error {
 	return p.err
 }
 
-// Report waits like Wait.
+// Report waits for the program as Wait does, and returns what the sandbox observed.
 func (p *Process) Report() Report {
 	<-p.done
 	return p.report

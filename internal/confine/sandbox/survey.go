@@ -12,8 +12,8 @@ import (
 	"github.com/corral/corral/internal/text/pathname"
 )
 
-// NewSurvey returns the survey that lays a scope out for programs that run at the given level.
-// The survey asks git about the repositories that it finds, and that git is confined too.
+// NewSurvey returns the survey that computes a scope's layout for programs that run at the given level. The survey
+// runs git, also in a sandbox, to inspect the repositories that it finds.
 func NewSurvey(granted *scope.Scope, level Level, toolchains []string) *layout.Survey {
 	if level == Off { // git never reads an untrusted repository unconfined
 		level = Full

@@ -8,8 +8,9 @@ import (
 	"github.com/corral/corral/internal/confine/scope"
 )
 
-// Path returns the permission that it takes, if any, to use an absolute path that the agent file names.
-// A symlink to outside the project needs one even in a vouched file, whose text does not show the symlink.
+// Path returns the permission, if any, that is needed to use an absolute path that the agent file names. A symlink
+// that leads outside the project needs a permission even in a vouched agent file, because the file's text does not
+// reveal the symlink.
 func (l *Ledger) Path(use, path string) ([]Permission, error) {
 	return l.pathFrom(l.Project, use, path)
 }

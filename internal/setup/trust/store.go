@@ -20,7 +20,7 @@ type Record struct {
 	Limits []string `json:"limits,omitempty"`
 }
 
-// Missing returns the permissions that were not accepted as they are now.
+// Missing returns the permissions that the user has not accepted in their current form.
 func (r Record) Missing(permissions []Permission) []Permission {
 	accepted := r.BySubject()
 	return slices.DeleteFunc(slices.Clone(permissions), func(permission Permission) bool {
@@ -28,7 +28,7 @@ func (r Record) Missing(permissions []Permission) []Permission {
 	})
 }
 
-// Lifted returns the accepted limits that are not among those in force.
+// Lifted returns the restrictions that were in force when the user accepted, and have since been removed.
 func (r Record) Lifted(limits []string) []string {
 	limits = slices.Sorted(slices.Values(limits))
 	return slices.DeleteFunc(slices.Clone(r.Limits), func(limit string) bool {
@@ -68,7 +68,7 @@ func (s Store) Read() (Record, error) {
 	return file.Projects[s.Project.Real].withNarrowed(), nil
 }
 
-// Replace makes record all that is accepted.
+// Replace overwrites the project's trust record.
 func (s Store) Replace(record Record) error {
 	return s.change(func(Record) Record { return record })
 }

@@ -68,7 +68,8 @@ func (e *Entry) upgrade() {
 	}
 }
 
-// Entry is one line of the transcript. Dispatch masks each field but those that are tagged.
+// Entry is one line of the transcript, which is the audit log. Dispatch masks every field that is not tagged
+// redact:"keep".
 type Entry struct {
 	Kind Kind      `json:"kind" redact:"keep"`
 	Time time.Time `json:"time"` // now, if zero
@@ -144,7 +145,7 @@ type Facts struct {
 	Briefing
 }
 
-// Briefing is what the model last heard of things that can change.
+// Briefing is what the model was last told about settings that can change during a run.
 type Briefing struct {
 	Told         string `json:"told,omitempty"`
 	Instructions string `json:"instructions,omitempty"` // their digest
@@ -159,7 +160,7 @@ type storedLine struct {
 	Line
 }
 
-// Turn is what must be known of a reply to take its calls up again.
+// Turn is what must be known about a model's reply in order to resume its calls.
 type Turn struct {
 	Name      string `json:"turn,omitempty"`      // random; with a call's id, it names that call for good
 	Unexposed int    `json:"unexposed,omitempty"` // how many of its first calls were written before the session was exposed

@@ -132,5 +132,5 @@ func (r *Run) AnswerTo(question string) (json.RawMessage, error) {
 	return data, s.checkItem(keys, answerItem, runstore.Item{Run: r.ID, ID: question, Data: data})
 }
 
-// Digest returns a keyed hash of data, which may be stored although the data may not.
+// Digest returns a keyed hash of data. The hash is safe to store even when the data is not.
 func (r *Run) Digest(data []byte) string { return r.digestKey.sign("digest", data)[:32] }

@@ -82,9 +82,9 @@ func (s Store) IDs() (ids []string, err error) {
 	return ids, nil
 }
 
-// Latest returns the id of the project's run that was used last. A run too damaged to name
-// its project counts, so that Resume refuses it rather than an older one go on unnoticed.
-// One that never got a prompt, as when its start was interrupted, counts only if no other does.
+// Latest returns the id of the project's most recently used run. A run that is too damaged to name its project is
+// included, so that Resume refuses that run instead of silently resuming an older one. A run that never got a
+// prompt, for example because its start was interrupted, is returned only if there is no other.
 func (s Store) Latest(project string) (id string, err error) {
 	for p, err := range s.previews() {
 		if err != nil {

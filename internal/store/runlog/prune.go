@@ -12,7 +12,7 @@ import (
 // creationTime is far longer than a run takes to get its lock and its first line.
 const creationTime = time.Minute
 
-// Pruning says which runs are to go: those that meet every condition.
+// Pruning selects the runs to remove: those that meet every condition.
 type Pruning struct {
 	Project string    // of this project, if it is set
 	Before  time.Time // last used before this
@@ -26,7 +26,7 @@ type Pruned struct {
 	Skipped []Skip   `json:"skipped"`
 }
 
-// Skip is a run that was due to go, and why it stays.
+// Skip is a run that was selected but not removed, with the reason.
 type Skip struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason"`

@@ -27,7 +27,7 @@ type Run struct {
 	sender Sender
 }
 
-// Step is what is stored together. Any part may be empty.
+// Step is a group of writes that are stored together. Any part may be empty.
 type Step struct {
 	Entry *Entry
 	Line  *Line

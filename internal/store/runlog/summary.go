@@ -19,7 +19,7 @@ const (
 	Unverified = "unverified" // the key that signed it is not here
 )
 
-// Summary is the gist of a run, as far as its transcript verifies.
+// Summary summarises a run, up to the last line of its transcript that verifies.
 type Summary struct {
 	ID    string `json:"id"`
 	Dir   string `json:"dir,omitempty"`

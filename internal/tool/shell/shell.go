@@ -106,20 +106,20 @@ func (s *Shell) Tools() []*tool.Tool {
 }
 
 func (s *Shell) description() string {
-	text := "Runs a bash command, with no input, and returns its output. Each command starts afresh in the project folder. "
+	text := "Runs a bash command, with no input, and returns its output. Each command starts in the project folder. "
 	if s.config.MainAgent != "" {
 		text = "Runs a bash command, with no input, and returns its output. " +
-			"The main agent's working directory and exported variables last between commands; a subagent's commands start afresh in the project folder. "
+			"The main agent's working directory and exported environment variables persist between commands; each of a subagent's commands starts in the project folder. "
 	}
-	text += "Files last, in $HOME and $TMPDIR too; processes do not, so start a server or a watcher with run_in_background. " +
-		"Later commands reach it on localhost. Of long output, the start and the end are shown, and all is saved."
+	text += "Files persist between commands, also in $HOME and $TMPDIR. Processes do not, so start a server or a watcher with run_in_background. " +
+		"Later commands can reach that server on localhost. If the output is long, its start and end are shown, and the whole output is saved."
 	if s.config.Level == sandbox.Off {
 		return text
 	}
-	text += " A sandbox holds it to the folders of the file tools. "
+	text += " A sandbox restricts the command to the same folders as the file tools. "
 	if s.config.Level == sandbox.Full {
-		text += "Denied files are absent or unreadable. Its changes are made when it ends: all of them or, if one is refused, none. " +
-			"A job sees later edits, but its own files show only once it exits by itself, unless they are in $HOME or $TMPDIR. "
+		text += "Denied files are absent or unreadable. The command's file changes are applied when it ends: all of them or, if one is refused, none. " +
+			"A background job sees later edits, but the files that it writes appear only once it exits by itself, unless they are in $HOME or $TMPDIR. "
 	}
 	return text + s.networkInWords()
 }
