@@ -51,7 +51,10 @@ func (r *reverser) restoresStaleIndex(s *step) bool {
 // movesBranchInUse reports whether a step would move or delete a branch that the user has checked out since, in any work tree.
 func (r *reverser) movesBranchInUse(s *step) bool {
 	common, _, isBranch := strings.Cut(s.Path, filepath.FromSlash("/refs/heads/"))
-	if !isBranch || s.inPlace() {
+	if filepath.Base(s.Path) == "packed-refs" { // after `git gc`, a branch has no file of its own
+		common, isBranch = filepath.Dir(s.Path), true
+	}
+	if !isBranch || s.inPlace() { // no effect: only a step that changes a branch can change what is checked out
 		return false
 	}
 	gitDirs := append(realpath.Disk{}.List(filepath.Join(common, "worktrees")), common)
