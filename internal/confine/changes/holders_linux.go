@@ -22,7 +22,7 @@ type holders struct {
 // find returns a process that holds the file, in words, or "".
 func (h *holders) find(path string) string {
 	locked, written, certain := probe(path)
-	if certain && !locked && !written {
+	if certain && !locked && !written { // no effect: it saves reading /proc, which would name no holder
 		return ""
 	}
 	if h.writers == nil {
@@ -52,7 +52,7 @@ func probe(path string) (locked, written, certain bool) {
 	defer file.Close()
 	locked = isLocked(file)
 	// The kernel grants a read lease only if nobody has the file open for writing, or mapped for it.
-	if _, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err == nil {
+	if _, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); err == nil { // no effect: without the certainty, find reads /proc and names no writer
 		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
 		return locked, false, true
 	}

@@ -28,7 +28,7 @@ func (r *layerReader) wasMovedIn(path string) bool {
 		return false
 	}
 	for folder := range pathname.Parents(path) {
-		if _, _, known := r.layer.Start.Listing(folder); known {
+		if _, _, known := r.layer.Start.Listing(folder); known { // no effect: the folder above lists a folder that is in the snapshot
 			return false
 		}
 		if _, names, known := r.layer.Start.Listing(filepath.Dir(folder)); known {

@@ -124,7 +124,7 @@ func (c *classifier) redirects(change realpath.Change) bool {
 
 // guardedWay returns the paths at which a symlink decides where a grant, a denial or a control file leads.
 func (c *classifier) guardedWay() pathname.Set {
-	if c.way != nil {
+	if c.way != nil { // no effect: it saves tracing the same paths again
 		return c.way
 	}
 	c.way = pathname.Set{}

@@ -82,7 +82,7 @@ func checkName(name string) error {
 		if len(part) > maxNameBytes {
 			return fmt.Errorf("a name in the path is longer than %d bytes", maxNameBytes)
 		}
-		if !realpath.IsPlainName(part) {
+		if !realpath.IsPlainName(part) { // no effect: on Linux, where every name is plain
 			return fmt.Errorf("%q is not a plain file name on this system", part)
 		}
 	}
@@ -97,9 +97,9 @@ func (g *Grants) absolute(name string) string {
 	switch {
 	case atHome && g.userHome != "":
 		return g.userHome + rest
-	case filepath.IsAbs(name):
+	case filepath.IsAbs(name): // no effect: on Linux, where the next case gives the same
 		return name
-	case strings.HasPrefix(name, separator): // on Windows, the top of the project's drive
+	case strings.HasPrefix(name, separator): // no effect: on Linux; on Windows, it is the top of the project's drive
 		return filepath.VolumeName(g.project.real) + name
 	}
 	return g.project.real + separator + name

@@ -152,7 +152,7 @@ func ending(name string) string { return name[strings.LastIndexAny(name, "./")+1
 
 // match returns the entry whose glob matches the part of a folded path after dir, or a folder on the way.
 func (g globs) match(folded, dir string, shortest int) string {
-	if len(g) == 0 {
+	if len(g) == 0 { // no effect: the loop below would find nothing
 		return ""
 	}
 	for candidate := range pathname.Upwards(folded) {
@@ -183,7 +183,7 @@ func (p *Patterns) isEmpty() bool { return len(p.literal) == 0 && len(p.floating
 // find returns an entry that matches the folded path, or a folder above it whose path
 // has at least shortest bytes.
 func (p *Patterns) find(folded string, shortest int) string {
-	if p.isEmpty() {
+	if p.isEmpty() { // no effect: the search below would find nothing
 		return ""
 	}
 	shared := "" // the folders that the path shares with the project are no part of its name
