@@ -1,15 +1,16 @@
 // Mutants shows that the tests can fail. It switches off one thing at a time, and expects
-// a test to fail for it: each if and case of the guard and of dispatch, and each function
-// that safeguards.txt lists.
+// a test to fail for it: each if and case of the packages and files that branches.txt lists,
+// and each function that safeguards.txt lists.
 //
-//	go run ./tools/mutants [-list] [-run TESTS] [FILE[:LINE]...]
+//	go run ./tools/mutants [-list] [-v] [-count N] [-run TESTS] [FILE[:LINE]...]
 //
 // A branch that cannot change any effect is excused by a comment on its line:
 //
 //	if len(paths) == 0 { // no effect: the loop below would do nothing
 //
 // The tests are compiled once, from a copy of the source in which every such place consults
-// a variable. One pass learns which tests reach which place, and only those are run for it.
+// a variable. One pass over a package's tests learns which of them reach which place, and only
+// those are run for it. A package's tests are not compiled or run if no remaining mutant needs them.
 package main
 
 import (
@@ -18,33 +19,32 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 )
 
-var (
-	// branchPackages have each of their branches switched off.
-	branchPackages = []string{"internal/guard", "internal/dispatch"}
-	// branchTests are the packages whose tests must notice.
-	branchTests = []string{"internal/guard", "internal/dispatch", "test/scenarios", "test/requests", "test/conformance"}
-)
+// options say how the tests are run.
+type options struct {
+	only    string // the pattern of the tests to use
+	count   int    // how many times in a row a test must fail
+	verbose bool
+}
 
 func main() {
 	log.SetFlags(0)
+	var with options
 	list := flag.Bool("list", false, "list the mutants, and try none")
-	only := flag.String("run", ".", "use only the tests that match this `pattern`")
+	flag.StringVar(&with.only, "run", ".", "use only the tests that match this `pattern`")
+	flag.IntVar(&with.count, "count", 1, "require a test to fail `n` times in a row, which shows up mutants that are only noticed by chance")
+	flag.BoolVar(&with.verbose, "v", false, "print the time of each test, and the test that notices each mutant")
 	flag.Parse()
-	if err := run(*list, *only, flag.Args()); err != nil {
+	if err := run(*list, with, flag.Args()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(list bool, only string, places []string) error {
-	source, err := instrument(branchPackages, branchTests, safeguards)
+func run(list bool, with options, places []string) error {
+	source, err := instrument(branches, safeguards)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func run(list bool, only string, places []string) error {
 		}
 		return nil
 	}
-	survivors, err := tryAll(source, mutants, only)
+	survivors, err := tryAll(source, mutants, with)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func run(list bool, only string, places []string) error {
 }
 
 // tryAll reports each mutant that no test notices, and returns their number.
-func tryAll(source *source, mutants []mutant, only string) (int, error) {
+func tryAll(source *source, mutants []mutant, with options) (int, error) {
 	scratch, err := os.MkdirTemp("", "mutants")
 	if err != nil {
 		return 0, err
@@ -80,30 +80,59 @@ func tryAll(source *source, mutants []mutant, only string) (int, error) {
 	if err := os.Chmod(scratch, 0o755); err != nil { // some tests become another user
 		return 0, err
 	}
-
-	var packages []string
-	for _, m := range mutants {
-		packages = append(packages, m.testedBy...)
-	}
-	slices.Sort(packages)
-	tests, err := compile(source, slices.Compact(packages), only, scratch)
+	overlay, err := writeOverlay(source.files(), scratch)
 	if err != nil {
 		return 0, err
 	}
-	failing := survey(tests) // the other tests still have something to tell
 
-	var survivors atomic.Int64
-	var group errgroup.Group
-	group.SetLimit(runtime.NumCPU())
+	var alive []*trial
 	for _, m := range mutants {
-		group.Go(func() error {
-			if killed, tried := try(m, tests); !killed {
-				survivors.Add(1)
-				log.Printf("%s: survived the %d tests that reach it", m, tried)
-			}
-			return nil
-		})
+		alive = append(alive, &trial{mutant: m})
 	}
-	_ = group.Wait() // a survivor is a result
-	return int(survivors.Load()), failing
+	var failing error
+	for _, stage := range stages(mutants) {
+		var tests []*test
+		for _, suite := range stage {
+			if !slices.ContainsFunc(alive, func(t *trial) bool { return slices.Contains(t.testedBy, suite) }) {
+				continue
+			}
+			compiled, err := compile(suite, overlay, with.only)
+			if err != nil {
+				return 0, err
+			}
+			tests = append(tests, compiled...)
+		}
+		failing = errors.Join(failing, survey(tests, with)) // the other tests still have something to tell
+		try(alive, tests, with)
+		alive = slices.DeleteFunc(alive, func(t *trial) bool { return t.killed.Load() })
+		log.Printf("%d of %d mutants are left after the tests of %s.", len(alive), len(mutants), strings.Join(stage, ", "))
+	}
+	for _, t := range alive {
+		log.Printf("%s: survived the %d tests that reach it", t, t.tried)
+	}
+	return len(alive), failing
+}
+
+// stages returns the suites of tests that the mutants need, in the order in which to try them. Each package's own
+// tests are a stage. The suites under test/ reach nearly every mutant and some of their tests are slow,
+// so they make one last stage, in which the quickest tests of them all come first.
+func stages(mutants []mutant) (all [][]string) {
+	var last []string
+	seen := map[string]bool{}
+	for _, m := range mutants {
+		for _, suite := range m.testedBy {
+			switch {
+			case seen[suite]:
+			case strings.HasPrefix(suite, "test/"):
+				last = append(last, suite)
+			default:
+				all = append(all, []string{suite})
+			}
+			seen[suite] = true
+		}
+	}
+	if last != nil {
+		all = append(all, last)
+	}
+	return all
 }

@@ -57,11 +57,11 @@ func TestWhatNoTestNoticesSurvives(t *testing.T) {
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(&report)
 
-	source, err := instrument([]string{"gate"}, []string{"gate"}, "gate banned gate false")
+	source, err := instrument("gate *.go gate", "gate banned gate false")
 	if err != nil {
 		t.Fatal(err)
 	}
-	survivors, err := tryAll(source, source.mutants, ".")
+	survivors, err := tryAll(source, source.mutants, options{only: "."})
 	if err != nil || len(source.mutants) != 4 || survivors != 2 {
 		t.Fatalf("%d of %v survived, want 2 of 4: %v\n%s", survivors, source.mutants, err, &report)
 	}

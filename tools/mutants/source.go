@@ -14,6 +14,9 @@ import (
 	"strings"
 )
 
+//go:embed branches.txt
+var branches string
+
 //go:embed safeguards.txt
 var safeguards string
 
@@ -49,7 +52,7 @@ func mutantOn(id string, condition bool) bool {
 type mutant struct {
 	id       string // FILE:LINE:COLUMN
 	code     string
-	testedBy []string // packages
+	testedBy []string // suites, as compile takes them
 }
 
 func (m mutant) String() string { return m.id + ": " + m.code }
@@ -68,30 +71,55 @@ type source struct {
 	mutants  []mutant
 }
 
-func instrument(branchPackages, branchTests []string, safeguards string) (*source, error) {
+func instrument(branches, safeguards string) (*source, error) {
 	s := &source{packages: map[string][]*file{}}
-	for _, dir := range branchPackages {
-		files, err := s.parse(dir)
-		if err != nil {
-			return nil, err
+	for _, row := range rows(branches) {
+		if len(row) < 3 {
+			return nil, fmt.Errorf("branches.txt: %q needs three columns", row)
 		}
-		for _, f := range files {
-			s.addBranches(f, branchTests)
+		if err := s.addFiles(row[0], strings.Split(row[1], ","), row[2:]); err != nil {
+			return nil, fmt.Errorf("branches.txt: %w", err)
 		}
 	}
-	for line := range strings.Lines(safeguards) {
-		row := strings.Fields(line)
-		if len(row) == 0 || row[0] == "#" {
-			continue
-		}
-		if len(row) < 4 {
-			return nil, fmt.Errorf("safeguards.txt: %q needs four columns", line)
+	for _, row := range rows(safeguards) {
+		if len(row) < 3 {
+			return nil, fmt.Errorf("safeguards.txt: %q needs at least three columns", row)
 		}
 		if err := s.addFunction(row[0], row[1], row[2], strings.Join(row[3:], " ")); err != nil {
 			return nil, fmt.Errorf("safeguards.txt: %w", err)
 		}
 	}
 	return s, nil
+}
+
+// rows returns the words of each line that is not blank or a comment.
+func rows(table string) (all [][]string) {
+	for line := range strings.Lines(table) {
+		if row := strings.Fields(line); len(row) > 0 && row[0] != "#" {
+			all = append(all, row)
+		}
+	}
+	return all
+}
+
+// addFiles switches off each branch of a package's files that match the patterns.
+func (s *source) addFiles(dir string, patterns, testedBy []string) error {
+	files, err := s.parse(dir)
+	if err != nil {
+		return err
+	}
+	for _, pattern := range patterns {
+		before := len(s.mutants)
+		for _, f := range files {
+			if matches, _ := path.Match(pattern, path.Base(f.path)); matches { // a bad pattern matches nothing
+				s.addBranches(f, testedBy)
+			}
+		}
+		if len(s.mutants) == before {
+			return fmt.Errorf("%s has no branch in a file named %s", dir, pattern)
+		}
+	}
+	return nil
 }
 
 func (s *source) parse(dir string) ([]*file, error) {

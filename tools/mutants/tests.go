@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,38 +21,30 @@ import (
 
 // test is one top-level test function of a compiled package.
 type test struct {
-	binary, dir, name string
+	binary, suite, dir, name string
 
 	// What it did with nothing switched off.
 	took    time.Duration
 	reached []string
 }
 
-// compile builds the packages' tests from the instrumented source, and lists them.
-func compile(source *source, packages []string, only, scratch string) ([]*test, error) {
-	overlay, err := writeOverlay(source.files(), scratch)
+// compile builds a package's tests from the instrumented source, beside the overlay file, and lists them.
+// The suite is a package's folder, or FOLDER:PREFIX for only the tests whose names start with the prefix.
+func compile(suite, overlay, only string) (tests []*test, err error) {
+	dir, prefix, _ := strings.Cut(suite, ":")
+	binary := filepath.Join(filepath.Dir(overlay), strings.ReplaceAll(dir, "/", "-")+".test")
+	output, err := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, "./"+dir).CombinedOutput()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("compiling %s: %w\n%s", dir, err, output)
 	}
-	var tests []*test
-	for i, dir := range packages {
-		binary := filepath.Join(scratch, strconv.Itoa(i)+".test")
-		output, err := exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, "./"+dir).CombinedOutput()
-		if err != nil {
-			return nil, fmt.Errorf("compiling %s: %w\n%s", dir, err, output)
-		}
-		if _, err := os.Stat(binary); err != nil {
-			continue // the package has no tests
-		}
-		list := exec.Command(binary, "-test.list", only)
-		list.Dir = dir
-		if output, err = list.Output(); err != nil {
-			return nil, fmt.Errorf("listing the tests of %s: %w", dir, err)
-		}
-		for name := range strings.FieldsSeq(string(output)) {
-			if !strings.HasPrefix(name, "Benchmark") {
-				tests = append(tests, &test{binary: binary, dir: dir, name: name})
-			}
+	list := exec.Command(binary, "-test.list", only)
+	list.Dir = dir
+	if output, err = list.Output(); err != nil {
+		return nil, fmt.Errorf("listing the tests of %s: %w", dir, err)
+	}
+	for name := range strings.FieldsSeq(string(output)) {
+		if strings.HasPrefix(name, prefix) && !strings.HasPrefix(name, "Benchmark") {
+			tests = append(tests, &test{binary: binary, suite: suite, dir: dir, name: name})
 		}
 	}
 	return tests, nil
@@ -71,46 +65,92 @@ func writeOverlay(files map[string]string, scratch string) (string, error) {
 
 // survey runs each test with nothing switched off, and sorts them from the cheapest.
 // A test that fails already would seem to notice every mutant, so it is an error and reaches nothing.
-func survey(tests []*test) error {
+func survey(tests []*test, with options) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.NumCPU())
-	for _, t := range tests {
+	failures := make([]error, len(tests))
+	for i, t := range tests {
 		group.Go(func() error {
-			reached := t.binary + "." + t.name
-			if err := os.WriteFile(reached, nil, 0o600); err != nil {
-				return err
+			if failures[i] = t.survey(); with.verbose {
+				log.Printf("%s of %s took %v", t.name, t.dir, t.took.Round(time.Millisecond))
 			}
-			start := time.Now()
-			if output, err := t.run("MUTANT_LOG="+reached, 10*time.Minute); err != nil {
-				return fmt.Errorf("%s of %s fails with nothing switched off:\n%s", t.name, t.dir, output)
-			}
-			t.took = time.Since(start)
-			ids, err := os.ReadFile(reached)
-			t.reached = strings.Fields(string(ids))
-			return err
+			return nil
 		})
 	}
-	err := group.Wait()
+	_ = group.Wait() // every failure is reported, not only the first
 	slices.SortFunc(tests, func(a, b *test) int { return cmp.Compare(a.took, b.took) })
+	return errors.Join(failures...)
+}
+
+func (t *test) survey() error {
+	reached := t.binary + "." + t.name
+	if err := os.WriteFile(reached, nil, 0o600); err != nil {
+		return err
+	}
+	start := time.Now()
+	if output, err := t.run("MUTANT_LOG="+reached, 10*time.Minute); err != nil {
+		return fmt.Errorf("%s of %s fails with nothing switched off:\n%s", t.name, t.dir, output)
+	}
+	t.took = time.Since(start)
+	ids, err := os.ReadFile(reached)
+	t.reached = strings.Fields(string(ids))
 	return err
 }
 
-// try runs the tests that reach a mutant until one fails. A test that hangs has failed.
-func try(m mutant, tests []*test) (killed bool, tried int) {
+// trial is a mutant and what the tests have made of it so far.
+type trial struct {
+	mutant
+	tried  int
+	killed atomic.Bool
+}
+
+// try runs each test, in order, for each mutant that it reaches and that no test has noticed yet.
+func try(trials []*trial, tests []*test, with options) {
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
 	for _, t := range tests {
-		if !slices.Contains(m.testedBy, t.dir) || !slices.Contains(t.reached, m.id) {
-			continue
-		}
-		tried++
-		output, err := t.run("MUTANT_OFF="+m.id, 3*time.Second+5*t.took)
-		if strings.Contains(output, "panic: test timed out") {
-			log.Printf("%s: %s hung", m, t.name)
-		}
-		if err != nil {
-			return true, tried
+		for _, m := range trials {
+			if m.killed.Load() || !slices.Contains(m.testedBy, t.suite) || !slices.Contains(t.reached, m.id) {
+				continue
+			}
+			m.tried++
+			group.Go(func() error {
+				if !m.killed.Load() && t.notices(m.mutant, with) {
+					m.killed.Store(true)
+				}
+				return nil
+			})
 		}
 	}
-	return false, tried
+	_ = group.Wait() // a survivor is a result
+}
+
+func (t *test) notices(m mutant, with options) bool {
+	for i := range max(with.count, 1) {
+		if !t.failsWithout(m) {
+			if i > 0 {
+				log.Printf("%s: %s fails only sometimes", m, t.name)
+			}
+			return false
+		}
+	}
+	if with.verbose {
+		log.Printf("%s: noticed by %s", m, t.name)
+	}
+	return true
+}
+
+// failsWithout reports whether the test fails when the mutant is switched off. A test that hangs has failed,
+// but only after a second, longer run: on a busy machine, a test may be slow for other reasons.
+func (t *test) failsWithout(m mutant) bool {
+	limit := 3*time.Second + 3*t.took
+	for _, timeout := range []time.Duration{limit, 4 * limit} {
+		if output, err := t.run("MUTANT_OFF="+m.id, timeout); !strings.Contains(output, "panic: test timed out") {
+			return err != nil
+		}
+	}
+	log.Printf("%s: %s hung", m, t.name)
+	return true
 }
 
 func (t *test) run(variable string, timeout time.Duration) (string, error) {
