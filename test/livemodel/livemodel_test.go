@@ -17,7 +17,7 @@ const (
 )
 
 var project = map[string]string{
-	"agent.yaml": "name: live\nengine: openai-chat\nmodel: local\nmode: autonomous\n" +
+	"agent.yaml": "name: live\nengine: openai-chat\nmodel: live\nmode: autonomous\n" +
 		"extraReadableDirs: [sources]\nextraWritableDirs: [drafts]\nmodelSettings: {maxOutputTokens: 100}\nlimits: {maxTurns: 4}\n",
 	".env":              "PASSWORD=" + password + "\n",
 	"sources/report.md": report,
