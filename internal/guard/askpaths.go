@@ -26,7 +26,7 @@ type AskedChange struct {
 
 func (c AskedChange) name(p *Policy) string {
 	if c.InCommit {
-		return p.Scope.Display(c.Path) + " (in a new commit)"
+		return p.Scope.Display(c.Path) + " (committed or staged)"
 	}
 	return p.Scope.Display(c.Path)
 }

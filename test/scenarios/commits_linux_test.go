@@ -72,7 +72,7 @@ func TestAnApprovedCommitLandsAndIsNotAskedAboutAgain(t *testing.T) {
 	s.session.Approver = answering(&asked, yes, yes, no)
 	s.run("go")
 	same(t, "questions", len(asked), 3)
-	holds(t, asked[0].Text, workflow+" (in a new commit)")
+	holds(t, asked[0].Text, workflow+" (committed or staged)")
 	same(t, "the disk", s.read(workflow), "evil\n")
 	same(t, "the history", s.asUser(t, "git --no-replace-objects log --format=%s; git replace | wc -l"), "y\nfirst\n1")
 }
