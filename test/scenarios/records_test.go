@@ -36,10 +36,10 @@ func TestWithoutTheListOfMarkedFilesNoFileReachesTheModel(t *testing.T) {
 	lacks(t, s.model.Text(), "high water")
 }
 
-func TestTheUserHearsThatAVersionCouldNotBeNoted(t *testing.T) {
+func TestTheUserHearsThatAVersionCouldNotBeRecorded(t *testing.T) {
 	s := newStage(t, readTurn("drafts/a.md"))
 	s.session.ID = "ticket-1"
 	session := s.start()
 	s.must(os.MkdirAll(filepath.Join(s.home, "agents/trial/undo/ticket-1/seen.jsonl"), 0o700))
-	holds(t, send(t.Context(), session, "go").text(corral.Warning), "could not be noted")
+	holds(t, send(t.Context(), session, "go").text(corral.Warning), "could not be recorded")
 }

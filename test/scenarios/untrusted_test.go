@@ -161,7 +161,7 @@ func TestAMisspeltAllowedCallStopsTheLoadAtItsLine(t *testing.T) {
 		"send: {to: {from: Read}}":                "Read gives text",
 		"send: {to: {is: a, max: 5}}":             "put alternatives in a list",
 		"send: {to: {field: to}}":                 "go with from",
-		"send: {to: {from: find, where: {a: b}}}": "name the field",
+		"send: {to: {from: find, where: {a: b}}}": "also set field",
 		"send: {to: {max: -1}}":                   "0 or more",
 		"send: {to: {total: lots}}":               "takes a number",
 		"send: {to: {max: 1, total: -1}}":         "0 or more",
