@@ -60,7 +60,7 @@ func (s schemaPart) at(pending []any) schemaPart {
 	var followed set[string]
 	for ; len(pending) > 0; pending = pending[1:] {
 		schema, isObject := pending[0].(map[string]any)
-		if !isObject {
+		if !isObject { // no effect: a nil map names no property and refers to nothing
 			continue
 		}
 		part.alternatives = append(part.alternatives, schema)
