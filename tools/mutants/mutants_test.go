@@ -42,17 +42,21 @@ func TestOpens(t *testing.T) {
 }
 `
 
-func TestWhatNoTestNoticesSurvives(t *testing.T) {
+func writeModule(t *testing.T, test string) {
 	testneed.Program(t, "go")
 	t.Chdir(t.TempDir())
 	err := os.CopyFS(".", fstest.MapFS{
 		"go.mod":            {Data: []byte("module example\n\ngo 1.26\n")},
 		"gate/gate.go":      {Data: []byte(gate)},
-		"gate/gate_test.go": {Data: []byte(gateTest)},
+		"gate/gate_test.go": {Data: []byte(test)},
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestWhatNoTestNoticesSurvives(t *testing.T) {
+	writeModule(t, gateTest)
 	var report strings.Builder
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(&report)
@@ -69,5 +73,40 @@ func TestWhatNoTestNoticesSurvives(t *testing.T) {
 		if !strings.Contains(report.String(), want) {
 			t.Errorf("the report lacks %q:\n%s", want, &report)
 		}
+	}
+}
+
+const slowTest = `package gate
+
+import (
+	"os"
+	"testing"
+	"time"
+)
+
+// It stalls once with a mutant switched off, as on a busy machine, and notices nothing.
+func TestStalls(t *testing.T) {
+	Open("a", 2)
+	if os.Getenv("MUTANT_OFF") != "" && os.Mkdir("stalled", 0o755) == nil {
+		time.Sleep(time.Hour)
+	}
+}
+`
+
+func TestATestThatIsSlowOnceHasNoticedNothing(t *testing.T) {
+	writeModule(t, slowTest)
+	source, err := instrument("", "gate banned gate false")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if survivors, err := tryAll(source, source.mutants, options{only: "."}); err != nil || survivors != 1 {
+		t.Errorf("%d mutants survived, want 1: %v", survivors, err)
+	}
+}
+
+func TestAListedFileThatIsGoneIsAnError(t *testing.T) {
+	writeModule(t, gateTest)
+	if _, err := instrument("gate gate.go,renamed.go gate", ""); err == nil || !strings.Contains(err.Error(), "renamed.go") {
+		t.Errorf("got %v", err)
 	}
 }

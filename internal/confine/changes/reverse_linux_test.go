@@ -55,7 +55,7 @@ func (p *project) landed(script string) Reversal {
 	p.shell(script + age)
 	after := p.states(kept)
 	reversal := Reversal{Project: p.dir, Landed: time.Now().Add(-time.Hour), Kept: func(_ context.Context, hash string) Content {
-		if strings.HasPrefix(kept[hash], "lost") {
+		if text, found := kept[hash]; !found || strings.HasPrefix(text, "lost") {
 			return nil
 		}
 		return func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(kept[hash])), nil }
@@ -117,7 +117,8 @@ func TestAReversalKeepsARepositorySound(t *testing.T) {
 		"a new folder of objects stays": {repository, "mkdir -p .git/lfs/objects; echo 1 > .git/lfs/objects/x", "", "", "test -e .git/lfs/objects/x"},
 		"a branch that was packed comes back": {repository + "git pack-refs --all", "git commit -q --allow-empty -m 2", "", "",
 			`test "$(git log --format=%s)" = 1`},
-		"a checkout is reversed": {twoCommits, "git checkout -q next", "", "", `test "$(git branch --show-current)$(cat a)" = main1`},
+		"an index that the user reset holds nothing up": {repository + "echo 22 > a", "git add a; git tag x", "git reset -q", "", "test ! -e .git/refs/tags/x"},
+		"a checkout is reversed":                        {twoCommits, "git checkout -q next", "", "", `test "$(git branch --show-current)$(cat a)" = main1`},
 		"a checkout stays whole": {twoCommits, "git checkout -q next", "echo 333 > a", ".git a b",
 			`test "$(git branch --show-current)$(cat b)" = next22`},
 		"a merge stays whole": {twoCommits, "git merge -q next", "echo 333 > a", ".git a b", `test "$(cat b)" = 22`},
@@ -141,10 +142,11 @@ func TestAReversalKeepsADatabaseWithItsLog(t *testing.T) {
 
 func TestAReversalRemovesNoLastCopy(t *testing.T) {
 	runReversals(t, map[string]reversalCase{
-		"a rename needs no kept copy":     {"echo lost > a", "mv a b", "", "", "test -e a -a ! -e b"},
-		"a rename stays whole":            {"echo 1 > a", "mv a b", "echo 2 > a", "a b", `test "$(cat b)" = 1`},
-		"an archive of a lost file stays": {"echo lost > a", "echo archive > b; rm a", "", "a b", "test -e b"},
-		"a mode needs no kept copy":       {"echo lost > a", "chmod +x a; mkdir d", "", "", "test ! -x a -a ! -e d"},
+		"a rename needs no kept copy":            {"echo lost > a", "mv a b", "", "", "test -e a -a ! -e b"},
+		"a rename stays whole":                   {"echo 1 > a", "mv a b", "echo 2 > a", "a b", `test "$(cat b)" = 1`},
+		"a rename out of a removed folder stays": {"mkdir d; echo 1 > d/a", "mv d/a b", "rmdir d", "b d/a", "test -e b"},
+		"an archive of a lost file stays":        {"echo lost > a", "echo archive > b; rm a", "", "a b", "test -e b"},
+		"a mode needs no kept copy":              {"echo lost > a", "chmod +x a; mkdir d", "", "", "test ! -x a -a ! -e d"},
 	})
 }
 
@@ -187,4 +189,45 @@ func TestAReversalChangesNothingIfAKeptBranchCannotBeRead(t *testing.T) {
 		_ = p.land(list, allowAll) // it may fail, or have nothing to do
 	}
 	p.shell(`test "$(git log -1 --format=%s)" = 2`)
+}
+
+func TestAReversalKeepsWhatTheUserSetSince(t *testing.T) {
+	p := newProject(t)
+	p.save("a", "1\n")
+	reversal := p.landed("chmod +x a")
+	p.shell("touch -t 201001010000 a")
+	p.reverse(reversal)
+	p.shell(`test ! -x a -a "$(date -r a +%Y)" = 2010`)
+
+	// The file had another owner when the change landed.
+	reversal = p.landed("echo 2 > a")
+	landed := &reversal.Changes[0]
+	ownerNow := *landed.After.Owner
+	landed.Before.Owner, landed.After.Owner, landed.After.Shown = &Owner{1234, 1234}, &Owner{1234, 1234}, "the text's hash"
+	list, _, err := reversal.Plan(t.Context())
+	if err != nil || len(list) != 1 || *list[0].After.Owner != ownerNow || list[0].Before.Shown != landed.After.Shown {
+		t.Errorf("got %+v, %v", list, err)
+	}
+}
+
+func TestAFileThatWasOnlyTouchedAndIsEditedSinceIsNotReported(t *testing.T) {
+	p := newProject(t)
+	p.save("a", "1\n")
+	touched := Change{Path: p.at("a"), Before: p.states(map[string]string{})[p.at("a")]}
+	touched.After = touched.Before
+	touched.After.Modified = touched.After.Modified.Add(time.Hour)
+	reversal := p.landed("true")
+	reversal.Changes = []Change{touched}
+	p.save("a", "user\n")
+	if left := p.reverse(reversal); left != "" {
+		t.Errorf("left %q", left)
+	}
+	p.holds("a", "user\n")
+}
+
+func TestAReversalFailsIfAPathCannotBeLookedAt(t *testing.T) {
+	reversal := Reversal{Changes: []Change{{Path: newProject(t).at(strings.Repeat("a", 300)), After: State{Kind: File}}}}
+	if _, _, err := reversal.Plan(t.Context()); err == nil {
+		t.Error("it was planned")
+	}
 }
