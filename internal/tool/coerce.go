@@ -3,6 +3,7 @@ package tool
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -11,13 +12,17 @@ import (
 )
 
 // Coerce decodes each string in an input that is JSON text for a value of another type, where the
-// schema takes no string. Models often send "2", "true" or "[1, 2]". The input may be changed in place.
+// schema takes no string. Models often send "2", "true" or "[1, 2]". For a Go tool it also drops
+// each optional argument that is null. The input may be changed in place.
 func (s *Schema) Coerce(input any) any {
 	resolved, err := s.resolved()
 	if err != nil {
 		return input
 	}
 	root := resolved.Schema()
+	if arguments, isObject := input.(map[string]any); isObject && s.ofStruct {
+		maps.DeleteFunc(arguments, func(name string, value any) bool { return value == nil && !slices.Contains(root.Required, name) })
+	}
 	return coerce(root, branches(root, root), input)
 }
 

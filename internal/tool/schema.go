@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -14,6 +17,8 @@ import (
 type Schema struct {
 	text     func() (json.RawMessage, error)
 	resolved func() (*jsonschema.Resolved, error)
+	// ofStruct says that the input is decoded into a Go struct, to which null is the same as an omitted argument.
+	ofStruct bool
 }
 
 // JSON returns the schema's text.
@@ -24,7 +29,7 @@ func (s *Schema) JSON() json.RawMessage {
 
 // ShownAs returns a schema that checks the same, and has another text.
 func (s *Schema) ShownAs(text json.RawMessage) *Schema {
-	return &Schema{text: func() (json.RawMessage, error) { return text, nil }, resolved: s.resolved}
+	return &Schema{text: func() (json.RawMessage, error) { return text, nil }, resolved: s.resolved, ofStruct: s.ofStruct}
 }
 
 // ParseSchema reads a schema that a server sent. It follows no reference to another document.
@@ -48,7 +53,25 @@ func (s *Schema) Validate(input json.RawMessage) error {
 	if err := json.Unmarshal(input, &value); err != nil || value == nil {
 		return errors.New("the input must be a JSON object")
 	}
-	return resolved.Validate(value)
+	if err := resolved.Validate(value); err != nil {
+		return fmt.Errorf("%s%s", strings.TrimPrefix(err.Error(), "validating root: "), argumentsOf(resolved.Schema()))
+	}
+	return nil
+}
+
+// argumentsOf lists a tool's arguments, since the validator names only the wrong one, and a small model then gives up.
+func argumentsOf(schema *jsonschema.Schema) string {
+	const maxListed = 40
+	names := slices.Sorted(maps.Keys(schema.Properties))
+	if len(names) == 0 || len(names) > maxListed {
+		return ""
+	}
+	for i, name := range names {
+		if slices.Contains(schema.Required, name) {
+			names[i] += " (required)"
+		}
+	}
+	return "; the arguments are " + strings.Join(names, ", ")
 }
 
 type schemaKey struct {
@@ -77,6 +100,7 @@ func schemaFor(key schemaKey, refine func(*jsonschema.Schema)) *Schema {
 		return parsed, nil
 	})
 	schema := &Schema{
+		ofStruct: true,
 		text:     then(parsed, func(s *jsonschema.Schema) (json.RawMessage, error) { return s.MarshalJSON() }),
 		resolved: then(parsed, func(s *jsonschema.Schema) (*jsonschema.Resolved, error) { return s.Resolve(nil) }),
 	}

@@ -41,7 +41,7 @@ func (s *Setup) instructions(prompt, role string) string {
 	files := s.Policy.Scope
 	var folders string
 	if readable := files.Readable(); len(readable) > 0 {
-		folders = fmt.Sprintf("Relative paths start at %s. You may read: %s.", s.Project, s.displayed(readable))
+		folders = fmt.Sprintf("The project folder is %s. Give tools short paths, relative to that folder. You may read: %s.", s.Project, s.displayed(readable))
 	}
 	if writable := files.Writable(); len(writable) > 0 {
 		folders += fmt.Sprintf(" You may write: %s.", s.displayed(writable))

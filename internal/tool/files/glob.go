@@ -17,7 +17,7 @@ import (
 const maxListed = 1000
 
 type globInput struct {
-	Pattern string `json:"pattern" jsonschema:"A glob such as src/**/*.{go,md}. With no slash, it matches names at any depth"`
+	Pattern string `json:"pattern" jsonschema:"A glob such as src/**/*.{go,md}, or * for every file. With no slash, it matches names at any depth"`
 	Path    string `json:"path,omitempty" jsonschema:"The folder to search. Omit it to search every folder that you may read"`
 }
 
