@@ -265,3 +265,22 @@ func TestASearchThatFailsOnceDoesNotTakeGitFromALongRunningProgram(t *testing.T)
 		t.Errorf("after %d surveys the program saw %q", calls, got)
 	}
 }
+
+func TestAFileThatBecomesAFolderBetweenTwoEvents(t *testing.T) {
+	s := startLiveShell(t, files)
+	s.outside("echo 2 >rw/a")
+	s.inside(survey)
+	// The mirror has read the event of the removal, and not yet that of the new folder.
+	m := s.process.view.(*mirror)
+	m.mutex.Lock()
+	s.outside("rm rw/a; mkdir rw/a")
+	err := m.replay(filepath.Join(s.project, "rw/a"), false)
+	m.mutex.Unlock()
+	s.check(err)
+	if got, want := s.inside(survey), s.outside(survey); got != want {
+		t.Errorf("inside:\n%s\noutside:\n%s", got, want)
+	}
+	if layer := s.layer(); layer != "" {
+		t.Errorf("the layer still holds %s", layer)
+	}
+}

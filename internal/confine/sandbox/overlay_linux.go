@@ -153,7 +153,8 @@ func (o *overlay) isLarge(name string, actual fs.FileInfo, isNew bool) bool {
 // replayFolder makes a new folder afresh, even if the program can already see it, since only that wakes a watcher.
 // The kernel marks such a folder as opaque: nothing shows in it but what later replays put there.
 func (o *overlay) replayFolder(name string, actual fs.FileInfo, isNew bool) error {
-	if isNew {
+	// A folder may have taken a file's place before the event of its creation has been read.
+	if seen, err := o.merged.Lstat(name); isNew || err == nil && !seen.IsDir() {
 		_ = o.remove(name) // it stays if it holds files of the program's own
 		if err := o.merged.Mkdir(name, 0o700); err == nil {
 			o.record(name)
