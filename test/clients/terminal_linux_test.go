@@ -49,12 +49,18 @@ func TestTheUserAnswersInTheClientsOwnTerminalInterface(t *testing.T) {
 		r := newTrial(t, "askTools: [Edit, Write]", unwanted, fix(), scripted.Say("All done."))
 		r.needs(c.variable)
 		terminal := r.atTerminal("wrap " + c.name)
-		go func() { // a client draws only the cells that have changed, unless its terminal is resized
-			for i := uint16(0); t.Context().Err() == nil; i++ {
-				time.Sleep(3 * time.Second)
-				_ = pty.Setsize(terminal.keyboard, &pty.Winsize{Cols: 121 + i%2, Rows: 50}) // it may be closed by now
+		var resizing sync.WaitGroup
+		t.Cleanup(resizing.Wait) // before the terminal is closed
+		resizing.Go(func() {     // a client draws only the cells that have changed, unless its terminal is resized
+			for i := uint16(0); ; i++ {
+				select {
+				case <-t.Context().Done():
+					return
+				case <-time.After(3 * time.Second):
+					_ = pty.Setsize(terminal.keyboard, &pty.Winsize{Cols: 121 + i%2, Rows: 50}) // the client may have exited
+				}
 			}
-		}()
+		})
 		terminal.play(append(dialogues[c.name], step{sees: "Changed: app/a.txt"})...).exits(0)
 		if r.read("app/new.txt") != "" || r.read("app/a.txt") != "two\n" {
 			t.Errorf("the wrong call ran:\n%s", r.results())

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/corral/corral/internal/engine/scripted"
@@ -81,16 +82,18 @@ func TestAClientsOwnToolsReachNoFileAndNoKey(t *testing.T) {
 
 func TestAHeadlessClientGetsTheApproveLine(t *testing.T) {
 	eachClient(t, func(t *testing.T, c client) {
-		var r *trial
+		var made atomic.Pointer[trial] // the model's server reads it
 		again := fix()
 		again.Before = func() {
+			r := made.Load()
 			_, id, _ := strings.Cut(r.results(), "corral approve ")
 			id, _, _ = strings.Cut(id, " ")
 			if printed, err := r.corral("approve " + id).CombinedOutput(); err != nil || r.read("app/a.txt") != "one\n" {
 				t.Errorf("%v, or the call ran before it was made again: %s", err, printed)
 			}
 		}
-		r = newTrial(t, "askTools: [Edit]", fix(), again, scripted.Say("All done."))
+		r := newTrial(t, "askTools: [Edit]", fix(), again, scripted.Say("All done."))
+		made.Store(r)
 		c.run(r, "Fix it.")
 		r.contains(r.results(), "corral approve ")
 		r.contains(r.read("app/a.txt"), "two")
