@@ -120,8 +120,24 @@ func TestTheReportOfAHugeChangeStaysSmall(t *testing.T) {
 	s := newStudio(t, "", drafting("long.md", "first\\n"+strings.Repeat("a line\\n", 40_000)+"last\\n"))
 	s.command(0, "", "run", strings.Repeat("Write it all.\n", 10_000))
 	page, _ := s.command(0, "", "runs", "show", "--html")
-	s.contains(page, "+40002 ", "+first", "+last", "`corral runs diff` shows all", "10000 lines")
+	s.contains(page, "+40002 ", "+first", "+last", "`corral runs diff 2", "10000 lines")
 	if len(page) > 256<<10 {
 		t.Errorf("the page has %d bytes", len(page))
 	}
+}
+
+func TestTheReportSaysWhatAnUndoLeft(t *testing.T) {
+	s := newStudio(t, "", drafting("kept.md", "one\\n"), drafting("gone.md", "two\\n"))
+	s.command(0, "", "run", "go")
+	s.put("drafts/kept.md", "mine\n")
+	s.command(1, "", "undo", "--yes")
+	diff, _ := s.command(0, "", "runs", "diff")
+	page, _ := s.command(0, "", "runs", "show", "--html")
+	lead, timeline, _ := strings.Cut(page, "<h2>Timeline")
+	for _, shown := range []string{diff, lead} {
+		s.contains(shown, "drafts/kept.md")
+		s.lacks(shown, "drafts/gone.md")
+	}
+	s.contains(lead, "left by the undo", "Changed at")
+	s.contains(timeline, "Partly undone:", "Undone:")
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"path/filepath"
 	"slices"
 
 	g "maragu.dev/gomponents"
@@ -9,13 +10,10 @@ import (
 	"github.com/corral/corral/internal/store/undo"
 )
 
-const (
-	maxLinks     = 10 // from one file to the calls that changed the file
-	unfoldedRows = 20 // further files are folded, so that the refusals stay in sight
-)
+const maxLinks = 10 // from one file to the calls that changed the file
 
 // changedFiles returns the run's net changes, which are those that `corral runs diff` shows. If the
-// run's undo data is not on this machine, only the names in the audit log are known, and exact is false.
+// run's undo data is gone, only the names in the audit log are known, and exact is false.
 func changedFiles(run Run) (files []undo.File, exact bool) {
 	if len(run.Changes.Calls) > 0 {
 		return run.Changes.Files, true
@@ -32,40 +30,81 @@ func changedFiles(run Run) (files []undo.File, exact bool) {
 }
 
 func (p *page) changesSection(files []undo.File, exact bool) g.Node {
-	changers, undone := map[string][]*step{}, 0
-	for _, s := range p.steps {
-		if s.Changes.Undone {
-			undone++
-			continue
-		}
-		for _, file := range s.Changes.Files {
-			changers[file.Name] = append(changers[file.Name], s)
-		}
-	}
+	standing, undone := p.changers(files)
 	var total undo.File
 	rows := g.Map(files, func(file undo.File) g.Node {
 		total.Added, total.Removed = total.Added+file.Added, total.Removed+file.Removed
-		steps := changers[file.Name]
+		steps, remark := standing[file.Name], ""
+		if len(steps) == 0 && len(undone[file.Name]) > 0 {
+			steps, remark = undone[file.Name], "left by the undo"
+			for _, s := range steps {
+				s.Left++
+			}
+		}
 		links := g.Map(steps[max(len(steps)-maxLinks, 0):], func(s *step) g.Node { return g.Group{line(" "), s.link()} })
-		return p.file(file, g.If(len(links) > 0, h.P(h.Class("faint"), line("Changed at"), links)))
+		return p.file(file, remark, g.If(len(links) > 0, h.P(h.Class("faint"), line("Changed at"), links)))
 	})
-	if len(rows) > unfoldedRows {
-		rest := rows[unfoldedRows:]
-		rows = g.Group{rows[:unfoldedRows], h.Details(h.Summary(faint(line(counted(len(rest), "more file")))), rest)}
+	undoneCalls := 0
+	for _, s := range p.steps {
+		if s.Changes.Undone && len(s.Changes.Files) > 0 {
+			undoneCalls++
+		}
 	}
 	return h.Section(h.ID("changes"),
 		h.H2(line("What changed "), lineCounts(total)),
 		g.If(len(files) == 0, h.P(h.Class("faint"), line("No file is changed."))),
-		g.If(undone > 0, h.P(h.Class("faint"), line("The changes of "+counted(undone, "call")+" were undone, and are not counted here."))),
-		g.If(!exact, h.P(h.Class("faint"), line("This run's undo data is not on this machine, so there are no diffs, and an undo would not show."))),
-		rows,
+		g.If(undoneCalls > 0, h.P(h.Class("faint"), line("The changes of "+counted(undoneCalls, "call")+" were undone. Only what remains is counted here."))),
+		g.If(!exact, h.P(h.Class("faint"), line("This run's undo data has expired or is on another machine, so there are no diffs, and an undo would not show."))),
+		folded(rows, "file"),
+		p.sent(),
 	)
 }
 
+// changers returns the calls that changed each of the files, by its name: those that stand, and those that were undone.
+// If a run changed very many files, a folder stands for them, although each call may still name its own.
+func (p *page) changers(files []undo.File) (standing, undone map[string][]*step) {
+	listed := map[string]bool{}
+	for _, file := range files {
+		listed[file.Name] = true
+	}
+	standing, undone = map[string][]*step{}, map[string][]*step{}
+	for _, s := range p.steps {
+		into := standing
+		if s.Changes.Undone {
+			into = undone
+		}
+		for _, file := range s.Changes.Files {
+			name := file.Name
+			for !listed[name] && name != filepath.Dir(name) {
+				name = filepath.Dir(name)
+			}
+			if steps := into[name]; len(steps) == 0 || steps[len(steps)-1] != s {
+				into[name] = append(steps, s)
+			}
+		}
+	}
+	return standing, undone
+}
+
+// sent lists the pushes and the other requests that were allowed, since they change what no diff shows.
+// The audit log has no entry for an ordinary read.
+func (p *page) sent() g.Node {
+	var rows g.Group
+	for _, s := range p.steps {
+		if (s.Action == "push" || s.Action == "request") && s.denial() == nil {
+			rows = append(rows, h.P(h.Class("file"), h.Code(g.Text(s.Words)), line(" "), s.link()))
+		}
+	}
+	return g.If(len(rows) > 0, g.Group{h.P(h.Class("sent faint"), line("Allowed to be sent, which no undo takes back:")), folded(rows, "request")})
+}
+
 // file is one row, which opens to show the diff.
-func (p *page) file(file undo.File, links g.Node) g.Node {
+func (p *page) file(file undo.File, remark string, links g.Node) g.Node {
 	classes := map[undo.Effect]string{undo.Created: "allow", undo.Edited: "ask", undo.Deleted: "deny"}
 	heading := g.Group{label(classes[file.Effect], string(file.Effect)), line(" "), h.Code(line(file.Name)), line(" "), lineCounts(file)}
+	if remark != "" {
+		heading = append(heading, line(" "), h.B(line(remark+" ")))
+	}
 	if file.Diff == "" {
 		return h.P(h.Class("file"), heading, g.If(file.Effect != "", faint(line("no diff is shown"))))
 	}

@@ -49,11 +49,11 @@ func refusalsSection(refusals []*refusal) g.Node {
 	return h.Section(h.ID("refused"),
 		h.H2(line("What was refused")),
 		g.If(len(refusals) == 0, h.P(h.Class("faint"), line("Nothing was refused."))),
-		h.Ul(g.Map(refusals, func(r *refusal) g.Node {
-			return h.Li(
+		folded(g.Map(refusals, func(r *refusal) g.Node {
+			return h.Div(h.Class("refusal"),
 				h.Code(g.Text(r.what)), line(" "), r.steps[0].link(), g.If(len(r.steps) > 1, faint(g.Textf(" and %d more", len(r.steps)-1))),
 				h.P(h.B(h.Class("deny"), line(r.rule+": ")), faint(g.Text(printable.Short(r.reason, reasonWidth)))),
 			)
-		})),
+		}), "refusal"),
 	)
 }

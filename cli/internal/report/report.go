@@ -46,9 +46,9 @@ func Write(out io.Writer, run Run) error {
 	refusals, refused := refusalsOf(p.steps)
 	texts, questions, exposed := len(files), 0, false
 	for _, s := range p.steps {
-		texts, questions, exposed = texts+1+len(s.Changes.Files), questions+len(s.Questions), s.Exposed
+		texts, questions, exposed = texts+1+len(s.Questions)+min(len(s.Changes.Files), maxCallFiles), questions+len(s.Questions), s.Exposed
 	}
-	p.excerpts = excerptsFor(texts)
+	p.excerpts = excerptsFor(run.ID, texts)
 
 	return h.Doctype(h.HTML(h.Lang("en"),
 		h.Head(

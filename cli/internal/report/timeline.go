@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/corral/corral/cli/internal/tui"
 	"github.com/corral/corral/internal/store/runlog"
@@ -23,7 +24,10 @@ type step struct {
 	Verdict   *runlog.Entry // nil if the run ended first
 	Result    runlog.Entry  // zero likewise
 	Changes   undo.CallReview
+	Left      int // how many of its files an undo left as they were
 }
+
+func (s *step) isCall() bool { return s.Words != "" && s.Kind != runlog.Judged }
 
 type question struct {
 	Asked  runlog.Entry
@@ -44,6 +48,9 @@ func stepsOf(run Run) []*step {
 	for _, entry := range run.Entries {
 		switch entry.Kind {
 		case runlog.Asked:
+			if t.questions[entry.Question] != nil { // a resumed run asks a waiting question again
+				continue
+			}
 			t.questions[entry.Question] = &question{Asked: entry}
 			call := t.call(entry)
 			call.Questions = append(call.Questions, t.questions[entry.Question])
@@ -54,17 +61,17 @@ func stepsOf(run Run) []*step {
 		case runlog.Decided:
 			t.call(entry).Verdict = &entry
 		case runlog.Returned:
-			call := t.call(entry)
-			call.Result = entry
-			call.Changes = run.Changes.Calls[entry.Call]
+			t.call(entry).Result = entry
 			delete(t.open, callKey{entry.Agent, entry.Call})
 		case runlog.Judged:
 			if entry.Action != "landing" { // the call's own step shows its changes, and why they were refused
-				words := printable.Short(entry.Action+" "+entry.Target, summaryWidth)
-				t.steps = append(t.steps, &step{Entry: entry, Exposed: t.exposed, Words: words, Verdict: &entry})
+				t.action(entry)
 			}
-		case runlog.Started: // the page's heading says it all
+		case runlog.Started, runlog.Deferred: // the page's heading, and the end of the prompt, say it all
 		default:
+			if entry.Kind == runlog.Prompt && entry.Text == "" && !entry.Material { // the run was only told to go on
+				continue
+			}
 			t.exposed = t.exposed || entry.Kind == runlog.Exposed
 			t.steps = append(t.steps, &step{Entry: entry, Exposed: t.exposed})
 		}
@@ -74,7 +81,44 @@ func stepsOf(run Run) []*step {
 			s.Subagent = s.Agent
 		}
 	}
+	attachChanges(t.steps, run.Changes)
 	return t.steps
+}
+
+// attachChanges gives each call what it changed. The undo data knows a call only by its id, which a model or a host
+// program may use again. The audit log's names then say which of that id's files belong to which call.
+func attachChanges(steps []*step, review undo.Review) {
+	byID := map[string][]*step{}
+	for _, s := range steps {
+		if s.isCall() {
+			byID[s.Call] = append(byID[s.Call], s)
+		}
+	}
+	for id, calls := range byID {
+		for _, s := range calls {
+			s.Changes = review.Calls[id]
+			if len(calls) > 1 {
+				s.Changes.Files = slices.DeleteFunc(slices.Clone(s.Changes.Files), func(file undo.File) bool {
+					return !slices.Contains(s.Result.Changed, file.Name)
+				})
+			}
+		}
+	}
+}
+
+// action adds the verdict on a host, a redirect or a request.
+func (t *timeline) action(entry runlog.Entry) {
+	judged := step{Entry: entry, Exposed: t.exposed, Verdict: &entry}
+	judged.Words = printable.Short(entry.Action+" "+entry.Target, summaryWidth)
+	// A job or a server asks outside any running call, so its question opened a step that no call will complete.
+	key := callKey{entry.Agent, entry.Call}
+	if asking := t.open[key]; asking != nil && asking.Verdict == nil {
+		judged.Questions = asking.Questions
+		*asking = judged
+		delete(t.open, key)
+		return
+	}
+	t.steps = append(t.steps, &judged)
 }
 
 // call returns the step of an entry's call, and adds one if the call is new.
