@@ -72,6 +72,13 @@ func TestNothingIsMisreadInSilence(t *testing.T) {
 		{packODF("", `<spreadsheet><table><table-row number-rows-repeated="9"/><table-row number-rows-repeated="2"><table-cell number-columns-repeated="2"/>`+
 			`<table-cell value="4.6"><p>5</p></table-cell><table-cell date-value="2025-03-04"><p>04/03/25</p></table-cell></table-row></table></spreadsheet>`),
 			"|  | C | D |\n| --- | --- | --- |\n| 10 | 5 [=4.6] | 04/03/25 [=2025-03-04] |\n| 11 |"},
+
+		{pack(`<workbook><sheet r:id="s"/></workbook>`, "s", `<worksheet><cols><col min="1" max="1"/><col min="2" max="3" hidden="1"/></cols>`+
+			`<row><c><v>1</v></c><c r="C1"><v>2</v></c><c><v>3</v></c></row><row hidden="1"><c><v>4</v></c></row></worksheet>`),
+			"|  | A | C (hidden) | D |\n| --- | --- | --- | --- |\n| 1 | 1 | 2 | 3 |\n| 2 (hidden) | 4 |"},
+		{packODF("", `<spreadsheet><table><table-column number-columns-repeated="2"/><table-column visibility="collapse"/>`+
+			`<table-row visibility="filter"><table-cell/><table-cell number-columns-repeated="3"><p>5</p></table-cell></table-row></table></spreadsheet>`),
+			"|  | B | C (hidden) | D |\n| --- | --- | --- | --- |\n| 1 (hidden) | 5 |"},
 	} {
 		if text, err := extract(c.document, 0, 0); err != nil || !strings.Contains(text.Body, c.want) {
 			t.Errorf("got %q, %v\nwant %q", text.Body, err, c.want)

@@ -16,7 +16,9 @@ type odfSheets struct {
 	*openDocument
 	heading string // of the sheet being read; empty if it is not wanted
 	row     int    // the last one read
+	column  int    // the last one described
 	cells   []cell
+	hidden  hiddenColumns
 	extras  []string
 }
 
@@ -24,6 +26,8 @@ func (s *odfSheets) take(source *scanner, start xml.StartElement) error {
 	switch start.Name.Local {
 	case "table":
 		return s.begin(&node{attrs: start.Attr})
+	case "table-column":
+		s.addColumn(&node{attrs: start.Attr})
 	case "table-row":
 		return source.visit(start, s.addRow)
 	case "shapes":
@@ -60,7 +64,20 @@ func (s *odfSheets) finish() error {
 	if s.heading == "" {
 		return nil
 	}
-	return writeSheet(s.out, s.heading, s.cells, s.extras)
+	return writeSheet(s.out, s.heading, s.cells, s.hidden, s.extras)
+}
+
+func (s *odfSheets) addColumn(n *node) {
+	first := s.column + 1
+	if s.column += max(n.number("number-columns-repeated", 1), 1); isCollapsed(n) {
+		s.hidden.add(first, s.column)
+	}
+}
+
+// isCollapsed reports whether the user or a filter has hidden a row or a column.
+func isCollapsed(n *node) bool {
+	visibility := n.attr("visibility")
+	return visibility == "collapse" || visibility == "filter"
 }
 
 // addRow makes nothing for empty cells, of which a file may repeat a billion.
@@ -84,7 +101,7 @@ func (s *odfSheets) addRow(n *node) error {
 	}
 	for i := 0; i < height && filled != nil; i++ {
 		for _, c := range filled {
-			s.cells = append(s.cells, cell{s.row + i + 1, c.column, c.text})
+			s.cells = append(s.cells, cell{s.row + i + 1, c.column, c.text, isCollapsed(n)})
 		}
 	}
 	s.row += height

@@ -116,8 +116,16 @@ func (b *workbook) writeSheet(main part, entry *node) error {
 		return err
 	}
 	var cells []cell
+	var hidden hiddenColumns
 	row := 0
 	err = main.each(sheet.name, func(n *node) error {
+		isHidden := isTrue(n.attr("hidden"))
+		if n.name == "col" {
+			if isHidden {
+				hidden.add(n.number("min", 0), n.number("max", 0))
+			}
+			return nil
+		}
 		row = n.number("r", row+1)
 		column := 0
 		for c := range n.all("c") {
@@ -129,10 +137,10 @@ func (b *workbook) writeSheet(main part, entry *node) error {
 			if !b.out.Afford(len(text) + cellCost) {
 				return parts.ErrTooMuch
 			}
-			cells = append(cells, cell{row, column, text})
+			cells = append(cells, cell{row, column, text, isHidden})
 		}
 		return nil
-	}, "row")
+	}, "col", "row")
 	if err != nil {
 		return err
 	}
@@ -140,7 +148,7 @@ func (b *workbook) writeSheet(main part, entry *node) error {
 	if err != nil {
 		return err
 	}
-	return writeSheet(b.out, heading, cells, extras)
+	return writeSheet(b.out, heading, cells, hidden, extras)
 }
 
 // besideCells returns a sheet's comments, check boxes, charts, images and text boxes.
