@@ -43,9 +43,12 @@ func (r *pastRuns) takeBack(ctx context.Context, args []string, all, redo, yes b
 		return errors.New("no run has changed a file from this project, so there is nothing to undo")
 	}
 	plan, err := r.undo.Run(id).Plan(ctx, all, redo)
-	if errors.Is(err, undo.ErrNothing) {
+	switch {
+	case errors.Is(err, undo.ErrNothing) && redo:
+		return fmt.Errorf("run %s has no undo to take back, so there is nothing to redo", id)
+	case errors.Is(err, undo.ErrNothing):
 		return fmt.Errorf("%w in run %s; name another from `%s runs list`", err, id, r.name)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if len(plan.Paths) > 0 && !yes {

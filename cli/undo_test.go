@@ -13,6 +13,8 @@ func TestUndoAsksAndLeavesWhatHasChangedSince(t *testing.T) {
 	s.put("drafts/a.md", "old\n")
 	_, said = s.command(0, "", "run", "go")
 	s.contains(said, "changed: drafts/a.md, drafts/b.md")
+	_, said = s.command(1, "", "undo", "--redo")
+	s.contains(said, "nothing to redo")
 	diff, _ := s.command(0, "", "runs", "diff")
 	s.contains(diff, "--- drafts/a.md", "-old\n+agent")
 	s.lacks(diff, "\x1b")

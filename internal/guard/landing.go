@@ -65,7 +65,7 @@ func landsInScope(p *Policy, s *State, l *Landing) Verdict {
 	if len(control) == 0 {
 		return Verdict{}
 	}
-	verdict := ask("This changes what sets an agent's rights, or what git runs outside the sandbox or pushes to: %s.", changes.List(control))
+	verdict := ask("This changes what sets an agent's permissions, or what git runs outside the sandbox or pushes to: %s.", changes.List(control))
 	if !l.Call.Tool.Shell {
 		return verdict.Denied("Only the user may do that.")
 	}

@@ -24,7 +24,7 @@ import (
 
 // The errors of CheckWrite that need no detail. Each reads as the end of a sentence that starts with the path.
 var (
-	ErrControl = errors.New("is never writable, since it sets an agent's rights or would run later outside the guard")
+	ErrControl = errors.New("is never writable, since it sets an agent's permissions or would run later outside the guard")
 	errData    = errors.New("is git's own data, which only git commands may change")
 	errUnknown = errors.New("is inside a git directory, where git may take a program or a setting from it; use a path outside")
 )
