@@ -52,7 +52,11 @@ func readGitFile(path string) []byte {
 
 // stagedIn returns the fingerprint of the entries of the index at a path, or "" if they cannot be parsed.
 func stagedIn(index string, read func(path string) []byte) string {
-	return gitfile.Fingerprint(read(index), func(name string) []byte { return read(filepath.Join(filepath.Dir(index), name)) })
+	staging, ok := gitfile.ReadStaging(read(index), func(name string) []byte { return read(filepath.Join(filepath.Dir(index), name)) })
+	if !ok {
+		return ""
+	}
+	return staging.Fingerprint()
 }
 
 // headOf returns a hash that changes whenever another commit is checked out in a git directory.

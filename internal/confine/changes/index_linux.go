@@ -26,13 +26,13 @@ func (l *Landing) refreshIndexes(d *disk) {
 		c := &l.Changes[i]
 		if c.After.Staged != "" {
 			indexes = append(indexes, c)
-		} else if c.inLayer != nil {
+		} else if c.inLayer != nil && gitFolder(c.Path) == "" {
 			written[c.Path] = c
 		}
 	}
 	for _, index := range indexes {
 		temp := filepath.Join(filepath.Dir(index.Path), scope.TempName(l.ID+"-index"))
-		if index.inLayer != nil {
+		if index.inLayer != nil && len(written) > 0 {
 			_ = d.refreshIndex(index, temp, written)
 		}
 		_ = d.removeAll(temp) // after a crash too

@@ -60,7 +60,7 @@ func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future real
 		}
 		known := slices.Collect(maps.Keys(before.tips))
 		if len(added) > 0 {
-			files, err = q.filesIn(slices.Concat(added, excluding(known)), func(file File) bool { return !wasStaged[file.key()] && wanted(file) })
+			files, err = q.filesIn(slices.Concat(added, excluding(known)), func(file File) bool { return !wasStaged(file) && wanted(file) })
 		}
 		if files = append(files, without(staged, files)...); err != nil || len(files) == 0 {
 			return err

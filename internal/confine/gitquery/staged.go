@@ -12,46 +12,46 @@ import (
 
 var errIndex = errors.New("its index cannot be read")
 
-// stagedIn returns what an index holds on one state of the disk.
-func stagedIn(disk realpath.Disk, gitDir string) ([]gitfile.Staged, error) {
+// stagingIn returns what an index holds on one state of the disk.
+func stagingIn(disk realpath.Disk, gitDir string) (gitfile.Staging, error) {
 	data, err := disk.Read(pathname.Child(gitDir, "index"), maxOutputBytes)
 	if err != nil || len(data) == 0 {
-		return nil, err
+		return gitfile.Staging{}, err
 	}
-	staged, ok := gitfile.StagedFiles(data, func(name string) []byte {
+	staging, ok := gitfile.ReadStaging(data, func(name string) []byte {
 		shared, _ := disk.Read(pathname.Child(gitDir, name), maxOutputBytes)
 		return shared
 	})
 	if !ok {
-		return nil, errIndex
+		return staging, errIndex
 	}
-	return staged, nil
+	return staging, nil
 }
 
-// compareIndexes returns the wanted files that the changes stage, since the user's next commit
-// would hold them. It also returns all that was staged before the changes, which is the user's or approved.
-func (q query) compareIndexes(wanted func(File) bool) (added []File, before map[gitfile.Staged]bool, err error) {
-	before = map[gitfile.Staged]bool{}
+// compareIndexes returns the wanted files that the changes stage, since the user's next commit would hold them.
+// It also returns a test of whether a file was staged before the changes, in which case it is the user's or approved.
+func (q query) compareIndexes(wanted func(File) bool) (added []File, wasStaged func(File) bool, err error) {
 	gitDirs := append(q.future.List(pathname.Child(q.tree.Common, "worktrees")), q.tree.Common)
+	before := make([]gitfile.Staging, len(gitDirs))
 	if q.tree.IsRepository() { // or else nobody has judged the index that is there
-		for _, gitDir := range gitDirs {
-			staged, _ := stagedIn(realpath.Disk{}, gitDir) // without it, less counts as the user's
-			for _, entry := range staged {
-				before[entry] = true
-			}
+		for i, gitDir := range gitDirs {
+			before[i], _ = stagingIn(realpath.Disk{}, gitDir) // without it, less counts as the user's
 		}
 	}
-	for _, gitDir := range gitDirs {
-		staged, err := stagedIn(q.future, gitDir)
+	wasStaged = func(file File) bool {
+		return slices.ContainsFunc(before, func(staging gitfile.Staging) bool { return staging.Has(file.key()) })
+	}
+	for i, gitDir := range gitDirs {
+		after, err := stagingIn(q.future, gitDir)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, entry := range staged {
-			if file := (File{Name: entry.Name, Version: Version{entry.Mode, entry.Object}}); !before[entry] && wanted(file) {
+		for _, entry := range after.ChangedSince(before[i]) {
+			if file := (File{Name: entry.Name, Version: Version{entry.Mode, entry.Object}}); !wasStaged(file) && wanted(file) {
 				added = append(added, file)
 			}
 		}
 	}
 	slices.SortFunc(added, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
-	return added, before, nil
+	return added, wasStaged, nil
 }

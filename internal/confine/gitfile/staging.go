@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,41 +13,22 @@ import (
 // SharedIndexPrefix starts the name of the file in which a split index keeps most of its entries.
 const SharedIndexPrefix = "sharedindex."
 
-// Fingerprint returns a hash of what an index stages: each entry's path, mode, object, stage and flags.
-// Two indexes that differ only in cached stat data have the same fingerprint. For a split index, sibling
-// is called to read the shared file with the given name. The result is "" if the index cannot be parsed.
-func Fingerprint(data []byte, sibling func(name string) []byte) string {
-	entries, ok := wholeIndex(data, sibling)
-	if !ok {
-		return ""
-	}
-	slices.SortFunc(entries, func(a, b stagedEntry) int {
-		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.value, b.value))
-	})
-	sum := sha256.New()
-	for _, entry := range entries {
-		_, _ = io.WriteString(sum, entry.name+"\x00"+entry.value)
-	}
-	return hex.EncodeToString(sum.Sum(nil))
+// Staging is what an index stages: each entry's path, mode, object, stage and flags, without the cached stat data.
+type Staging struct {
+	entries []stagedEntry // sorted
+}
+
+// stagedEntry has its mode and its object in the index's binary form.
+type stagedEntry struct {
+	name, mode, object string
+	flags              [2]byte
 }
 
 // Staged is a file in an index. Its mode and its object are written as git prints them.
 type Staged struct{ Name, Mode, Object string }
 
-// StagedFiles returns the files that an index would give a commit, and whether it could be parsed. Its arguments are those of [Fingerprint].
-func StagedFiles(data []byte, sibling func(name string) []byte) (files []Staged, ok bool) {
-	const modeSize, flagsSize, intentToAdd = 4, 2, 0x20
-	entries, ok := wholeIndex(data, sibling)
-	for _, entry := range entries {
-		if value := []byte(entry.value); value[len(value)-1]&intentToAdd == 0 {
-			mode := strconv.FormatUint(uint64(binary.BigEndian.Uint32(value)), 8)
-			files = append(files, Staged{entry.name, mode, hex.EncodeToString(value[modeSize : len(value)-flagsSize])})
-		}
-	}
-	return files, ok
-}
-
-func wholeIndex(data []byte, sibling func(name string) []byte) ([]stagedEntry, bool) {
+// ReadStaging parses an index, and reports whether it could. For a split index, it calls sibling to read the shared file with the given name.
+func ReadStaging(data []byte, sibling func(name string) []byte) (Staging, bool) {
 	// The object format is not written in an index, but an index parses to its end in only one of them.
 	for _, isSHA256 := range []bool{false, true} {
 		index := Index{Data: data, SHA256: isSHA256}
@@ -57,26 +37,82 @@ func wholeIndex(data []byte, sibling func(name string) []byte) ([]stagedEntry, b
 			entries, ok = index.mergeShared(entries, link, sibling)
 		}
 		if ok {
-			return entries, true
+			slices.SortFunc(entries, compareEntries)
+			return Staging{entries}, true
 		}
 	}
-	return nil, false
+	return Staging{}, false
 }
 
-// stagedEntry is an index entry without its stat data.
-type stagedEntry struct{ name, value string }
+func compareEntries(a, b stagedEntry) int {
+	if order := strings.Compare(a.name, b.name); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.mode, b.mode), strings.Compare(a.object, b.object), slices.Compare(a.flags[:], b.flags[:]))
+}
+
+// Fingerprint returns a hash that is the same for two indexes if they differ only in cached stat data.
+func (s Staging) Fingerprint() string {
+	sum := sha256.New()
+	var line []byte
+	for _, entry := range s.entries {
+		line = append(append(line[:0], entry.name...), 0)
+		line = append(append(line, entry.mode...), entry.object...)
+		sum.Write(append(line, entry.flags[:]...))
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// Has reports whether the index would give a commit this file.
+func (s Staging) Has(file Staged) bool {
+	first, _ := slices.BinarySearchFunc(s.entries, file.Name, func(entry stagedEntry, name string) int { return strings.Compare(entry.name, name) })
+	for _, entry := range s.entries[first:] {
+		if entry.name != file.Name {
+			break
+		}
+		if staged, ok := entry.file(); ok && staged == file {
+			return true
+		}
+	}
+	return false
+}
+
+// ChangedSince returns the files that the index would give a commit, less those whose entry is the same in an older index.
+func (s Staging) ChangedSince(older Staging) (files []Staged) {
+	rest := older.entries
+	for _, entry := range s.entries {
+		for len(rest) > 0 && compareEntries(rest[0], entry) < 0 {
+			rest = rest[1:]
+		}
+		if len(rest) > 0 && rest[0] == entry {
+			continue
+		}
+		if file, ok := entry.file(); ok {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// file reports false for an entry of `git add -N`, which has no content yet.
+func (e stagedEntry) file() (Staged, bool) {
+	const intentToAdd = 0x20
+	mode := strconv.FormatUint(uint64(binary.BigEndian.Uint32([]byte(e.mode))), 8)
+	return Staged{e.name, mode, hex.EncodeToString([]byte(e.object))}, e.flags[1]&intentToAdd == 0
+}
 
 // staged returns the entries of this file alone, and the content of its "link" extension if it is a split index.
 func (x Index) staged() (entries []stagedEntry, link []byte, ok bool) {
 	const stageAndAssumeValid, extended, extensionHeader = 0xb0, 0x40, 8
+	text, flagsOffset := string(x.Data), hashOffset+x.hashSize() // one copy, of which every entry's fields are parts
+	entries = make([]stagedEntry, 0, len(text)/flagsOffset)
 	rest := x.parse(func(entry Entry) bool {
-		raw, flagsOffset := x.Data[entry.offset:], hashOffset+x.hashSize()
-		flags := []byte{raw[flagsOffset] & stageAndAssumeValid, 0}
+		raw := text[entry.offset:]
+		flags := [2]byte{raw[flagsOffset] & stageAndAssumeValid}
 		if raw[flagsOffset]&extended != 0 {
 			flags[1] = raw[flagsOffset+2] // skip-worktree and intent-to-add
 		}
-		value := string(raw[modeOffset:ownerOffset]) + string(raw[hashOffset:flagsOffset]) + string(flags)
-		entries = append(entries, stagedEntry{entry.Name, value})
+		entries = append(entries, stagedEntry{entry.Name, raw[modeOffset:ownerOffset], raw[hashOffset:flagsOffset], flags})
 		return true
 	})
 	for len(rest) >= extensionHeader+x.hashSize() {
@@ -104,7 +140,8 @@ func (x Index) mergeShared(own []stagedEntry, link []byte, sibling func(string) 
 	replaced, _ := readBitmap(bitmaps, len(shared))
 	for i, entry := range shared {
 		if replaced[i] && len(own) > 0 {
-			entry.value, own = own[0].value, own[1:]
+			own[0].name = entry.name // a replacement is stored without one
+			entry, own = own[0], own[1:]
 		}
 		if !deleted[i] {
 			all = append(all, entry)

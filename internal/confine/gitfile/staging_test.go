@@ -24,7 +24,11 @@ func TestFingerprintAgreesWithGit(t *testing.T) {
 			return data
 		}
 		fingerprints, listings := map[string]string{}, map[string]string{}
-		for _, step := range []string{
+		changes := map[string]string{
+			"echo x > f99; git add f99": "f99", "git add new": "new", "git update-index --skip-worktree f4": "f4", "git update-index --chmod=+x f5": "f5",
+		}
+		var previous Staging
+		for i, step := range []string{
 			"git init -q --object-format=" + format + "; for i in $(seq 150); do echo $i > f$i; done; git add .",
 			"touch -t 200101010000 f1; git status", "git update-index --index-version 4", "git update-index --split-index",
 			"touch -t 200101010000 f2 f99; git status", "echo x > f99; git add f99", "git rm -qf f3", "echo x > new; git add -N new",
@@ -33,10 +37,21 @@ func TestFingerprintAgreesWithGit(t *testing.T) {
 			command := exec.Command("sh", "-ec", "("+step+") > /dev/null; git ls-files -sv")
 			command.Dir, command.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
 			output, err := command.Output()
-			listing, fingerprint := string(output), Fingerprint(read("index"), read)
-			if err != nil || fingerprint == "" {
-				t.Fatalf("%s, %s: fingerprint %q, %v", format, step, fingerprint, err)
+			staging, ok := ReadStaging(read("index"), read)
+			if err != nil || !ok {
+				t.Fatalf("%s, %s: parsed %v, %v", format, step, ok, err)
 			}
+			listing, fingerprint := string(output), staging.Fingerprint()
+			var changed []string
+			for _, file := range staging.ChangedSince(previous) {
+				if changed = append(changed, file.Name); !staging.Has(file) || !strings.Contains(listing, file.Mode+" "+file.Object+" 0\t"+file.Name+"\n") {
+					t.Errorf("%s, %s: %v is not staged", format, step, file)
+				}
+			}
+			if got := strings.Join(changed, " "); i > 0 && got != changes[step] {
+				t.Errorf("%s, %s: it changed %q", format, step, got)
+			}
+			previous = staging
 			if known, seen := fingerprints[listing]; seen && known != fingerprint {
 				t.Errorf("%s, %s: the entries are the same, and the fingerprint is not", format, step)
 			}
@@ -48,16 +63,21 @@ func TestFingerprintAgreesWithGit(t *testing.T) {
 	}
 }
 
-func FuzzFingerprint(f *testing.F) {
+func FuzzReadStaging(f *testing.F) {
 	zeros := strings.Repeat("\x00", 20)
 	bitmap := "\x00\x00\x00\x01\x00\x00\x00\x01" + "\x00\x00\x00\x00\x00\x00\x00\x03" + "\x00\x00\x00\x00"
 	f.Add([]byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x01" + zeros + zeros + zeros + "\x00\x01a\x00" + "link\x00\x00\x00\x28" + zeros + bitmap + zeros))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		Fingerprint(data, func(name string) []byte {
+		staging, _ := ReadStaging(data, func(name string) []byte {
 			if !strings.HasPrefix(name, SharedIndexPrefix) || filepath.Base(name) != name {
 				t.Errorf("it reads %q", name)
 			}
 			return data
 		})
+		for _, file := range staging.ChangedSince(Staging{}) {
+			if !staging.Has(file) {
+				t.Errorf("%v is not found", file)
+			}
+		}
 	})
 }
