@@ -37,12 +37,19 @@ type File struct {
 	oldObject string
 }
 
-// NewFiles returns the wanted files that a command's changes would add to the history of a repository's branches,
-// tags, stashes and detached HEADs, or to its indexes. A version that one of these already holds under the same name is not new.
+// Added is what a command's changes add to a repository.
+type Added struct {
+	Commits []string // that its branches, tags, stashes and detached HEADs newly reach
+	Paths   []string // that those commits change
+	Files   []File   // the wanted versions that are new, in those commits or in an index
+}
+
+// NewFiles returns what a command's changes would add to a repository. A version of a file is not
+// new if its history or one of its indexes already holds that version under the same name.
 // Future is the disk after the changes, and newObjects is the folder where the command's objects wait, or "".
 //
 // While no wanted file is new, git is started once if a ref gains a commit, and otherwise not at all.
-func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future realpath.Disk, newObjects string, wanted func(File) bool) (files []File, err error) {
+func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future realpath.Disk, newObjects string, wanted func(File) bool) (added Added, err error) {
 	err = g.ask(ctx, tree, func(q query) error {
 		q.objects = slices.DeleteFunc([]string{newObjects, pathname.Child(tree.Common, "objects")}, func(dir string) bool {
 			return dir == "" || realpath.Disk{}.Kind(dir) == realpath.Absent
@@ -50,30 +57,30 @@ func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future real
 		q.future = future
 		before, errBefore := q.readRefs(realpath.Disk{})
 		after, errAfter := q.readRefs(future)
-		added, errRefs := after.addedSince(before)
+		tips, errRefs := after.addedSince(before)
 		staged, wasStaged, errIndex := q.compareIndexes(wanted)
-		if err = cmp.Or(errBefore, errAfter, errRefs, errIndex); err != nil || len(added)+len(staged) == 0 {
+		if err = cmp.Or(errBefore, errAfter, errRefs, errIndex); err != nil || len(tips)+len(staged) == 0 {
 			return err
 		}
 		if q, err = q.inScratchRepository(""); err != nil {
 			return err
 		}
 		known := slices.Collect(maps.Keys(before.tips))
-		if len(added) > 0 {
-			files, err = q.filesIn(slices.Concat(added, excluding(known)), func(file File) bool { return !wasStaged(file) && wanted(file) })
+		if len(tips) > 0 {
+			added, err = q.addedBy(slices.Concat(tips, excluding(known)), func(file File) bool { return !wasStaged(file) && wanted(file) })
 		}
-		if files = append(files, without(staged, files)...); err != nil || len(files) == 0 {
+		if added.Files = append(added.Files, without(staged, added.Files)...); err != nil || len(added.Files) == 0 {
 			return err
 		}
-		if len(files) > maxNewFiles {
+		if len(added.Files) > maxNewFiles {
 			return fmt.Errorf("they hold more than %d versions of such files", maxNewFiles)
 		}
-		if files, err = q.withoutKnown(files, known); err != nil {
+		if added.Files, err = q.withoutKnown(added.Files, known); err != nil {
 			return err
 		}
-		return q.readContents(files)
+		return q.readContents(added.Files)
 	})
-	return files, err
+	return added, err
 }
 
 // inScratchRepository returns a query for an empty repository that borrows the real one's objects,
@@ -105,14 +112,14 @@ func (q query) inScratchRepository(extension string) (query, error) {
 	return q, err
 }
 
-// filesIn returns each wanted version that some commit adds, once, the newest first. With -c, a merge adds what none of its parents has.
-func (q query) filesIn(revisions []string, wanted func(File) bool, names ...string) (files []File, err error) {
+// addedBy lists some commits. It returns each wanted version once, the newest first. With -c, a merge adds what none of its parents has.
+func (q query) addedBy(revisions []string, wanted func(File) bool, names ...string) (added Added, err error) {
 	log, err := q.output(revisions, append([]string{
 		"--literal-pathspecs", "log", "--stdin", "--format=%H", "--raw", "-z", "--root", "-c", "--full-history",
 		"--no-renames", "--no-abbrev", "--ignore-submodules=none", "--",
 	}, names...)...)
 	if err != nil {
-		return nil, err
+		return added, err
 	}
 	// Each commit's name is followed by ":OLDMODE MODE OLDOBJECT OBJECT STATUS" and a path for each
 	// file, all ended by a NUL. A merge has a colon, an old mode and an old object for each parent.
@@ -125,18 +132,19 @@ func (q query) filesIn(revisions []string, wanted func(File) bool, names ...stri
 		switch {
 		case header == "":
 		case objectName.MatchString(header):
-			commit = header
+			commit, added.Commits = header, append(added.Commits, header)
 		case parents == 0 || len(words) != 2*parents+3:
-			return nil, fmt.Errorf("git log printed %q", header)
+			return added, fmt.Errorf("git log printed %q", header)
 		default:
 			fields = fields[1:]
 			file := File{Name: fields[0], Version: Version{words[parents], words[2*parents+1]}, Commit: commit, oldObject: words[parents+1]}
+			added.Paths = append(added.Paths, file.Name)
 			if !seen[file.key()] && file.Mode != "000000" && wanted(file) {
-				seen[file.key()], files = true, append(files, file)
+				seen[file.key()], added.Files = true, append(added.Files, file)
 			}
 		}
 	}
-	return files, nil
+	return added, nil
 }
 
 func (f File) key() gitfile.Staged {
@@ -159,8 +167,8 @@ func (q query) withoutKnown(files []File, known []string) ([]File, error) {
 	for _, file := range files {
 		names = append(names, file.Name)
 	}
-	old, err := q.filesIn(known, func(File) bool { return true }, names...)
-	return without(files, old), err
+	old, err := q.addedBy(known, func(File) bool { return true }, names...)
+	return without(files, old.Files), err
 }
 
 func (q query) readContents(files []File) error {

@@ -66,9 +66,9 @@ func TestNewFilesInEachFormatOfRepository(t *testing.T) {
 				if err := shell(top, "rm -rf ../copy; cp -R . ../copy; cd ../copy; "+step.script); err != nil {
 					t.Fatal(err)
 				}
-				files, err := countingGit(new(atomic.Int32)).NewFiles(t.Context(), tree, afterCopy(top, copied), copied+"/.git/objects", func(File) bool { return true })
+				added, err := countingGit(new(atomic.Int32)).NewFiles(t.Context(), tree, afterCopy(top, copied), copied+"/.git/objects", func(File) bool { return true })
 				var got []string
-				for _, file := range files {
+				for _, file := range added.Files {
 					got = append(got, strings.TrimSpace(string(file.Content)))
 				}
 				if slices.Sort(got); err != nil || strings.Join(got, " ") != step.want {

@@ -9,9 +9,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
 )
+
+// shortestObjectName is the length of a SHA-1 in hexadecimal digits.
+const shortestObjectName = 40
 
 // History is every path that a repository's refs, reflogs and stash can reach.
 type History struct {
@@ -46,9 +50,7 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 		added := nameSet{names: map[string]bool{}}
 		err = q.stream(&added, slices.Concat(found.Tips, excluding(known.Tips)),
 			"log", "--stdin", "--format=", "--name-only", "-z", "--root", "-c", "--no-renames", "--no-ext-diff", "--no-color", "-O"+os.DevNull)
-		found.Paths = slices.AppendSeq(slices.Clone(known.Paths), maps.Keys(added.names))
-		slices.Sort(found.Paths)
-		found.Paths = slices.Compact(found.Paths)
+		found.Paths = sortedSet(slices.AppendSeq(slices.Clone(known.Paths), maps.Keys(added.names)))
 		return err
 	})
 	if err != nil {
@@ -56,6 +58,33 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 	}
 	found.InTrees = inTrees
 	return found, nil
+}
+
+// Extended returns the history once it has gained some commits, given the new content of the refs and reflogs that change with them.
+// It reports false if those may name any other object that the history lacks, as after a fetch. Only a search can tell then.
+func (h History) Extended(added Added, refFiles [][]byte) (History, bool) {
+	isNew := map[string]bool{}
+	for _, commit := range added.Commits {
+		isNew[commit] = true
+	}
+	tips := slices.Clone(h.Tips)
+	for _, content := range refFiles {
+		for word := range bytes.FieldsFuncSeq(content, func(r rune) bool { return !unicode.Is(unicode.ASCII_Hex_Digit, r) }) {
+			if len(word) < shortestObjectName || len(bytes.Trim(word, "0")) == 0 { // in a reflog, zeros stand for no commit
+				continue
+			}
+			if _, isTip := slices.BinarySearch(h.Tips, string(word)); !isTip && !isNew[string(word)] {
+				return History{}, false
+			}
+			tips = append(tips, string(word))
+		}
+	}
+	return History{Tips: sortedSet(tips), Paths: sortedSet(slices.Concat(h.Paths, added.Paths)), InTrees: h.InTrees}, true
+}
+
+func sortedSet(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
 }
 
 // tips returns the sorted commits that the refs and the reflogs name, and whether a ref may name a tree.

@@ -37,16 +37,19 @@ func (l *Layout) NewCommits(ctx context.Context, all []realpath.Change, future f
 		return nil
 	}
 	for _, common := range l.changedRepositories(all, future) {
-		tops, commits := l.topsOf(common), Commits{GitDir: common}
-		var files []gitquery.File
+		tops := l.topsOf(common)
 		tree := gitcontrol.WorkTree{Top: tops[0], GitDir: common, Common: common}
-		files, commits.Err = l.survey.git.NewFiles(ctx, tree, future(), newObjects(common, all), func(file gitquery.File) bool {
+		added, err := l.survey.git.NewFiles(ctx, tree, future(), newObjects(common, all), func(file gitquery.File) bool {
 			places := l.guardedPlaces(tops, file)
 			return len(places) > 0 && !slices.ContainsFunc(places, func(place CommittedFile) bool {
 				return place.isOn(realpath.Disk{}) || place.isOn(future())
 			})
 		})
-		for _, file := range files {
+		if err == nil && len(added.Commits) > 0 {
+			l.survey.expectHistory(common, added, all, future())
+		}
+		commits := Commits{GitDir: common, Err: err}
+		for _, file := range added.Files {
 			commits.Files = append(commits.Files, l.guardedPlaces(tops, file)[0])
 		}
 		found = append(found, commits)

@@ -2,14 +2,9 @@ package layout
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/gitquery"
@@ -21,9 +16,11 @@ import (
 // history is what a Survey remembers of one repository's history.
 type history struct {
 	gitquery.History
-	refs   string              // the state of the refs when it was searched
+	refs   string              // the digest of the refs when it was searched
 	err    error               // why the search failed
 	denied map[string][]string // by the top of each work tree that was compared with it
+	// expected is the history after a landing that has been judged. It may be nil.
+	expected *history
 }
 
 // withholdHistories puts a repository out of sight if its objects may hold a denied file, unless the user accepted that.
@@ -98,7 +95,7 @@ func (s *Survey) deniedInHistory(ctx context.Context, tree gitcontrol.WorkTree, 
 	if !index.incomplete && !s.scope.HistoryAccepted(unsearched) {
 		if found := s.search(ctx, tree); found.err == nil {
 			if _, compared := found.denied[tree.Top]; !compared {
-				found.denied[tree.Top] = s.deniedAmong(tree, slices.Concat(found.Paths, found.InTrees))
+				found.denied[tree.Top] = s.deniedAmong(tree.Top, slices.Concat(found.Paths, found.InTrees))
 			}
 			denied = found.denied[tree.Top]
 		}
@@ -106,18 +103,22 @@ func (s *Survey) deniedInHistory(ctx context.Context, tree gitcontrol.WorkTree, 
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(denied, index.denied))))
 }
 
-// search asks git again only if a ref or a reflog has changed.
+// search asks git again only if a ref or a reflog has changed, and not in the way that expectHistory foresaw.
 func (s *Survey) search(ctx context.Context, tree gitcontrol.WorkTree) *history {
 	cache := gitquery.Cache(s.scope.HistoryCache())
 	known := s.histories[tree.Common]
-	refs := stateOfRefs(tree.Common)
+	s.refFiles[tree.Common] = readRefFiles(tree.Common, s.refFiles[tree.Common])
+	refs := s.refFiles[tree.Common].digest()
 	if known == nil || known.err != nil { // after a failure here, `corral trust` may have finished the search
 		saved := &history{denied: map[string][]string{}}
 		if saved.History, saved.refs = cache.Load(tree.Common); known == nil || saved.refs == refs {
 			known, s.histories[tree.Common] = saved, saved
 		}
 	}
-	if refs != "" && refs == known.refs {
+	if known.expected != nil && refs == known.expected.refs {
+		known, s.histories[tree.Common] = known.expected, known.expected
+	}
+	if refs == known.refs {
 		return known
 	}
 	found := &history{refs: refs, denied: map[string][]string{}}
@@ -130,23 +131,23 @@ func (s *Survey) search(ctx context.Context, tree gitcontrol.WorkTree) *history 
 	return found
 }
 
-// stateOfRefs returns a digest that changes whenever a ref or a reflog does. It returns "" if
-// one has changed so recently that the next change might leave the same time.
-func stateOfRefs(common string) string {
-	digest, now, settled := sha256.New(), time.Now(), true
-	for _, gitDir := range gitDirsOf(common) {
-		for _, name := range []string{"HEAD", "packed-refs", "shallow", "refs", "logs", "reftable"} {
-			// What is missing or unreadable gets the zero stamp.
-			_ = filepath.WalkDir(pathname.Child(gitDir, name), func(path string, _ fs.DirEntry, _ error) error {
-				current, _ := stampOf(path)
-				settled = settled && realpath.IsSettled(time.Unix(0, current.changed), now)
-				fmt.Fprintln(digest, path, current)
-				return nil
-			})
+// expectHistory works out what a repository's history will be once a command's changes have landed, from the new commits that
+// git has just listed. That saves the next command a search, provided that every ref and reflog then is exactly as expected.
+func (s *Survey) expectHistory(common string, added gitquery.Added, all []realpath.Change, future realpath.Disk) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	known, now := s.histories[common], readRefFiles(common, s.refFiles[common])
+	if known == nil || known.err != nil || known.refs != now.digest() {
+		return // git left out the commits that the refs reach now, and nobody has searched those
+	}
+	files, written, ok := now.after(common, all, future)
+	if !ok {
+		return
+	}
+	if extended, ok := known.Extended(added, written); ok {
+		known.expected = &history{History: extended, refs: files.digest(), denied: map[string][]string{}}
+		for top, denied := range known.denied {
+			known.expected.denied[top] = slices.Concat(denied, s.deniedAmong(top, added.Paths))
 		}
 	}
-	if !settled {
-		return ""
-	}
-	return hex.EncodeToString(digest.Sum(nil))
 }

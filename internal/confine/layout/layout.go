@@ -73,12 +73,13 @@ type Survey struct {
 	listings  map[string]*listing           // by folder
 	indexes   map[string]*Index             // by index file
 	histories map[string]*history           // by common git directory
+	refFiles  map[string]refFiles           // likewise
 	versions  map[string]*gitquery.Versions // by the top of each work tree
 }
 
 // NewSurvey returns a survey that has read nothing yet.
 func NewSurvey(granted *scope.Scope, git gitquery.Git) *Survey {
-	return &Survey{scope: granted, git: git}
+	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}}
 }
 
 // Layout looks at the granted folders, and at toolchains: further absolute paths to show read-only,
