@@ -149,7 +149,7 @@ func (f *Files) Previewed() []changes.Change {
 }
 
 // LandLayers lands what a command that began at the given time changed in its layers, all or none.
-// The overlays must be unmounted.
+// Every process of the command must have ended.
 func (f *Files) LandLayers(began time.Time, layers []changes.Layer) error {
 	if len(layers) == 0 {
 		return nil

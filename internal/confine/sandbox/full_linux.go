@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -16,6 +17,9 @@ import (
 	"github.com/corral/corral/internal/confine/layout"
 	"github.com/corral/corral/internal/confine/sandbox/launcher"
 )
+
+// maxHeldOverlays is well below the number of descriptors that a launcher can send.
+const maxHeldOverlays = 16
 
 // fullLaunch is one program at the level Full, with all that serves it from outside.
 type fullLaunch struct {
@@ -28,6 +32,10 @@ type fullLaunch struct {
 	started       *launched
 	stopProxy     func(*Report)
 	stopWatch     func() error
+	beside        sync.WaitGroup // work that must be done before the layers land
+	// held keeps overlays from being freed when the launcher exits. The kernel takes about 2 ms
+	// for each thousand files that were looked up in one, and the landing need not wait for that.
+	held []*os.File
 }
 
 func launchFull(ctx context.Context, abi int, program string, command Command) (waiter, error) {
@@ -52,6 +60,13 @@ func (l *fullLaunch) start(ctx context.Context, abi int, program string) (err er
 			return err
 		}
 	}
+	if l.Network == nil && l.hasProxy() {
+		l.Network = &Network{}
+	}
+	// The launcher takes a few milliseconds to get ready for its job, and the job is planned meanwhile.
+	if l.started, err = launcherInNamespaces(ctx, l.Command); err != nil {
+		return err
+	}
 	v, job, err := l.plan(ctx, abi, program)
 	if err != nil {
 		return err
@@ -60,24 +75,29 @@ func (l *fullLaunch) start(ctx context.Context, abi int, program string) (err er
 	if l.hasLayers() {
 		bounds = newWatch(l.Command, l.report.Began)
 	}
-	if l.started, err = startInNamespaces(ctx, job, l.Command); err != nil {
-		return explainOverlay(err, l.Scratch)
+	if err := l.started.send(job); err != nil {
+		return explainOverlay(cmp.Or(context.Cause(ctx), err), l.Scratch)
 	}
+	if !l.hasLayers() {
+		return nil
+	}
+	// The command cannot change the repository until its layers land, so git may read it meanwhile.
+	l.beside.Go(func() { v.layout.RememberVersions(ctx) })
 	process, shared := l.started.child.Process, l.started.shared
-	if bounds != nil {
-		l.stopWatch = bounds.start(process, shared[len(shared)-1])
+	overlays, proc := shared[:len(shared)-1], shared[len(shared)-1]
+	l.stopWatch = bounds.start(process, proc)
+	if l.mirror == nil {
+		l.held = overlays
+		return nil
 	}
-	if l.mirror != nil {
-		l.process.view = l.mirror
-		return l.mirror.start(v, shared[:len(shared)-1], func(fault error) {
-			if ctx.Err() != nil {
-				fault = context.Cause(ctx) // which is why the survey failed
-			}
-			l.mirrorFault.CompareAndSwap(nil, &fault)
-			_ = process.Kill()
-		})
-	}
-	return nil
+	l.process.view = l.mirror
+	return l.mirror.start(v, overlays, func(fault error) {
+		if ctx.Err() != nil {
+			fault = context.Cause(ctx) // which is why the survey failed
+		}
+		l.mirrorFault.CompareAndSwap(nil, &fault)
+		_ = process.Kill()
+	})
 }
 
 // plan works out the view and the launcher's job, and starts the proxy.
@@ -114,9 +134,6 @@ func (l *fullLaunch) startProxy() (port uint16, err error) {
 	if !l.hasProxy() {
 		return 0, nil
 	}
-	if l.Network == nil {
-		l.Network = &Network{}
-	}
 	if err := l.Network.ports.open(l.Confinement); err != nil {
 		return 0, err
 	}
@@ -137,6 +154,11 @@ func (l *fullLaunch) steps(v *view, abi int) ([]launcher.Step, error) {
 		steps = append(steps, l.Bounds.orDefaults().taskSteps()...)
 	}
 	steps = append(steps, v.mountSteps(keptCapabilities(l.Scope) != 0)...)
+	if l.mirror == nil { // a mirror has its own handles on the overlays
+		for _, layer := range l.report.Layers[:min(len(l.report.Layers), maxHeldOverlays)] {
+			steps = append(steps, launcher.Step{Op: launcher.Share, Path: layer.Dir})
+		}
+	}
 	if l.hasLayers() {
 		steps = append(steps, launcher.Step{Op: launcher.Share, Path: "/proc"})
 	}
@@ -171,6 +193,10 @@ func (l *fullLaunch) wait(ctx context.Context) (Report, error) {
 
 // release ends all that served the program. It returns why the layers are not fit to land, if they are not.
 func (l *fullLaunch) release() (fault error) {
+	for _, overlay := range l.held {
+		go overlay.Close()
+	}
+	l.beside.Wait()
 	if l.stopWatch != nil {
 		fault = l.stopWatch()
 	}
@@ -189,8 +215,8 @@ func (l *fullLaunch) release() (fault error) {
 	return fault
 }
 
-// startInNamespaces returns a launcher that has started its program.
-func startInNamespaces(ctx context.Context, job *launcher.Job, command Command) (started *launched, err error) {
+// launcherInNamespaces leaves a launcher waiting for its job.
+func launcherInNamespaces(ctx context.Context, command Command) (started *launched, err error) {
 	if command.Network != nil {
 		started, err = command.Network.startLauncher(ctx, command)
 	} else {
@@ -204,9 +230,6 @@ func startInNamespaces(ctx context.Context, job *launcher.Job, command Command) 
 	}
 	if command.hasLayers() { // should memory run out between two looks, the kernel ends the command and not the user's work
 		_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", started.child.Process.Pid), []byte("1000"), 0)
-	}
-	if err := started.begin(ctx, job); err != nil {
-		return nil, err
 	}
 	return started, nil
 }

@@ -60,9 +60,7 @@ func newView(ctx context.Context, program string, command Command) (*view, error
 		if v.layout, err = command.Survey.Layout(ctx, command.Toolchains); err != nil {
 			return nil, err
 		}
-		if command.hasLayers() {
-			v.layout.RememberVersions(ctx)
-		} else {
+		if !command.hasLayers() {
 			v.layout.ProtectControls()
 		}
 	}

@@ -37,6 +37,7 @@ type folders struct {
 	layers  string       // where the layers are made
 	// downloads has the changes to the user's caches. It must be on the layers' file system.
 	downloads string
+	removals  sync.WaitGroup // of layers that have landed, which the next command need not wait for
 }
 
 // ownFolders are the places of one command.
@@ -91,14 +92,21 @@ func (f *folders) acquire(run string, job bool) (*ownFolders, error) {
 
 // release sweeps a command's layers, and keeps what commands leave from filling the disk. It says what else it removed.
 func (f *folders) release(own *ownFolders) (note string) {
-	if own.scratch != "" {
+	removed := make(chan struct{})
+	f.removals.Go(func() {
+		defer close(removed)
 		_ = sandbox.RemoveAll(own.scratch) // the session's end tries again
+	})
+	if own.scratch != "" {
 		defer own.downloadsLock.Close()
 	}
-	free := sandbox.FreeSpace(f.base)
-	if own.free-free <= min(notableBytes, free/16) {
+	if own.tookLittleOf(f.base) {
 		return ""
 	}
+	if <-removed; own.tookLittleOf(f.base) {
+		return ""
+	}
+	free := sandbox.FreeSpace(f.base)
 	cached, private := sandbox.DiskUsed(time.Time{}, own.cache, own.downloads), sandbox.DiskUsed(time.Time{}, own.home, own.temp)
 	if cached <= f.cacheBytes && cached+private <= free {
 		return ""
@@ -111,6 +119,12 @@ func (f *folders) release(own *ownFolders) (note string) {
 		_ = sandbox.RemoveAll(dir) // the next large command tries again
 	}
 	return note
+}
+
+// tookLittleOf reports whether the disk of a folder has nearly as much free space as before the command.
+func (own *ownFolders) tookLittleOf(dir string) bool {
+	free := sandbox.FreeSpace(dir)
+	return own.free-free <= min(notableBytes, free/16)
 }
 
 func (f *folders) beginSession() error {
@@ -208,6 +222,7 @@ func (f *folders) sweep() {
 }
 
 func (f *folders) remove() error {
+	f.removals.Wait()
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.session == "" {
