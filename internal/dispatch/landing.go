@@ -110,7 +110,9 @@ func (l ledger) lookUp(list []changes.Change, seen *layout.Layout) (j judgedList
 		c.Ignored = 0 // the user must see the diff, even if git ignores the file
 		j.shown, classOf[c] = append(j.shown, c), classes[i]
 	}
-	maps.Copy(classOf, l.lookUpCommits(&j, seen.NewCommits(l.ctx, all, future)))
+	// `git status` often gives the index a new time and nothing else, which cannot stage or commit anything.
+	effective := slices.DeleteFunc(slices.Clone(list), func(c changes.Change) bool { return c.Idle() })
+	maps.Copy(classOf, l.lookUpCommits(&j, seen.NewCommits(l.ctx, changes.ForScope(effective), future)))
 	slices.SortStableFunc(j.shown, func(a, b *changes.Change) int { return cmp.Compare(classOf[b], classOf[a]) })
 	j.ordinary = slices.DeleteFunc(changes.Visible(list), func(c *changes.Change) bool { return classOf[c] == scope.Control })
 	for _, c := range j.ordinary {

@@ -61,7 +61,7 @@ func (d *disk) refreshIndex(landed *Change, temp string, written map[string]*Cha
 	if c.After.Hash, err = Hash(ctx, bytes.NewReader(index.Data)); err != nil {
 		return err
 	}
-	if err := d.in(temp, func(folder *os.Root, name string) error { return c.build(ctx, folder, name, true) }); err != nil {
+	if err := d.in(temp, func(folder *os.Root, name string) error { return c.build(ctx, folder, name, syncAndClose) }); err != nil {
 		return err
 	}
 	if err := newChecker(d, []Change{c}).check([]Change{c}); err != nil {

@@ -6,6 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // manyChanges is where one sync of the whole file system beats one for each file.
@@ -13,9 +16,18 @@ const manyChanges = 64
 
 // Stage builds every new file, symlink and folder under a temporary name next to its destination, and syncs it to
 // disk. After an error, call Sweep.
-func (l *Landing) Stage(ctx context.Context) error {
+func (l *Landing) Stage(ctx context.Context) (err error) {
 	var d disk
 	defer d.close()
+	finish := (*os.File).Close
+	if !l.syncsAtOnce() {
+		var syncs errgroup.Group // side by side, so that the disk can commit several files together
+		defer func() { err = errors.Join(err, syncs.Wait()) }()
+		finish = func(file *os.File) error {
+			syncs.Go(func() error { return syncAndClose(file) })
+			return nil
+		}
+	}
 	for i := range l.Changes {
 		if err := l.prepareFolder(&d, &l.Changes[i]); err != nil {
 			return err
@@ -29,7 +41,7 @@ func (l *Landing) Stage(ctx context.Context) error {
 			if c.After.Kind == Absent || links.link(&d, c, staged) {
 				continue
 			}
-			build := func(folder *os.Root, name string) error { return c.build(ctx, folder, name, !l.syncsAtOnce()) }
+			build := func(folder *os.Root, name string) error { return c.build(ctx, folder, name, finish) }
 			if err := d.in(staged, build); err != nil {
 				return errorAt(c.Path, err)
 			}
@@ -57,7 +69,8 @@ func (l *Landing) prepareFolder(d *disk, c *Change) error {
 	return nil
 }
 
-func (c *Change) build(ctx context.Context, folder *os.Root, name string, sync bool) error {
+// build makes the new file, folder or symlink under a name. It hands a complete file to finish, which must close the file.
+func (c *Change) build(ctx context.Context, folder *os.Root, name string, finish func(*os.File) error) error {
 	if c.After.Kind == Link {
 		return c.After.buildSymlink(folder, name)
 	}
@@ -77,11 +90,13 @@ func (c *Change) build(ctx context.Context, folder *os.Root, name string, sync b
 	if err == nil && c.After.Kind == File && !c.After.Modified.IsZero() {
 		err = setModified(folder, name, c.After.Modified)
 	}
-	if err == nil && c.After.Kind == File && sync {
-		err = file.Sync()
+	if err == nil && c.After.Kind == File {
+		return finish(file)
 	}
 	return errors.Join(err, file.Close())
 }
+
+func syncAndClose(file *os.File) error { return errors.Join(file.Sync(), file.Close()) }
 
 func (s State) buildSymlink(folder *os.Root, name string) error {
 	if err := folder.Symlink(s.Target, name); err != nil {
@@ -123,7 +138,9 @@ func (l *Landing) flush() {
 		syncFileSystems(folders)
 		return
 	}
+	var syncs sync.WaitGroup
 	for folder := range folders {
-		syncFolder(folder)
+		syncs.Go(func() { syncFolder(folder) })
 	}
+	syncs.Wait()
 }

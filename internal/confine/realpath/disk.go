@@ -1,6 +1,7 @@
 package realpath
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -117,11 +118,15 @@ func (d Disk) Read(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(data)) > limit {
+	var data bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		data.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+	}
+	size, err := data.ReadFrom(io.LimitReader(file, limit+1))
+	if size > limit {
 		err = errors.Join(err, fmt.Errorf("it is larger than %d MiB", limit>>20))
 	}
-	return data, err
+	return data.Bytes(), err
 }
 
 // List returns the paths in a folder.

@@ -23,15 +23,18 @@ var (
 	wordStart   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([a-z])([A-Z])`) })
 )
 
-// node silences the warning that Node 22 prints at every start when it is told to use the sandbox's proxy.
+// nodeOptions silences the warning that Node 22 prints at every start when it is told to use the sandbox's proxy.
 // Node 18 would refuse to start with the option, so the version is asked for first.
-func (r *reader) node() {
+func (r *reader) nodeOptions() string {
 	if node := r.find("node"); node != "" && r.Layers {
-		version, _ := r.ask(node, "--version")
-		if matches("v22.* v23.* v24.[0-9].*", version) {
-			r.NodeOptions = "--disable-warning=UNDICI-EHPA"
+		if version, _ := r.ask(node, "--version"); matches("v22.* v23.* v24.[0-9].*", version) {
+			return "--disable-warning=UNDICI-EHPA"
 		}
 	}
+	return ""
+}
+
+func (r *reader) corepack() {
 	r.share(Shared{Layer: "corepack", Path: cmp.Or(os.Getenv("COREPACK_HOME"), r.inCache("node/corepack")), Variable: "COREPACK_HOME"})
 }
 

@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/corral/corral/internal/confine/gateway"
@@ -102,7 +103,10 @@ func Read(config Config) *Settings {
 	if r.home, _ = os.UserHomeDir(); r.home == "" {
 		r.home = os.DevNull // nothing is found below it
 	}
-	for _, read := range []func(){r.git, r.golang, r.node, r.npm, r.pip, r.uv, r.cargo, r.maven, r.installedPrograms} {
+	var slow sync.WaitGroup // Node takes as long to start as all the rest takes to read
+	defer slow.Wait()
+	slow.Go(func() { r.NodeOptions = r.nodeOptions() })
+	for _, read := range []func(){r.git, r.golang, r.corepack, r.npm, r.pip, r.uv, r.cargo, r.maven, r.installedPrograms} {
 		r.fromProject = false
 		read()
 	}
