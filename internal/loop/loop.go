@@ -25,10 +25,14 @@ import (
 
 const (
 	maxCutOffs = 3 // replies in a row that ran out of room
+	maxNudges  = 3 // empty replies to one prompt, with calls between them, that are sent back
 	cutOffNote = "Your reply ran out of room, and any unfinished tool call was dropped. Go on from there, in smaller steps."
 	emptyNote  = "You ended your turn without a word. Go on with the task, or say what you have done."
 	goOnNote   = "Go on with the task."
 )
+
+var errNoAnswer = errors.New("the model gave no answer, although it was asked for one, so the task may be unfinished; " +
+	"resume the run, or try another model")
 
 // Loop is one conversation: the agent's, or one task of a subagent's.
 type Loop struct {
@@ -133,7 +137,8 @@ func (l *Loop) cutOffAnswer() (answer string) {
 type setbacks struct {
 	cutOffs, badCalls int  // in a row
 	invalidAnswers    int  // that did not fit the output schema
-	nudged            bool // the model has been asked once to say something
+	nudges            int  // requests to say something
+	justNudged        bool // and no call since
 }
 
 // converse asks the model and runs its calls, until the model has an answer.
@@ -154,7 +159,7 @@ func (l *Loop) converse(ctx context.Context) (answer string, err error) {
 		answer += reply.Message.Text()
 		var final bool
 		if len(calls) > 0 {
-			seen.cutOffs, seen.badCalls = 0, 0
+			seen.cutOffs, seen.badCalls, seen.justNudged = 0, 0, false
 			results, open := l.Dispatcher.Run(ctx, l.caller(turn, calls), calls)
 			if err = l.addResults(ctx, results, open); err == nil {
 				err = l.checkRepeats(failed, calls, results)
@@ -187,18 +192,17 @@ func (l *Loop) review(reply engine.Reply, answer string, seen *setbacks) (_ stri
 	case reply.Stop == engine.BadCall, l.Output == nil && holdsTextCall(answer, l.Tools()):
 		seen.cutOffs, seen.badCalls = 0, seen.badCalls+1
 		return "", false, l.sendBack(cmp.Or(reply.Detail, textCallCause), seen.badCalls-1)
-	case answer == "" && !seen.nudged:
-		seen.nudged = true
+	case isBlank(answer) && !seen.justNudged && seen.nudges < maxNudges:
+		seen.cutOffs, seen.nudges, seen.justNudged = 0, seen.nudges+1, true
 		return "", false, l.add(convo.Say(convo.User, emptyNote))
 	case l.Output != nil:
 		answer, err = l.checkAnswer(answer, seen.invalidAnswers)
 		seen.cutOffs, seen.invalidAnswers = 0, seen.invalidAnswers+1
 		return answer, answer != "", err
-	case answer == "":
-		l.Dispatcher.Journal.Warn("The model ended its turn with no answer, although it was asked for one. The task may be unfinished.")
-	default:
-		l.warnOfCallInCode(answer)
+	case isBlank(answer):
+		return "", false, errNoAnswer
 	}
+	l.warnOfCallInCode(answer)
 	return answer, true, nil
 }
 
@@ -270,7 +274,7 @@ func (l *Loop) turn(ctx context.Context) (reply engine.Reply, calls []convo.Bloc
 		l.noteMasks(safe.Blocks)
 	}
 	// Thinking with nothing after it is no message that the API would take back.
-	if len(calls) == 0 && reply.Message.Text() == "" && reply.Stop != engine.Paused {
+	if len(calls) == 0 && isBlank(reply.Message.Text()) && reply.Stop != engine.Paused {
 		return reply, nil, turn, nil
 	}
 	if text := reply.Message.Text(); text != "" {

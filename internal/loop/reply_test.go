@@ -174,8 +174,31 @@ func TestAnAnswerThatWasCutOffIsJoined(t *testing.T) {
 	}
 }
 
-func TestNoAnswerAtAllIsWarnedOf(t *testing.T) {
-	holds(t, newBench(t, scripted.Turn{}, scripted.Turn{}).send("go").warnings, "no answer")
+func TestAnEmptyAnswerIsNoSuccess(t *testing.T) {
+	empty, blank, look := scripted.Turn{}, scripted.Say(" \n\n"), scripted.Use("Glob", `{"pattern":"*"}`)
+	for name, c := range map[string]struct {
+		turns []scripted.Turn
+		want  corral.Status
+	}{
+		"two in a row":      {[]scripted.Turn{empty, empty}, corral.Failed},
+		"only white space":  {[]scripted.Turn{blank, blank}, corral.Failed},
+		"with work between": {[]scripted.Turn{empty, look, empty, look, empty}, corral.Finished},
+		"after every call":  {[]scripted.Turn{empty, look, empty, look, empty, look, empty}, corral.Failed},
+	} {
+		got := newBench(t, c.turns...).send("go")
+		if got.last.Status != c.want || (got.last.Answer == scripted.Final) != (c.want == corral.Finished) {
+			t.Errorf("%s: the run is %s, with the answer %q", name, got.last.Status, got.last.Answer)
+		}
+	}
+}
+
+func TestARunThatGotNoAnswerCanGoOn(t *testing.T) {
+	b := newBench(t, scripted.Turn{}, scripted.Turn{})
+	holds(t, b.send("go").last.Reason, "no answer")
+	b.options.Continue = true
+	if got := b.send(""); got.last.Answer != scripted.Final {
+		t.Errorf("%q, %v", got.last.Answer, got.err)
+	}
 }
 
 func TestACallInACodeBlockIsWarnedOf(t *testing.T) {
