@@ -105,6 +105,7 @@ func (c *client) peer() *sdk.Client {
 		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { c.toolsChanged() },
 		ProgressNotificationHandler: c.progressed,
 	})
+	peer.AddSendingMiddleware(restoreEmptyCursor)
 	peer.AddRoots(c.roots()...)
 	return peer
 }

@@ -45,7 +45,7 @@ func (c *client) offers() map[string]offer {
 
 // list replaces the server's tools with those that it has now.
 func (c *client) list(ctx context.Context, l *link) error {
-	listed, err := c.definitions(ctx, l.session)
+	listed, err := c.definitions(ctx, l)
 	if err != nil {
 		return err
 	}
@@ -79,10 +79,18 @@ func (c *client) list(ctx context.Context, l *link) error {
 }
 
 // definitions reads every page of the list.
-func (c *client) definitions(ctx context.Context, session *sdk.ClientSession) (map[string]definition, error) {
+func (c *client) definitions(ctx context.Context, l *link) (map[string]definition, error) {
 	listed, size, cursor := map[string]definition{}, 0, ""
+	isNew := func(offered *sdk.Tool) bool {
+		_, known := listed[offered.Name]
+		return !known
+	}
 	for range maxPages {
-		page, err := session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		page, err := l.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		// Some servers write "" for the end of the list. When it is sent back, they refuse it or start again.
+		if cursor == emptyCursor && ((err != nil && l.refused(err)) || (err == nil && !slices.ContainsFunc(page.Tools, isNew))) {
+			return listed, nil
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ const (
 )
 
 // wrap changes the answer to a call so that its structuredContent is the whole of it, as a string.
-// In a list of tools it wraps each tool.
+// In a list of tools it wraps each tool, and an empty cursor.
 func wrap(message jsonrpc.Message) (changed bool) {
 	response, ok := message.(*jsonrpc.Response)
 	var fields map[string]json.RawMessage
@@ -39,6 +39,9 @@ func wrap(message jsonrpc.Message) (changed bool) {
 			wrapped[i] = wrapTool(written)
 		}
 		fields["tools"], _ = json.Marshal(wrapped)
+		if string(fields["nextCursor"]) == `""` {
+			fields["nextCursor"], _ = json.Marshal(emptyCursor)
+		}
 	default:
 		return false
 	}
