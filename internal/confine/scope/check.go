@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,8 +27,18 @@ func (s *Scope) Check(p Path) error {
 	if denial == nil {
 		return nil
 	}
-	denial.Reason = s.Display(p.Named) + " " + denial.Reason + ". " + s.advice(p.Access)
+	denial.Reason = s.Display(p.Named) + " " + denial.Reason + ". " + s.advice(p.Access) + s.hintAtProject(p)
 	return denial
+}
+
+// hintAtProject helps a model that has made up an absolute path, as small models do. It goes by the
+// name alone, and so tells nothing about what is there.
+func (s *Scope) hintAtProject(p Path) string {
+	ofFileTool := p.Access == Read || p.Access == Search || p.Access == Write
+	if !ofFileTool || !filepath.IsAbs(s.Display(p.Named)) || s.granted(p.Named) || len(s.Readable()) == 0 {
+		return ""
+	}
+	return " The project folder is " + s.project.real + ", and a path may be relative to it."
 }
 
 func (s *Scope) judge(p Path) *Denial {

@@ -121,6 +121,33 @@ func TestNarrowerRightWins(t *testing.T) {
 	}
 }
 
+func TestAPathOutsideTheProjectIsToldWhereTheProjectIs(t *testing.T) {
+	s := newSite(t, Config{Project: "app", Writable: []string{"w", "../shared"}, Knowledge: "wiki"}, "app/w/", "shared/", "other/real", "other/link -> ../app/w/.env")
+	hint := " The project folder is " + s.at("app") + ", and a path may be relative to it."
+	for _, access := range []Access{Read, Search, Write} {
+		reasons := map[string]bool{}
+		for _, name := range []string{"other/real", "other/link", "other/missing", "home/user/project/notes.txt"} {
+			reason := s.denial(s.at(name), access).Reason
+			if reasons[strings.TrimPrefix(reason, s.at(name))] = true; !strings.HasSuffix(reason, hint) {
+				t.Errorf("got %q", reason)
+			}
+		}
+		if len(reasons) != 1 {
+			t.Errorf("the reasons tell the files apart: %v", reasons)
+		}
+	}
+	for what, denial := range map[string]*Denial{
+		"in the project":      s.denial("notes.txt", Read),
+		"in a granted folder": s.denial(s.at("shared/.env"), Read),
+		"of a wiki's page":    s.denial(s.at("other/real"), ReadKnowledge),
+		"with nothing to use": newSite(t, Config{}).denial(s.at("other/real"), Read),
+	} {
+		if strings.Contains(denial.Reason, "relative") {
+			t.Errorf("a path %s: %s", what, denial.Reason)
+		}
+	}
+}
+
 func TestDeniedPaths(t *testing.T) {
 	for _, test := range []struct{ entry, denied, allowed string }{
 		{"d/private", "d/private d/private/a D/PRIVATE/a d/x/../private", "d/private2 x/d/private"},
