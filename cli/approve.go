@@ -93,17 +93,40 @@ func (a *app) answer(ctx context.Context, runs *corral.Runs, question corral.Que
 	if err := runs.Answer(ctx, question.Run, question.ID, answer); err != nil {
 		return err
 	}
-	gist := "Denied " + question.Tool
-	if answer.Reply == corral.YesForSession && question.Covers != "" {
-		gist = "Approved for the rest of the session: " + question.Covers
-	} else if answer.Agreed() {
-		gist = "Approved " + question.Tool
-	}
-	fmt.Fprintln(a.stdout, printable.Line(gist)+".")
+	fmt.Fprintln(a.stdout, printable.Line(answerInWords(question, answer))+".")
 	if run, err := runs.Verify(ctx, question.Run); err == nil && run.Status == corral.Waiting {
 		fmt.Fprintf(a.stdout, "The run goes on when it is resumed: %s\n", a.commandLine("run --resume "+run.ID+" --approvals "+approveLater))
 	}
 	return nil
+}
+
+// answerInWords says what an answer has approved or denied.
+func answerInWords(question corral.Question, answer corral.Answer) string {
+	switch {
+	case question.Kind == corral.Choose && answer.Agreed():
+		return "Answered " + subjectOf(question)
+	case answer.Reply == corral.YesForSession && question.Covers != "":
+		return "Approved for the rest of the session: " + question.Covers
+	case answer.Agreed():
+		return "Approved " + subjectOf(question)
+	}
+	return "Denied " + subjectOf(question)
+}
+
+func subjectOf(question corral.Question) string {
+	switch {
+	case question.Kind != corral.Permission:
+		return "the question from " + question.Tool
+	case question.Action == "":
+		return question.Tool
+	case question.Action == "host":
+		return "access to " + question.Target
+	case question.Action == "push":
+		return "the push to " + question.Target
+	case question.Action == "landing":
+		return "the file changes of " + question.Tool
+	}
+	return "the " + question.Action + " " + question.Target
 }
 
 type listedQuestion struct {

@@ -107,15 +107,15 @@ func TestRunWithNobodyToAskDenies(t *testing.T) {
 func TestAnsweringFromAnotherTerminal(t *testing.T) {
 	choose := scripted.Use("ask_human", `{"question":"Tone?","options":["formal","light"]}`)
 	for _, c := range []struct {
-		turn                scripted.Turn
-		answer, draft, told string
-		code                int
+		turn                      scripted.Turn
+		answer, said, draft, told string
+		code                      int
 	}{
-		{drafting("b.md", "beta"), "approve ID", "beta", "drafts/b.md", 0},
-		{scripted.Together(drafting("b.md", "beta"), drafting("b.md", "again")), "approve --session ID", "again", "drafts/b.md", 0},
-		{drafting("b.md", "beta"), "deny ID -m elsewhere", "", "The user said no: elsewhere", 0},
-		{drafting("b.md", "beta"), "deny --stop ID", "", "", 3},
-		{choose, "approve ID 2", "", "The user chose: light", 0},
+		{drafting("b.md", "beta"), "approve ID", "Approved Write.", "beta", "drafts/b.md", 0},
+		{scripted.Together(drafting("b.md", "beta"), drafting("b.md", "again")), "approve --session ID", "rest of the session", "again", "drafts/b.md", 0},
+		{drafting("b.md", "beta"), "deny ID -m elsewhere", "Denied Write.", "", "The user said no: elsewhere", 0},
+		{drafting("b.md", "beta"), "deny --stop ID", "Denied Write.", "", "", 3},
+		{choose, "approve ID 2", "Answered the question from ask_human.", "", "The user chose: light", 0},
 	} {
 		s := newStudio(t, "askTools: [Write]", c.turn)
 		var shown tape
@@ -126,7 +126,8 @@ func TestAnsweringFromAnotherTerminal(t *testing.T) {
 		s.command(2, "", "approve", id, "7")
 		s.drafted("b.md", "")
 
-		s.command(0, "", strings.Fields(strings.Replace(c.answer, "ID", id, 1))...)
+		said, _ := s.command(0, "", strings.Fields(strings.Replace(c.answer, "ID", id, 1))...)
+		s.contains(said, c.said)
 		exits(c.code)
 		_, late := s.command(1, "", "approve", id)
 		s.contains(late, "no such question")

@@ -37,6 +37,11 @@ type Question struct {
 	Agent string          `json:"agent"`
 	Tool  string          `json:"tool"`
 	Input json.RawMessage `json:"input"`
+	// Action and Target are set if the question is about something that the call does while it runs, and not about
+	// the call itself. Action is "host", "request", "push" or "landing", and Target names the host, the request, the
+	// repository and its refs, or the files.
+	Action string `json:"action,omitempty"`
+	Target string `json:"target,omitempty"`
 	// Rule names the guard's rule that requires approval. It is set for a Permission question.
 	Rule string `json:"rule,omitempty"`
 	// Text is the rule's reason, or the tool's question.

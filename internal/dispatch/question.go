@@ -57,6 +57,8 @@ func (a *Asker) ask(ctx context.Context, c *call, question ask.Question) (ask.An
 func (a *Asker) digest(c *call, question ask.Question) string {
 	// Earlier releases had the advice in the text, and their stored questions must keep their digests.
 	question.Text, question.Advice = strings.TrimSuffix(question.Text+" "+question.Advice, " "), ""
+	// Nor had they an action or a target, which the text and the diff tell too.
+	question.Action, question.Target = "", ""
 	shown, _ := json.Marshal(question) // its input is JSON
 	return a.Journal.Log.Digest(append(shown, c.key...))
 }
@@ -74,6 +76,7 @@ func (a *Asker) prepare(c *call, q *asked, question ask.Question) ask.Question {
 	masked := redact.Fields(a.Journal.Mask, question)
 	masked.ID, masked.Asked, masked.Deadline = q.Question, q.Time, q.Deadline
 	masked.Run, masked.Agent, masked.Kind, masked.Rule = a.Journal.Log.ID, c.agent, question.Kind, question.Rule
+	masked.Action = question.Action
 	return masked
 }
 

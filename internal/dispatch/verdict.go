@@ -75,6 +75,9 @@ func (d *Dispatcher) judge(action guard.Action) guard.Verdict {
 func (d *Dispatcher) confirm(ctx context.Context, c *call, action guard.Action, asking guard.Verdict, question ask.Question) ruling {
 	question.Kind, question.Rule, question.Advice = ask.Permission, string(asking.Rule), asking.Advice
 	question.Text = strings.TrimSuffix(asking.Reason+"\n"+asking.Detail, "\n")
+	if _, isCall := action.(*call); !isCall {
+		question.Action, question.Target = action.Describe()
+	}
 	answer, err := d.Asker.ask(ctx, c, question)
 	if err != nil || !answer.Agreed() {
 		return refusal(asking, answer, err)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/corral/corral/internal/engine/convo"
 	"github.com/corral/corral/internal/guard"
 	"github.com/corral/corral/internal/store/runlog"
 	"github.com/corral/corral/internal/tool/ask"
@@ -24,6 +25,20 @@ func TestAVerdictBetweenTwoPromptsReachesTheNextListener(t *testing.T) {
 	p.Journal.Listen(func(event Event) { shown = append(shown, event) })
 	if len(shown) != 1 || shown[0].Kind != runlog.Judged || shown[0].Tool != "mcp__crm" || shown[0].Target != "crm.test:443" || shown[0].Decision != "deny" {
 		t.Errorf("got %+v", shown)
+	}
+}
+
+func TestAQuestionNamesAnyActionButTheCallItself(t *testing.T) {
+	p := newPath(t, ask.No)
+	var asked []string
+	p.Asker.Desk.Approver = func(_ context.Context, question ask.Question) (ask.Answer, error) {
+		asked = append(asked, question.Tool+","+question.Action+","+question.Target)
+		return ask.Answer{Reply: ask.No}, nil
+	}
+	_ = p.Authorize(p.ctx, "mcp__crm", &guard.Host{Address: "crm.test:443"})
+	_, _ = p.Run(p.ctx, p.caller, []convo.Block{{Kind: convo.Call, ID: "1", Name: "pay"}})
+	if got := strings.Join(asked, " "); got != "mcp__crm,host,crm.test:443 pay,," {
+		t.Errorf("got %q", got)
 	}
 }
 
