@@ -42,6 +42,9 @@ func (w *Workspace) historyCache() string {
 	if w.homeErr != nil {
 		return ""
 	}
+	if w.Tenant != "" { // the searches hold the names of the tenant's files, and must be erased with it
+		return filepath.Join(w.AgentDir(), "history-cache")
+	}
 	return filepath.Join(w.Home, "cache", "history")
 }
 
