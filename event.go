@@ -66,7 +66,7 @@ type Event struct {
 
 	Status Status `json:"status,omitempty"`
 	Usage  *Usage `json:"usage,omitempty"`  // totals since the session started
-	Denied int    `json:"denied,omitempty"` // the number of calls denied since this Send began
+	Denied int    `json:"denied,omitempty"` // the number of denied calls and actions since this Send began
 	Answer string `json:"answer,omitempty"` // the model's last message
 	// Output is the answer as JSON, after it has been validated against SessionOptions.OutputSchema.
 	Output json.RawMessage `json:"output,omitempty"`

@@ -48,7 +48,7 @@ type RunInfo struct {
 	// Unverified.
 	Status  Status    `json:"status"`
 	Project string    `json:"project,omitempty"` // the project folder
-	Prompt  string    `json:"prompt"`            // the first prompt; lists truncate it to 1,000 bytes
+	Prompt  string    `json:"prompt"`            // the first prompt's words, or else its material; lists truncate it to 1,000 bytes
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 	Calls   int       `json:"calls"`

@@ -38,6 +38,8 @@ func TestATypedBangRunsAsTheUserAndItsOutputIsMaterial(t *testing.T) {
 	if words := s.usersWords(); !s.has("sources/new.md") || len(words) != 1 || words[0] != "explain" {
 		t.Errorf("the file was made: %t; the user's words: %q", s.has("sources/new.md"), words)
 	}
+	listed, _ := s.command(0, "", "runs", "list")
+	s.contains(listed, "  explain\n")
 }
 
 func TestOnlyATypedBangRunsACommand(t *testing.T) {

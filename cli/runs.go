@@ -95,6 +95,9 @@ func (r *pastRuns) list() error {
 	}
 	for _, id := range ids {
 		run := r.store.Read(id, func(runlog.Entry) {})
+		if errors.Is(run.Err(), runlog.ErrNoRun) { // it was deleted just now
+			continue
+		}
 		if r.asJSON {
 			if err := r.printJSON(run); err != nil {
 				return err
@@ -136,6 +139,12 @@ func (r *pastRuns) verify(names []string) (err error) {
 	var failure error
 	for _, id := range ids {
 		run := r.store.Verify(id)
+		if errors.Is(run.Err(), runlog.ErrNoRun) { // it was deleted just now
+			if len(names) > 0 {
+				return run.Err()
+			}
+			continue
+		}
 		if run.Fault() != nil {
 			failure = exit{code: exitFailed}
 		}

@@ -46,6 +46,9 @@ func (r *pastRuns) showCommand() *cobra.Command {
 			return err
 		}
 		run, err := r.show(id, *full, *asPage)
+		if errors.Is(run.Err(), runlog.ErrNoRun) { // it was deleted just now
+			return run.Err()
+		}
 		if run.Damage != nil {
 			err = errors.Join(err, run.Damage)
 		}

@@ -23,7 +23,7 @@ func History(runs runlog.Store, id string, after int64, visit func(dispatch.Even
 			return
 		case entry.Kind == runlog.Said && entry.Agent == runs.Agent:
 			answer = entry.Text
-		case entry.DeniesCall():
+		case entry.CountsAsDenial():
 			denied++
 		case entry.Kind == runlog.Finished:
 			entry.Answer, entry.Denied = cmp.Or(entry.Answer, answer), cmp.Or(entry.Denied, denied)

@@ -35,7 +35,7 @@ func (s *Session) answerJob(given *Prompt) job {
 		emit(dispatch.Event{Entry: runlog.Entry{Kind: runlog.Started, Time: runlog.Now()}})
 		var denied atomic.Int64
 		journal.Listen(func(event dispatch.Event) {
-			if event.DeniesCall() {
+			if event.CountsAsDenial() {
 				denied.Add(1)
 			}
 			emit(event)

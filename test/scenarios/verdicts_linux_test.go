@@ -3,6 +3,7 @@ package scenarios
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/corral/corral"
@@ -20,7 +21,9 @@ func TestTheVerdictOnAHostIsInTheAuditLog(t *testing.T) {
 	} {
 		s := newShellStage(t, fetch, fetch+"/a", fetch+"/b")
 		s.session.Mode, s.session.Approver = mode, answering(new([]corral.Question), corral.Answer{By: "bo"}, corral.Answer{Reply: corral.Yes, By: "ann"})
-		same(t, string(mode), s.run("go").actions(t), want)
+		o := s.run("go")
+		same(t, string(mode), o.actions(t), want)
+		s.countsDenials(o, strings.Count(want, " deny "))
 	}
 }
 
@@ -29,5 +32,5 @@ func TestTheVerdictOnACommandsChangesIsInTheAuditLog(t *testing.T) {
 	s.session.Approver = answering(new([]corral.Question), corral.Answer{By: "bo"}, corral.Answer{Reply: corral.Yes, By: "ann"})
 	o := s.run("go")
 	same(t, "actions", o.actions(t), "Bash landing AGENTS.md deny file-scope bo\nBash landing AGENTS.md allow file-scope ann")
-	same(t, "calls denied", o.last().Denied, 1)
+	s.countsDenials(o, 1)
 }

@@ -59,5 +59,15 @@ func TestTheVerdictOnARedirectOrALandingIsInTheAuditLog(t *testing.T) {
 	s.spec.Web = corral.Web{AllowedDomains: []string{site.Listener.Addr().String()}}
 	o := s.run("go")
 	same(t, "actions", o.actions(t), "WebFetch redirect "+site.URL+"/next allow\nWebFetch redirect "+other.URL+" deny web\nWrite landing drafts/b.md allow")
-	same(t, "calls denied", o.last().Denied, 0)
+	s.countsDenials(o, 1)
+}
+
+// countsDenials checks the count in the last event, in the run's history and in its summary.
+func (s *stage) countsDenials(o outcome, want int) {
+	s.t.Helper()
+	history, err := s.runs().History(s.t.Context(), o.last().Run)
+	s.must(err)
+	info, err := s.runs().Info(s.t.Context(), o.last().Run)
+	s.must(err)
+	same(s.t, "denials", [3]int{o.last().Denied, history[len(history)-1].Denied, info.Denied}, [3]int{want, want, want})
 }

@@ -124,7 +124,8 @@ func (s Store) Prune(_ context.Context, run runstore.Run, before time.Time) erro
 }
 
 // remove locks a run, and removes it together with the paths that choosePrompts then returns.
-// It takes the transcript last, so that a removal which is cut short can be repeated.
+// Of the run's own files it takes the head first, for IsDeleted, and the transcript last, so that a removal
+// which is cut short can be repeated.
 func (s Store) remove(run runstore.Run, choosePrompts func() ([]string, error)) error {
 	dir := s.RunDir(run)
 	lock, err := lockRun(dir)
@@ -140,7 +141,7 @@ func (s Store) remove(run runstore.Run, choosePrompts func() ([]string, error)) 
 	if err != nil {
 		return err
 	}
-	paths = append(paths, s.questionsDir(run))
+	paths = append(paths, s.questionsDir(run), filepath.Join(dir, HeadFile))
 	for _, name := range names {
 		if name != lockFile && name != TranscriptFile {
 			paths = append(paths, filepath.Join(dir, name))
@@ -153,4 +154,14 @@ func (s Store) remove(run runstore.Run, choosePrompts func() ([]string, error)) 
 	}
 	// Windows cannot remove a lock that is held.
 	return errors.Join(lock.Close(), os.RemoveAll(dir))
+}
+
+// IsDeleted reports whether the run in a folder has been deleted, or is being deleted now. Its checks are in the
+// order of the steps of remove, so that a removal cannot slip between them.
+func IsDeleted(dir string) bool {
+	lacks := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return lacks(HeadFile) && (isLocked(dir) || lacks(TranscriptFile))
 }

@@ -123,6 +123,10 @@ func (e *Entry) Explanation() string { return strings.TrimSuffix(e.Reason+" "+e.
 // DeniesCall reports whether the entry says that a call, or the landing of its changes, was denied.
 func (e *Entry) DeniesCall() bool { return e.Decision == "deny" && e.Kind != Judged }
 
+// CountsAsDenial reports whether the entry adds to a run's count of denials: it denies a call, or a host, request or
+// redirect. A denied landing has two entries, and is counted by its call's result.
+func (e *Entry) CountsAsDenial() bool { return e.Decision == "deny" && e.Action != "landing" }
+
 // Line is one change to the conversation.
 type Line struct {
 	Thread       string         `json:"thread,omitempty"`        // "" for the agent, else SUBAGENT:CALL, with the id of the Agent call

@@ -3,6 +3,7 @@ package runlog
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -93,7 +94,11 @@ func (s Store) Latest(project string) (id string, err error) {
 		if p.empty || p.ofAnotherProject(project) {
 			continue
 		}
-		if run := s.Read(p.ID, func(Entry) {}); run.Prompt != "" || run.Err() != nil {
+		run := s.Read(p.ID, func(Entry) {})
+		if errors.Is(run.Err(), ErrNoRun) {
+			continue
+		}
+		if run.Prompt != "" || run.Err() != nil {
 			return p.ID, nil
 		}
 		id = cmp.Or(id, p.ID)

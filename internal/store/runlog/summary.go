@@ -3,6 +3,7 @@ package runlog
 import (
 	"cmp"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/corral/corral/internal/engine/convo"
@@ -28,7 +29,7 @@ type Summary struct {
 	Started time.Time   `json:"started"`
 	Updated time.Time   `json:"updated"`
 	Status  string      `json:"status"`
-	Prompt  string      `json:"prompt"` // the first
+	Prompt  string      `json:"prompt"` // the first: its words, or its material if it has none
 	Calls   int         `json:"calls"`
 	Denied  int         `json:"denied"`
 	Usage   convo.Usage `json:"usage"`
@@ -64,7 +65,7 @@ func (s *Summary) CutOff() bool {
 	return s.Managed && s.Prompt != "" && (status == Unfinished || status == "paused" || status == "interrupted")
 }
 
-// Err says why the run was not read to its end: damage, or a store that failed.
+// Err says why the run was not read to its end: damage, its deletion, or a store that failed.
 func (s *Summary) Err() error { return s.err }
 
 // Fault is like Err, but also fails for a run that could not be checked.
@@ -77,7 +78,7 @@ func (s *Summary) Fault() error {
 
 // Read sums up the run of an id from Find or IDs, and gives visit each entry that verifies.
 // Without the run's key, it gives every entry and the status Unverified. It changes nothing,
-// and the run may be in use.
+// and the run may be in use. If the run is deleted meanwhile, the summary's error is ErrNoRun.
 func (s Store) Read(id string, visit func(Entry)) Summary { return s.inspect(id, visit, false) }
 
 // Verify is like Read, but checks the conversation as well as the transcript.
@@ -101,6 +102,8 @@ func (s Store) inspect(id string, visit func(Entry), conversationToo bool) Summa
 	summary := logs.summary
 	summary.Dir, summary.Recorded = s.dirOf(id), summary.Status
 	switch {
+	case err != nil && s.isDeleted(id):
+		return Summary{ID: id, err: s.missing(id)}
 	case errors.Is(err, ErrUnknownKey):
 		summary.Status = Unverified
 		summary.Notes = append(summary.Notes, err.Error())
@@ -113,6 +116,15 @@ func (s Store) inspect(id string, visit func(Entry), conversationToo bool) Summa
 		summary.Status = Running
 	}
 	return summary
+}
+
+// isDeleted tells a run that was deleted while it was read from one that is damaged.
+func (s Store) isDeleted(id string) bool {
+	if s.Backend == nil {
+		return runfiles.IsDeleted(s.dirOf(id))
+	}
+	_, err := s.Backend.Stat(s.context(), s.run(id))
+	return errors.Is(err, ErrNoRun)
 }
 
 func (s *Summary) add(entry Entry) {
@@ -131,18 +143,14 @@ func (s *Summary) add(entry Entry) {
 	case Lost:
 		s.Notes = append(s.Notes, entry.Text)
 	case Prompt:
-		s.Prompt, s.Status = cmp.Or(s.Prompt, entry.Text), Unfinished
+		s.Prompt, s.Status = cmp.Or(s.Prompt, strings.TrimSpace(entry.Words), entry.Text), Unfinished
 	case Decided:
 		s.Calls, s.Status = s.Calls+1, Unfinished
-		if entry.Decision != "allow" {
-			s.Denied++
-		}
-	case Returned:
-		if entry.Decision != "" {
-			s.Denied++
-		}
 	case Finished:
 		s.Status = entry.Status
+	}
+	if entry.CountsAsDenial() {
+		s.Denied++
 	}
 	if entry.Usage != nil {
 		s.Usage = s.earlier
