@@ -128,7 +128,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		IsError *bool   `json:"is_error,omitempty"`
 		Denied  *int    `json:"denied,omitempty"`
 	}{fields: fields(e)}
-	if e.Type == ToolDecision || e.Type == ApprovalRequested {
+	if e.Type == ToolDecision || e.Type == ApprovalRequested || e.Rule != "" {
 		whole.Rule = &e.Rule
 	}
 	if whole.Rule != nil || e.Reason != "" {
