@@ -20,18 +20,17 @@ type format struct {
 	noBetas bool // the server refused them
 }
 
-// request is the body of a request.
+// request is the body of a request, without its messages.
 type request struct {
-	Model      string    `json:"model,omitempty"`
-	Version    string    `json:"anthropic_version,omitempty"` // on Vertex, whose path names the model
-	MaxTokens  int64     `json:"max_tokens"`
-	Stream     bool      `json:"stream"`
-	Thinking   typed     `json:"thinking,omitzero"`
-	Output     output    `json:"output_config,omitzero"`
-	ToolChoice typed     `json:"tool_choice,omitzero"`
-	System     []block   `json:"system,omitempty"`
-	Tools      []any     `json:"tools,omitempty"` // each is a tool or a searchTool
-	Messages   []message `json:"messages"`
+	Model      string  `json:"model,omitempty"`
+	Version    string  `json:"anthropic_version,omitempty"` // on Vertex, whose path names the model
+	MaxTokens  int64   `json:"max_tokens"`
+	Stream     bool    `json:"stream"`
+	Thinking   typed   `json:"thinking,omitzero"`
+	Output     output  `json:"output_config,omitzero"`
+	ToolChoice typed   `json:"tool_choice,omitzero"`
+	System     []block `json:"system,omitempty"`
+	Tools      []any   `json:"tools,omitempty"` // each is a tool or a searchTool
 }
 
 type typed struct {
@@ -54,10 +53,10 @@ type message struct {
 	Content []any      `json:"content"` // each is a *block, or the JSON of a block that goes back as it came
 }
 
-func (f *format) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
+func (f *format) Encode(options wire.Options, prefix *convo.Prefix) wire.Request {
 	model := options.Model
 	body := &request{Model: model.Name, MaxTokens: model.OutputTokens, Stream: true, Output: output{model.Effort}}
-	encoded := wire.Request{Path: "v1/messages", Body: body}
+	encoded := wire.Request{Path: "v1/messages", Members: body, List: "messages"}
 	if f.vertex {
 		encoded.Path = "models/" + url.PathEscape(model.Name) + ":streamRawPredict"
 		body.Model, body.Version = "", version
@@ -75,12 +74,6 @@ func (f *format) Encode(options wire.Options, prefix *convo.Prefix, turns []wire
 	for _, t := range prefix.Tools {
 		body.Tools = append(body.Tools, tool{t.Name, t.Description, t.Schema})
 	}
-	body.Messages = make([]message, 0, len(turns))
-	for i, turn := range turns {
-		// The last two user turns are marked, because the server looks back only 20 blocks for what the last request cached.
-		const markedTurns = 4
-		body.Messages = appendTurn(body.Messages, turn, model, i >= len(turns)-markedTurns)
-	}
 	return encoded
 }
 
@@ -94,11 +87,11 @@ func (f *format) Adapt(fault *wire.Fault) bool {
 	return true
 }
 
-// appendTurn merges a turn's messages into one. A System message keeps its role only at the end of
+// EncodeTurn merges a turn's messages into one. A System message keeps its role only at the end of
 // a user's turn, the one place where it is legal; elsewhere it is the user's text.
-func appendTurn(messages []message, turn wire.Turn, model engine.Model, cached bool) []message {
+func (*format) EncodeTurn(turn wire.Turn, model engine.Model, recent bool) []any {
 	if turn.IsAssistant() {
-		return append(messages, merge(convo.Assistant, turn))
+		return []any{merge(convo.Assistant, turn)}
 	}
 	notes := len(turn)
 	for model.Recent && notes > 0 && turn[notes-1].Role == convo.System {
@@ -108,13 +101,13 @@ func appendTurn(messages []message, turn wire.Turn, model engine.Model, cached b
 		notes = len(turn)
 	}
 	user := merge(convo.User, turn[:notes])
-	if last, ok := user.Content[len(user.Content)-1].(*block); ok && cached {
+	if last, ok := user.Content[len(user.Content)-1].(*block); ok && recent {
 		last.Cache = cacheMark()
 	}
-	if messages = append(messages, user); notes < len(turn) {
-		messages = append(messages, merge(convo.System, turn[notes:]))
+	if notes < len(turn) {
+		return []any{user, merge(convo.System, turn[notes:])}
 	}
-	return messages
+	return []any{user}
 }
 
 func merge(role convo.Role, turn wire.Turn) message {

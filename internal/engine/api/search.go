@@ -35,14 +35,14 @@ type searchFormat struct {
 	tool searchTool
 }
 
-func (f *searchFormat) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
+func (f *searchFormat) Encode(options wire.Options, prefix *convo.Prefix) wire.Request {
 	options.Model.Remarks, options.Model.Effort = false, ""
 	options.Model.OutputTokens = min(options.Model.OutputTokens, searchOutput)
 	if options.Model.Recent {
 		f.tool.Type, f.tool.Callers = "web_search_20260318", []string{"direct"} // and not from code that the model writes
 	}
-	encoded := f.format.Encode(options, prefix, turns)
-	encoded.Body.(*request).Tools = []any{f.tool}
+	encoded := f.format.Encode(options, prefix)
+	encoded.Members.(*request).Tools = []any{f.tool}
 	return encoded
 }
 

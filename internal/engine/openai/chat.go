@@ -18,7 +18,7 @@ type chat struct {
 	noUsage, noCache, noStore bool
 }
 
-// chatRequest is the body of a request.
+// chatRequest is the body of a request, without its messages.
 type chatRequest struct {
 	Model         string            `json:"model"`
 	MaxTokens     int64             `json:"max_tokens,omitempty"`
@@ -30,7 +30,6 @@ type chatRequest struct {
 	Effort        string            `json:"reasoning_effort,omitempty"`
 	ToolChoice    string            `json:"tool_choice,omitempty"`
 	Tools         []chatTool        `json:"tools,omitempty"`
-	Messages      []chatMessage     `json:"messages"`
 }
 
 type chatTool struct {
@@ -38,7 +37,7 @@ type chatTool struct {
 	Function function `json:"function"`
 }
 
-func (f *chat) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
+func (f *chat) Encode(options wire.Options, prefix *convo.Prefix) wire.Request {
 	model := options.Model
 	body := chatRequest{Model: model.Name, MaxTokens: model.OutputTokens, Stream: true, Effort: model.Effort}
 	// OpenAI's reasoning models refuse the older name, and local servers ignore the newer.
@@ -60,17 +59,18 @@ func (f *chat) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.T
 	for _, tool := range prefix.Tools {
 		body.Tools = append(body.Tools, chatTool{"function", functionOf(tool)})
 	}
+	request := wire.Request{Path: "chat/completions", Members: body, List: "messages"}
 	if strings.TrimSpace(prefix.System) != "" {
-		body.Messages = append(body.Messages, chatMessage{Role: "system", Content: prefix.System})
+		request.Opening = []any{chatMessage{Role: "system", Content: prefix.System}}
 	}
-	for _, turn := range turns {
-		if turn.IsAssistant() {
-			body.Messages = append(body.Messages, assistantMessage(turn, model))
-		} else {
-			body.Messages = appendUserMessages(body.Messages, turn)
-		}
+	return request
+}
+
+func (*chat) EncodeTurn(turn wire.Turn, model engine.Model, _ bool) []any {
+	if turn.IsAssistant() {
+		return []any{assistantMessage(turn, model)}
 	}
-	return wire.Request{Path: "chat/completions", Body: body}
+	return userMessages(turn)
 }
 
 func (f *chat) Adapt(fault *wire.Fault) bool {
@@ -133,8 +133,8 @@ type chatPart struct {
 	File  map[string]string `json:"file,omitempty"`
 }
 
-// appendUserMessages sends Corral's notes as the user's text, since many chat templates take a system message only at the start.
-func appendUserMessages(messages []chatMessage, turn wire.Turn) []chatMessage {
+// userMessages sends Corral's notes as the user's text, since many chat templates take a system message only at the start.
+func userMessages(turn wire.Turn) (messages []any) {
 	results, rest := turn.SplitOffMedia() // a tool's message can hold only text
 	for _, result := range results {
 		text, _ := splitResult(result)

@@ -13,7 +13,7 @@ type responses struct {
 	noReasoning bool // the server refused to include it
 }
 
-// responsesRequest is the body of a request.
+// responsesRequest is the body of a request, without its input.
 type responsesRequest struct {
 	Model        string            `json:"model"`
 	MaxOutput    int64             `json:"max_output_tokens"`
@@ -24,7 +24,6 @@ type responsesRequest struct {
 	ToolChoice   string            `json:"tool_choice,omitempty"`
 	Instructions string            `json:"instructions,omitempty"`
 	Tools        []responsesTool   `json:"tools,omitempty"`
-	Input        []any             `json:"input"` // each is an inputItem, or the JSON of reasoning that goes back as it came
 }
 
 type responsesTool struct {
@@ -33,7 +32,7 @@ type responsesTool struct {
 	Strict bool `json:"strict"` // the default would make every optional argument required
 }
 
-func (f *responses) Encode(options wire.Options, prefix *convo.Prefix, turns []wire.Turn) wire.Request {
+func (f *responses) Encode(options wire.Options, prefix *convo.Prefix) wire.Request {
 	model := options.Model
 	body := responsesRequest{Model: model.Name, MaxOutput: model.OutputTokens, Stream: true, Store: false}
 	if !f.noReasoning {
@@ -51,14 +50,15 @@ func (f *responses) Encode(options wire.Options, prefix *convo.Prefix, turns []w
 	for _, tool := range prefix.Tools {
 		body.Tools = append(body.Tools, responsesTool{Type: "function", function: functionOf(tool)})
 	}
-	for _, turn := range turns {
-		if turn.IsAssistant() {
-			body.Input = appendAssistantItems(body.Input, turn)
-		} else {
-			body.Input = appendUserItems(body.Input, turn, model)
-		}
+	return wire.Request{Path: "responses", Members: body, List: "input"}
+}
+
+// EncodeTurn returns values of inputItem, and the JSON of reasoning, which goes back as it came.
+func (*responses) EncodeTurn(turn wire.Turn, model engine.Model, _ bool) []any {
+	if turn.IsAssistant() {
+		return assistantItems(turn)
 	}
-	return wire.Request{Path: "responses", Body: body}
+	return userItems(turn, model)
 }
 
 func (f *responses) Adapt(fault *wire.Fault) bool {
@@ -89,7 +89,7 @@ type inputPart struct {
 	FileData string `json:"file_data,omitempty"`
 }
 
-func appendUserItems(items []any, turn wire.Turn, model engine.Model) []any {
+func userItems(turn wire.Turn, model engine.Model) (items []any) {
 	split := turn.SplitOffMedia // servers other than OpenAI's take only text as a result
 	if model.Family == engine.GPT {
 		split = turn.Split
@@ -106,7 +106,7 @@ func appendUserItems(items []any, turn wire.Turn, model engine.Model) []any {
 	return items
 }
 
-func appendAssistantItems(items []any, messages wire.Turn) []any {
+func assistantItems(messages wire.Turn) (items []any) {
 	for _, message := range messages {
 		for _, b := range message.Blocks {
 			switch b.Kind {

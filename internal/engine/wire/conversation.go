@@ -47,6 +47,10 @@ type conversation struct {
 	withMedia []*convo.Message  // the stored messages whose media are sent, oldest first
 	media     int               // how many images and PDFs are sent
 	textBytes int64             // what becomes tokens, less media and reasoning
+	estimate  float64           // of the tokens in the turns, for a model of no known family
+	// userAfterResults says that a user message directly follows a tool's, which Mistral's models refuse.
+	userAfterResults bool
+	settled          settled
 }
 
 // isStartOf reports whether a request only adds messages to this conversation, as most do.
@@ -64,12 +68,19 @@ func (c *conversation) add(messages []*convo.Message) {
 		if c.media > mediaBefore {
 			c.withMedia = append(c.withMedia, stored)
 		}
+		if c.model.Family == "" {
+			c.estimate += estimateBlocks(message.Blocks)
+		}
 		switch last := len(c.turns) - 1; {
 		case len(message.Blocks) == 0: // no API takes an empty message
+			continue
 		case last >= 0 && c.turns[last].IsAssistant() == (message.Role == convo.Assistant):
 			c.turns[last] = append(c.turns[last], message)
 		default:
 			c.turns = append(c.turns, Turn{message})
+		}
+		if results, rest := c.turns[len(c.turns)-1].SplitOffMedia(); len(results) > 0 && len(rest) > 0 {
+			c.userAfterResults = true
 		}
 	}
 }
@@ -135,17 +146,9 @@ func (c *conversation) whyLeftOut(media convo.Block, refusal string) string {
 	return ""
 }
 
-// hasUserAfterResults reports whether a user message directly follows a tool's, which Mistral's models refuse.
-func (c *conversation) hasUserAfterResults() bool {
-	return slices.ContainsFunc(c.turns, func(turn Turn) bool {
-		results, rest := turn.SplitOffMedia()
-		return len(results) > 0 && len(rest) > 0
-	})
-}
-
-// separatedTurns returns the turns with an assistant message between tool results and a user message that follows them.
-func (c *conversation) separatedTurns() (turns []Turn) {
-	for _, turn := range c.turns {
+// separated returns the turns with an assistant message between tool results and a user message that follows them.
+func separated(given []Turn) (turns []Turn) {
+	for _, turn := range given {
 		results, rest := turn.SplitOffMedia()
 		if len(results) == 0 || len(rest) == 0 {
 			turns = append(turns, turn)

@@ -16,8 +16,12 @@ import (
 
 // Format encodes requests and reads replies. Each thread has its own.
 type Format interface {
-	// Encode returns the request for a conversation. The turns alternate between the two sides.
-	Encode(Options, *convo.Prefix, []Turn) Request
+	// Encode returns a request, all but its conversation.
+	Encode(Options, *convo.Prefix) Request
+	// EncodeTurn returns the items that stand for a turn in the request's list: at least one, each to be sent as JSON.
+	// The turns alternate between the two sides. The items of a turn that is not recent are kept for later
+	// requests, so they may depend only on the arguments.
+	EncodeTurn(turn Turn, model engine.Model, recent bool) []any
 	// Read fills in the answer. It returns nil only for a whole one, since a stream can end early with no error.
 	Read(*Events, *Answer) error
 	// Adapt reports whether the format has dropped or renamed a parameter that the server's error names.
@@ -33,9 +37,11 @@ type Options struct {
 
 // Request is an HTTP request to a model.
 type Request struct {
-	Path   string // below the server's address
-	Header http.Header
-	Body   any // sent as JSON
+	Path    string // below the server's address
+	Header  http.Header
+	Members any    // a struct with the members of the JSON body, except the list of the conversation
+	List    string // the name of that list
+	Opening []any  // its items before the first turn
 }
 
 // Protocol describes an API.

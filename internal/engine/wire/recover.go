@@ -119,7 +119,7 @@ func (t *thread) guess(a *attempt, fault *Fault) (guesses []workarounds) {
 		return nil
 	}
 	next := a.workarounds
-	if !isKnown && !t.accepted.userAfterResults && a.sent.hasUserAfterResults() {
+	if !isKnown && !t.accepted.userAfterResults && a.sent.userAfterResults {
 		next.separateResults = true
 		guesses = append(guesses, next)
 	}
@@ -159,6 +159,6 @@ func (t *thread) keepWorkarounds(a *attempt) {
 		model:            a.Model,
 		messages:         len(a.Messages),
 		withMedia:        a.sent.withMedia,
-		userAfterResults: a.model.Family == "" && (t.accepted.userAfterResults || a.sent.hasUserAfterResults()),
+		userAfterResults: a.model.Family == "" && (t.accepted.userAfterResults || a.sent.userAfterResults),
 	}
 }

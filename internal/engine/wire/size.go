@@ -35,14 +35,9 @@ func (t *thread) predict(a *attempt) (size promptSize) {
 	if a.model.Family != "" {
 		return size
 	}
-	size.estimate = estimateTokens(t.prefix.System)
+	size.estimate = estimateTokens(t.prefix.System) + a.sent.estimate
 	for _, tool := range t.prefix.Tools {
 		size.estimate += estimateTokens(tool.Description) + estimateTokens(tool.Schema)
-	}
-	for _, turn := range a.sent.turns {
-		for _, message := range turn {
-			size.estimate += estimateBlocks(message.Blocks)
-		}
 	}
 	last, uncounted, scale := t.counted, size.estimate, 1.0
 	if last.model == a.Model && last.estimate > 0 {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/corral/corral/internal/engine"
 	"github.com/corral/corral/internal/engine/convo"
-	"github.com/corral/corral/internal/text/plainjson"
 )
 
 // thread is one conversation.
@@ -146,17 +145,13 @@ func (t *thread) encode(a *attempt) (err error) {
 	}
 	a.sent = t.latest
 	a.sent.add(a.Messages[len(a.sent.stored):])
-	turns := a.sent.turns
-	if a.separateResults {
-		turns = a.sent.separatedTurns()
-	}
 	a.size = t.predict(a)
 	if err := t.checkFits(a); err != nil {
 		return err
 	}
 	a.model.OutputTokens = t.outputLimit(a)
-	a.wire = t.format.Encode(Options{Model: a.model, TextOnly: a.TextOnly && len(a.Prefix.Tools) > 0}, &t.prefix.Prefix, turns)
-	if a.body, err = plainjson.Marshal(a.wire.Body); err != nil {
+	a.wire = t.format.Encode(Options{Model: a.model, TextOnly: a.TextOnly && len(a.Prefix.Tools) > 0}, &t.prefix.Prefix)
+	if a.body, err = a.sent.body(t.format, a.wire, a.separateResults); err != nil {
 		return fmt.Errorf("encoding the request: %w", err)
 	}
 	if len(a.body) > maxRequestBytes {
