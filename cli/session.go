@@ -94,9 +94,9 @@ func (a *app) prepareSession(f *sessionFlags) (done func(), err error) {
 	}
 	model := scripted.New(turns...)
 	model.Forget = true
-	// The Claude Code CLI needs a real socket.
+	// The Claude Code CLI needs a real socket. The other engines use the client, which is cheaper.
 	url, stop, err := model.Listen()
-	f.endpoint = corral.Endpoint{URL: url, Key: scriptedKey}
+	f.endpoint = corral.Endpoint{URL: url, Key: scriptedKey, Client: model.Client()}
 	return stop, err
 }
 

@@ -70,7 +70,7 @@ func NewSharedModel(name string, turns ...Turn) *Model {
 }
 
 func wrap(model *scripted.Model) *Model {
-	model.ForgetBodies = true // no method here shows them
+	model.ForgetRepeats = true // or a long script would cost the square of its length
 	return &Model{model}
 }
 
@@ -116,6 +116,6 @@ func (m *Model) Tools() []string {
 	return nil
 }
 
-// Received returns the text of every request to the model: prompts, tool definitions, calls and results. Search it
-// to check that a secret never reached the model.
+// Received returns all the text that the model was sent: prompts, tool definitions, calls and results. Search it
+// to check that a secret never reached the model. It leaves out most of what a request only repeats.
 func (m *Model) Received() string { return m.model.Text() }

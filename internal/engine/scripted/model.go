@@ -20,8 +20,8 @@ type Model struct {
 	Window int64 // the size of the context in tokens, of four bytes each; by default a million
 	Hits   []Hit // what every web search finds
 	Forget bool  // keep no requests, for long runs
-	// ForgetBodies keeps each request without its Body, which repeats all the earlier ones.
-	ForgetBodies bool
+	// ForgetRepeats keeps of each request only what an earlier one did not have, and not its Body.
+	ForgetRepeats bool
 
 	name    string // tells this model's calls and signatures from another's
 	scripts []*script
@@ -32,6 +32,7 @@ type Model struct {
 	requests []*Request
 	refusals []string
 	readings []*reading // oldest first
+	spare    []byte     // the room of a body that no reading needs any more
 }
 
 // New returns a model that plays the turns, and then says Final. A request in which
@@ -50,7 +51,8 @@ func (m *Model) respond(r *http.Request) response {
 	if r.Method != http.MethodPost || protocol == "" || r.Body == nil {
 		return failure(Turn{Status: http.StatusNotFound, Message: "no such path"})
 	}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxRequestBytes)+bytes.MinRead))
+	body := bytes.NewBuffer(m.takeSpare())
+	body.Grow(int(min(max(r.ContentLength, 0), maxRequestBytes)) + bytes.MinRead)
 	_, err := body.ReadFrom(io.LimitReader(r.Body, maxRequestBytes+1))
 	if body.Len() > maxRequestBytes {
 		return m.refuse(http.StatusRequestEntityTooLarge, "the request is too large")
@@ -59,27 +61,31 @@ func (m *Model) respond(r *http.Request) response {
 	if err := cmp.Or(err, malformed); err != nil {
 		return m.refuse(http.StatusBadRequest, "invalid JSON: "+err.Error())
 	}
-	m.record(reading.request, r.Header, body.Bytes())
+	m.record(*reading.request, r.Header, body.Bytes())
 	request, total, tokens := reading.request, reading.total(), reading.tokens()
 	err = reading.check(cmp.Or(m.Window, defaultWindow))
-	m.keepReading(reading) // another request may take it from here on
+	m.keepReading(reading) // another request may take it from here on, and overwrite its messages
 	if err != nil {
 		return m.refuse(http.StatusBadRequest, err.Error())
 	}
 	return m.play(request, total, tokens)
 }
 
-func (m *Model) record(request *Request, header http.Header, body []byte) {
+func (m *Model) record(request Request, header http.Header, body []byte) {
 	if m.Forget {
 		return
 	}
 	request.Header = header.Clone()
-	if !m.ForgetBodies {
+	switch {
+	case !m.ForgetRepeats:
 		request.Body = string(body)
+	case request.shared > 0:
+		request.Tools, request.Messages, request.shared = nil, request.Messages[request.shared:], 0
 	}
+	request.Messages = slices.Clone(request.Messages)
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.requests = append(m.requests, request)
+	m.requests = append(m.requests, &request)
 }
 
 func (m *Model) play(request *Request, total tally, tokens int64) response {

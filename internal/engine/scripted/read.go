@@ -30,8 +30,11 @@ type reading struct {
 // read decodes and checks a request. Only JSON that cannot be decoded is an error; other faults are in the last tally.
 func (m *Model) read(protocol string, body []byte) (*reading, error) {
 	r, shared := m.takeReading(protocol, body)
-	if r != nil && !r.goOn(body, shared) {
-		r = nil
+	if r != nil {
+		defer m.keepSpare(r.body)
+		if !r.goOn(body, shared) {
+			r = nil
+		}
 	}
 	if r == nil {
 		r, shared = &reading{request: &Request{protocol: protocol}, body: body}, 0
@@ -67,14 +70,25 @@ func (m *Model) keepReading(r *reading) {
 	}
 }
 
+func (m *Model) keepSpare(body []byte) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.spare = body[:0]
+}
+
+func (m *Model) takeSpare() (room []byte) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	room, m.spare = m.spare, nil
+	return room
+}
+
 func commonPrefix(a, b []byte) (length int) {
-	const step = 256
 	end := min(len(a), len(b))
-	for length+step <= end && bytes.Equal(a[length:length+step], b[length:length+step]) {
-		length += step
-	}
-	for length < end && a[length] == b[length] {
-		length++
+	for step := 4096; step > 0; step /= 64 {
+		for length+step <= end && bytes.Equal(a[length:length+step], b[length:length+step]) {
+			length += step
+		}
 	}
 	return length
 }
@@ -111,7 +125,7 @@ func (r *reading) decode() error {
 // goOn makes this the reading of a body that shares its first messages. It fails if the members after the list differ.
 func (r *reading) goOn(body []byte, shared int) bool {
 	request, tail, from := *r.request, r.body[r.listEnd:], r.starts[shared]
-	request.Messages = append(make([]Message, 0, len(request.Messages)+2), request.Messages[:shared]...)
+	request.Messages = request.Messages[:shared]
 	r.request, r.body, r.starts = &request, body, r.starts[:shared]
 	return r.decodeMessages(from) == nil && bytes.Equal(tail, body[r.listEnd:])
 }
