@@ -48,9 +48,9 @@ func (a *app) test(ctx context.Context, files []string, options setup.Options) e
 		}
 		rows = append(rows, more...)
 	}
-	failed := 0
+	failed, tester := 0, verdicts.NewTester(setup.AgentOf(agent), options)
 	for _, row := range rows {
-		if err := row.Run(ctx, setup.AgentOf(agent), options); err != nil {
+		if err := tester.Run(ctx, row.Case); err != nil {
 			failed++
 			fmt.Fprintf(a.stdout, "FAIL %s\n     %s\n", printable.Line(row.Place+": "+row.Title()), printable.Line(err.Error()))
 		}

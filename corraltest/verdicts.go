@@ -37,6 +37,7 @@ type Case struct {
 // the expected verdict. It runs no tool.
 func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 	t.Helper()
+	tester := verdicts.NewTester(setup.AgentOf(agent), setup.Options{})
 	for _, c := range cases {
 		row := verdicts.Row{Place: "case", Case: verdicts.Case{
 			Name: c.Name, Tool: c.Tool, As: c.As, Mode: c.Mode, Exposed: c.Exposed, Words: c.Words, Results: c.Results, Expect: c.Expect, Rule: c.Rule,
@@ -47,7 +48,7 @@ func Verdicts(t testing.TB, agent *corral.Agent, cases ...Case) {
 				t.Fatal(err)
 			}
 		}
-		verify(cmp.Or(c.Context, t.Context()), t, agent, row)
+		verify(cmp.Or(c.Context, t.Context()), t, tester, row)
 	}
 }
 
@@ -58,14 +59,15 @@ func VerdictsFile(t testing.TB, agent *corral.Agent, path string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	tester := verdicts.NewTester(setup.AgentOf(agent), setup.Options{})
 	for _, row := range rows {
-		verify(t.Context(), t, agent, row)
+		verify(t.Context(), t, tester, row)
 	}
 }
 
-func verify(ctx context.Context, t testing.TB, agent *corral.Agent, row verdicts.Row) {
+func verify(ctx context.Context, t testing.TB, tester *verdicts.Tester, row verdicts.Row) {
 	t.Helper()
-	if err := row.Run(ctx, setup.AgentOf(agent), setup.Options{}); err != nil {
+	if err := tester.Run(ctx, row.Case); err != nil {
 		t.Errorf("%s: %s: %v", row.Place, row.Title(), err)
 	}
 }

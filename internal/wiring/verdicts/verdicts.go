@@ -90,13 +90,37 @@ func (c Case) Title() string {
 	return strings.TrimSpace(c.Tool + " " + string(c.Input))
 }
 
-// Run returns how the guard's verdict differs from the expected one, or nil.
-func (c Case) Run(ctx context.Context, agent *setup.Agent, options setup.Options) error {
+// Tester runs cases against one agent. It sets the agent up once for each mode, since that reads the project.
+type Tester struct {
+	agent   *setup.Agent
+	options setup.Options
+	setups  map[spec.Mode]*wiring.Setup
+}
+
+// NewTester returns a tester for sessions with these options, in which each case chooses the mode.
+func NewTester(agent *setup.Agent, options setup.Options) *Tester {
+	return &Tester{agent, options, map[spec.Mode]*wiring.Setup{}}
+}
+
+func (t *Tester) setupFor(mode spec.Mode) (*wiring.Setup, error) {
+	if known := t.setups[mode]; known != nil {
+		return known, nil
+	}
+	options := t.options
+	options.Mode = mode
+	prepared, err := wiring.Resolve(t.agent, options)
+	if err == nil {
+		t.setups[mode] = prepared
+	}
+	return prepared, err
+}
+
+// Run returns how the guard's verdict on a case differs from the expected one, or nil.
+func (t *Tester) Run(ctx context.Context, c Case) error {
 	if _, err := c.check(); err != nil {
 		return err
 	}
-	options.Mode = c.Mode
-	prepared, err := wiring.Resolve(agent, options)
+	prepared, err := t.setupFor(c.Mode)
 	if err != nil {
 		return err
 	}
