@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -29,9 +30,10 @@ func (e *exam) idleRules(ctx context.Context) {
 		e.idleTools("subagents."+name+".tools", e.Spec.Subagents[name].Tools)
 		e.idleTools("subagents."+name+".extraTools", e.Spec.Subagents[name].ExtraTools)
 	}
-	e.idlePaths(ctx, "deniedPaths", e.Spec.DeniedPaths)
-	e.idlePaths(ctx, "askPaths", e.Spec.AskPaths)
-	e.idlePaths(ctx, "untrusted.paths", e.Spec.Untrusted.Paths)
+	files := sync.OnceValue(func() *fileList { return e.readableFiles(ctx) })
+	e.idlePaths(files, "deniedPaths", e.Spec.DeniedPaths)
+	e.idlePaths(files, "askPaths", e.Spec.AskPaths)
+	e.idlePaths(files, "untrusted.paths", e.Spec.Untrusted.Paths)
 	for _, entry := range e.Spec.PlanFiles {
 		base, _ := doublestar.SplitPattern(entry)
 		near := func(folder string) bool {
@@ -84,11 +86,11 @@ func (e *exam) mayHave(entry string, unlistedToo bool) bool {
 }
 
 // idlePaths takes a missing path for a slip, and a glob that matches nothing for foresight.
-func (e *exam) idlePaths(ctx context.Context, key string, entries []string) {
+func (e *exam) idlePaths(files func() *fileList, key string, entries []string) {
 	for _, entry := range entries {
 		switch {
 		case strings.HasPrefix(entry, "!"):
-		case !isGlob(entry) && exists(e.path(entry)), e.matchesSomething(ctx, entry):
+		case !isGlob(entry) && exists(e.path(entry)), files().mayMatch(entry):
 		case !isGlob(entry):
 			e.report(Problem, e.at(key, entry), "Correct the name, or create it. A path starts at the project; **/name means any depth.", "%q in %s matches nothing.", entry, key)
 		default:
@@ -99,20 +101,35 @@ func (e *exam) idlePaths(ctx context.Context, key string, entries []string) {
 
 func isGlob(entry string) bool { return strings.ContainsAny(entry, "*?[{") }
 
-func (e *exam) matchesSomething(ctx context.Context, entry string) (found bool) {
+// readableFiles lists the files in the readable folders, denied ones too. It returns nil if it cannot list them all.
+func (e *exam) readableFiles(ctx context.Context) *fileList {
 	all, err := scope.New(scope.Config{Project: e.Project, UserHome: e.UserHome, Readable: e.Policy.Scope.Readable()})
 	if err != nil {
-		return true
+		return nil
 	}
-	pattern, _ := all.Patterns([]string{entry}) // it has loaded
+	list := &fileList{scope: all}
 	root, _ := all.Resolve("", scope.Search)
-	seen := 0
 	_ = all.Walk(ctx, root, func(file scope.Entry) error {
-		seen++
-		if found = seen > maxFilesSeen || pattern.Match(file.Real); found {
+		if list.paths = append(list.paths, file.Real); len(list.paths) > maxFilesSeen {
+			list = nil
 			return fs.SkipAll
 		}
 		return nil
 	})
-	return found
+	return list
+}
+
+// fileList is the result of one walk, which serves all the entries.
+type fileList struct {
+	scope *scope.Scope
+	paths []string
+}
+
+// mayMatch reports whether an entry matches a file. It may if there is no list.
+func (l *fileList) mayMatch(entry string) bool {
+	if l == nil {
+		return true
+	}
+	pattern, _ := l.scope.Patterns([]string{entry}) // it has loaded
+	return slices.ContainsFunc(l.paths, pattern.Match)
 }
