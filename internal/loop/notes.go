@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/corral/corral/internal/engine/convo"
@@ -25,14 +24,14 @@ func (l *Loop) addNotes() error {
 	if !l.notesCurrent { // the files may have changed since an earlier session
 		l.notesCurrent = true
 		blocks = l.changedProjectNotes()
-		for _, block := range l.userTexts() {
+		for block := range l.userTexts {
 			if name, isNote := strings.CutPrefix(block.Name, notesBlock); isNote && block.Name != replacedBlock {
 				l.Notes.Refresh(name)
 			}
 		}
 	}
 	due, err := l.Notes.Take(func(name, text string) bool {
-		return l.latestText(func(block convo.Block) bool { return block.Name == notesBlock+name }) == text
+		return l.latestText(notesBlock+name) == text
 	})
 	for _, note := range due {
 		blocks = append(blocks, convo.Block{Kind: convo.Text, Name: notesBlock + note.Name, Text: note.Text})
@@ -45,7 +44,7 @@ func (l *Loop) addNotes() error {
 
 // changedProjectNotes returns a block with today's notes for the whole project, unless the model has them.
 func (l *Loop) changedProjectNotes() []convo.Block {
-	told := l.latestText(func(block convo.Block) bool { return block.Name == replacedBlock })
+	told := l.latestText(replacedBlock)
 	if told == "" && strings.Contains(l.messages[0].Blocks[0].Text, wiring.NotesLead) {
 		told = l.messages[0].Blocks[0].Text // the preamble
 	}
@@ -59,23 +58,23 @@ func (l *Loop) changedProjectNotes() []convo.Block {
 	return []convo.Block{{Kind: convo.Text, Name: replacedBlock, Text: text}}
 }
 
-// userTexts returns the blocks of text that the model was given outside the results of calls.
-func (l *Loop) userTexts() (blocks []convo.Block) {
+// userTexts yields the blocks of text that the model was given outside the results of calls.
+func (l *Loop) userTexts(yield func(*convo.Block) bool) {
 	for _, message := range l.messages {
-		for _, block := range message.Blocks {
-			if message.Role == convo.User && block.Kind == convo.Text {
-				blocks = append(blocks, block)
+		for i := range message.Blocks {
+			if block := &message.Blocks[i]; message.Role == convo.User && block.Kind == convo.Text && !yield(block) {
+				return
 			}
 		}
 	}
-	return blocks
 }
 
-func (l *Loop) latestText(matches func(convo.Block) bool) string {
-	for _, block := range slices.Backward(l.userTexts()) {
-		if matches(block) {
-			return block.Text
+// latestText returns the text of the last of those blocks that has this name.
+func (l *Loop) latestText(name string) (text string) {
+	for block := range l.userTexts {
+		if block.Name == name {
+			text = block.Text
 		}
 	}
-	return ""
+	return text
 }
