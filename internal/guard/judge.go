@@ -85,7 +85,8 @@ type rule[A Action] struct {
 }
 
 // apply returns the verdict of each rule. It stops at the first denial, so a rule may rely on the ones before it.
-func apply[A Action](rules []rule[A], p *Policy, s *State, action A) (verdicts []Verdict) {
+func apply[A Action](rules []rule[A], p *Policy, s *State, action A) []Verdict {
+	verdicts := make([]Verdict, 0, len(rules))
 	for _, rule := range rules {
 		verdict := failClosed(rule.judge, p, s, action)
 		verdict.Rule = rule.name

@@ -3,6 +3,7 @@ package editor
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // breaker is a zero-width space. It is invisible, and Markdown's syntax does not hold across it.
@@ -10,11 +11,13 @@ const breaker = '\u200b'
 
 var (
 	// loadingTag matches the start of an HTML element that can load a URL.
-	loadingTag = regexp.MustCompile(`(?i)<(img|image|picture|source|video|audio|iframe|object|embed|svg|link|style)$`)
+	loadingTag = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)<(img|image|picture|source|video|audio|iframe|object|embed|svg|link|style)$`)
+	})
 	// openingFence matches a line that opens a code block, wherever in a document the line stands.
-	openingFence = regexp.MustCompile("^(`{3,})[^`]*$")
+	openingFence = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(`{3,})[^`]*$") })
 	// unclearLine matches a line that may open a block which replyFilter does not follow: HTML, or another kind of fence.
-	unclearLine = regexp.MustCompile("^ {0,3}(<|```|~~~)")
+	unclearLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^ {0,3}(<|```|~~~)") })
 )
 
 const longestTag = len("<picture")
@@ -44,7 +47,7 @@ func (f *replyFilter) pass(piece string) string {
 			continue
 		}
 		f.line = append(f.line, string(r)...)
-		if prose && loadingTag.Match(f.line[max(len(f.line)-longestTag, 0):]) {
+		if prose && loadingTag().Match(f.line[max(len(f.line)-longestTag, 0):]) {
 			out.WriteRune(breaker)
 		}
 	}
@@ -54,11 +57,11 @@ func (f *replyFilter) pass(piece string) string {
 func (f *replyFilter) endLine() {
 	line := string(f.line)
 	f.line = f.line[:0]
-	switch opening := openingFence.FindStringSubmatch(line); {
+	switch opening := openingFence().FindStringSubmatch(line); {
 	case f.fence == "" && opening != nil:
 		f.fence = opening[1]
 	case f.fence == "":
-		f.unsure = f.unsure || unclearLine.MatchString(line)
+		f.unsure = f.unsure || unclearLine().MatchString(line)
 	case strings.HasPrefix(strings.TrimSpace(line), f.fence): // it may close the block
 		f.unsure = f.unsure || strings.TrimRight(line, "`") != ""
 		f.fence = ""

@@ -27,6 +27,7 @@ func (p *pool) get() *http.Transport {
 			IdleConnTimeout:     90 * time.Second,
 			MaxIdleConnsPerHost: 64,
 			ForceAttemptHTTP2:   true,
+			WriteBufferSize:     32 << 10, // a body that does not fit takes a second write, and a buffer of its own
 			// Without pings, a retry would be sent down the same dead connection.
 			HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
 		}
