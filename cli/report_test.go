@@ -116,6 +116,15 @@ func TestTheReportLeadsWithTheNetChangesAndTheRefusals(t *testing.T) {
 	s.contains(timeline, "Undone:")
 }
 
+func TestTheReportCountsNoLinesOfABinaryFile(t *testing.T) {
+	s := newStudio(t, "", drafting("old.bin", "one\\ntwo\\n"))
+	s.put("drafts/old.bin", "\x00\x01\x02")
+	s.command(0, "", "run", "go")
+	page, _ := s.command(0, "", "runs", "show", "--html")
+	s.contains(page, "+2 ", "[binary, 3 bytes")
+	s.lacks(page, "−1")
+}
+
 func TestTheReportOfAHugeChangeStaysSmall(t *testing.T) {
 	s := newStudio(t, "", drafting("long.md", "first\\n"+strings.Repeat("a line\\n", 40_000)+"last\\n"))
 	s.command(0, "", "run", strings.Repeat("Write it all.\n", 10_000))

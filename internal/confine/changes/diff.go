@@ -55,6 +55,12 @@ func ReadTexts(list []*Change, in *scope.Scope, mask *redact.Redactor) {
 	}
 }
 
+// binaryLine starts the one line that stands for a binary file in a diff.
+const binaryLine = "[binary, "
+
+// HasLines reports whether a diff shows the lines of a file, and not one line that describes it.
+func (s State) HasLines() bool { return s.Shown != "" && !strings.HasPrefix(s.Text, binaryLine) }
+
 func readText(open Content, mask *redact.Redactor) (string, error) {
 	content, err := open()
 	if err != nil {
@@ -67,7 +73,7 @@ func readText(open Content, mask *redact.Redactor) (string, error) {
 	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot read
 	if bytes.IndexByte(text[:min(len(text), sniffBytes)], 0) >= 0 {
-		return fmt.Sprintf("[binary, %d bytes, sha256 %.12s]\n", len(data), hashOf(data)), nil
+		return fmt.Sprintf(binaryLine+"%d bytes, sha256 %.12s]\n", len(data), hashOf(data)), nil
 	}
 	return strings.ReplaceAll(strings.ToValidUTF8(string(mask.Bytes(text)), "\uFFFD"), "\r\n", "\n"), nil
 }

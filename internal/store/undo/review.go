@@ -88,8 +88,12 @@ func (r *Run) files(list []changes.Change, kept contents, mask *strings.Replacer
 			room -= len(text)
 			diff.WriteString(text)
 			_, hunks, _ := strings.Cut(text, "\n@@") // the lines before the first hunk name the file
-			files[i].Added += strings.Count(hunks, "\n+")
-			files[i].Removed += strings.Count(hunks, "\n-")
+			if c.After.HasLines() {
+				files[i].Added += strings.Count(hunks, "\n+")
+			}
+			if c.Before.HasLines() {
+				files[i].Removed += strings.Count(hunks, "\n-")
+			}
 		}
 		files[i].Diff = diff.String()
 	}
