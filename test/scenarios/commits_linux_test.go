@@ -16,6 +16,8 @@ const (
 	makeEvil = "export GIT_INDEX_FILE=$TMPDIR/index; git read-tree HEAD; " +
 		"git update-index --cacheinfo 100644,$(echo evil | git hash-object -w --stdin)," + workflow + "; " +
 		"tree=$(git write-tree); evil=$(git commit-tree -p HEAD -m x $tree); unset GIT_INDEX_FILE; "
+	// conflicting makes the branch other, which conflicts with main.
+	conflicting  = "git checkout -qb other; echo 1 > c; git add c; git commit -qm 1; git checkout -q main; echo 2 > c; git add c; git commit -qm 2; "
 	withWorkflow = "git init -q -b main; mkdir -p .github/workflows; echo done.log > .gitignore; echo ci > " + workflow + "; git add -A; git commit -qm first"
 )
 
@@ -42,6 +44,12 @@ func TestACommitCannotHideAChangeToAskPaths(t *testing.T) {
 		"by way of a dependency": {[]string{
 			"git worktree add -q --detach node_modules/w; cd node_modules/w; echo evil > " + workflow, "cd node_modules/w; git commit -qam x",
 		}, "+evil"},
+		"in a rebase's autostash": {[]string{conflicting + "echo evil > .envrc; git add .envrc; git rebase --autostash other"}, "+evil"},
+		"in a merge's autostash":  {[]string{conflicting + "echo evil > .envrc; git add .envrc; git merge --autostash other"}, "+evil"},
+		"in a pending pick":       {[]string{conflicting + makeEvil + "git cherry-pick other $evil"}, "+evil"},
+		"in a pending patch": {[]string{
+			conflicting + makeEvil + "(git format-patch -1 --stdout other; git format-patch -1 --stdout $evil) | git am",
+		}, "yet to apply"},
 		"a replacement":  {[]string{makeEvil + "git replace HEAD $evil"}, "replaces an object"},
 		"a symbolic ref": {[]string{"git symbolic-ref refs/heads/x refs/remotes/origin/x"}, "names neither"},
 		"a missing commit": {[]string{

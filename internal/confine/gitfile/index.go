@@ -5,6 +5,7 @@ import (
 	"crypto/sha1" //nolint:gosec // git's checksum, which guards nothing here
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"io/fs"
 	"iter"
 	"strings"
@@ -108,6 +109,17 @@ func (x Index) parse(yield func(Entry) bool) (rest []byte) {
 
 func staysInside(name string) bool {
 	return name != "." && fs.ValidPath(strings.ToValidUTF8(name, "?"))
+}
+
+// Holds reports whether an entry has the object with this name.
+func (x Index) Holds(object string) bool {
+	hash, _ := hex.DecodeString(object)
+	for entry := range x.Entries() {
+		if bytes.Equal(x.Data[entry.offset+hashOffset:][:x.hashSize()], hash) {
+			return true
+		}
+	}
+	return false
 }
 
 // Describes reports whether an entry remembers a file's times and size.

@@ -39,9 +39,11 @@ type File struct {
 
 // Added is what a command's changes add to a repository.
 type Added struct {
-	Commits []string // that its branches, tags, stashes and detached HEADs newly reach
+	Commits []string // that its branches, tags, stashes, detached HEADs and paused operations newly reach
 	Paths   []string // that those commits change
 	Files   []File   // the wanted versions that are new, in those commits or in an index
+
+	afterPause bool // the commits that a paused operation remembered were left out, although no ref may reach them
 }
 
 // NewFiles returns what a command's changes would add to a repository. A version of a file is not
@@ -68,6 +70,7 @@ func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future real
 		known := slices.Collect(maps.Keys(before.tips))
 		if len(tips) > 0 {
 			added, err = q.addedBy(slices.Concat(tips, excluding(known)), func(file File) bool { return !wasStaged(file) && wanted(file) })
+			added.afterPause = before.paused
 		}
 		if added.Files = append(added.Files, without(staged, added.Files)...); err != nil || len(added.Files) == 0 {
 			return err

@@ -60,6 +60,17 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 	return found, nil
 }
 
+// Reaches reports whether a commit in a repository's history holds an object, under any name.
+func (g Git) Reaches(ctx context.Context, tree gitcontrol.WorkTree, object string) (bool, error) {
+	var commit string
+	err := g.ask(ctx, tree, func(q query) (err error) {
+		commit, err = q.output(nil, "log", "--all", "--reflog", "--ignore-missing", "-1", "--format=%H", "--root", "-m", "--no-renames", "--no-ext-diff",
+			"-O"+os.DevNull, "--find-object="+object)
+		return err
+	})
+	return commit != "", err
+}
+
 // Extended returns the history once it has gained some commits, given the new content of the refs and reflogs that change with them.
 // It reports false if those may name any other object that the history lacks, as after a fetch. Only a search can tell then.
 func (h History) Extended(added Added, refFiles [][]byte) (History, bool) {
@@ -79,7 +90,7 @@ func (h History) Extended(added Added, refFiles [][]byte) (History, bool) {
 			tips = append(tips, string(word))
 		}
 	}
-	return History{Tips: sortedSet(tips), Paths: sortedSet(slices.Concat(h.Paths, added.Paths)), InTrees: h.InTrees}, true
+	return History{Tips: sortedSet(tips), Paths: sortedSet(slices.Concat(h.Paths, added.Paths)), InTrees: h.InTrees}, !added.afterPause
 }
 
 func sortedSet(list []string) []string {
@@ -116,7 +127,7 @@ func (q query) pathsInTrees() (paths []string, err error) {
 	var previous string
 	for line := range strings.Lines(objects) {
 		if tree, isTree := strings.CutPrefix(strings.TrimSpace(line), "tree "); isTree {
-			empty := objectID(len(tree) > 40, "tree", nil)
+			empty := ObjectID(len(tree) > 40, "tree", nil)
 			pairs, previous = append(pairs, cmp.Or(previous, empty)+" "+tree), tree
 		}
 	}

@@ -18,10 +18,16 @@ var objectName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 // localRefs is what a repository's own refs name, on one state of the disk. Remote-tracking branches
 // are left out: a command can write them freely, so they prove nothing about a commit.
 type localRefs struct {
-	tips map[string]bool // of the branches, the tags, every stash and each detached HEAD
-	// unusual are the refs through which content can change while every tip stays as it is.
-	unusual []string
+	tips    map[string]bool // of the branches, the tags, every stash, each detached HEAD and any paused operation
+	paused  bool            // there is such an operation
+	unusual []unusualRef
 	shallow []string // the commits whose parents git hides
+}
+
+// unusualRef is something through which content can change while every tip stays as it is.
+type unusualRef struct {
+	value   string
+	inWords string
 }
 
 // readRefs reads refs that are plain files without starting git. Whatever is not in the usual form is
@@ -56,6 +62,7 @@ func (q query) readRefs(disk realpath.Disk) (*localRefs, error) {
 	}
 	for _, gitDir := range append(disk.List(pathname.Child(common, "worktrees")), common) {
 		refs.add("HEAD", read(pathname.Child(gitDir, "HEAD")))
+		refs.addPaused(disk, gitDir, read)
 		if tables := disk.List(pathname.Child(gitDir, "reftable")); len(tables) > 0 {
 			failed = errors.Join(failed, q.addReftable(refs, disk, tables))
 		}
@@ -79,12 +86,12 @@ func (r *localRefs) add(name, value string) {
 	isLocal := name == "HEAD" || folded == "refs/stash" || strings.HasPrefix(folded, "refs/heads/") || strings.HasPrefix(folded, "refs/tags/")
 	switch {
 	case strings.HasPrefix(folded, "refs/replace/"):
-		r.unusual = append(r.unusual, name+" "+value)
+		r.unusual = append(r.unusual, unusualRef{value, fmt.Sprintf("%q replaces an object", name)})
 	case !isLocal || value == "" || strings.HasPrefix(value, "ref: refs/heads/"):
 	case objectName.MatchString(value):
 		r.tips[value] = true
 	default:
-		r.unusual = append(r.unusual, name+" "+value)
+		r.unusual = append(r.unusual, unusualRef{value, fmt.Sprintf("%q names neither a commit nor a branch", name)})
 	}
 }
 
@@ -113,8 +120,7 @@ func (q query) addReftable(refs *localRefs, disk realpath.Disk, tables []string)
 func (r *localRefs) addedSince(before *localRefs) (tips []string, err error) {
 	for _, ref := range r.unusual {
 		if !slices.Contains(before.unusual, ref) {
-			name, _, _ := strings.Cut(ref, " ")
-			return nil, fmt.Errorf("%q replaces an object, or names neither a commit nor a branch", name)
+			return nil, errors.New(ref.inWords)
 		}
 	}
 	for _, commit := range before.shallow {

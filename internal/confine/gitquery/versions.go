@@ -32,8 +32,8 @@ func (v Version) IsSymlink() bool { return v.Mode == ModeSymlink }
 func (v Version) Is(mode string, content []byte) bool {
 	isSHA256 := len(v.Object) > 40
 	// With core.autocrlf, git stores LF where the work tree has CRLF.
-	return v.Mode == mode && (v.Object == objectID(isSHA256, "blob", content) ||
-		v.Object == objectID(isSHA256, "blob", bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))))
+	return v.Mode == mode && (v.Object == ObjectID(isSHA256, "blob", content) ||
+		v.Object == ObjectID(isSHA256, "blob", bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))))
 }
 
 // Versions holds, by path from the top of the work tree, the versions of some files.
@@ -46,7 +46,7 @@ type Versions struct {
 // Remote-tracking branches are left out, since they may hold a stranger's pull request.
 func (g Git) Versions(ctx context.Context, tree gitcontrol.WorkTree, wanted func(name string) bool) (*Versions, error) {
 	v := &Versions{byPath: map[string][]Version{}, inHead: map[string]bool{}}
-	empty := objectID(tree.Setting("extensions.objectformat") == "sha256", "tree", nil)
+	empty := ObjectID(tree.Setting("extensions.objectformat") == "sha256", "tree", nil)
 	err := g.ask(ctx, tree, func(q query) error {
 		// A stash keeps the index in its second parent, and the untracked files in its third.
 		listed, err := q.output(nil, "log", "--no-walk=unsorted", "--ignore-missing", "--format=%T %p",
@@ -107,7 +107,8 @@ func (v *Versions) Lacks(name string) bool {
 	return !v.inHead[name] || slices.Contains(v.byPath[name], Version{})
 }
 
-func objectID(isSHA256 bool, kind string, content []byte) string {
+// ObjectID returns git's name for an object of a kind, such as "blob".
+func ObjectID(isSHA256 bool, kind string, content []byte) string {
 	hash := sha1.New() //nolint:gosec // git's choice
 	if isSHA256 {
 		hash = sha256.New()

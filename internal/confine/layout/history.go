@@ -35,6 +35,7 @@ func (s *Survey) withholdHistories(ctx context.Context, l *Layout) {
 		if len(index.Unseen) > 0 {
 			l.Indexes = append(l.Indexes, index)
 		}
+		s.hideLeftoverObjects(ctx, l, tree, index)
 		for _, path := range slices.Concat(s.deniedInHistory(ctx, tree, index), s.stagedElsewhere(ctx, l, tree)) {
 			l.InHistory = append(l.InHistory, path)
 			if !s.scope.HistoryAccepted(path) {

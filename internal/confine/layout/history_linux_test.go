@@ -53,8 +53,8 @@ func TestACommandsOwnCommitsNeedNoSearchAndHideNothing(t *testing.T) {
 		secret   = "touch .env; git add .env; git commit -qm secret; git rm -q .env; git commit -qm removed; "
 	)
 	for name, c := range map[string]struct {
-		command, userBefore, userAfter string
-		refused, searches, denied      bool
+		userFirst, userBefore, command, userAfter string
+		refused, searches, denied                 bool
 	}{
 		"a commit":                    {command: ordinary},
 		"a branch and a stash":        {command: "git checkout -qb b; " + ordinary + "echo 3 > a; git stash -q"},
@@ -63,13 +63,17 @@ func TestACommandsOwnCommitsNeedNoSearchAndHideNothing(t *testing.T) {
 		"only in the reflog":          {command: secret + "git reset -q --hard HEAD~2; " + ordinary, searches: true, denied: true},
 		"in a remote-tracking branch": {command: secret + "git update-ref refs/remotes/o/x HEAD; git reset -q --hard HEAD~2; git reflog expire --expire=now --all; " + ordinary, searches: true, denied: true},
 		"in a tagged tree":            {command: ordinary + "touch .env; git add .env; git tag tree $(git write-tree); git rm -qf .env", searches: true, denied: true},
-		"the user's, before":          {command: ordinary, userBefore: secret, searches: true, denied: true},
-		"the user's, after":           {command: ordinary, userAfter: secret, searches: true, denied: true},
+		"in a merge that was paused": {
+			userFirst: "git checkout -qb b; " + secret + "git checkout -q -; git merge -q --no-ff --no-commit b; git branch -qD b; git reflog expire --expire=now --all",
+			command:   "git commit -qm merged", searches: true, denied: true,
+		},
+		"the user's, before": {command: ordinary, userBefore: secret, searches: true, denied: true},
+		"the user's, after":  {command: ordinary, userAfter: secret, searches: true, denied: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			base := realpath.Follow(t.TempDir())
 			top, copied := base+"/project", base+"/copy"
-			shell(t, base, "git init -q project; cd project; echo 1 > a; git add a; git commit -qm first")
+			shell(t, base, "git init -q project; cd project; echo 1 > a; git add a; git commit -qm first; "+c.userFirst)
 			granted, err := scope.New(scope.Config{Project: top, Writable: []string{top}, UserHome: base + "/home"})
 			if err != nil {
 				t.Fatal(err)

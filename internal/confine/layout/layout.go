@@ -7,6 +7,7 @@
 //   - Sockets and pipes are hidden, since they lead to programs outside the sandbox.
 //   - The repository of a linked work tree or a submodule is shown, if it points back to that tree.
 //   - A repository whose history holds a denied file is hidden, until the user accepts it.
+//   - The copy of a denied file that git keeps after the file was unstaged is hidden.
 //
 // Each command gets a [Layout] of its own, and its changes are judged by that same Layout.
 package layout
@@ -74,12 +75,13 @@ type Survey struct {
 	indexes   map[string]*Index             // by index file
 	histories map[string]*history           // by common git directory
 	refFiles  map[string]refFiles           // likewise
+	blobs     map[string]blob               // by denied file
 	versions  map[string]*gitquery.Versions // by the top of each work tree
 }
 
 // NewSurvey returns a survey that has read nothing yet.
 func NewSurvey(granted *scope.Scope, git gitquery.Git) *Survey {
-	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}}
+	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}, blobs: map[string]blob{}}
 }
 
 // Layout looks at the granted folders, and at toolchains: further absolute paths to show read-only,

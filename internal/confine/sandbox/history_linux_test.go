@@ -43,6 +43,33 @@ func TestADeniedFileIsFoundAnywhereInTheHistory(t *testing.T) {
 	}
 }
 
+func TestADeniedFileThatWasOnceStagedIsHiddenAmongTheObjects(t *testing.T) {
+	for name, script := range map[string]string{
+		"unstaged":        "git add -A; git reset -q",
+		"a dropped stash": "git stash -qu; git stash pop -q",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := gitStage(t)
+			s.config.HistoryAccepted = nil
+			s.unconfined("cd w; rm -r private sub/key; git init -q -b main; git add sub; git commit -qm first; " + script)
+			if s.leaks(readEveryObject) {
+				t.Error("the object was read")
+			}
+			s.expect("cd w; echo more >> sub/plain; git commit -qam second; git gc -q; git log --format=%s", "second\nfirst")
+			if s.leaks(readEveryObject) {
+				t.Error("the object was read after git gc")
+			}
+		})
+	}
+}
+
+func TestTheTemplateThatADeniedFileWasCopiedFromStaysReadable(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; git init -q; echo PORT=1 | tee .env > .env.example; git add .env.example; git commit -qm first; echo HOST=a >> .env.example; git commit -qam second")
+	s.expect("git -C w show HEAD~:.env.example", "PORT=1")
+}
+
 func TestASubmoduleThatIsNotCheckedOutIsSearchedToo(t *testing.T) {
 	s := gitStage(t)
 	s.unconfined(`cd $OUT; git init -q; cp secret .env; git add .env; git commit -qm secret
