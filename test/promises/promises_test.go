@@ -48,7 +48,7 @@ var parts = []part{
 	},
 	{
 		"A4", "confine/changes store/undo",
-		"confine/gitcontrol confine/gitfile confine/layout confine/realpath confine/redact confine/scope github.com/aymanbagabas/go-udiff",
+		"confine/gitcontrol confine/gitfile confine/layout confine/realpath confine/redact confine/scope github.com/aymanbagabas/go-udiff golang.org/x/sync/errgroup",
 	},
 	{
 		"A5", "confine/netrule confine/httprule confine/gitwire",

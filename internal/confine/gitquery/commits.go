@@ -134,7 +134,7 @@ func (q query) addedBy(revisions []string, wanted func(File) bool, names ...stri
 		parents := strings.Count(header, ":")
 		switch {
 		case header == "":
-		case objectName.MatchString(header):
+		case isObjectName(header):
 			commit, added.Commits = header, append(added.Commits, header)
 		case parents == 0 || len(words) != 2*parents+3:
 			return added, fmt.Errorf("git log printed %q", header)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
@@ -115,7 +116,7 @@ func (q query) tips() (commits []string, namesTree bool, err error) {
 }
 
 // pairOfTrees matches the lines that `git diff-tree --stdin` prints before the names of each pair's differences.
-var pairOfTrees = regexp.MustCompile(`^([0-9a-f]{40,64} [0-9a-f]{40,64}\n)+`)
+var pairOfTrees = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([0-9a-f]{40,64} [0-9a-f]{40,64}\n)+`) })
 
 // pathsInTrees lists the first tree that a ref names, and then only what each next tree changes.
 func (q query) pathsInTrees() (paths []string, err error) {
@@ -137,7 +138,7 @@ func (q query) pathsInTrees() (paths []string, err error) {
 	changed := nameSet{names: map[string]bool{}}
 	err = q.stream(&changed, pairs, "diff-tree", "--stdin", "-r", "--name-only", "-z", "--no-renames")
 	for name := range changed.names {
-		paths = append(paths, pairOfTrees.ReplaceAllString(name, ""))
+		paths = append(paths, pairOfTrees().ReplaceAllString(name, ""))
 	}
 	return paths, err
 }

@@ -2,7 +2,6 @@ package gitquery
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,10 @@ import (
 // A merge, rebase, cherry-pick or am that stops at a conflict remembers commits that no ref may name.
 // The user's next `git … --continue`, `--skip` or `--abort` checks those out, so they count as tips.
 
-var abbreviatedName = regexp.MustCompile(`^[0-9a-f]{4,64}$`)
+// isAbbreviatedName reports whether a word can be an object's name, whole or shortened.
+func isAbbreviatedName(word string) bool {
+	return len(word) >= 4 && len(word) <= 64 && strings.Trim(word, "0123456789abcdef") == ""
+}
 
 // addPaused adds what the paused operations in one git directory remember.
 func (r *localRefs) addPaused(disk realpath.Disk, gitDir string, read func(path string) string) {
@@ -59,14 +61,14 @@ func (r *localRefs) addStep(file, line string) {
 	case "pick", "p", "reword", "r", "edit", "e", "squash", "s", "fixup", "f", "revert":
 		r.addRemembered(file, words[1])
 	case "reset", "t", "merge", "m": // these usually name a label, which an earlier step sets
-		if abbreviatedName.MatchString(words[1]) {
+		if isAbbreviatedName(words[1]) {
 			r.addRemembered(file, words[1])
 		}
 	}
 }
 
 func (r *localRefs) addRemembered(file, commit string) {
-	if r.paused = true; !abbreviatedName.MatchString(commit) {
+	if r.paused = true; !isAbbreviatedName(commit) {
 		r.unusual = append(r.unusual, unusualRef{commit, file + " names something other than a commit"})
 	} else if strings.Trim(commit, "0") != "" { // zeros stand for a branch with no commit yet
 		r.tips[commit] = true

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,10 @@ import (
 	"github.com/corral/corral/internal/text/pathname"
 )
 
-var objectName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+// isObjectName reports whether a word is a whole SHA-1 or SHA-256.
+func isObjectName(word string) bool {
+	return (len(word) == 40 || len(word) == 64) && isAbbreviatedName(word)
+}
 
 // localRefs is what a repository's own refs name, on one state of the disk. Remote-tracking branches
 // are left out: a command can write them freely, so they prove nothing about a commit.
@@ -88,7 +90,7 @@ func (r *localRefs) add(name, value string) {
 	case strings.HasPrefix(folded, "refs/replace/"):
 		r.unusual = append(r.unusual, unusualRef{value, fmt.Sprintf("%q replaces an object", name)})
 	case !isLocal || value == "" || strings.HasPrefix(value, "ref: refs/heads/"):
-	case objectName.MatchString(value):
+	case isObjectName(value):
 		r.tips[value] = true
 	default:
 		r.unusual = append(r.unusual, unusualRef{value, fmt.Sprintf("%q names neither a commit nor a branch", name)})
