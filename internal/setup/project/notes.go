@@ -3,6 +3,7 @@ package project
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -50,7 +51,11 @@ func (p *Project) NotesFor(actual string) (notes []Note, warnings []string) {
 	if !inside {
 		return nil, nil
 	}
-	for dir := name; dir != "."; dir = path.Dir(dir) {
+	innermost := name
+	if info, err := os.Stat(actual); err != nil || !info.IsDir() {
+		innermost = path.Dir(name)
+	}
+	for dir := innermost; dir != "."; dir = path.Dir(dir) {
 		note, more := p.subfolders.note(dir)
 		if warnings = append(warnings, more...); note.Text != "" {
 			notes = append(notes, note)
