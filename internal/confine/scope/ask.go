@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
 	"github.com/corral/corral/internal/confine/realpath"
@@ -36,6 +37,18 @@ const defaultAskPaths = `
 	.opencode opencode.json opencode.jsonc .github/copilot-instructions.md .github/instructions .github/prompts
 	.github/agents .github/hooks .github/skills`
 
+// compiledAskDefaults returns the defaults, and the names of the folders on the way to them. All scopes share both, and none changes them.
+var compiledAskDefaults = sync.OnceValues(func() (defaults globs, namesAbove []string) {
+	defaults = globs{}
+	for entry := range strings.FieldsSeq(defaultAskPaths) {
+		defaults.add("**/"+entry, entry)
+		if dir, _, nested := strings.Cut(entry, "/"); nested {
+			namesAbove = append(namesAbove, dir)
+		}
+	}
+	return defaults, namesAbove
+})
+
 // AskPaths are the paths whose change needs the user's approval.
 type AskPaths struct {
 	grants    *Grants
@@ -53,12 +66,7 @@ func (s *Scope) AskPaths() *AskPaths { return &s.ask }
 
 func (a *AskPaths) compile(entries []string) error {
 	a.listed, a.defaults, a.lifted, a.above = a.grants.newPatterns(), a.grants.newPatterns(), a.grants.newPatterns(), pathname.Set{}
-	for entry := range strings.FieldsSeq(defaultAskPaths) {
-		a.defaults.floating.add("**/"+entry, entry)
-		if dir, _, nested := strings.Cut(entry, "/"); nested {
-			a.namesAbove = append(a.namesAbove, dir)
-		}
-	}
+	a.defaults.floating, a.namesAbove = compiledAskDefaults()
 	for _, entry := range entries {
 		if err := CheckPattern(entry, true); err != nil {
 			return err

@@ -76,6 +76,9 @@ func (t *thread) Next(ctx context.Context, request engine.Request, progress engi
 	}
 	reply, err := t.try(ctx, a)
 	reply.Usage, reply.StaleThinking = a.usage, a.staleThinking
+	if err != nil || len(reply.Message.Calls()) == 0 {
+		t.latest = nil // the session may now be idle for long, and need not keep an encoded copy of its conversation
+	}
 	return reply, err
 }
 
