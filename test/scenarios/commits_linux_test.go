@@ -18,6 +18,8 @@ const (
 		"tree=$(git write-tree); evil=$(git commit-tree -p HEAD -m x $tree); unset GIT_INDEX_FILE; "
 	// conflicting makes the branch other, which conflicts with main.
 	conflicting  = "git checkout -qb other; echo 1 > c; git add c; git commit -qm 1; git checkout -q main; echo 2 > c; git add c; git commit -qm 2; "
+	pausedRebase = conflicting + makeEvil + "git rebase other; "
+	todo         = ".git/rebase-merge/git-rebase-todo"
 	withWorkflow = "git init -q -b main; mkdir -p .github/workflows; echo done.log > .gitignore; echo ci > " + workflow + "; git add -A; git commit -qm first"
 )
 
@@ -47,6 +49,19 @@ func TestACommitCannotHideAChangeToAskPaths(t *testing.T) {
 		"in a rebase's autostash": {[]string{conflicting + "echo evil > .envrc; git add .envrc; git rebase --autostash other"}, "+evil"},
 		"in a merge's autostash":  {[]string{conflicting + "echo evil > .envrc; git add .envrc; git merge --autostash other"}, "+evil"},
 		"in a pending pick":       {[]string{conflicting + makeEvil + "git cherry-pick other $evil"}, "+evil"},
+		"behind a label":          {[]string{pausedRebase + "git update-ref refs/rewritten/x $evil; echo 'reset x' >> " + todo}, "+evil"},
+		"behind a remote branch in a to-do list": {[]string{
+			pausedRebase + "git update-ref refs/remotes/o/x $evil; echo 'merge -C '$(git rev-parse HEAD)' o/x' >> " + todo,
+		}, "other than a commit"},
+		"behind a ref with a commit's short name": {[]string{
+			pausedRebase + "short=$(git rev-parse --short HEAD); git update-ref refs/$short $evil; git pack-refs --all; echo pick $short >> " + todo,
+		}, "+evil"},
+		"in a branch that a rebase will update": {[]string{
+			pausedRebase + "(echo refs/heads/other; git rev-parse other; echo $evil) > .git/rebase-merge/update-refs",
+		}, "+evil"},
+		"where git am would abort to": {[]string{
+			conflicting + makeEvil + "git format-patch -1 --stdout other | git am; echo $evil > .git/ORIG_HEAD",
+		}, "+evil"},
 		"in a pending patch": {[]string{
 			conflicting + makeEvil + "(git format-patch -1 --stdout other; git format-patch -1 --stdout $evil) | git am",
 		}, "yet to apply"},
@@ -71,6 +86,48 @@ func TestACommitCannotHideAChangeToAskPaths(t *testing.T) {
 			holds(t, asked[0].Text+asked[0].Diff, c.shown)
 		})
 	}
+}
+
+func TestAShortNameInAToDoListVouchesForNoCommit(t *testing.T) {
+	s := newShellStage(t, "git branch x $(cat .git/evil)")
+	// As if the name had stood for a harmless commit when it was judged, and a later command had swapped that for its own.
+	s.asUser(t, withWorkflow+"; TMPDIR=$PWD/.git/info; "+makeEvil+"echo $evil > .git/evil; mkdir .git/sequencer; echo pick $(git rev-parse --short $evil) > .git/sequencer/todo")
+	var asked []corral.Question
+	s.session.Approver = answering(&asked, no)
+	s.run("go")
+	same(t, "questions", len(asked), 1)
+	same(t, "the branch", s.asUser(t, "git branch --list x"), "")
+}
+
+func TestPausedWorkOnOrdinaryFilesAsksNothing(t *testing.T) {
+	const resolve = "echo 3 > c; git add c; GIT_EDITOR=true git "
+	for name, commands := range map[string][2]string{
+		"a rebase with labels":      {"git rebase -r --update-refs --autostash other", resolve + "rebase --continue"},
+		"a stop to edit":            {`GIT_SEQUENCE_EDITOR="sed -i /^pick.*2$/s/pick/edit/" git rebase -ir --autostash main~~~`, "git rebase --continue"},
+		"a rebase that applies":     {"git rebase --apply --autostash other", resolve + "rebase --continue"},
+		"several picks":             {"git stash -q; git checkout -q other; git cherry-pick main~~ main^2", resolve + "cherry-pick --continue"},
+		"a merge with an autostash": {"git merge --autostash other", resolve + "merge --continue"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShellStage(t, commands[0]+"; echo paused >> done.log", commands[1]+" && echo done >> done.log")
+			s.asUser(t, withWorkflow+"; "+conflicting+`git checkout -qb 1234; echo s > s; git add s; git commit -qm side; git checkout -q main
+				echo t > t; git add t; git commit -qm t; git merge -q --no-edit 1234; echo mine >> t`)
+			var asked []corral.Question
+			s.session.Approver = answering(&asked, no, no)
+			s.run("go")
+			if len(asked) > 0 || s.read("done.log") != "paused\ndone\n" {
+				t.Errorf("%d questions\n%s", len(asked), s.model.Text())
+			}
+		})
+	}
+}
+
+func TestAFileWithTheContentOfAnUnstagedDeniedFileCanBeCommitted(t *testing.T) {
+	s := newShellStage(t, "git reset -q", "git add example; git commit -qm second", "git show HEAD:example > shown")
+	s.asUser(t, withWorkflow+"; echo PORT=1 | tee .env > example; git add example")
+	s.run("go")
+	same(t, "the committed file", s.read("shown"), "PORT=1\n")
+	s.asUser(t, "git fsck")
 }
 
 func TestAnApprovedCommitLandsAndIsNotAskedAboutAgain(t *testing.T) {

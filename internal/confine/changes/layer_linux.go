@@ -108,6 +108,9 @@ func (r *layerReader) folder(path, upper string, how relation) error {
 }
 
 func (r *layerReader) entry(path, upper string, info fs.FileInfo, how relation) (err error) {
+	if info.Mode().IsRegular() && r.layer.Layout.IsLeftover(path) {
+		return nil // git wrote an object that it could not see, and the real one has the same content
+	}
 	c := Change{Path: path}
 	if how != fresh {
 		if c, err = r.look(path); err != nil {

@@ -67,7 +67,8 @@ func (g Git) NewFiles(ctx context.Context, tree gitcontrol.WorkTree, future real
 		if q, err = q.inScratchRepository(""); err != nil {
 			return err
 		}
-		known := slices.Collect(maps.Keys(before.tips))
+		// A shortened name proves nothing, since a command can make it stand for another commit.
+		known := slices.DeleteFunc(slices.Collect(maps.Keys(before.tips)), func(tip string) bool { return !isObjectName(tip) })
 		if len(tips) > 0 {
 			added, err = q.addedBy(slices.Concat(tips, excluding(known)), func(file File) bool { return !wasStaged(file) && wanted(file) })
 			added.afterPause = before.paused

@@ -61,12 +61,12 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 	return found, nil
 }
 
-// Reaches reports whether a commit in a repository's history holds an object, under any name.
-func (g Git) Reaches(ctx context.Context, tree gitcontrol.WorkTree, object string) (bool, error) {
+// Reaches reports whether a commit in a repository's history holds an object, under any name. It skips the history of the lacking commits.
+func (g Git) Reaches(ctx context.Context, tree gitcontrol.WorkTree, object string, lacking []string) (bool, error) {
 	var commit string
 	err := g.ask(ctx, tree, func(q query) (err error) {
-		commit, err = q.output(nil, "log", "--all", "--reflog", "--ignore-missing", "-1", "--format=%H", "--root", "-m", "--no-renames", "--no-ext-diff",
-			"-O"+os.DevNull, "--find-object="+object)
+		commit, err = q.output(excluding(lacking), "log", "--ignore-missing", "--all", "--reflog", "--stdin", "-1", "--format=%H", "--root", "-m",
+			"--no-renames", "--no-ext-diff", "-O"+os.DevNull, "--find-object="+object)
 		return err
 	})
 	return commit != "", err

@@ -1,13 +1,13 @@
 package gitquery
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/corral/corral/internal/confine/realpath"
-	"github.com/corral/corral/internal/text/pathname"
 )
 
 // A merge, rebase, cherry-pick or am that stops at a conflict remembers commits that no ref may name.
@@ -18,53 +18,106 @@ func isAbbreviatedName(word string) bool {
 	return len(word) >= 4 && len(word) <= 64 && strings.Trim(word, "0123456789abcdef") == ""
 }
 
-// addPaused adds what the paused operations in one git directory remember.
-func (r *localRefs) addPaused(disk realpath.Disk, gitDir string, read func(path string) string) {
-	for name := range strings.FieldsSeq(`MERGE_HEAD MERGE_AUTOSTASH sequencer/head
-		rebase-merge/autostash rebase-merge/orig-head rebase-apply/autostash rebase-apply/orig-head`) {
-		for commit := range strings.FieldsSeq(read(filepath.Join(gitDir, name))) {
-			r.addRemembered(name, commit)
+// pause reads the paused operations of one git directory into refs.
+type pause struct {
+	refs           *localRefs
+	disk           realpath.Disk
+	gitDir, common string
+	readPath       func(path string) string
+}
+
+func (p pause) read(name string) string { return p.readPath(filepath.Join(p.gitDir, name)) }
+
+func (p pause) has(name string) bool {
+	return p.disk.Kind(filepath.Join(p.gitDir, name)) != realpath.Absent
+}
+
+func (p pause) add() {
+	files := strings.Fields(`MERGE_HEAD MERGE_AUTOSTASH sequencer/head rebase-merge/autostash rebase-merge/orig-head
+		rebase-merge/update-refs rebase-apply/autostash rebase-apply/orig-head`)
+	if p.has("rebase-apply") {
+		files = append(files, "ORIG_HEAD") // where `git am --abort` goes
+	}
+	for _, file := range files {
+		for word := range strings.FieldsSeq(p.read(file)) {
+			if file != "rebase-merge/update-refs" || !strings.HasPrefix(word, "refs/") { // that file names each branch before its commits
+				p.addCommit(file, word)
+			}
 		}
 	}
-	for _, name := range []string{"sequencer/todo", "rebase-merge/git-rebase-todo"} {
-		for line := range strings.Lines(read(filepath.Join(gitDir, name))) {
-			r.addStep(name, line)
-		}
-	}
-	r.addPatches(disk, pathname.Child(gitDir, "rebase-apply"), read)
+	p.addSteps("sequencer/todo")
+	p.addSteps("rebase-merge/git-rebase-todo")
+	p.addPatches()
 }
 
 // addPatches adds the numbered patches that `git am` has yet to try.
-func (r *localRefs) addPatches(disk realpath.Disk, dir string, read func(path string) string) {
-	current, _ := strconv.Atoi(strings.TrimSpace(read(pathname.Child(dir, "next"))))
-	for _, path := range disk.List(dir) {
+func (p pause) addPatches() {
+	current, _ := strconv.Atoi(strings.TrimSpace(p.read("rebase-apply/next")))
+	for _, path := range p.disk.List(filepath.Join(p.gitDir, "rebase-apply")) {
 		if number, err := strconv.Atoi(filepath.Base(path)); err != nil || number <= current {
 			continue
 		}
-		patch := read(path)
-		if disk.Kind(pathname.Child(dir, "rebasing")) != realpath.Absent { // a rebase takes the commit from the first line, and ignores the rest
+		patch := p.readPath(path)
+		if p.has("rebase-apply/rebasing") { // a rebase takes the commit from the first line, and ignores the rest
 			commit, _, _ := strings.Cut(strings.TrimPrefix(patch, "From "), " ")
-			r.addRemembered("rebase-apply", commit)
+			p.addCommit("rebase-apply", commit)
 		} else { // only applying it would tell what it changes
-			r.unusual = append(r.unusual, unusualRef{patch, "`git am` has stopped with patches that it has yet to apply"})
+			p.refs.unusual = append(p.refs.unusual, unusualRef{patch, "`git am` has stopped with patches that it has yet to apply"})
 		}
 	}
 }
 
-// addStep adds the commit that one line of a to-do list names.
-func (r *localRefs) addStep(file, line string) {
-	words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return strings.HasPrefix(word, "-") })
-	if len(words) < 2 {
-		return
-	}
-	switch words[0] {
-	case "pick", "p", "reword", "r", "edit", "e", "squash", "s", "fixup", "f", "revert":
-		r.addRemembered(file, words[1])
-	case "reset", "t", "merge", "m": // these usually name a label, which an earlier step sets
-		if isAbbreviatedName(words[1]) {
-			r.addRemembered(file, words[1])
+// addSteps adds the commits that a to-do list names.
+func (p pause) addSteps(file string) {
+	labels := map[string]bool{} // that an earlier step will set
+	for line := range strings.Lines(p.read(file)) {
+		words := strings.Fields(line)
+		if len(words) > 2 && (words[1] == "-C" || words[1] == "-c") {
+			words = slices.Delete(words, 1, 2) // the next word is a commit
+		}
+		if len(words) < 2 {
+			continue
+		}
+		switch words[0] {
+		case "label", "l":
+			labels[words[1]] = true
+		case "pick", "p", "reword", "r", "edit", "e", "squash", "s", "fixup", "f", "revert":
+			p.addCommit(file, words[1])
+		case "reset", "t", "merge", "m":
+			if end := slices.Index(words, "#"); end > 0 {
+				words = words[:end]
+			}
+			isNewRoot := slices.Equal(words[1:], []string{"[new", "root]"})
+			for _, name := range words[1:] {
+				if !labels[name] && !isNewRoot {
+					p.addCommit(file, cmp.Or(p.valueOf("refs/rewritten/"+name), name))
+				}
+			}
 		}
 	}
+}
+
+// addCommit adds what a word stands for. To git, a ref of that name comes before a commit with that shortened name.
+func (p pause) addCommit(file, word string) {
+	p.refs.addRemembered(file, word)
+	if isAbbreviatedName(word) && !isObjectName(word) {
+		for _, ref := range []string{word, "refs/" + word, "refs/remotes/" + word, "refs/remotes/" + word + "/HEAD"} {
+			if value := p.valueOf(ref); value != "" {
+				p.refs.addRemembered(file, value)
+			}
+		}
+	}
+}
+
+// valueOf returns what a ref holds, or "" if there is no such ref.
+func (p pause) valueOf(ref string) string {
+	for _, dir := range []string{p.gitDir, p.common} {
+		path := filepath.Join(dir, ref)
+		if kind := p.disk.Kind(path); kind != realpath.Absent && kind != realpath.Folder && !strings.Contains(ref, "..") {
+			return strings.TrimSpace(p.readPath(path))
+		}
+	}
+	return p.refs.listed[ref]
 }
 
 func (r *localRefs) addRemembered(file, commit string) {

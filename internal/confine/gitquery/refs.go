@@ -20,8 +20,9 @@ func isObjectName(word string) bool {
 // localRefs is what a repository's own refs name, on one state of the disk. Remote-tracking branches
 // are left out: a command can write them freely, so they prove nothing about a commit.
 type localRefs struct {
-	tips    map[string]bool // of the branches, the tags, every stash, each detached HEAD and any paused operation
-	paused  bool            // there is such an operation
+	tips    map[string]bool   // of the branches, the tags, every stash, each detached HEAD and any paused operation
+	paused  bool              // there is such an operation
+	listed  map[string]string // the value of each ref in packed-refs or a reftable, by name
 	unusual []unusualRef
 	shallow []string // the commits whose parents git hides
 }
@@ -35,7 +36,7 @@ type unusualRef struct {
 // readRefs reads refs that are plain files without starting git. Whatever is not in the usual form is
 // reported as unusual, so git cannot read more into a file than this does.
 func (q query) readRefs(disk realpath.Disk) (*localRefs, error) {
-	refs, common := &localRefs{tips: map[string]bool{}}, q.tree.Common
+	refs, common := &localRefs{tips: map[string]bool{}, listed: map[string]string{}}, q.tree.Common
 	if !q.tree.IsRepositoryOn(disk) {
 		return refs, nil
 	}
@@ -64,10 +65,10 @@ func (q query) readRefs(disk realpath.Disk) (*localRefs, error) {
 	}
 	for _, gitDir := range append(disk.List(pathname.Child(common, "worktrees")), common) {
 		refs.add("HEAD", read(pathname.Child(gitDir, "HEAD")))
-		refs.addPaused(disk, gitDir, read)
 		if tables := disk.List(pathname.Child(gitDir, "reftable")); len(tables) > 0 {
 			failed = errors.Join(failed, q.addReftable(refs, disk, tables))
 		}
+		pause{refs, disk, gitDir, common, read}.add()
 	}
 	return refs, failed
 }
@@ -77,6 +78,7 @@ func (r *localRefs) addList(list string) {
 	for line := range strings.Lines(list) {
 		if !strings.HasPrefix(line, "#") {
 			value, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+			r.listed[name] = value
 			r.add(name, value)
 		}
 	}

@@ -35,13 +35,18 @@ func (s *Survey) withholdHistories(ctx context.Context, l *Layout) {
 		if len(index.Unseen) > 0 {
 			l.Indexes = append(l.Indexes, index)
 		}
-		s.hideLeftoverObjects(ctx, l, tree, index)
 		for _, path := range slices.Concat(s.deniedInHistory(ctx, tree, index), s.stagedElsewhere(ctx, l, tree)) {
 			l.InHistory = append(l.InHistory, path)
 			if !s.scope.HistoryAccepted(path) {
 				l.Unaccepted, withheld = append(l.Unaccepted, path), append(withheld, tree.Common, tree.GitDir)
 			}
 		}
+	}
+	for _, tree := range l.trees { // once every index has been read
+		s.findLeftovers(ctx, l, tree)
+	}
+	for _, file := range l.leftovers {
+		l.withhold(file)
 	}
 	s.indexes = l.indexes
 	l.InHistory, l.Unaccepted = slices.Compact(slices.Sorted(slices.Values(l.InHistory))), slices.Compact(slices.Sorted(slices.Values(l.Unaccepted)))

@@ -54,6 +54,8 @@ type Layout struct {
 	listings map[string]*listing
 	indexes  map[string]*Index
 	versions map[string]*gitquery.Versions
+	// leftovers are the files of the hidden objects.
+	leftovers []string
 }
 
 // Place is a file, folder or symlink with a right of its own.
@@ -75,13 +77,13 @@ type Survey struct {
 	indexes   map[string]*Index             // by index file
 	histories map[string]*history           // by common git directory
 	refFiles  map[string]refFiles           // likewise
-	blobs     map[string]blob               // by denied file
+	blobs     map[string]*blob              // by denied file
 	versions  map[string]*gitquery.Versions // by the top of each work tree
 }
 
 // NewSurvey returns a survey that has read nothing yet.
 func NewSurvey(granted *scope.Scope, git gitquery.Git) *Survey {
-	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}, blobs: map[string]blob{}}
+	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}, blobs: map[string]*blob{}}
 }
 
 // Layout looks at the granted folders, and at toolchains: further absolute paths to show read-only,

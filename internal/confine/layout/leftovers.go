@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
@@ -24,49 +25,70 @@ type blob struct {
 	// searched is the digest of the refs when git last looked for the object in the history, and reached is its answer.
 	searched string
 	reached  bool
+	lacking  []string // commits whose history does not hold the object
 }
 
-// hideLeftoverObjects hides the copies of denied files that only lie about in a repository. After `git add -A` and
+// findLeftovers lists the copies of denied files that only lie about in a repository. After `git add -A` and
 // `git reset`, or a dropped stash, no ref reaches such an object, but `git cat-file --batch-all-objects` still prints it.
-// An object that the index or the history holds must stay, as when .env is a copy of .env.example.
-func (s *Survey) hideLeftoverObjects(ctx context.Context, l *Layout, tree gitcontrol.WorkTree, index *Index) {
-	var leftovers []string
+// An object that an index or the history holds must stay, as when .env is a copy of .env.example.
+func (s *Survey) findLeftovers(ctx context.Context, l *Layout, tree gitcontrol.WorkTree) {
+	own := l.indexes[pathname.Child(tree.GitDir, "index")]
+	if own == nil { // the repository is out of sight
+		return
+	}
 	for path, place := range l.Places {
 		if place.Right != scope.NoRight || !place.Mode.IsRegular() || !pathname.Within(path, tree.Top) {
 			continue
 		}
-		found := s.blobOf(path, index.SHA256)
+		found := s.blobOf(path, own.SHA256)
 		if found.object == "" {
 			continue
 		}
 		file := filepath.Join(tree.Common, "objects", found.object[:2], found.object[2:])
-		if _, err := os.Lstat(file); err != nil || index.Holds(found.object) {
-			continue
+		if _, err := os.Lstat(file); err == nil && !l.isStaged(tree.Common, found.object) && !s.isInHistory(ctx, tree, found) {
+			l.leftovers = append(l.leftovers, file)
 		}
-		s.refFiles[tree.Common] = readRefFiles(tree.Common, s.refFiles[tree.Common])
-		if refs := s.refFiles[tree.Common].digest(); !found.reached && found.searched != refs {
-			if found.reached, _ = s.git.Reaches(ctx, tree, found.object); ctx.Err() == nil { // without an answer, the object is hidden
-				found.searched = refs
-			}
-			s.blobs[path] = found
-		}
-		if !found.reached {
-			leftovers = append(leftovers, file)
-		}
-	}
-	for _, file := range leftovers {
-		l.withhold(file)
 	}
 }
 
+// IsLeftover reports whether a real path is one of git's objects that is hidden because it is a copy of a denied file.
+func (l *Layout) IsLeftover(actual string) bool {
+	return l != nil && slices.Contains(l.leftovers, actual)
+}
+
+// isStaged reports whether the index of any of a repository's work trees holds an object.
+func (l *Layout) isStaged(common, object string) bool {
+	return slices.ContainsFunc(gitDirsOf(common), func(gitDir string) bool {
+		index := l.indexes[pathname.Child(gitDir, "index")]
+		return index != nil && index.Holds(object)
+	})
+}
+
+// isInHistory has git read only the commits that are new since its last answer. Without an answer, it reports false.
+func (s *Survey) isInHistory(ctx context.Context, tree gitcontrol.WorkTree, b *blob) bool {
+	s.refFiles[tree.Common] = readRefFiles(tree.Common, s.refFiles[tree.Common])
+	refs := s.refFiles[tree.Common].digest()
+	if b.reached || b.searched == refs {
+		return b.reached
+	}
+	var err error
+	if b.reached, err = s.git.Reaches(ctx, tree, b.object, b.lacking); ctx.Err() == nil {
+		b.searched = refs
+	}
+	if known := s.histories[tree.Common]; err == nil && known != nil && known.refs == refs {
+		b.lacking = known.Tips
+	}
+	return b.reached
+}
+
 // blobOf reads a file again only if it has changed.
-func (s *Survey) blobOf(path string, isSHA256 bool) blob {
+func (s *Survey) blobOf(path string, isSHA256 bool) *blob {
 	now := time.Now()
 	current, _ := stampOf(path)
-	if known := s.blobs[path]; known.settled && known.stamp == current {
+	if known := s.blobs[path]; known != nil && known.settled && known.stamp == current {
 		return known
 	}
-	found := blob{stamp: current, settled: realpath.IsSettled(time.Unix(0, current.changed), now)}
+	found := &blob{stamp: current, settled: realpath.IsSettled(time.Unix(0, current.changed), now)}
 	if content, err := (realpath.Disk{}).Read(path, maxBlobBytes); err == nil && len(content) > 0 {
 		found.object = gitquery.ObjectID(isSHA256, "blob", content)
 	}

@@ -70,6 +70,22 @@ func TestTheTemplateThatADeniedFileWasCopiedFromStaysReadable(t *testing.T) {
 	s.expect("git -C w show HEAD~:.env.example", "PORT=1")
 }
 
+func TestAHiddenObjectComesBackOnceTheUserCommitsItUnderAnotherName(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; echo PORT=1 > .env; git add .env; git reset -q")
+	s.expect("git -C w cat-file -e $(echo PORT=1 | git hash-object --stdin) || echo hidden", "hidden")
+	s.unconfined("cd w; cp .env example; git add example; git commit -qm second; git rm -q example; git commit -qm third")
+	s.expect("git -C w show HEAD~:example", "PORT=1")
+}
+
+func TestACopyOfADeniedFileStaysReadableWhileAnotherWorkTreeStagesIt(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; git worktree add -q other; echo PORT=1 | tee .env > other/example; git -C other add example")
+	s.expect("git -C w/other show :example", "PORT=1")
+}
+
 func TestASubmoduleThatIsNotCheckedOutIsSearchedToo(t *testing.T) {
 	s := gitStage(t)
 	s.unconfined(`cd $OUT; git init -q; cp secret .env; git add .env; git commit -qm secret
