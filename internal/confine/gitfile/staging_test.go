@@ -42,13 +42,7 @@ func TestFingerprintAgreesWithGit(t *testing.T) {
 				t.Fatalf("%s, %s: parsed %v, %v", format, step, ok, err)
 			}
 			listing, fingerprint := string(output), staging.Fingerprint()
-			var changed []string
-			for _, file := range staging.ChangedSince(previous) {
-				if changed = append(changed, file.Name); !staging.Has(file) || !strings.Contains(listing, file.Mode+" "+file.Object+" 0\t"+file.Name+"\n") {
-					t.Errorf("%s, %s: %v is not staged", format, step, file)
-				}
-			}
-			if got := strings.Join(changed, " "); i > 0 && got != changes[step] {
+			if got := changedNames(t, staging, previous, listing); i > 0 && got != changes[step] {
 				t.Errorf("%s, %s: it changed %q", format, step, got)
 			}
 			previous = staging
@@ -61,6 +55,19 @@ func TestFingerprintAgreesWithGit(t *testing.T) {
 			fingerprints[listing], listings[fingerprint] = fingerprint, listing
 		}
 	}
+}
+
+// changedNames returns the names that have changed since an earlier index, and checks each file against git's listing.
+func changedNames(t *testing.T, now, earlier Staging, listing string) string {
+	t.Helper()
+	var names []string
+	for _, file := range now.ChangedSince(earlier) {
+		if !now.Has(file) || !strings.Contains(listing, file.Mode+" "+file.Object+" 0\t"+file.Name+"\n") {
+			t.Errorf("%v is not staged", file)
+		}
+		names = append(names, file.Name)
+	}
+	return strings.Join(names, " ")
 }
 
 func FuzzReadStaging(f *testing.F) {
