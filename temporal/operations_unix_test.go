@@ -63,6 +63,7 @@ func TestChaosInOperation(t *testing.T) {
 		if i == 60 {
 			database.stop()
 			database.start()
+			o.insist(o.pool.Ping) // PgBouncer refuses logins for a moment longer, and a new worker would not start
 		}
 	})
 	o.settle(func(info corral.RunInfo, _ corral.Question) bool { return info.Status == corral.Finished })
