@@ -148,6 +148,13 @@ func TestAPathOutsideTheProjectIsToldWhereTheProjectIs(t *testing.T) {
 	}
 }
 
+func TestARefusalCallsTheProjectFolderByThatName(t *testing.T) {
+	s := newSite(t, Config{Project: "app", Writable: []string{".", "../shared"}}, "app/", "shared/")
+	if reason := s.denial(".env", Read).Reason; !strings.Contains(reason, "You may read in: the project folder, ") {
+		t.Errorf("got %q", reason)
+	}
+}
+
 func TestDeniedPaths(t *testing.T) {
 	for _, test := range []struct{ entry, denied, allowed string }{
 		{"d/private", "d/private d/private/a D/PRIVATE/a d/x/../private", "d/private2 x/d/private"},
