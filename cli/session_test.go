@@ -14,6 +14,7 @@ import (
 
 	"github.com/corral/corral"
 	"github.com/corral/corral/cli"
+	"github.com/corral/corral/internal/confine/sandbox"
 	"github.com/corral/corral/internal/engine/scripted"
 	"github.com/corral/corral/internal/store/runlog"
 )
@@ -32,6 +33,7 @@ type studio struct {
 
 func newStudio(t *testing.T, keys string, turns ...scripted.Turn) *studio {
 	s := &studio{T: t, project: t.TempDir(), home: t.TempDir(), model: scripted.New(turns...)}
+	t.Cleanup(func() { _ = sandbox.RemoveAll(s.home) }) // a killed session leaves layers, in which the kernel makes folders with no permissions
 	s.put("agent.yaml", "name: tutor\nengine: api\nsources: {dir: sources}\nextraWritableDirs: [drafts]\n"+keys)
 	s.put("sources/a.md", "alpha\n")
 	return s

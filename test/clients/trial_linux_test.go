@@ -50,6 +50,7 @@ func newTrial(t testing.TB, keys string, turns ...scripted.Turn) *trial {
 		testneed.Missing(t, err.Error())
 	}
 	r := &trial{TB: t, project: t.TempDir(), home: t.TempDir(), model: scripted.New(turns...)}
+	t.Cleanup(func() { _ = sandbox.RemoveAll(r.home) }) // a killed session leaves layers, in which the kernel makes folders with no permissions
 	r.put("agent.yaml", "name: coder\nextraWritableDirs: [app]\nshell: {mainAgent: true}\n"+keys)
 	r.put("app/a.txt", "one\n")
 	r.put("app/check.sh", "grep -q two app/a.txt && echo check-$((40+2))-passed\n")

@@ -49,8 +49,10 @@ func (n *newcomer) useModule() {
 	checkout, err := filepath.Abs(root)
 	must(n.T, err)
 	n.enter("go telemetry off") // or a process of Go's could still be writing to the home when the test removes it
-	// In a workspace the checkout is a main module, so Go reuses the packages that it built for this test.
-	n.enter("go mod init example.com/host && go work init . '" + checkout + "'")
+	// With the checkout's own requirements, Go needs no module that it did not download in order to run this test.
+	n.enter("cp '" + checkout + "/go.mod' '" + checkout + "/go.sum' .")
+	const library = "github.com/corral/corral"
+	n.enter("go mod edit -module example.com/host -require " + library + "@v0.0.0 -replace '" + library + "=" + checkout + "'")
 	n.standIns = append(n.standIns, "127.0.0.1:8080", "127.0.0.1:"+testneed.FreePort(n))
 }
 
