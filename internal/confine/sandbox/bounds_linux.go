@@ -85,6 +85,7 @@ type watch struct {
 	proc      *os.File // the sandbox's own /proc
 	dirs      []string // where the command's writes go
 	free      []int64  // for each of those, at the start
+	taken     int64    // the most that one of their disks had lost at the last check
 	measureAt int64    // how much of a disk must be gone before the folders are measured
 }
 
@@ -127,15 +128,15 @@ func (w *watch) start(launcher *os.Process, proc *os.File) (stop func() error) {
 }
 
 func (w *watch) checkDisk() error {
-	var taken int64
+	w.taken = 0
 	for i, dir := range w.dirs {
 		free := FreeSpace(dir)
+		w.taken = max(w.taken, w.free[i]-free)
 		if free < min(spareDisk, w.free[i]/2) {
 			return fmt.Errorf("the command was about to fill the disk, which had %d MiB free", w.free[i]>>20)
 		}
-		taken = max(taken, w.free[i]-free)
 	}
-	if taken <= w.measureAt {
+	if w.taken <= w.measureAt {
 		return nil
 	}
 	// Other programs write to the same disk.
@@ -143,9 +144,12 @@ func (w *watch) checkDisk() error {
 	if own > w.Disk {
 		return fmt.Errorf("the command wrote more than %d MiB", w.Disk>>20)
 	}
-	w.measureAt = taken + max(w.Disk-own, w.Disk/16)
+	w.measureAt = w.taken + max(w.Disk-own, w.Disk/16)
 	return nil
 }
+
+// tookLittle reports whether the command took a negligible share of its bound on the disk. The watch must have stopped.
+func (w *watch) tookLittle() bool { return w.taken < min(w.Disk, slices.Min(w.free))/1024 }
 
 func (w *watch) checkProcesses() error {
 	_, _ = w.proc.Seek(0, io.SeekStart)

@@ -31,6 +31,7 @@ type fullLaunch struct {
 	mirrorFault   atomic.Pointer[error]
 	started       *launched
 	stopProxy     func(*Report)
+	bounds        *watch // nil without layers
 	stopWatch     func() error
 	beside        sync.WaitGroup // work that must be done before the layers land
 	// held keeps overlays from being freed when the launcher exits. The kernel takes about 2 ms
@@ -71,9 +72,8 @@ func (l *fullLaunch) start(ctx context.Context, abi int, program string) (err er
 	if err != nil {
 		return err
 	}
-	var bounds *watch
 	if l.hasLayers() {
-		bounds = newWatch(l.Command, l.report.Began)
+		l.bounds = newWatch(l.Command, l.report.Began)
 	}
 	if err := l.started.send(job); err != nil {
 		return explainOverlay(cmp.Or(context.Cause(ctx), err), l.Scratch)
@@ -85,7 +85,7 @@ func (l *fullLaunch) start(ctx context.Context, abi int, program string) (err er
 	l.beside.Go(func() { v.layout.RememberVersions(ctx) })
 	process, shared := l.started.child.Process, l.started.shared
 	overlays, proc := shared[:len(shared)-1], shared[len(shared)-1]
-	l.stopWatch = bounds.start(process, proc)
+	l.stopWatch = l.bounds.start(process, proc)
 	if l.mirror == nil {
 		l.held = overlays
 		return nil
@@ -193,13 +193,17 @@ func (l *fullLaunch) wait(ctx context.Context) (Report, error) {
 
 // release ends all that served the program. It returns why the layers are not fit to land, if they are not.
 func (l *fullLaunch) release() (fault error) {
-	for _, overlay := range l.held {
-		go overlay.Close()
-	}
-	l.beside.Wait()
 	if l.stopWatch != nil {
 		fault = l.stopWatch()
 	}
+	for _, overlay := range l.held {
+		if l.bounds.tookLittle() {
+			go overlay.Close()
+		} else { // space that came free during the next command would hide what that command writes
+			overlay.Close()
+		}
+	}
+	l.beside.Wait()
 	if l.stopProxy != nil {
 		l.stopProxy(&l.report)
 	}
