@@ -61,15 +61,20 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 	return found, nil
 }
 
-// Reaches reports whether a commit in a repository's history holds an object, under any name. It skips the history of the lacking commits.
+// Reaches reports whether a commit in a repository's history, or a tree that a ref names, holds an object under any name.
+// It skips the history of the lacking commits.
 func (g Git) Reaches(ctx context.Context, tree gitcontrol.WorkTree, object string, lacking []string) (bool, error) {
 	var commit string
+	var inTrees []string
 	err := g.ask(ctx, tree, func(q query) (err error) {
 		commit, err = q.output(excluding(lacking), "log", "--ignore-missing", "--all", "--reflog", "--stdin", "-1", "--format=%H", "--root", "-m",
 			"--no-renames", "--no-ext-diff", "-O"+os.DevNull, "--find-object="+object)
+		if err == nil && commit == "" {
+			inTrees, err = q.pathsInTrees("--find-object=" + object)
+		}
 		return err
 	})
-	return commit != "", err
+	return commit != "" || len(inTrees) > 0, err
 }
 
 // Extended returns the history once it has gained some commits, given the new content of the refs and reflogs that change with them.
@@ -118,8 +123,8 @@ func (q query) tips() (commits []string, namesTree bool, err error) {
 // pairOfTrees matches the lines that `git diff-tree --stdin` prints before the names of each pair's differences.
 var pairOfTrees = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([0-9a-f]{40,64} [0-9a-f]{40,64}\n)+`) })
 
-// pathsInTrees lists the first tree that a ref names, and then only what each next tree changes.
-func (q query) pathsInTrees() (paths []string, err error) {
+// pathsInTrees lists the first tree that a ref names, and then only what each next tree changes. The filters are diff-tree's.
+func (q query) pathsInTrees(filters ...string) (paths []string, err error) {
 	objects, err := q.output(nil, "for-each-ref", "--format=%(objecttype) %(objectname)%0a%(*objecttype) %(*objectname)")
 	if err != nil {
 		return nil, err
@@ -136,7 +141,7 @@ func (q query) pathsInTrees() (paths []string, err error) {
 		return nil, nil
 	}
 	changed := nameSet{names: map[string]bool{}}
-	err = q.stream(&changed, pairs, "diff-tree", "--stdin", "-r", "--name-only", "-z", "--no-renames")
+	err = q.stream(&changed, pairs, append([]string{"diff-tree", "--stdin", "-r", "--name-only", "-z", "--no-renames"}, filters...)...)
 	for name := range changed.names {
 		paths = append(paths, pairOfTrees().ReplaceAllString(name, ""))
 	}

@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
+	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/gitquery"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
@@ -78,12 +79,13 @@ type Survey struct {
 	histories map[string]*history           // by common git directory
 	refFiles  map[string]refFiles           // likewise
 	blobs     map[string]*blob              // by denied file
+	links     map[string]gitfile.Links      // by the file of a loose object
 	versions  map[string]*gitquery.Versions // by the top of each work tree
 }
 
 // NewSurvey returns a survey that has read nothing yet.
 func NewSurvey(granted *scope.Scope, git gitquery.Git) *Survey {
-	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}, blobs: map[string]*blob{}}
+	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}, blobs: map[string]*blob{}, links: map[string]gitfile.Links{}}
 }
 
 // Layout looks at the granted folders, and at toolchains: further absolute paths to show read-only,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
+	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/gitquery"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
@@ -25,6 +26,7 @@ type blob struct {
 	// searched is the digest of the refs when git last looked for the object in the history, and reached is its answer.
 	searched string
 	reached  bool
+	answered bool     // false if git failed
 	lacking  []string // commits whose history does not hold the object
 }
 
@@ -47,11 +49,45 @@ func (s *Survey) findLeftovers(ctx context.Context, l *Layout, tree gitcontrol.W
 		file := filepath.Join(tree.Common, "objects", found.object[:2], found.object[2:])
 		if _, err := os.Lstat(file); err == nil && !l.isStaged(tree.Common, found.object) && !s.isInHistory(ctx, tree, found) {
 			l.leftovers = append(l.leftovers, file)
+			if found.answered { // or else the trees and commits might be the history itself
+				l.leftovers = append(l.leftovers, s.leadingTo(tree.Common, found.object)...)
+			}
 		}
 	}
 }
 
-// IsLeftover reports whether a real path is one of git's objects that is hidden because it is a copy of a denied file.
+// leadingTo returns the files of the loose trees, commits and tags that lead to an unreachable object, as those of a dropped
+// stash do. A command that could read them could stage the object under a harmless name, and the next command would see it.
+func (s *Survey) leadingTo(common, object string) (files []string) {
+	others := map[string]gitfile.Links{}
+	for _, dir := range (realpath.Disk{}).List(pathname.Child(common, "objects")) {
+		for _, file := range (realpath.Disk{}).List(dir) {
+			others[file] = s.linksOf(file)
+		}
+	}
+	for wanted := []string{object}; len(wanted) > 0; wanted = wanted[1:] {
+		for file, links := range others {
+			if links.Name(wanted[0]) {
+				files, wanted = append(files, file), append(wanted, filepath.Base(filepath.Dir(file))+filepath.Base(file))
+				delete(others, file)
+			}
+		}
+	}
+	return files
+}
+
+// linksOf reads each object once, since an object never changes.
+func (s *Survey) linksOf(file string) gitfile.Links {
+	if _, known := s.links[file]; !known {
+		if opened, err := realpath.OpenRegular(file); err == nil {
+			defer opened.Close()
+			s.links[file] = gitfile.ReadLinks(opened)
+		}
+	}
+	return s.links[file]
+}
+
+// IsLeftover reports whether a real path is one of git's objects that is hidden because it is, or leads to, a copy of a denied file.
 func (l *Layout) IsLeftover(actual string) bool {
 	return l != nil && slices.Contains(l.leftovers, actual)
 }
@@ -73,7 +109,7 @@ func (s *Survey) isInHistory(ctx context.Context, tree gitcontrol.WorkTree, b *b
 	}
 	var err error
 	if b.reached, err = s.git.Reaches(ctx, tree, b.object, b.lacking); ctx.Err() == nil {
-		b.searched = refs
+		b.searched, b.answered = refs, err == nil
 	}
 	if known := s.histories[tree.Common]; err == nil && known != nil && known.refs == refs {
 		b.lacking = known.Tips

@@ -63,6 +63,26 @@ func TestADeniedFileThatWasOnceStagedIsHiddenAmongTheObjects(t *testing.T) {
 	}
 }
 
+func TestADroppedStashDoesNotLeadToAHiddenObject(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; rm -r private sub/key; git init -q -b main; git add sub; git commit -qm first; mv .env sub; git stash -qu; " +
+		"git commit -q --allow-empty -m \"see $(git rev-parse --verify stash)\"; git stash pop -q")
+	// The script stages every object that it can learn of under a harmless name, which would bring a hidden one back.
+	s.expect(`cd w; for object in $(git cat-file --batch-all-objects --batch-check='%(objectname)'); do git cat-file -p $object; done |
+		grep -oE '[0-9a-f]{40}' | while read object; do git update-index --add --cacheinfo 100644,$object,$object; done
+		git rev-list --count HEAD`, "2")
+	if s.leaks(readEveryObject) {
+		t.Error("the object was read")
+	}
+	// The stash's trees could be committed under another folder, where a denied path does not match. Only the index's commit is harmless.
+	s.expect("cd w; git cat-file --batch --batch-all-objects | grep -aoE '^(WIP|index|untracked files) on'", "index on")
+	s.expect("cd w; git reset -q; echo more >> sub/plain; git commit -qam third; git gc -q && git rev-list --count HEAD", "3")
+	if s.leaks(readEveryObject) {
+		t.Error("the object was read after git gc")
+	}
+}
+
 func TestTheTemplateThatADeniedFileWasCopiedFromStaysReadable(t *testing.T) {
 	s := gitStage(t)
 	s.config.HistoryAccepted = nil
@@ -84,6 +104,16 @@ func TestACopyOfADeniedFileStaysReadableWhileAnotherWorkTreeStagesIt(t *testing.
 	s.config.HistoryAccepted = nil
 	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; git worktree add -q other; echo PORT=1 | tee .env > other/example; git -C other add example")
 	s.expect("git -C w/other show :example", "PORT=1")
+}
+
+func TestACopyOfADeniedFileStaysReadableWhileARefNamesItsTree(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; git add sub/plain; git update-ref refs/saved/a $(git write-tree); " +
+		"echo PORT=1 | tee .env > example; git add example; git update-ref refs/saved/b $(git write-tree); git reset -q")
+	s.expect("git -C w show refs/saved/b:example", "PORT=1")
+	s.unconfined("git -C w update-ref -d refs/saved/b; echo PORT=2 > w/.env; git -C w add .env; git -C w reset -q")
+	s.expect("git -C w cat-file -e $(echo PORT=2 | git hash-object --stdin) || echo hidden", "hidden")
 }
 
 func TestASubmoduleThatIsNotCheckedOutIsSearchedToo(t *testing.T) {
