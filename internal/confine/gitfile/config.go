@@ -1,4 +1,4 @@
-// Package gitfile parses git's own files: the config, the index, loose objects and a rebase's to-do list.
+// Package gitfile parses git's own files: the config, the index and a rebase's to-do list.
 //
 // The package works on bytes and never reads the disk. The bytes are untrusted, since they may come from a command
 // or a cloned repository. So anything that the package cannot parse exactly as git would is an error, or is assumed

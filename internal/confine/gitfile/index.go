@@ -111,15 +111,15 @@ func staysInside(name string) bool {
 	return name != "." && fs.ValidPath(strings.ToValidUTF8(name, "?"))
 }
 
-// Holds reports whether an entry has the object with this name.
-func (x Index) Holds(object string) bool {
+// NamesOf returns the names of the entries that have an object.
+func (x Index) NamesOf(object string) (names []string) {
 	hash, _ := hex.DecodeString(object)
 	for entry := range x.Entries() {
 		if bytes.Equal(x.Data[entry.offset+hashOffset:][:x.hashSize()], hash) {
-			return true
+			names = append(names, entry.Name)
 		}
 	}
-	return false
+	return names
 }
 
 // Describes reports whether an entry remembers a file's times and size.

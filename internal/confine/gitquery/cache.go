@@ -3,6 +3,7 @@ package gitquery
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +13,8 @@ import (
 )
 
 // Cache is a folder that keeps the History of each repository between sessions, since searching
-// a long one takes seconds. The empty Cache keeps nothing. Losing a file only costs a new search.
+// a long one takes seconds. The empty Cache keeps nothing. Losing such a file only costs a new search.
+// The folder also keeps what is [Hidden] in each repository.
 type Cache string
 
 const (
@@ -54,6 +56,34 @@ func (c Cache) Save(gitDir string, history History, refs string) {
 	join := func(paths []string) []byte { return []byte(strings.Join(paths, "\x00")) }
 	_ = statefile.Write(c.file(gitDir), &cacheFile{cacheVersion, refs, history.Tips, join(history.Paths), join(history.InTrees)})
 }
+
+// Hidden has the loose objects that were hidden from commands, and for each the denied file that it is a copy of.
+type Hidden map[string]string
+
+type hiddenFile struct {
+	Version int    `json:"version"`
+	Objects Hidden `json:"objects"`
+}
+
+// LoadHidden returns what was last saved for a git directory. The map is never nil.
+func (c Cache) LoadHidden(gitDir string) Hidden {
+	var file hiddenFile
+	if c == "" || statefile.Read(c.hidden().file(gitDir), cacheVersion, &file) != nil || file.Objects == nil {
+		return Hidden{}
+	}
+	maps.DeleteFunc(file.Objects, func(object, _ string) bool { return !isObjectName(object) })
+	return file.Objects
+}
+
+// SaveHidden replaces what is saved for a git directory.
+func (c Cache) SaveHidden(gitDir string, objects Hidden) {
+	if c != "" {
+		_ = statefile.Write(c.hidden().file(gitDir), &hiddenFile{cacheVersion, objects})
+	}
+}
+
+// hidden is a folder of its own, so that its files do not expire.
+func (c Cache) hidden() Cache { return Cache(filepath.Join(string(c), "hidden")) }
 
 func (c Cache) file(gitDir string) string {
 	sum := sha256.Sum256([]byte(gitDir))

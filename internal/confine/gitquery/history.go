@@ -61,14 +61,14 @@ func (g Git) History(ctx context.Context, tree gitcontrol.WorkTree, known Histor
 	return found, nil
 }
 
-// Reaches reports whether a commit in a repository's history, or a tree that a ref names, holds an object under any name.
+// Reaches reports whether a repository's history, the last fetch or a tree that a ref names holds an object under any name.
 // It skips the history of the lacking commits.
 func (g Git) Reaches(ctx context.Context, tree gitcontrol.WorkTree, object string, lacking []string) (bool, error) {
 	var commit string
 	var inTrees []string
 	err := g.ask(ctx, tree, func(q query) (err error) {
 		commit, err = q.output(excluding(lacking), "log", "--ignore-missing", "--all", "--reflog", "--stdin", "-1", "--format=%H", "--root", "-m",
-			"--no-renames", "--no-ext-diff", "-O"+os.DevNull, "--find-object="+object)
+			"--no-renames", "--no-ext-diff", "-O"+os.DevNull, "--find-object="+object, "FETCH_HEAD", "--")
 		if err == nil && commit == "" {
 			inTrees, err = q.pathsInTrees("--find-object=" + object)
 		}

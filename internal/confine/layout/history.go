@@ -26,6 +26,14 @@ type history struct {
 // withholdHistories puts a repository out of sight if its objects may hold a denied file, unless the user accepted that.
 func (s *Survey) withholdHistories(ctx context.Context, l *Layout) {
 	var withheld []string
+	note := func(tree gitcontrol.WorkTree, denied []string) {
+		for _, path := range denied {
+			l.InHistory = append(l.InHistory, path)
+			if !s.scope.HistoryAccepted(path) {
+				l.Unaccepted, withheld = append(l.Unaccepted, path), append(withheld, tree.Common, tree.GitDir)
+			}
+		}
+	}
 	for _, tree := range l.trees {
 		if l.RightAt(tree.GitDir) == scope.NoRight {
 			continue
@@ -35,15 +43,12 @@ func (s *Survey) withholdHistories(ctx context.Context, l *Layout) {
 		if len(index.Unseen) > 0 {
 			l.Indexes = append(l.Indexes, index)
 		}
-		for _, path := range slices.Concat(s.deniedInHistory(ctx, tree, index), s.stagedElsewhere(ctx, l, tree)) {
-			l.InHistory = append(l.InHistory, path)
-			if !s.scope.HistoryAccepted(path) {
-				l.Unaccepted, withheld = append(l.Unaccepted, path), append(withheld, tree.Common, tree.GitDir)
-			}
-		}
+		note(tree, slices.Concat(s.deniedInHistory(ctx, tree, index), s.stagedElsewhere(ctx, l, tree)))
 	}
 	for _, tree := range l.trees { // once every index has been read
-		s.findLeftovers(ctx, l, tree)
+		if l.RightAt(tree.GitDir) != scope.NoRight {
+			note(tree, s.findLeftovers(ctx, l, tree))
+		}
 	}
 	for _, file := range l.leftovers {
 		l.withhold(file)

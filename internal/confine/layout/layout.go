@@ -21,7 +21,6 @@ import (
 	"sync"
 
 	"github.com/corral/corral/internal/confine/gitcontrol"
-	"github.com/corral/corral/internal/confine/gitfile"
 	"github.com/corral/corral/internal/confine/gitquery"
 	"github.com/corral/corral/internal/confine/realpath"
 	"github.com/corral/corral/internal/confine/scope"
@@ -79,13 +78,17 @@ type Survey struct {
 	histories map[string]*history           // by common git directory
 	refFiles  map[string]refFiles           // likewise
 	blobs     map[string]*blob              // by denied file
-	links     map[string]gitfile.Links      // by the file of a loose object
+	hidden    map[string]gitquery.Hidden    // by common git directory
+	searches  map[string]objectSearch       // by that directory and the object
 	versions  map[string]*gitquery.Versions // by the top of each work tree
 }
 
 // NewSurvey returns a survey that has read nothing yet.
 func NewSurvey(granted *scope.Scope, git gitquery.Git) *Survey {
-	return &Survey{scope: granted, git: git, refFiles: map[string]refFiles{}, blobs: map[string]*blob{}, links: map[string]gitfile.Links{}}
+	return &Survey{
+		scope: granted, git: git, refFiles: map[string]refFiles{}, blobs: map[string]*blob{},
+		hidden: map[string]gitquery.Hidden{}, searches: map[string]objectSearch{},
+	}
 }
 
 // Layout looks at the granted folders, and at toolchains: further absolute paths to show read-only,

@@ -47,6 +47,7 @@ func TestADeniedFileThatWasOnceStagedIsHiddenAmongTheObjects(t *testing.T) {
 	for name, script := range map[string]string{
 		"unstaged":        "git add -A; git reset -q",
 		"a dropped stash": "git stash -qu; git stash pop -q",
+		"saved with CRLF": `printf '\r\n' >> .env; git -c core.autocrlf=input add -A 2>/dev/null; git reset -q`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := gitStage(t)
@@ -63,24 +64,46 @@ func TestADeniedFileThatWasOnceStagedIsHiddenAmongTheObjects(t *testing.T) {
 	}
 }
 
-func TestADroppedStashDoesNotLeadToAHiddenObject(t *testing.T) {
+func TestACommandCannotBringAHiddenObjectBack(t *testing.T) {
+	const commit = "$(printf '100644 blob %s\\tx\\n' $object | git mktree --missing | xargs git commit-tree -m x)"
+	for name, c := range map[string]struct {
+		script   string
+		withheld bool
+	}{
+		"staged":                     {"git update-index --add --cacheinfo 100644,$object,x", true},
+		"staged over another file":   {"git update-index --add --cacheinfo 100644,$object,sub/plain", true},
+		"committed":                  {"git branch x " + commit, true},
+		"in a remote-tracking ref":   {"git update-ref refs/remotes/origin/x " + commit, true},
+		"in FETCH_HEAD":              {"echo " + commit + " > .git/FETCH_HEAD", true},
+		"the search is made to fail": {"rm -f .git/objects/$(git rev-parse HEAD:sub | sed 's,..,&/,')", false},
+		"the file's folder is shut":  {"chmod 0 sub", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := gitStage(t)
+			s.config.HistoryAccepted, s.config.HistoryCache = nil, t.TempDir()
+			s.unconfined("cd w; rm -r private sub/key; git init -q -b main; git add sub; git commit -qm first; mv .env sub; " +
+				"git hash-object -w sub/.env > object")
+			s.expect("cd w; object=$(cat object); "+c.script, "")
+			defer s.unconfined("chmod 755 w/sub")
+			for _, session := range []string{"the next session", "its next command"} {
+				if session == "the next session" {
+					s.command.Scope = nil
+				}
+				if s.leaks("cd w; chmod 755 sub; git cat-file -p $(cat object)") || (len(s.report.Unaccepted) > 0) != c.withheld {
+					t.Errorf("in %s the object was read, or this is wrong: %q", session, s.report.Unaccepted)
+				}
+			}
+		})
+	}
+}
+
+func TestAFetchedCopyOfADeniedFileCanBeMerged(t *testing.T) {
 	s := gitStage(t)
 	s.config.HistoryAccepted = nil
-	s.unconfined("cd w; rm -r private sub/key; git init -q -b main; git add sub; git commit -qm first; mv .env sub; git stash -qu; " +
-		"git commit -q --allow-empty -m \"see $(git rev-parse --verify stash)\"; git stash pop -q")
-	// The script stages every object that it can learn of under a harmless name, which would bring a hidden one back.
-	s.expect(`cd w; for object in $(git cat-file --batch-all-objects --batch-check='%(objectname)'); do git cat-file -p $object; done |
-		grep -oE '[0-9a-f]{40}' | while read object; do git update-index --add --cacheinfo 100644,$object,$object; done
-		git rev-list --count HEAD`, "2")
-	if s.leaks(readEveryObject) {
-		t.Error("the object was read")
-	}
-	// The stash's trees could be committed under another folder, where a denied path does not match. Only the index's commit is harmless.
-	s.expect("cd w; git cat-file --batch --batch-all-objects | grep -aoE '^(WIP|index|untracked files) on'", "index on")
-	s.expect("cd w; git reset -q; echo more >> sub/plain; git commit -qam third; git gc -q && git rev-list --count HEAD", "3")
-	if s.leaks(readEveryObject) {
-		t.Error("the object was read after git gc")
-	}
+	s.unconfined("cd w; git init -q -b main; git commit -q --allow-empty -m first; git clone -q . other; " +
+		"echo PORT=1 | tee .env > other/example; git -C other add example; git -C other commit -qm second")
+	s.expect("git -C w fetch -q ./other main", "")
+	s.expect("cd w; git merge -q FETCH_HEAD && cat example", "PORT=1")
 }
 
 func TestTheTemplateThatADeniedFileWasCopiedFromStaysReadable(t *testing.T) {
@@ -95,7 +118,8 @@ func TestAHiddenObjectComesBackOnceTheUserCommitsItUnderAnotherName(t *testing.T
 	s.config.HistoryAccepted = nil
 	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; echo PORT=1 > .env; git add .env; git reset -q")
 	s.expect("git -C w cat-file -e $(echo PORT=1 | git hash-object --stdin) || echo hidden", "hidden")
-	s.unconfined("cd w; cp .env example; git add example; git commit -qm second; git rm -q example; git commit -qm third")
+	s.unconfined("cd w; cp .env example; git add example; git commit -qm second")
+	s.expect("cd w; git rm -q example; git commit -qm third", "")
 	s.expect("git -C w show HEAD~:example", "PORT=1")
 }
 
