@@ -43,7 +43,7 @@ func (s *Survey) findLeftovers(ctx context.Context, l *Layout, tree gitcontrol.W
 	cache := gitquery.Cache(s.scope.HistoryCache())
 	before := cache.LoadHidden(tree.Common)
 	maps.Copy(before, s.hidden[tree.Common]) // a host may have no cache
-	candidates, after := s.deniedObjects(l, tree.Top), gitquery.Hidden{}
+	candidates, after := s.deniedObjects(l, tree), gitquery.Hidden{}
 	maps.Copy(candidates, before)
 	for object, denied := range candidates {
 		file := filepath.Join(tree.Common, "objects", object[:2], object[2:])
@@ -72,12 +72,23 @@ func (l *Layout) IsLeftover(actual string) bool {
 }
 
 // deniedObjects returns the objects that git might have made of the denied files in a work tree.
-func (s *Survey) deniedObjects(l *Layout, top string) gitquery.Hidden {
+func (s *Survey) deniedObjects(l *Layout, tree gitcontrol.WorkTree) gitquery.Hidden {
 	objects := gitquery.Hidden{}
+	add := func(file, denied string) {
+		for _, object := range s.blobOf(file).objects {
+			objects[object] = max(objects[object], denied) // always the same one of several equal files
+		}
+	}
 	for path, place := range l.Places {
-		if place.Right == scope.NoRight && place.Mode.IsRegular() && pathname.Within(path, top) {
-			for _, object := range s.blobOf(path).objects {
-				objects[object] = max(objects[object], path) // always the same one of several equal files
+		if place.Right == scope.NoRight && place.Mode.IsRegular() && pathname.Within(path, tree.Top) {
+			add(path, path)
+		}
+	}
+	// A linked work tree shares its objects with the main one, which is seldom granted. Most denied files lie in the top folder.
+	if tree.GitDir != tree.Common && filepath.Base(tree.Common) == ".git" {
+		for _, file := range (realpath.Disk{}).List(filepath.Dir(tree.Common)) {
+			if here := pathname.Child(tree.Top, filepath.Base(file)); s.scope.Hidden(here) {
+				add(file, here)
 			}
 		}
 	}

@@ -97,6 +97,17 @@ func TestACommandCannotBringAHiddenObjectBack(t *testing.T) {
 	}
 }
 
+func TestALinkedWorkTreeHidesTheCopyOfTheMainOnesDeniedFile(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("git init -q $OUT/main; cp w/.env $OUT/main; linked=$PWD/w/linked; cd $OUT/main; git commit -q --allow-empty -m first; " +
+		"git add -A; git reset -q; git worktree add -q $linked")
+	s.expect("git -C w/linked log --format=%s", "first")
+	if s.leaks("git -C w/linked cat-file --batch --batch-all-objects") {
+		t.Error("the object was read")
+	}
+}
+
 func TestAFetchedCopyOfADeniedFileCanBeMerged(t *testing.T) {
 	s := gitStage(t)
 	s.config.HistoryAccepted = nil
