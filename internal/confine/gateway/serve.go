@@ -68,7 +68,7 @@ func (g *Gateway) ServeConn(ctx context.Context, conn net.Conn, origin netrule.O
 	}
 	listener := &oneConnListener{conn: peeked, address: conn.LocalAddr()}
 	if origin.Scheme = "http"; first[0] == tlsHandshakeRecord {
-		origin.Scheme, listener.conn = "https", tls.Server(peeked, authority.servers[origin.Host])
+		origin.Scheme, listener.conn = "https", tls.Server(&batchingConn{Conn: peeked}, authority.servers[origin.Host])
 	}
 	server := &http.Server{
 		Handler:        http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serve(w, r, origin) }),
@@ -180,33 +180,3 @@ func isGit(request *httprule.Request) bool {
 }
 
 func silent() *log.Logger { return log.New(io.Discard, "", 0) }
-
-// bufferedConn is a connection that is read through a buffer, and that reports when it is closed.
-type bufferedConn struct {
-	net.Conn
-	reader *bufio.Reader
-	closed func()
-}
-
-func (c *bufferedConn) Read(into []byte) (int, error) { return c.reader.Read(into) }
-
-func (c *bufferedConn) Close() error {
-	c.closed()
-	return c.Conn.Close()
-}
-
-// oneConnListener hands one existing connection to an http.Server.
-type oneConnListener struct {
-	conn    net.Conn
-	address net.Addr
-}
-
-func (l *oneConnListener) Accept() (conn net.Conn, err error) {
-	if conn, l.conn = l.conn, nil; conn == nil {
-		return nil, net.ErrClosed
-	}
-	return conn, nil
-}
-
-func (l *oneConnListener) Close() error   { return nil }
-func (l *oneConnListener) Addr() net.Addr { return l.address }
