@@ -109,7 +109,11 @@ func (r *layerReader) folder(path, upper string, how relation) error {
 
 func (r *layerReader) entry(path, upper string, info fs.FileInfo, how relation) (err error) {
 	if info.Mode().IsRegular() && r.layer.Layout.IsLeftover(path) {
-		return nil // git wrote an object that it could not see, and the real one has the same content
+		// Git wrote an object that it could not see. The real one has the same content, unless it has been pruned since.
+		if _, err := os.Lstat(path); err != nil {
+			r.conflicts = append(r.conflicts, path)
+		}
+		return nil
 	}
 	c := Change{Path: path}
 	if how != fresh {

@@ -77,6 +77,16 @@ func (g Git) Reaches(ctx context.Context, tree gitcontrol.WorkTree, object strin
 	return commit != "" || len(inTrees) > 0, err
 }
 
+// Lacks reports whether a repository has no such object, loose or packed.
+func (g Git) Lacks(ctx context.Context, tree gitcontrol.WorkTree, object string) (bool, error) {
+	var answer string
+	err := g.ask(ctx, tree, func(q query) (err error) {
+		answer, err = q.output([]string{object}, "cat-file", "--batch-check")
+		return err
+	})
+	return answer == object+" missing\n", err
+}
+
 // Extended returns the history once it has gained some commits, given the new content of the refs and reflogs that change with them.
 // It reports false if those may name any other object that the history lacks, as after a fetch. Only a search can tell then.
 func (h History) Extended(added Added, refFiles [][]byte) (History, bool) {

@@ -37,8 +37,9 @@ type objectSearch struct {
 // `git reset`, or a dropped stash, no ref reaches such an object, but `git cat-file --batch-all-objects` still prints it.
 // An object that an index or the history holds must stay, as when .env is a copy of an older .env.example.
 //
-// A command can learn a hidden object's name and stage or commit it under a harmless path. So each hidden object is remembered,
-// and if one can no longer be hidden, its denied file is returned: that file is in the repository's history from then on.
+// A command can learn a hidden object's name and stage or commit it under a harmless path, and git can move the object into
+// a pack. So each hidden object is remembered, and if one can no longer be hidden, its denied file is returned: that file is
+// in the repository's history until git has pruned the object.
 func (s *Survey) findLeftovers(ctx context.Context, l *Layout, tree gitcontrol.WorkTree) (inHistory []string) {
 	cache := gitquery.Cache(s.scope.HistoryCache())
 	before := cache.LoadHidden(tree.Common)
@@ -48,12 +49,12 @@ func (s *Survey) findLeftovers(ctx context.Context, l *Layout, tree gitcontrol.W
 	for object, denied := range candidates {
 		file := filepath.Join(tree.Common, "objects", object[:2], object[2:])
 		_, err := os.Lstat(file)
-		if realpath.IsAbsent(err) {
+		if realpath.IsAbsent(err) && (before[object] == "" || !s.mayBePacked(ctx, tree, object)) {
 			continue
 		}
 		staged := l.stagedAs(tree.Common, object)
 		switch {
-		case slices.ContainsFunc(staged, l.isReadable): // the content is no secret
+		case slices.ContainsFunc(staged, l.isReadable), l.hasReadableTwin(denied, object): // the content is no secret
 		case err == nil && len(staged) == 0 && !s.isInHistory(ctx, tree, object):
 			l.leftovers, after[object] = append(l.leftovers, file), denied
 		case before[object] != "":
@@ -79,8 +80,14 @@ func (s *Survey) deniedObjects(l *Layout, tree gitcontrol.WorkTree) gitquery.Hid
 			objects[object] = max(objects[object], denied) // always the same one of several equal files
 		}
 	}
+	outermost := tree.Top // a local clone inside a project starts with all of the project's objects
+	for _, other := range l.trees {
+		if pathname.Within(outermost, other.Top) {
+			outermost = other.Top
+		}
+	}
 	for path, place := range l.Places {
-		if place.Right == scope.NoRight && place.Mode.IsRegular() && pathname.Within(path, tree.Top) {
+		if place.Right == scope.NoRight && place.Mode.IsRegular() && pathname.Within(path, outermost) {
 			add(path, path)
 		}
 	}
@@ -100,17 +107,35 @@ func (l *Layout) stagedAs(common, object string) (files []CommittedFile) {
 	for _, gitDir := range gitDirsOf(common) {
 		if index := l.indexes[pathname.Child(gitDir, "index")]; index != nil {
 			for _, name := range index.NamesOf(object) {
-				file := gitquery.File{Version: gitquery.Version{Mode: "100644", Object: object}}
-				files = append(files, CommittedFile{File: file, Path: filepath.Join(index.Tree, name)})
+				files = append(files, plainFile(filepath.Join(index.Tree, name), object))
 			}
 		}
 	}
 	return files
 }
 
+func plainFile(path, object string) CommittedFile {
+	return CommittedFile{File: gitquery.File{Version: gitquery.Version{Mode: "100644", Object: object}}, Path: path}
+}
+
 // isReadable reports whether a command can read that very version of a file in the work tree.
 func (l *Layout) isReadable(file CommittedFile) bool {
 	return l.RightAt(file.Path) != scope.NoRight && !l.scope.Hidden(file.Path) && file.isOn(realpath.Disk{})
+}
+
+// hasReadableTwin reports whether a readable file beside a denied one has an object's content, as an untracked .env.example may.
+func (l *Layout) hasReadableTwin(denied, object string) bool {
+	original, err := os.Lstat(denied)
+	return err == nil && slices.ContainsFunc(realpath.Disk{}.List(filepath.Dir(denied)), func(path string) bool {
+		info, err := os.Lstat(path)
+		return err == nil && info.Size() == original.Size() && l.isReadable(plainFile(path, object))
+	})
+}
+
+// mayBePacked reports false only if git says that it no longer has an object whose own file is gone.
+func (s *Survey) mayBePacked(ctx context.Context, tree gitcontrol.WorkTree, object string) bool {
+	lacks, err := s.git.Lacks(ctx, tree, object)
+	return err != nil || !lacks
 }
 
 // isInHistory has git read only the commits that are new since its last answer. Without an answer, it reports false.

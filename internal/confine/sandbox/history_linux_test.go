@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/corral/corral/internal/confine/changes"
@@ -95,6 +96,80 @@ func TestACommandCannotBringAHiddenObjectBack(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAHiddenObjectThatGitPacksStaysOutOfSightUntilItIsPruned(t *testing.T) {
+	const packAll = "git repack -qad; git repack -qad --keep-unreachable" // older versions heed the option only if there is a pack
+	for name, c := range map[string]struct{ command, pack, release string }{
+		"staged":         {"git update-index --add --cacheinfo 100644,$object,x", "git gc -q", "git reset -q"},
+		"named by a ref": {"echo $object > .git/refs/tags/x", "git gc -q --prune=now", "git update-ref -d refs/tags/x"},
+		"unreachable":    {"true", packAll, "true"},
+		"in a partial clone": {
+			"true", packAll,
+			"git config remote.origin.url $OUT/gone; git config remote.origin.promisor true",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := gitStage(t)
+			s.config.HistoryAccepted, s.config.HistoryCache = nil, t.TempDir()
+			s.unconfined("cd w; rm -r private sub/key; git init -q -b main; git add sub; git commit -qm first; git hash-object -w .env > object")
+			s.expect("cd w; object=$(cat object); "+c.command, "")
+			s.unconfined("cd w; " + c.pack)
+			s.command.Scope = nil
+			if s.leaks(readEveryObject) || !slices.Equal(s.report.Unaccepted, []string{s.path("w/.env")}) {
+				t.Errorf("the object was read, or the file was not named: %q", s.report.Unaccepted)
+			}
+			s.unconfined("cd w; " + c.release + "; git gc -q --prune=now")
+			s.expect("git -C w log --format=%s", "first")
+		})
+	}
+}
+
+func TestACommitDoesNotLandIfTheHiddenObjectThatItNeedsWasPruned(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; echo PORT=1 | tee .env > sub/example; git add .env; git reset -q")
+	s.confine()
+	command := s.command
+	command.Args = []string{"sh", "-c", "cd w; git add sub/example; git commit -qm second"}
+	defer s.addScratch(&command)()
+	wait, err := launchFor(t.Context(), s.abi, "/bin/sh", command)
+	must(t, err)
+	s.report, err = wait()
+	must(t, err)
+	// Unlike git prune, this always leaves the object's folder, whose loss would be a conflict of its own.
+	s.unconfined("cd w; rm -f .git/objects/$(git hash-object .env | sed 's,..,&/,')")
+	s.land()
+	if log := s.unconfined("git -C w log --format=%s"); s.refused == nil || strings.Contains(log, "second") {
+		t.Errorf("the commit landed without its file: %q", log)
+	}
+}
+
+func TestACloneInsideTheProjectHidesTheObjectToo(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; git add .env; git reset -q; git clone -q . copy")
+	s.expect("git -C w/copy log --format=%s", "first")
+	if s.leaks("git -C w/copy cat-file --batch --batch-all-objects") {
+		t.Error("the object was read")
+	}
+}
+
+func TestAnUntrackedTemplateCanBeStashedTwice(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	s.unconfined("cd w; rm -r private sub/key; git init -q; echo .env > .gitignore; git add -A; git commit -qm first; echo PORT=1 | tee .env > example")
+	s.expect("cd w; git stash -qu; git stash pop -q >/dev/null", "")
+	s.expect("git -C w stash -qu", "")
+	s.expect("cd w; git stash pop -q >/dev/null && cat example", "PORT=1")
+}
+
+func TestASymlinkToADeniedFileIsNoReadableCopyOfIt(t *testing.T) {
+	s := gitStage(t)
+	s.config.HistoryAccepted = nil
+	// The symlink's size is that of the file.
+	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; printf A=12 > .env; git add .env; git reset -q; ln -s .env example")
+	s.expect("git -C w cat-file -e $(printf A=12 | git hash-object --stdin) || echo hidden", "hidden")
 }
 
 func TestALinkedWorkTreeHidesTheCopyOfTheMainOnesDeniedFile(t *testing.T) {
