@@ -77,14 +77,14 @@ func (g Git) Reaches(ctx context.Context, tree gitcontrol.WorkTree, object strin
 	return commit != "" || len(inTrees) > 0, err
 }
 
-// Lacks reports whether a repository has no such object, loose or packed.
-func (g Git) Lacks(ctx context.Context, tree gitcontrol.WorkTree, object string) (bool, error) {
+// Lacks reports whether a repository has no such object, loose or packed. Without an answer from git, it reports false.
+func (g Git) Lacks(ctx context.Context, tree gitcontrol.WorkTree, object string) bool {
 	var answer string
 	err := g.ask(ctx, tree, func(q query) (err error) {
 		answer, err = q.output([]string{object}, "cat-file", "--batch-check")
 		return err
 	})
-	return answer == object+" missing\n", err
+	return err == nil && answer == object+" missing\n"
 }
 
 // Extended returns the history once it has gained some commits, given the new content of the refs and reflogs that change with them.

@@ -49,7 +49,7 @@ func (s *Survey) findLeftovers(ctx context.Context, l *Layout, tree gitcontrol.W
 	for object, denied := range candidates {
 		file := filepath.Join(tree.Common, "objects", object[:2], object[2:])
 		_, err := os.Lstat(file)
-		if realpath.IsAbsent(err) && (before[object] == "" || !s.mayBePacked(ctx, tree, object)) {
+		if realpath.IsAbsent(err) && (before[object] == "" || s.git.Lacks(ctx, tree, object)) {
 			continue
 		}
 		staged := l.stagedAs(tree.Common, object)
@@ -130,12 +130,6 @@ func (l *Layout) hasReadableTwin(denied, object string) bool {
 		info, err := os.Lstat(path)
 		return err == nil && info.Size() == original.Size() && l.isReadable(plainFile(path, object))
 	})
-}
-
-// mayBePacked reports false only if git says that it no longer has an object whose own file is gone.
-func (s *Survey) mayBePacked(ctx context.Context, tree gitcontrol.WorkTree, object string) bool {
-	lacks, err := s.git.Lacks(ctx, tree, object)
-	return err != nil || !lacks
 }
 
 // isInHistory has git read only the commits that are new since its last answer. Without an answer, it reports false.

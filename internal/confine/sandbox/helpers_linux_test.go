@@ -186,6 +186,12 @@ func (s *stage) confine() {
 // run returns a script's output, and whether it succeeded.
 func (s *stage) run(script string) (string, bool) {
 	s.Helper()
+	return s.runThen(script, func() {})
+}
+
+// runThen is run with a step between the script's end and the landing of its changes.
+func (s *stage) runThen(script string, beforeLanding func()) (string, bool) {
+	s.Helper()
 	s.confine()
 	var output bytes.Buffer
 	command := s.command
@@ -194,6 +200,7 @@ func (s *stage) run(script string) (string, bool) {
 	wait, err := launchFor(s.Context(), s.abi, "/bin/sh", command)
 	must(s, err)
 	s.report, s.err = wait()
+	beforeLanding()
 	s.land()
 	return output.String(), s.err == nil && s.refused == nil
 }

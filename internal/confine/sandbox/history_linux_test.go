@@ -129,17 +129,11 @@ func TestACommitDoesNotLandIfTheHiddenObjectThatItNeedsWasPruned(t *testing.T) {
 	s := gitStage(t)
 	s.config.HistoryAccepted = nil
 	s.unconfined("cd w; git init -q; git commit -q --allow-empty -m first; echo PORT=1 | tee .env > sub/example; git add .env; git reset -q")
-	s.confine()
-	command := s.command
-	command.Args = []string{"sh", "-c", "cd w; git add sub/example; git commit -qm second"}
-	defer s.addScratch(&command)()
-	wait, err := launchFor(t.Context(), s.abi, "/bin/sh", command)
-	must(t, err)
-	s.report, err = wait()
-	must(t, err)
-	// Unlike git prune, this always leaves the object's folder, whose loss would be a conflict of its own.
-	s.unconfined("cd w; rm -f .git/objects/$(git hash-object .env | sed 's,..,&/,')")
-	s.land()
+	s.runThen("cd w; git add sub/example; git commit -qm second", func() {
+		// Unlike git prune, this always leaves the object's folder, whose loss would be a conflict of its own.
+		s.unconfined("cd w; rm -f .git/objects/$(git hash-object .env | sed 's,..,&/,')")
+	})
+	must(t, s.err)
 	if log := s.unconfined("git -C w log --format=%s"); s.refused == nil || strings.Contains(log, "second") {
 		t.Errorf("the commit landed without its file: %q", log)
 	}
