@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func (s *Shell) run(ctx context.Context, call *tool.Call, in input) (tool.Result
 	timed.Request = timer.pausedBy(call.Request)
 	e, err := s.start(limited, stop, &hostGate{ctx: ctx, reach: call.Reach}, &timed, in)
 	if err != nil {
-		return tool.Result{}, err
+		return tool.Result{}, cmp.Or(context.Cause(limited), err) // the time can run out before the command has started
 	}
 	err = e.process.Wait()
 	if e.stateDir != "" {

@@ -130,6 +130,13 @@ func TestATimeOutKeepsTheOutput(t *testing.T) {
 	t.Error("the output was lost")
 }
 
+func TestATimeOutDuringTheStartIsNamed(t *testing.T) {
+	_, err := open(t, newConfig(t)).call(input{Command: "sleep 600", Timeout: 0.001})
+	if err == nil || !strings.Contains(err.Error(), "timed out") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestEndlessOutputIsStopped(t *testing.T) {
 	result, err := open(t, newConfig(t)).call(input{Command: "yes é", Timeout: 600_000})
 	if err == nil || !strings.Contains(err.Error(), "MiB") || len(result.Text) > 2*keptBytes+500 || !utf8.ValidString(result.Text) {
